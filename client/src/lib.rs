@@ -1,0 +1,1 @@
+//! The Rust client of the Wavesmith compile server.

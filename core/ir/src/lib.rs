@@ -1,0 +1,11 @@
+//! The words that the rest of Wavesmith speaks: targets, GPU facts, diagnostics and a read-only
+//! view of an LLVM module. Nothing here knows of LLVM's library, gRPC, files or clocks.
+#![forbid(unsafe_code)]
+
+pub mod code_object;
+pub mod diagnostic;
+pub mod gpu;
+pub mod occupancy;
+pub mod target;
+
+pub use diagnostic::{Code, Diagnostic, Location, Severity};

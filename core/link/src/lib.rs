@@ -1,0 +1,1 @@
+//! lld in-process, and the metadata of code objects.

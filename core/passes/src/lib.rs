@@ -1,0 +1,1 @@
+//! The checks and analyses: a view in; facts, diagnostics and edits out.

@@ -1,0 +1,8 @@
+//! The `wavesmith.v1` gRPC interface, generated from the `.proto` files beside this crate.
+
+pub mod v1 {
+    tonic::include_proto!("wavesmith.v1");
+}
+
+/// The encoded `FileDescriptorSet` of the interface, with its comments, for reflection and JSON.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

@@ -1,0 +1,3 @@
+//! The compile server.
+
+pub mod cache;

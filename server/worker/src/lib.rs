@@ -1,0 +1,3 @@
+//! What the server and its workers share: the job protocol and the sandbox.
+
+pub mod sandbox;
