@@ -1,1 +1,189 @@
-//! Targets.
+//! AMD's target IDs: a GPU, and the settings that its code is built for.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::gpu::{self, Gpu};
+use crate::{Code, Diagnostic};
+
+const TRIPLE_PREFIX: &str = "amdgcn-amd-amdhsa--";
+/// A message repeats no more of a client's text than this.
+const MAX_QUOTED_CHARS: usize = 100;
+const MAX_SUGGESTIONS: usize = 4;
+
+/// A target ID such as `gfx942:sramecc+:xnack-`. Code built with a setting left at `None` runs
+/// with that setting on or off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub gpu: &'static Gpu,
+    pub xnack: Option<bool>,
+    pub sramecc: Option<bool>,
+}
+
+impl Target {
+    /// Takes either case, aliases, settings in any order, and a leading `amdgcn-amd-amdhsa--`.
+    pub fn parse(text: &str) -> Result<Self, Diagnostic> {
+        let text = text.trim().to_ascii_lowercase();
+        let id = text.strip_prefix(TRIPLE_PREFIX).unwrap_or(&text);
+        let mut parts = id.split(':').map(str::trim);
+        let gpu = find_gpu(parts.next().unwrap_or_default())?;
+        let mut target = Self { gpu, xnack: None, sramecc: None };
+        parts.try_for_each(|setting| target.set(setting))?;
+        Ok(target)
+    }
+
+    /// The settings as LLVM's feature strings: `["+sramecc", "-xnack"]`.
+    pub fn llvm_features(&self) -> Vec<String> {
+        self.settings().map(|(name, sign)| format!("{sign}{name}")).collect()
+    }
+
+    fn settings(&self) -> impl Iterator<Item = (&'static str, char)> {
+        [("sramecc", self.sramecc), ("xnack", self.xnack)]
+            .into_iter()
+            .filter_map(|(name, on)| Some((name, if on? { '+' } else { '-' })))
+    }
+
+    fn set(&mut self, setting: &str) -> Result<(), Diagnostic> {
+        let gpu = self.gpu;
+        let refuse = |message: String| {
+            Err(invalid(message).note(match gpu.target_id_features() {
+                [] => format!("{gpu} takes no settings"),
+                names => format!("{gpu} takes {}, followed by + or -", names.join(" and ")),
+            }))
+        };
+        let name = setting.strip_suffix(['+', '-']).unwrap_or(setting);
+        let slot = match name {
+            "sramecc" => &mut self.sramecc,
+            "xnack" => &mut self.xnack,
+            _ => return refuse(format!("unknown setting {} for {gpu}", quote(setting))),
+        };
+        if !gpu.target_id_features().contains(&name) {
+            return refuse(format!("{gpu} does not support the {name} setting"));
+        }
+        if name == setting {
+            return refuse(format!("the {name} setting for {gpu} must be {name}+ or {name}-"));
+        }
+        if slot.replace(setting.ends_with('+')).is_some() {
+            return refuse(format!("the {name} setting for {gpu} is given more than once"));
+        }
+        Ok(())
+    }
+}
+
+fn find_gpu(name: &str) -> Result<&'static Gpu, Diagnostic> {
+    if let Some(gpu) = Gpu::find(name) {
+        return Ok(gpu);
+    }
+    if name.is_empty() {
+        return Err(invalid("the target names no GPU; give one such as gfx942 or gfx1100"));
+    }
+    if gpu::is_r600(name) {
+        return Err(invalid(format!(
+            "{name} is an R600 processor; only GCN, CDNA and RDNA GPUs (gfx600 and later) are supported"
+        )));
+    }
+    let advice = match &near_names(name)[..] {
+        [] => "a target looks like gfx1100, gfx942:xnack- or gfx11-generic".to_owned(),
+        names => format!("did you mean {}?", names.join(", ")),
+    };
+    Err(invalid(format!("unknown GPU {}; {advice}", quote(name))))
+}
+
+/// The known names that are fewest edits away, unless that is too many to be a slip.
+fn near_names(name: &str) -> Vec<&'static str> {
+    if name.len() > MAX_QUOTED_CHARS {
+        return Vec::new();
+    }
+    let known = Gpu::all().iter().flat_map(|gpu| gpu.aliases().iter().copied().chain([gpu.name()]));
+    let scored: Vec<_> = known.map(|known| (strsim::osa_distance(name, known), known)).collect();
+    let least = scored.iter().map(|&(edits, _)| edits).min().filter(|&edits| edits <= 3);
+    let nearest = scored.into_iter().filter(|&(edits, _)| Some(edits) == least);
+    nearest.map(|(_, known)| known).take(MAX_SUGGESTIONS).collect()
+}
+
+fn quote(text: &str) -> String {
+    let mut escaped = text.escape_debug();
+    let shown: String = escaped.by_ref().take(MAX_QUOTED_CHARS).collect();
+    format!("'{shown}{}'", if escaped.next().is_some() { "..." } else { "" })
+}
+
+fn invalid(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::error(Code::InvalidTarget, message)
+}
+
+/// The canonical form.
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.gpu.name())?;
+        self.settings().try_for_each(|(name, sign)| write!(f, ":{name}{sign}"))
+    }
+}
+
+impl Serialize for Target {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Target {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::parse(&String::deserialize(deserializer)?)
+            .map_err(|refusal| de::Error::custom(refusal.message))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_become_canonical() {
+        for (text, canonical) in [
+            ("gfx942", "gfx942"),
+            (" GFX942:XNACK-:sramecc+\n", "gfx942:sramecc+:xnack-"),
+            ("amdgcn-amd-amdhsa--gfx90a:xnack+", "gfx90a:xnack+"),
+            ("Fiji", "gfx803"),
+            ("gfx9-4-generic:sramecc-", "gfx9-4-generic:sramecc-"),
+        ] {
+            let target = Target::parse(text).unwrap();
+            assert_eq!(target.to_string(), canonical);
+            let encoded = postcard::to_stdvec(&target).unwrap();
+            assert_eq!(encoded, postcard::to_stdvec(canonical).unwrap());
+            assert_eq!(postcard::from_bytes::<Target>(&encoded).unwrap(), target);
+        }
+        let target = Target::parse("gfx942:xnack-:sramecc+").unwrap();
+        assert_eq!(target.llvm_features(), ["+sramecc", "-xnack"]);
+    }
+
+    #[test]
+    fn refusals_name_the_cause() {
+        for (text, expected) in [
+            (" ", "names no GPU"),
+            (":xnack+", "names no GPU"),
+            ("gfx9999", "unknown GPU 'gfx9999'; did you mean gfx909?"),
+            ("gfx924", "gfx942"),
+            ("sm_90a_ptx", "a target looks like"),
+            ("generic", "unknown GPU"),
+            ("Cayman", "cayman is an R600 processor"),
+            ("gfx942:turbo+", "unknown setting 'turbo+' for gfx942"),
+            ("gfx942:", "unknown setting '' for gfx942"),
+            ("gfx942:xnack", "must be xnack+ or xnack-"),
+            ("gfx942:xnack+:xnack+", "xnack setting for gfx942 is given more than once"),
+            ("gfx1100:xnack+", "gfx1100 does not support the xnack setting"),
+            ("gfx\x1b[2J", "'gfx\\u{1b}[2j'"),
+        ] {
+            let refusal = Target::parse(text).unwrap_err();
+            assert_eq!(refusal.code, Code::InvalidTarget);
+            assert!(refusal.message.contains(expected), "{text:?}: {refusal}");
+        }
+    }
+
+    #[test]
+    fn long_input_is_cut_short() {
+        let long = "é\0".repeat(100_000);
+        for text in [format!("gfx942:{long}"), long] {
+            assert!(Target::parse(&text).unwrap_err().message.chars().count() < 200);
+        }
+    }
+}
