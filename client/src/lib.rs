@@ -1,1 +1,26 @@
-//! The Rust client of the Wavesmith compile server.
+//! The Rust client of the Wavesmith compile server. It needs tokio, and no LLVM.
+//!
+//! A [`Client`] offers each module's digest first and uploads only what the server lacks. A module
+//! that is refused gets a report that says why; an [`Error`] is work that could not be done.
+//! `docs/command.md` has an example.
+#![forbid(unsafe_code)]
+
+mod address;
+mod client;
+mod error;
+mod json;
+mod local;
+mod request;
+
+pub use bytes::Bytes;
+pub use tonic::Code;
+pub use wavesmith_proto::v1 as proto;
+
+pub use crate::{
+    address::Address,
+    client::{Client, Compiled},
+    error::Error,
+    json::report_json,
+    local::LocalServer,
+    request::{MAX_INPUT_BYTES, Module, Request, random_request_id, size_limit_report},
+};

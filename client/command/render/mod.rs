@@ -1,0 +1,14 @@
+//! Replies as text for people. Nothing here does I/O, and all that a module or a server supplied
+//! passes through [`escape`].
+
+mod diagnostic;
+pub mod escape;
+mod server;
+mod summary;
+mod table;
+
+pub use self::{
+    diagnostic::diagnostic,
+    server::{capabilities, status},
+    summary::{analyzed, compiled},
+};

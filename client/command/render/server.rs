@@ -1,0 +1,67 @@
+//! What `status` and `capabilities` print.
+
+use std::{path::Path, time::Duration};
+
+use indicatif::{BinaryBytes, HumanDuration};
+use wavesmith_client::{
+    Address,
+    proto::{GetCapabilitiesResponse, GetStatusResponse},
+};
+
+use super::table::{
+    Column::{Number, Text},
+    fields, table,
+};
+
+pub fn status(address: &Address, log: Option<&Path>, status: &GetStatusResponse) -> String {
+    let lines = [
+        ("address", address.to_string()),
+        ("version", status.version.clone()),
+        ("pid", status.pid.to_string()),
+        ("uptime", HumanDuration(Duration::from_secs(status.uptime_seconds)).to_string()),
+        ("workers", status.workers.to_string()),
+        ("in flight", status.requests_in_flight.to_string()),
+        ("requests", status.requests.to_string()),
+        ("cache hits", status.cache_hits.to_string()),
+        ("units compiled", status.units_compiled.to_string()),
+        ("worker failures", status.worker_failures.to_string()),
+        ("memory cache", size(status.memory_cache_bytes)),
+        ("disk cache", size(status.disk_cache_bytes)),
+    ];
+    fields(lines.into_iter().chain(log.map(|log| ("log", log.display().to_string()))))
+}
+
+pub fn capabilities(capabilities: &GetCapabilitiesResponse) -> String {
+    let GetCapabilitiesResponse { version, engines, gpus, limits, device_libraries } = capabilities;
+    let mut lines = vec![("version", version.clone())];
+    for engine in engines {
+        lines.push(("engine", format!("LLVM {} ({})", engine.version, engine.build)));
+    }
+    let libraries =
+        if device_libraries.is_empty() { "none".to_owned() } else { device_libraries.join(" ") };
+    lines.push(("device libraries", libraries));
+    if let Some(limits) = limits {
+        let seconds = |milliseconds| f64::from(milliseconds) / 1000.0;
+        let (usual, most) = (seconds(limits.step_time_ms), seconds(limits.max_step_time_ms));
+        lines.extend([
+            ("input limit", size(limits.input_bytes)),
+            ("output limit", size(limits.output_bytes)),
+            ("variables limit", size(limits.variable_bytes)),
+            ("worker memory", size(limits.worker_memory_bytes)),
+            ("step time", format!("{usual} s, or up to {most} s with --timeout")),
+            ("queue length", limits.queue_length.to_string()),
+        ]);
+    }
+
+    let rows = gpus.iter().map(|gpu| {
+        let waves: Vec<_> = gpu.wavefront_sizes.iter().map(u32::to_string).collect();
+        let features = gpu.target_id_features.join(" ");
+        [gpu.name.clone(), waves.join(" "), gpu.lds_bytes.to_string(), features]
+    });
+    let columns = [Text("GPU"), Text("wave sizes"), Number("LDS"), Text("target ID features")];
+    format!("{}\n{}", fields(lines), table(columns, rows))
+}
+
+fn size(bytes: u64) -> String {
+    BinaryBytes(bytes).to_string()
+}

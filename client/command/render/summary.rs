@@ -1,0 +1,144 @@
+//! What `compile` and `analyze` print. The JSON report has the rest.
+
+use std::path::Path;
+
+use indicatif::BinaryBytes;
+use wavesmith_client::proto::{Function, Kernel, Report};
+
+use super::{
+    escape,
+    table::{
+        Column::{Number, Text},
+        table,
+    },
+};
+
+const MAX_ROWS: usize = 20;
+const NAME_WIDTH: usize = 40;
+const MAX_VALUES: usize = 6;
+
+pub fn compiled(report: &Report, path: &Path, size: usize) -> String {
+    let stats = report.stats.unwrap_or_default();
+    format!(
+        "{}{}: {} for {}, {} of {} compiled{}\n",
+        kernels(&report.kernels),
+        escape::name(&path.to_string_lossy()),
+        BinaryBytes(size as u64),
+        escape::name(&report.target),
+        stats.units_compiled,
+        count(stats.units_total as usize, "unit"),
+        if stats.cached { ", cached" } else { "" },
+    )
+}
+
+pub fn analyzed(report: &Report) -> String {
+    let kernels = report.functions.iter().filter(|function| function.kernel).count();
+    format!(
+        "{}{} ({}) for {}{}\n",
+        functions(&report.functions),
+        count(report.functions.len(), "function"),
+        count(kernels, "kernel"),
+        escape::name(&report.target),
+        if report.stats.is_some_and(|stats| stats.cached) { ", cached" } else { "" },
+    )
+}
+
+fn kernels(kernels: &[Kernel]) -> String {
+    if kernels.is_empty() {
+        return String::new();
+    }
+    let columns = [
+        Text("kernel"),
+        Number("VGPRs"),
+        Number("AGPRs"),
+        Number("SGPRs"),
+        Number("spills V/S"),
+        Number("LDS"),
+        Number("scratch"),
+        Number("occupancy"),
+    ];
+    let rows = kernels.iter().take(MAX_ROWS).map(|kernel| {
+        [
+            escape::short_name(&kernel.name, NAME_WIDTH),
+            kernel.vgprs.to_string(),
+            kernel.agprs.to_string(),
+            kernel.sgprs.to_string(),
+            format!("{}/{}", kernel.vgpr_spills, kernel.sgpr_spills),
+            kernel.lds_bytes.to_string(),
+            format!("{}{}", kernel.scratch_bytes, if kernel.dynamic_stack { "+" } else { "" }),
+            kernel.occupancy.to_string(),
+        ]
+    });
+    table(columns, rows) + &rows_left_out(kernels.len())
+}
+
+fn functions(functions: &[Function]) -> String {
+    if functions.is_empty() {
+        return String::new();
+    }
+    let has_values = functions.iter().any(|function| !function.divergent_values.is_empty());
+    let values = Text(if has_values { "divergent values" } else { "" });
+    let mut kernels_first: Vec<_> = functions.iter().collect();
+    kernels_first.sort_by_key(|function| !function.kernel);
+    let rows = kernels_first.into_iter().take(MAX_ROWS).map(|function| {
+        [
+            escape::short_name(&function.name, NAME_WIDTH),
+            if function.kernel { "kernel" } else { "function" }.to_owned(),
+            function.attributes.len().to_string(),
+            first_values(&function.divergent_values),
+        ]
+    });
+    table([Text("name"), Text("kind"), Number("attributes"), values], rows)
+        + &rows_left_out(functions.len())
+}
+
+fn first_values(values: &[String]) -> String {
+    let mut words: Vec<_> =
+        values.iter().take(MAX_VALUES).map(|value| escape::short_name(value, 16)).collect();
+    if values.len() > MAX_VALUES {
+        words.push(format!("and {} more", values.len() - MAX_VALUES));
+    }
+    words.join(" ")
+}
+
+fn rows_left_out(total: usize) -> String {
+    if total > MAX_ROWS { format!("and {} more\n", total - MAX_ROWS) } else { String::new() }
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use expect_test::expect;
+    use wavesmith_client::proto::Stats;
+
+    use super::*;
+
+    #[test]
+    fn lists_kernels_and_sums_up() {
+        let kernel = |name: &str| Kernel { name: name.to_owned(), vgprs: 12, ..Kernel::default() };
+        let report = Report {
+            kernels: vec![kernel("a\nb"), Kernel { dynamic_stack: true, ..kernel("saxpy") }],
+            stats: Some(Stats { units_total: 2, cached: true, ..Stats::default() }),
+            target: "gfx942".to_owned(),
+            ..Report::default()
+        };
+        expect![[r"
+            kernel  VGPRs  AGPRs  SGPRs  spills V/S  LDS  scratch  occupancy
+            a\nb       12      0      0         0/0    0        0          0
+            saxpy      12      0      0         0/0    0       0+          0
+            k.hsaco: 4.50 KiB for gfx942, 0 of 2 units compiled, cached
+        "]]
+        .assert_eq(&compiled(&report, Path::new("k.hsaco"), 4608));
+    }
+
+    #[test]
+    fn a_long_table_is_cut_short() {
+        let text = kernels(&vec![Kernel { name: "k".repeat(5000), ..Kernel::default() }; 1000]);
+        assert_eq!(text.lines().count(), MAX_ROWS + 2);
+        assert!(text.ends_with("\nand 980 more\n"));
+        assert!(text.lines().all(|line| line.chars().count() <= 100));
+    }
+}

@@ -1,0 +1,91 @@
+//! Where a server listens.
+
+use std::{fmt, os::unix::net::SocketAddr, str::FromStr, sync::Arc};
+
+use tonic::transport::{Endpoint, Uri};
+
+use crate::Error;
+
+/// `http://HOST:PORT` or `unix:PATH`. A bare `HOST:PORT` is taken as the former.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Address(Arc<str>);
+
+impl Address {
+    pub(crate) fn endpoint(&self) -> Result<Endpoint, Error> {
+        Endpoint::from_shared(self.to_string()).map_err(|error| invalid(&self.0, error))
+    }
+}
+
+impl FromStr for Address {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        if let Some(path) = text.strip_prefix("unix://").or_else(|| text.strip_prefix("unix:")) {
+            if path.is_empty() {
+                return Err(invalid(text, "the socket's path is missing"));
+            }
+            SocketAddr::from_pathname(path).map_err(|error| invalid(text, error))?;
+            return Ok(Self(text.into()));
+        }
+
+        let malformed = || invalid(text, "expected http://HOST:PORT or unix:PATH");
+        let uri: Uri = text.parse().map_err(|_| malformed())?;
+        let (Some(host), Some(port)) = (uri.host(), uri.port_u16()) else {
+            return Err(malformed());
+        };
+        let is_plain = matches!(uri.scheme_str(), None | Some("http"))
+            && uri.path_and_query().is_none_or(|rest| rest == "/")
+            && !text.contains('@');
+        if host.is_empty() || !is_plain {
+            return Err(malformed());
+        }
+        Ok(Self(format!("http://{host}:{port}").into()))
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+fn invalid(address: &str, reason: impl ToString) -> Error {
+    Error::InvalidAddress { address: address.to_owned(), reason: reason.to_string() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn accepts_tcp_and_unix() {
+        for (text, canonical) in [
+            ("http://localhost:7000", "http://localhost:7000"),
+            ("http://[::1]:7000/", "http://[::1]:7000"),
+            ("127.0.0.1:7000", "http://127.0.0.1:7000"),
+            ("unix:/run/a b/é.sock", "unix:/run/a b/é.sock"),
+            ("unix:///run/a.sock", "unix:///run/a.sock"),
+            ("unix:a.sock", "unix:a.sock"),
+        ] {
+            assert_eq!(text.parse::<Address>().unwrap().to_string(), canonical);
+        }
+    }
+
+    #[test]
+    fn refuses_the_rest() {
+        let too_long = format!("unix:/{}", "x".repeat(200));
+        for text in [
+            "",
+            "unix:",
+            "localhost",
+            "http://:1",
+            "http://localhost:99999",
+            "https://localhost:1",
+            "http://localhost:1/path",
+            "http://user@localhost:1",
+            &too_long,
+        ] {
+            assert!(matches!(text.parse::<Address>(), Err(Error::InvalidAddress { .. })), "{text}");
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! The per-user server that clients start on demand.
+//!
+//! A client that finds the socket answering and the stamp current takes no lock. Any other takes
+//! the start lock, looks again, sees the previous server out and starts a new one. The stamp is
+//! written after the old server's socket has gone and before the new one's appears, so a current
+//! stamp never vouches for an old program.
+//!
+//! The server's standard input is an empty, locked file. The system drops that lock when the
+//! process ends, however it ends and whether or not it is reaped, which a process id cannot tell.
+
+mod folder;
+mod program;
+
+use std::{
+    env,
+    fs::{self, File},
+    path::PathBuf,
+    time::Duration,
+};
+
+use rustix::process::{Pid, geteuid, test_kill_process};
+use tokio::{
+    process::{Child, Command},
+    time::{Instant, sleep, timeout},
+};
+
+use self::{
+    folder::{Folder, LIFE_LOCK, LOG, SOCKET, STAMP, START_LOCK, failure},
+    program::Program,
+};
+use crate::{Address, Client, Error};
+
+const DEFAULT_IDLE_EXIT_SECONDS: u64 = 600;
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long a departing server may hold up its successor. After that it finishes beside it.
+const HANDOVER_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long to wait for an exited server's id to go. Some containers never reap an orphan.
+const REAP_TIMEOUT: Duration = Duration::from_millis(200);
+const LOG_LINES_QUOTED: usize = 12;
+
+/// Where a user's own server lives and how it is started. [`Client::local`] starts it.
+#[derive(Clone, Debug)]
+pub struct LocalServer {
+    folder: Folder,
+    program: Option<PathBuf>,
+    idle_exit_seconds: u64,
+}
+
+impl LocalServer {
+    /// The server that the `wavesmith` command uses, which `WAVESMITH_RUNTIME_DIR` and
+    /// `WAVESMITH_IDLE_EXIT` adjust.
+    pub fn from_env() -> Result<Self, Error> {
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+        let folder = variable("WAVESMITH_RUNTIME_DIR").map_or_else(default_folder, PathBuf::from);
+        let server = Self::in_folder(folder);
+        let Some(seconds) = variable("WAVESMITH_IDLE_EXIT") else { return Ok(server) };
+        match seconds.to_string_lossy().parse() {
+            Ok(seconds) => Ok(server.with_idle_exit_seconds(seconds)),
+            Err(_) => Err(Error::LocalStart(format!(
+                "WAVESMITH_IDLE_EXIT is {seconds:?}, not a whole number of seconds"
+            ))),
+        }
+    }
+
+    /// A server whose socket and log are in `folder`, which must be private if it exists.
+    pub fn in_folder(folder: impl Into<PathBuf>) -> Self {
+        let folder = Folder(folder.into());
+        Self { folder, program: None, idle_exit_seconds: DEFAULT_IDLE_EXIT_SECONDS }
+    }
+
+    /// Runs this `wavesmithd`, not the one beside the current executable or on `PATH`.
+    pub fn with_program(self, program: impl Into<PathBuf>) -> Self {
+        Self { program: Some(program.into()), ..self }
+    }
+
+    pub fn with_idle_exit_seconds(self, idle_exit_seconds: u64) -> Self {
+        Self { idle_exit_seconds, ..self }
+    }
+
+    pub fn log_path(&self) -> PathBuf {
+        self.folder.path(LOG)
+    }
+
+    /// Connects to the server if it is running. The client never starts one.
+    pub async fn connect(&self) -> Result<Client, Error> {
+        let address = self.folder.address()?;
+        if let Err(error) = fs::symlink_metadata(&self.folder.0) {
+            return Err(Error::no_server(&address, &error));
+        }
+        self.folder.check()?;
+        Client::connect(&address).await
+    }
+
+    /// Lets the server finish its requests, and waits until its process is gone. Gives
+    /// [`Error::NoServer`] if none is running.
+    pub async fn stop(&self) -> Result<(), Error> {
+        let client = self.connect().await?;
+        let life = self.folder.open(LIFE_LOCK)?;
+        let asked = async {
+            let pid = client.status().await?.pid;
+            client.shutdown().await.map(|()| pid)
+        };
+        let pid = match asked.await {
+            Ok(pid) => i32::try_from(pid).ok().and_then(Pid::from_raw),
+            Err(error) if error.is_departure() => None,
+            Err(error) => return Err(error),
+        };
+        drop(client);
+
+        self.lock(&life).await?;
+        drop(life);
+        let deadline = Instant::now() + REAP_TIMEOUT;
+        while pid.is_some_and(|pid| test_kill_process(pid).is_ok()) && Instant::now() < deadline {
+            sleep(POLL_INTERVAL).await;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn connect_or_start(&self) -> Result<Client, Error> {
+        let address = self.folder.address()?;
+        let program = self.program.as_deref().map_or_else(Program::find, Program::at)?;
+        self.folder.create()?;
+        if let Some(client) = self.connect_if_current(&address, &program).await {
+            return Ok(client);
+        }
+
+        let start_lock = self.folder.open(START_LOCK)?;
+        self.lock(&start_lock).await?;
+        match timeout(HANDOVER_TIMEOUT, self.await_predecessor(&address, &program)).await {
+            Ok(Ok(Some(client))) => return Ok(client),
+            Ok(Err(error)) => return Err(error),
+            Ok(Ok(None)) | Err(_) => {}
+        }
+        let child = self.spawn(&address, &program)?;
+        self.await_start(&address, child).await
+    }
+
+    async fn connect_if_current(&self, address: &Address, program: &Program) -> Option<Client> {
+        if !self.is_current(program) {
+            return None;
+        }
+        Client::connect(address).await.ok()
+    }
+
+    fn is_current(&self, program: &Program) -> bool {
+        fs::read_to_string(self.folder.path(STAMP)).is_ok_and(|stamp| stamp == program.stamp)
+    }
+
+    /// Waits until the last server that was started either answers and is current, or has exited.
+    async fn await_predecessor(
+        &self,
+        address: &Address,
+        program: &Program,
+    ) -> Result<Option<Client>, Error> {
+        let life = self.folder.open(LIFE_LOCK)?;
+        let mut dismissed = false;
+        loop {
+            if !dismissed && let Ok(client) = Client::connect(address).await {
+                if self.is_current(program) {
+                    return Ok(Some(client));
+                }
+                // One that cannot be asked is on its way out already, or will exit when idle.
+                let _ = client.shutdown().await;
+                dismissed = true;
+            }
+            if self.folder.try_lock(&life)? {
+                return Ok(None);
+            }
+            sleep(POLL_INTERVAL).await;
+        }
+    }
+
+    fn spawn(&self, address: &Address, program: &Program) -> Result<Child, Error> {
+        self.folder.remove(SOCKET)?;
+        let stamp = self.folder.path(STAMP);
+        fs::write(&stamp, &program.stamp).map_err(failure(&stamp))?;
+        let life = self.folder.replace(LIFE_LOCK)?;
+        self.folder.try_lock(&life)?;
+
+        Command::new(&program.path)
+            .args(["--listen", &address.to_string()])
+            .args(["--idle-exit", &self.idle_exit_seconds.to_string()])
+            .current_dir("/")
+            // Out of reach of the Ctrl-C that is meant for this client.
+            .process_group(0)
+            .stdin(life)
+            .stdout(self.folder.replace(LOG)?)
+            .stderr(self.folder.open(LOG)?)
+            .spawn()
+            .map_err(|error| Error::LocalStart(format!("{}: {error}", program.path.display())))
+    }
+
+    async fn await_start(&self, address: &Address, mut child: Child) -> Result<Client, Error> {
+        let deadline = Instant::now() + START_TIMEOUT;
+        let fault = loop {
+            if let Ok(client) = Client::connect(address).await {
+                // A server may bind its socket and then fail, so only an answer proves it up.
+                if let Ok(Ok(_)) = timeout(START_TIMEOUT, client.status()).await {
+                    return Ok(client);
+                }
+            }
+            if let Ok(Some(status)) = child.try_wait() {
+                break format!("it ended ({status})");
+            }
+            if Instant::now() >= deadline {
+                let _ = child.kill().await;
+                break format!("it did not answer within {} s", START_TIMEOUT.as_secs());
+            }
+            sleep(POLL_INTERVAL).await;
+        };
+
+        let path = self.log_path();
+        let log = fs::read(&path).map_err(failure(&path))?;
+        let log = String::from_utf8_lossy(&log);
+        let lines: Vec<_> = log.lines().collect();
+        let end = lines[lines.len().saturating_sub(LOG_LINES_QUOTED)..].join("\n");
+        let quote = if end.is_empty() { " is empty".to_owned() } else { format!(" ends:\n{end}") };
+        Err(Error::LocalStart(format!("{fault}; its log, {},{quote}", path.display())))
+    }
+
+    /// Polls, because a thread that is blocked on a lock cannot be cancelled.
+    async fn lock(&self, file: &File) -> Result<(), Error> {
+        while !self.folder.try_lock(file)? {
+            sleep(POLL_INTERVAL).await;
+        }
+        Ok(())
+    }
+}
+
+fn default_folder() -> PathBuf {
+    match dirs::runtime_dir().filter(|folder| folder.is_dir()) {
+        Some(folder) => folder.join("wavesmith"),
+        None => env::temp_dir().join(format!("wavesmith-{}", geteuid().as_raw())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_failed_start_quotes_the_log() {
+        let parent = tempfile::tempdir().unwrap();
+        // `ls` does not know the server's options, and says so.
+        let server = LocalServer::in_folder(parent.path().join("run")).with_program("/bin/ls");
+        let error = Client::local(server.clone()).await.unwrap_err();
+        let log = fs::read_to_string(server.log_path()).unwrap();
+        assert!(error.is_no_server() && !error.is_retryable());
+        assert!(error.to_string().ends_with(log.lines().last().unwrap()), "{error}");
+    }
+
+    #[tokio::test]
+    async fn stopping_no_server_leaves_no_trace() {
+        let parent = tempfile::tempdir().unwrap();
+        let folder = parent.path().join("run");
+        let result = LocalServer::in_folder(&folder).stop().await;
+        assert!(matches!(result, Err(Error::NoServer { .. })));
+        assert!(!folder.exists());
+    }
+}

@@ -1,0 +1,198 @@
+//! What a client asks for.
+
+use std::{fmt, io, iter};
+
+use bytes::Bytes;
+
+use crate::proto::{self, Diagnostic, Emit, Options, Report, module::Source};
+
+/// The most that a module and its libraries may hold together.
+pub const MAX_INPUT_BYTES: u64 = 256 << 20;
+
+/// LLVM IR, as text or bitcode. Clones share the bytes and the digest.
+#[derive(Clone)]
+pub struct Module {
+    name: String,
+    data: Bytes,
+    digest: Bytes,
+}
+
+impl Module {
+    /// Hashes `data`. `name` is what diagnostics call the module.
+    pub fn new(name: impl Into<String>, data: impl Into<Bytes>) -> Self {
+        let data = data.into();
+        let digest = Bytes::copy_from_slice(blake3::hash(&data).as_bytes());
+        Self { name: name.into(), data, digest }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn data(&self) -> &Bytes {
+        &self.data
+    }
+
+    /// The 32-byte BLAKE3 digest of the data.
+    pub fn digest(&self) -> &Bytes {
+        &self.digest
+    }
+
+    fn to_proto(&self, upload: &Upload) -> proto::Module {
+        let source = match upload {
+            Upload::Everything => Source::Data(self.data.clone()),
+            Upload::Listed(missing) if missing.contains(&self.digest) => {
+                Source::Data(self.data.clone())
+            }
+            Upload::Listed(_) | Upload::Nothing => Source::Digest(self.digest.clone()),
+        };
+        proto::Module { source: Some(source), name: self.name.clone() }
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Module({:?}, {} bytes)", self.name, self.data.len())
+    }
+}
+
+/// One module to compile or analyse.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub module: Module,
+    /// An AMD target ID, such as `gfx942` or `gfx90a:xnack-`.
+    pub target: String,
+    pub options: Options,
+    /// Libraries from which the definitions that the module needs are linked.
+    pub libraries: Vec<Module>,
+    /// What `compile` returns.
+    pub emit: Emit,
+    /// Whether `analyze` lists every divergent value.
+    pub values: bool,
+    /// The name by which `progress` finds the request; see [`random_request_id`]. May be empty.
+    pub request_id: String,
+}
+
+impl Request {
+    /// A request for a code object at `-O3`.
+    pub fn new(module: Module, target: impl Into<String>) -> Self {
+        Self {
+            module,
+            target: target.into(),
+            options: Options::default(),
+            libraries: Vec::new(),
+            emit: Emit::Hsaco,
+            values: false,
+            request_id: String::new(),
+        }
+    }
+
+    pub(crate) fn input_bytes(&self) -> u64 {
+        iter::once(&self.module).chain(&self.libraries).map(|module| module.data.len() as u64).sum()
+    }
+
+    pub(crate) fn to_compile(&self, upload: &Upload) -> proto::CompileRequest {
+        proto::CompileRequest {
+            module: Some(self.module.to_proto(upload)),
+            target: self.target.clone(),
+            emit: self.emit.into(),
+            options: Some(self.options.clone()),
+            libraries: self.libraries.iter().map(|library| library.to_proto(upload)).collect(),
+            request_id: self.request_id.clone(),
+        }
+    }
+
+    pub(crate) fn to_analyze(&self, upload: &Upload) -> proto::AnalyzeRequest {
+        proto::AnalyzeRequest {
+            module: Some(self.module.to_proto(upload)),
+            target: self.target.clone(),
+            options: Some(self.options.clone()),
+            libraries: self.libraries.iter().map(|library| library.to_proto(upload)).collect(),
+            request_id: self.request_id.clone(),
+            values: self.values,
+        }
+    }
+}
+
+/// Which modules travel as bytes. The rest travel as digests.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Upload {
+    Nothing,
+    Listed(Vec<Bytes>),
+    Everything,
+}
+
+impl Upload {
+    pub(crate) fn first(options: &Options) -> Self {
+        if options.no_cache { Self::Everything } else { Self::Nothing }
+    }
+
+    /// What to send after a reply that lists `missing`. A second such reply means that the server
+    /// dropped a module in between, which it could do again, so everything goes.
+    pub(crate) fn next(self, missing: Vec<Bytes>) -> Option<Self> {
+        match self {
+            Self::Nothing => Some(Self::Listed(missing)),
+            Self::Listed(_) => Some(Self::Everything),
+            Self::Everything => None,
+        }
+    }
+}
+
+/// A name for a request that other clients cannot guess.
+pub fn random_request_id() -> io::Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+}
+
+/// The refusal of input beyond [`MAX_INPUT_BYTES`], which is never sent to a server.
+pub fn size_limit_report(module_name: &str) -> Report {
+    let diagnostic = Diagnostic {
+        severity: "error".to_owned(),
+        code: "size-limit".to_owned(),
+        message: format!(
+            "{module_name} is over the size limit: a module and its libraries may hold {} MiB \
+             ({MAX_INPUT_BYTES} bytes)",
+            MAX_INPUT_BYTES >> 20
+        ),
+        ..Diagnostic::default()
+    };
+    Report {
+        refused: true,
+        diagnostics: vec![diagnostic],
+        stats: Some(proto::Stats::default()),
+        ..Report::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn uploaded(request: &Request, upload: &Upload) -> Vec<String> {
+        let message = request.to_compile(upload);
+        let modules = message.module.into_iter().chain(message.libraries);
+        modules.filter(|m| matches!(m.source, Some(Source::Data(_)))).map(|m| m.name).collect()
+    }
+
+    #[test]
+    fn uploads_nothing_then_what_is_missing_then_everything() {
+        let mut request = Request::new(Module::new("main", "1"), "gfx942");
+        request.libraries = vec![Module::new("a", "2"), Module::new("b", "3")];
+        let missing = vec![request.libraries[1].digest().clone()];
+
+        let first = Upload::first(&request.options);
+        assert!(uploaded(&request, &first).is_empty());
+        let second = first.next(missing.clone()).unwrap();
+        assert_eq!(uploaded(&request, &second), ["b"]);
+        let third = second.next(missing.clone()).unwrap();
+        assert_eq!(uploaded(&request, &third), ["main", "a", "b"]);
+        assert_eq!(third.next(missing), None);
+    }
+
+    #[test]
+    fn no_cache_uploads_at_once() {
+        let options = Options { no_cache: true, ..Options::default() };
+        assert_eq!(Upload::first(&options), Upload::Everything);
+    }
+}
