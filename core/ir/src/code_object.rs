@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The most GPU memory that a code object may ask for when it is loaded.
+pub const MAX_LOADED_BYTES: u64 = 4 << 30;
+
 /// One entry of the `amdhsa.kernels` metadata, with the size of the kernel's symbol.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelResources {

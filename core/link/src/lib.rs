@@ -1,1 +1,97 @@
 //! lld in-process, and the metadata of code objects.
+//!
+//! lld would leave one metadata note per object, and loaders read only one. So the objects' notes
+//! are merged beforehand, and lld sees the merged note in place of theirs. It also accepts much
+//! that no loader can use, so its output is checked.
+
+mod archive;
+mod check;
+mod elf;
+mod lld;
+mod messages;
+mod metadata;
+mod msgpack;
+
+use object::elf::{SHT_DYNSYM, SHT_SYMTAB};
+use wavesmith_ir::code_object::KernelResources;
+use wavesmith_ir::{Code, Diagnostic};
+
+use crate::elf::Elf;
+pub use crate::lld::version;
+use crate::metadata::Metadata;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Linked {
+    pub code_object: Vec<u8>,
+    /// In the order asked for.
+    pub kernels: Vec<KernelResources>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub diagnostics: Vec<Diagnostic>,
+    /// False after a fatal error or a crash in lld: every later link in this process fails.
+    pub can_run_again: bool,
+}
+
+/// Links relocatable objects into a code object that exports `kernels`.
+///
+/// Calls take turns. While lld runs, descriptor 1 is redirected and Rust's stdout is locked.
+pub fn link(objects: &[&[u8]], kernels: &[String]) -> Result<Linked, Failure> {
+    link_and_check(objects, kernels)
+        .map_err(|Errors(diagnostics)| Failure { diagnostics, can_run_again: lld::can_run_again() })
+}
+
+/// Reads the resources of `kernels` from one relocatable object, which may have undefined symbols.
+pub fn inspect(object: &[u8], kernels: &[String]) -> Result<Vec<KernelResources>, Vec<Diagnostic>> {
+    let read = || {
+        let object = Elf::parse_relocatable(object)?;
+        let metadata = Metadata::merge(&object.notes)?;
+        check::kernels(&metadata, &object.symbols(SHT_SYMTAB)?, kernels)
+    };
+    read().map_err(|Errors(diagnostics)| diagnostics)
+}
+
+fn link_and_check(objects: &[&[u8]], names: &[String]) -> Result<Linked, Errors> {
+    check::names(names)?;
+    let objects: Vec<Elf> =
+        objects.iter().map(|bytes| Elf::parse_relocatable(bytes)).collect::<Result<_, _>>()?;
+    check::loaded_size(&objects)?;
+    let metadata = Metadata::merge(objects.iter().flat_map(|object| &object.notes))?;
+    let merged = metadata.encode(names);
+
+    let run = lld::run(&archive::pack(&objects, &merged)?)
+        .map_err(|error| Diagnostic::error(Code::Link, format!("cannot run lld: {error}")))?;
+    let warnings = messages::diagnostics(&run);
+    let Ok(code_object) = run.output else { return Err(Errors(warnings)) };
+
+    let output = Elf::parse(&code_object)?;
+    let exported = output.symbols(SHT_DYNSYM)?;
+    check::only_metadata(&output, &merged)?;
+    check::all_defined(&output, &exported, &objects)?;
+    let kernels = check::kernels(&metadata, &exported, names)?;
+    Ok(Linked { code_object, kernels, warnings })
+}
+
+/// Why a step refused its input: at least one error.
+struct Errors(Vec<Diagnostic>);
+
+impl Errors {
+    fn if_any(errors: impl IntoIterator<Item = Diagnostic>) -> Result<(), Self> {
+        let errors: Vec<_> = errors.into_iter().collect();
+        if errors.is_empty() { Ok(()) } else { Err(Self(errors)) }
+    }
+}
+
+impl From<Diagnostic> for Errors {
+    fn from(error: Diagnostic) -> Self {
+        Self(vec![error])
+    }
+}
+
+impl From<object::Error> for Errors {
+    fn from(error: object::Error) -> Self {
+        Diagnostic::error(Code::Link, format!("the object file is malformed: {error}")).into()
+    }
+}

@@ -1,0 +1,104 @@
+//! What lld lets through, but a loader cannot use.
+
+use std::collections::BTreeSet;
+
+use object::elf::SHT_SYMTAB;
+use rustc_hash::FxHashMap;
+use wavesmith_ir::code_object::{KernelResources, MAX_LOADED_BYTES};
+use wavesmith_ir::{Code, Diagnostic};
+
+use crate::elf::{Elf, Symbol};
+use crate::metadata::Metadata;
+use crate::{Errors, messages};
+
+pub fn names(kernels: &[String]) -> Result<(), Errors> {
+    Errors::if_any(kernels.iter().filter(|name| name.contains('@')).map(|name| {
+        let message = format!("the kernel name `{name}` holds `@`, which starts a symbol version");
+        Diagnostic::error(Code::KernelName, message).in_function(name)
+    }))
+}
+
+pub fn loaded_size(objects: &[Elf]) -> Result<(), Errors> {
+    let mut total: u64 = 0;
+    for object in objects {
+        total = total.saturating_add(object.loaded_bytes()?);
+    }
+    Errors::if_any((total > MAX_LOADED_BYTES).then(|| {
+        let limit = MAX_LOADED_BYTES >> 30;
+        let message = format!(
+            "the code object would take {total} bytes when loaded, over the size limit of {limit} GiB"
+        );
+        Diagnostic::error(Code::SizeLimit, message)
+            .note("allocate large buffers at run time, and pass them as kernel arguments")
+    }))
+}
+
+/// Assembly can put a note where it is not seen as one until lld has joined the sections.
+pub fn only_metadata(output: &Elf, merged: &[u8]) -> Result<(), Diagnostic> {
+    let notes = output.notes.iter().filter(|note| note.is_metadata());
+    if notes.map(|note| note.contents).eq([merged]) {
+        return Ok(());
+    }
+    Err(Diagnostic::error(Code::Link, "the code object does not have exactly one metadata note")
+        .note("module-level or inline assembly may have written to the section `.note`"))
+}
+
+/// `--no-undefined` passes weak symbols. A hidden one is not even left for the loader to refuse: it
+/// becomes address 0. LLVM also lists hidden declarations that nothing uses, which do no harm.
+pub fn all_defined(output: &Elf, exported: &[Symbol], objects: &[Elf]) -> Result<(), Errors> {
+    let mut missing = undefined(exported);
+    let unresolved = undefined(&output.symbols(SHT_SYMTAB)?);
+    if !unresolved.is_subset(&missing) {
+        for object in objects {
+            let used = object.undefined_references()?;
+            missing.extend(used.into_iter().filter(|name| unresolved.contains(name)));
+        }
+    }
+    Errors::if_any(missing.iter().map(|name| messages::undefined(&String::from_utf8_lossy(name))))
+}
+
+fn undefined<'a>(symbols: &[Symbol<'a>]) -> BTreeSet<&'a [u8]> {
+    symbols.iter().filter(|symbol| !symbol.defined).map(|symbol| symbol.name).collect()
+}
+
+/// The resources of the named kernels, each of which must have its descriptor among `symbols`.
+pub fn kernels(
+    metadata: &Metadata,
+    symbols: &[Symbol],
+    names: &[String],
+) -> Result<Vec<KernelResources>, Errors> {
+    let defined = symbols.iter().filter(|symbol| symbol.defined);
+    let sizes: FxHashMap<_, _> = defined.map(|symbol| (symbol.name, symbol.size)).collect();
+    let mut kernels = Vec::with_capacity(names.len());
+    let mut errors = Vec::new();
+    for name in names {
+        match kernel(metadata, &sizes, name) {
+            Ok(resources) => kernels.push(resources),
+            Err(error) => errors.push(error.in_function(name)),
+        }
+    }
+    Errors::if_any(errors).map(|()| kernels)
+}
+
+fn kernel(
+    metadata: &Metadata,
+    sizes: &FxHashMap<&[u8], u64>,
+    name: &str,
+) -> Result<KernelResources, Diagnostic> {
+    let not_exported = |why: &str| {
+        Diagnostic::error(
+            Code::KernelNotExported,
+            format!("kernel `{name}` is not exported: {why}"),
+        )
+    };
+    let kernel = metadata.kernel(name).ok_or_else(|| not_exported("the metadata omits it"))?;
+    let descriptor = format!("{name}.kd");
+    if kernel.symbol() != Some(descriptor.as_bytes()) {
+        return Err(not_exported(&format!("its metadata does not point to `{descriptor}`")));
+    }
+    if !sizes.contains_key(descriptor.as_bytes()) {
+        return Err(not_exported(&format!("a loader would not find the symbol `{descriptor}`"))
+            .note("a kernel needs external linkage, default or protected visibility, and a name"));
+    }
+    kernel.resources(sizes.get(name.as_bytes()).copied().unwrap_or(0))
+}

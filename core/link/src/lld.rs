@@ -1,0 +1,105 @@
+//! Runs lld in this process, from one memfd to another.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::FileExt;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::stdio::dup2_stdout;
+
+const FLAGS: &[&CStr] = &[
+    c"ld.lld",
+    c"-shared",
+    c"--no-undefined",
+    c"--no-dependent-libraries",
+    c"--threads=1",
+    c"--no-demangle",
+    c"--color-diagnostics=never",
+    c"--error-limit=1000",
+    // For any other output, lld insists on making a temporary file beside it.
+    c"--output=-",
+    c"--whole-archive",
+];
+
+/// Set once lld has been cut short, which leaves its global state beyond repair.
+static BROKEN: AtomicBool = AtomicBool::new(false);
+
+type Receiver = unsafe extern "C" fn(context: *mut c_void, text: *const u8, size: usize);
+
+unsafe extern "C" {
+    fn wavesmith_lld_main(
+        arguments: *const *const c_char,
+        count: usize,
+        receive: Receiver,
+        context: *mut c_void,
+        can_run_again: *mut bool,
+    ) -> c_int;
+    safe fn wavesmith_lld_version() -> *const c_char;
+}
+
+pub struct Run {
+    /// The linked file, or lld's exit status.
+    pub output: Result<Vec<u8>, i32>,
+    pub messages: Vec<String>,
+    /// What the messages call the archive.
+    pub archive_path: String,
+}
+
+/// Links every member of `archive`.
+pub fn run(archive: &[u8]) -> io::Result<Run> {
+    let mut input = File::from(memfd_create("objects", MemfdFlags::CLOEXEC)?);
+    let mut output = File::from(memfd_create("code-object", MemfdFlags::CLOEXEC)?);
+    input.write_all(archive)?;
+    let archive_path = format!("/proc/self/fd/{}", input.as_raw_fd());
+    let path = CString::new(archive_path.as_str())?;
+    let arguments: Vec<_> = FLAGS.iter().map(|flag| flag.as_ptr()).chain([path.as_ptr()]).collect();
+
+    // This lock keeps other threads out of lld, and their prints out of the code object.
+    let stdout = io::stdout().lock();
+    if !can_run_again() {
+        return Err(io::Error::other("it failed fatally earlier in this process"));
+    }
+    let real_stdout = stdout.as_fd().try_clone_to_owned()?;
+    dup2_stdout(&output)?;
+    let mut messages: Vec<String> = Vec::new();
+    let mut intact = false;
+    // SAFETY: the arguments are C strings that outlive the call, `receive` gets the vector that it
+    // expects, and lld is neither running on another thread nor broken.
+    let status = unsafe {
+        let context = (&raw mut messages).cast();
+        wavesmith_lld_main(arguments.as_ptr(), arguments.len(), receive, context, &raw mut intact)
+    };
+    BROKEN.store(!intact, Ordering::Relaxed);
+    dup2_stdout(real_stdout)?;
+    drop(stdout);
+
+    if status != 0 || !intact {
+        return Ok(Run { output: Err(status), messages, archive_path });
+    }
+    let mut bytes = vec![0; output.stream_position()? as usize];
+    output.read_exact_at(&mut bytes, 0)?;
+    Ok(Run { output: Ok(bytes), messages, archive_path })
+}
+
+/// # Safety
+/// `context` points to a `Vec<String>` that nothing else is using, and `text` to `size` bytes.
+unsafe extern "C" fn receive(context: *mut c_void, text: *const u8, size: usize) {
+    // SAFETY: promised by the caller.
+    let (messages, text) =
+        unsafe { (&mut *context.cast::<Vec<String>>(), std::slice::from_raw_parts(text, size)) };
+    messages.push(String::from_utf8_lossy(text).into_owned());
+}
+
+pub fn can_run_again() -> bool {
+    !BROKEN.load(Ordering::Relaxed)
+}
+
+/// lld's name for itself, such as `Debian LLD 22.1.8`.
+pub fn version() -> String {
+    // SAFETY: the result is a C string in static storage.
+    unsafe { CStr::from_ptr(wavesmith_lld_version()) }.to_string_lossy().into_owned()
+}

@@ -1,0 +1,71 @@
+//! Turns lld's messages into diagnostics that speak of the user's module, not of our archive.
+
+use wavesmith_ir::diagnostic::any_error;
+use wavesmith_ir::{Code, Diagnostic, Severity};
+
+use crate::archive::MEMBER_NAME;
+use crate::lld::Run;
+
+/// Holds an error whenever the run has no output.
+pub fn diagnostics(run: &Run) -> Vec<Diagnostic> {
+    let messages = run.messages.iter().filter(|message| !message.trim().is_empty());
+    let mut diagnostics: Vec<_> =
+        messages.map(|message| diagnostic(message, &run.archive_path)).collect();
+    if let Err(status) = run.output
+        && !any_error(&diagnostics)
+    {
+        diagnostics
+            .push(Diagnostic::error(Code::Link, format!("lld crashed with status {status}")));
+    }
+    diagnostics
+}
+
+pub fn undefined(symbol: &str) -> Diagnostic {
+    let error = Diagnostic::error(Code::UndefinedSymbol, format!("undefined symbol `{symbol}`"));
+    if ["__ocml_", "__ockl_", "__oclc_"].iter().any(|prefix| symbol.starts_with(prefix)) {
+        error.note(
+            "it belongs to ROCm's device libraries: pass them with `--link`, or start the server \
+             with `--device-libs` set to their folder",
+        )
+    } else if symbol == "__printf_alloc" {
+        error.note("printf needs the OpenCL runtime library: pass ROCm's opencl.bc with `--link`")
+    } else {
+        error
+    }
+}
+
+/// A message is `ld.lld: SEVERITY: TEXT`, with details on lines that start with `>>>`.
+fn diagnostic(message: &str, archive_path: &str) -> Diagnostic {
+    let message = message.strip_suffix('\n').unwrap_or(message);
+    let message = message.trim_start().trim_start_matches("ld.lld: ");
+    let (severity, message) = match message.strip_prefix("error: ") {
+        Some(message) => (Severity::Error, message),
+        None => (Severity::Warning, message.trim_start_matches("warning: ")),
+    };
+    let (text, details) = message.split_once("\n>>> ").unwrap_or((message, ""));
+
+    let undefined_symbol =
+        ["", "hidden ", "protected ", "internal "].iter().find_map(|visibility| {
+            text.strip_prefix("undefined ")?.strip_prefix(visibility)?.strip_prefix("symbol: ")
+        });
+    let mut diagnostic = match undefined_symbol {
+        Some(symbol) => undefined(symbol),
+        None => {
+            let text = text.trim_end_matches(" (use --error-limit=0 to see all errors)");
+            Diagnostic::new(severity, Code::Link, without_paths(text, archive_path))
+        }
+    };
+    let details = details.split("\n>>> ").map(|line| without_paths(line.trim(), archive_path));
+    let mut notes: Vec<_> = details.filter(|line| !line.is_empty()).collect();
+    notes.dedup();
+    diagnostic.notes.splice(0..0, notes);
+    diagnostic
+}
+
+fn without_paths(text: &str, archive_path: &str) -> String {
+    text.replace(&format!(" in archive {archive_path}"), "")
+        .replace(&format!("{archive_path}({MEMBER_NAME})"), MEMBER_NAME)
+        .replace(&format!("{MEMBER_NAME}:("), "(")
+        .replace(MEMBER_NAME, "the module")
+        .replace(archive_path, "the linker's input")
+}

@@ -1,0 +1,186 @@
+//! Merges `NT_AMDGPU_METADATA` notes, and reads kernels' resources from them.
+
+use std::collections::BTreeMap;
+
+use rmp::encode::{ByteBuf, write_array_len, write_map_len, write_str_len};
+use rustc_hash::{FxHashMap, FxHashSet};
+use wavesmith_ir::code_object::KernelResources;
+use wavesmith_ir::{Code, Diagnostic};
+
+use crate::elf::Note;
+use crate::msgpack;
+
+const KERNELS: &[u8] = b"amdhsa.kernels";
+const PRINTF: &[u8] = b"amdhsa.printf";
+
+/// Values are kept as encoded MessagePack.
+#[derive(Default)]
+pub struct Metadata<'a> {
+    kernels: Vec<Kernel<'a>>,
+    kernel_by_name: FxHashMap<&'a str, usize>,
+    formats: Vec<&'a [u8]>,
+    format_by_id: FxHashMap<&'a [u8], &'a [u8]>,
+    /// The target, the version and any other entry, on which all notes must agree.
+    common: BTreeMap<&'a [u8], &'a [u8]>,
+}
+
+pub struct Kernel<'a> {
+    name: &'a str,
+    encoded: &'a [u8],
+    fields: Vec<(&'a [u8], &'a [u8])>,
+}
+
+impl<'a> Metadata<'a> {
+    pub fn merge(notes: impl IntoIterator<Item = &'a Note<'a>>) -> Result<Self, Diagnostic> {
+        let mut merged = Self::default();
+        for note in notes.into_iter().filter(|note| note.is_metadata()) {
+            let entries = msgpack::entries(note.contents);
+            for (key, value) in entries.ok_or_else(|| malformed("it is not a MessagePack map"))? {
+                let list = || msgpack::elements(value).ok_or_else(|| wrong_type(key));
+                match key {
+                    KERNELS => list()?.into_iter().try_for_each(|k| merged.add_kernel(k))?,
+                    PRINTF => list()?.into_iter().try_for_each(|f| merged.add_format(f))?,
+                    _ => merged.add_common(key, value)?,
+                }
+            }
+        }
+        if !merged.common.contains_key(b"amdhsa.version".as_slice()) {
+            return Err(Diagnostic::error(Code::Link, "no object has AMDHSA metadata"));
+        }
+        Ok(merged)
+    }
+
+    pub fn kernel(&self, name: &str) -> Option<&Kernel<'a>> {
+        self.kernel_by_name.get(name).map(|&index| &self.kernels[index])
+    }
+
+    /// The merged note's contents, with the kernels named in `order` ahead of any others.
+    pub fn encode(&self, order: &[String]) -> Vec<u8> {
+        let named = order.iter().filter_map(|name| self.kernel_by_name.get(name.as_str()).copied());
+        let mut seen = FxHashSet::default();
+        let kernels = named.chain(0..self.kernels.len()).filter(|&index| seen.insert(index));
+        let kernels = array(&kernels.map(|index| self.kernels[index].encoded).collect::<Vec<_>>());
+        let formats = array(&self.formats);
+
+        // Sorted by key as LLVM's are, so that a lone note comes out as it went in.
+        let mut entries = self.common.clone();
+        entries.insert(KERNELS, &kernels);
+        if !self.formats.is_empty() {
+            entries.insert(PRINTF, &formats);
+        }
+        let mut out = ByteBuf::with_capacity(kernels.len() + formats.len() + 256);
+        let _ = write_map_len(&mut out, entries.len() as u32);
+        for (key, value) in entries {
+            let _ = write_str_len(&mut out, key.len() as u32);
+            out.as_mut_vec().extend(key);
+            out.as_mut_vec().extend(value);
+        }
+        out.into_vec()
+    }
+
+    fn add_kernel(&mut self, encoded: &'a [u8]) -> Result<(), Diagnostic> {
+        let fields = msgpack::entries(encoded).ok_or_else(|| wrong_type(KERNELS))?;
+        let mut kernel = Kernel { name: "", encoded, fields };
+        let name = kernel.string(".name").ok_or_else(|| malformed("a kernel has no name"))?;
+        kernel.name = str::from_utf8(name).map_err(|_| {
+            let message = format!("the kernel name `{}` is not UTF-8", name.escape_ascii());
+            Diagnostic::error(Code::KernelName, message)
+        })?;
+        if self.kernel_by_name.insert(kernel.name, self.kernels.len()).is_some() {
+            let message = format!("the metadata describes kernel `{}` twice", kernel.name);
+            return Err(Diagnostic::error(Code::Link, message).in_function(kernel.name));
+        }
+        self.kernels.push(kernel);
+        Ok(())
+    }
+
+    /// A format starts with the number by which the code refers to it, so none can be renumbered.
+    /// HIP numbers them all 0, and refers to each by a hash that comes later in the text.
+    fn add_format(&mut self, encoded: &'a [u8]) -> Result<(), Diagnostic> {
+        let format = msgpack::string(encoded).ok_or_else(|| wrong_type(PRINTF))?;
+        let number = format.split(|&byte| byte == b':').next();
+        let id = number.filter(|&number| number != b"0").unwrap_or(format);
+        match self.format_by_id.insert(id, format) {
+            None => self.formats.push(encoded),
+            Some(earlier) if earlier == format => {}
+            Some(_) => {
+                let message = format!("two printf formats have the number {}", id.escape_ascii());
+                return Err(Diagnostic::error(Code::Link, message));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_common(&mut self, key: &'a [u8], value: &'a [u8]) -> Result<(), Diagnostic> {
+        let earlier = *self.common.entry(key).or_insert(value);
+        if earlier == value {
+            return Ok(());
+        }
+        let mut message = format!("the metadata notes disagree on `{}`", key.escape_ascii());
+        if let Some((a, b)) = msgpack::string(earlier).zip(msgpack::string(value)) {
+            message += &format!(": `{}` and `{}`", a.escape_ascii(), b.escape_ascii());
+        }
+        Err(Diagnostic::error(Code::Link, message))
+    }
+}
+
+impl<'a> Kernel<'a> {
+    /// The name of the descriptor by which a loader finds the kernel.
+    pub fn symbol(&self) -> Option<&'a [u8]> {
+        self.string(".symbol")
+    }
+
+    /// Fields that a target or a code object version lacks, such as AGPRs on RDNA, count as zero.
+    pub fn resources(&self, code_bytes: u64) -> Result<KernelResources, Diagnostic> {
+        let saturate = |number: u64| number.try_into().unwrap_or(u32::MAX);
+        let number = |key: &str| {
+            let number =
+                self.field(key).map_or(Ok(0), |mut value| rmp::decode::read_int(&mut value));
+            number.map(saturate).map_err(|_| wrong_type(key.as_bytes()))
+        };
+        let flag = |key: &str| {
+            let flag = self.field(key).map_or(Ok(false), |mut v| rmp::decode::read_bool(&mut v));
+            flag.map_err(|_| wrong_type(key.as_bytes()))
+        };
+        Ok(KernelResources {
+            name: self.name.to_owned(),
+            vgprs: number(".vgpr_count")?,
+            agprs: number(".agpr_count")?,
+            sgprs: number(".sgpr_count")?,
+            vgpr_spills: number(".vgpr_spill_count")?,
+            sgpr_spills: number(".sgpr_spill_count")?,
+            lds_bytes: number(".group_segment_fixed_size")?,
+            scratch_bytes: number(".private_segment_fixed_size")?,
+            wavefront_size: number(".wavefront_size")?,
+            max_work_group_size: number(".max_flat_workgroup_size")?,
+            dynamic_stack: flag(".uses_dynamic_stack")?,
+            code_bytes: saturate(code_bytes),
+        })
+    }
+
+    fn string(&self, key: &str) -> Option<&'a [u8]> {
+        msgpack::string(self.field(key)?)
+    }
+
+    fn field(&self, key: &str) -> Option<&'a [u8]> {
+        self.fields.iter().find(|field| field.0 == key.as_bytes()).map(|field| field.1)
+    }
+}
+
+fn array(elements: &[&[u8]]) -> Vec<u8> {
+    let size: usize = elements.iter().map(|element| element.len()).sum();
+    let mut out = ByteBuf::with_capacity(size + 5);
+    // Writing to a `ByteBuf` cannot fail.
+    let _ = write_array_len(&mut out, elements.len() as u32);
+    elements.iter().for_each(|element| out.as_mut_vec().extend_from_slice(element));
+    out.into_vec()
+}
+
+fn wrong_type(key: &[u8]) -> Diagnostic {
+    malformed(&format!("`{}` has the wrong type", key.escape_ascii()))
+}
+
+fn malformed(why: &str) -> Diagnostic {
+    Diagnostic::error(Code::Link, format!("an AMDGPU metadata note is malformed: {why}"))
+        .note("module-level or inline assembly may have written it")
+}
