@@ -26,7 +26,7 @@ pub enum Profile {
     Compiler,
     /// A compiler that may also fork, wait for its children, make pipes and set timers.
     Prober,
-    /// A compiler that may also make memfds and read them through `/proc/self/fd`.
+    /// A compiler that may also start threads, make memfds and read them through `/proc/self/fd`.
     Linker,
 }
 
@@ -48,7 +48,7 @@ pub struct Enforcement {
 /// Confines the process for good. A forbidden call fails with `EPERM`.
 ///
 /// Call it on the thread that runs the jobs: limits and seccomp bind every thread, but capabilities
-/// (and Landlock, before its eighth ABI) only the caller. No thread can be started afterwards.
+/// (and Landlock, before its eighth ABI) only the caller. Only a linker can start threads later.
 pub fn enter(profile: Profile, limits: &Limits) -> io::Result<Enforcement> {
     lower_limit(Resource::As, limits.memory_bytes)?;
     lower_limit(Resource::Fsize, limits.file_bytes)?;
@@ -64,17 +64,19 @@ pub fn enter(profile: Profile, limits: &Limits) -> io::Result<Enforcement> {
         && matches!(status.landlock,
             LandlockStatus::Available { effective_abi, .. } if effective_abi >= ABI::V6);
 
-    let filter = filter(profile, signals_scoped).map_err(io::Error::other)?;
-    let seccomp = match seccompiler::apply_filter_all_threads(&filter) {
-        Ok(()) => true,
-        Err(seccompiler::Error::Seccomp(error))
-            if matches!(error.raw_os_error(), Some(libc::ENOSYS | libc::EINVAL)) =>
-        {
-            false
+    let filters = [without_clone3(), filter(profile, signals_scoped)];
+    for filter in filters {
+        match seccompiler::apply_filter_all_threads(&filter.map_err(io::Error::other)?) {
+            Ok(()) => {}
+            Err(seccompiler::Error::Seccomp(error))
+                if matches!(error.raw_os_error(), Some(libc::ENOSYS | libc::EINVAL)) =>
+            {
+                return Ok(Enforcement { landlock, seccomp: false });
+            }
+            Err(error) => return Err(io::Error::other(error)),
         }
-        Err(error) => return Err(io::Error::other(error)),
-    };
-    Ok(Enforcement { landlock, seccomp })
+    }
+    Ok(Enforcement { landlock, seccomp: true })
 }
 
 fn lower_limit(resource: Resource, wanted: u64) -> io::Result<()> {
@@ -140,6 +142,8 @@ const ALWAYS: &[libc::c_long] = &[
     libc::SYS_restart_syscall,
     libc::SYS_exit,
     libc::SYS_exit_group,
+    // Left to `without_clone3` to refuse.
+    libc::SYS_clone3,
 ];
 
 const PROBER: &[libc::c_long] = &[
@@ -151,7 +155,27 @@ const PROBER: &[libc::c_long] = &[
     libc::SYS_alarm,
 ];
 
-const LINKER: &[libc::c_long] = &[libc::SYS_memfd_create, libc::SYS_newfstatat];
+const LINKER: &[libc::c_long] =
+    &[libc::SYS_memfd_create, libc::SYS_newfstatat, libc::SYS_set_robust_list, libc::SYS_rseq];
+
+/// What `pthread_create` passes to `clone`.
+const THREAD_FLAGS: libc::c_int = libc::CLONE_VM
+    | libc::CLONE_FS
+    | libc::CLONE_FILES
+    | libc::CLONE_SIGHAND
+    | libc::CLONE_THREAD
+    | libc::CLONE_SYSVSEM
+    | libc::CLONE_SETTLS
+    | libc::CLONE_PARENT_SETTID
+    | libc::CLONE_CHILD_CLEARTID;
+
+/// A filter cannot see `clone3`'s flags, and only `ENOSYS` makes glibc use `clone` instead.
+fn without_clone3() -> Result<BpfProgram, BackendError> {
+    let calls = BTreeMap::from([(libc::SYS_clone3, Vec::new())]);
+    let absent = SeccompAction::Errno(libc::ENOSYS.cast_unsigned());
+    let architecture = std::env::consts::ARCH.try_into()?;
+    SeccompFilter::new(calls, SeccompAction::Allow, absent, architecture)?.try_into()
+}
 
 fn filter(profile: Profile, signals_scoped: bool) -> Result<BpfProgram, BackendError> {
     let mut calls = AllowList::default();
@@ -182,6 +206,7 @@ fn filter(profile: Profile, signals_scoped: bool) -> Result<BpfProgram, BackendE
         }
         Profile::Linker => {
             calls.allow(LINKER);
+            calls.allow_if(libc::SYS_clone, [equals(0, THREAD_FLAGS)?])?;
             let writing = libc::O_ACCMODE | libc::O_CREAT | libc::O_TRUNC;
             calls.allow_if(libc::SYS_openat, [lacks(2, writing)?])?;
         }

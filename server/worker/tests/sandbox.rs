@@ -69,7 +69,9 @@ fn confine(profile: Profile) -> Enforcement {
     denied(Err::<(), _>(Command::new(program).arg("--list").exec()));
     denied(test_kill_process(getppid().unwrap()));
     denied(setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) }));
-    assert!(thread::Builder::new().spawn(|| ()).is_err());
+    let thread = thread::Builder::new().spawn(|| File::open("secret").is_err());
+    let confined_thread = thread.ok().map(|thread| thread.join().unwrap());
+    assert_eq!(confined_thread, (profile == Profile::Linker).then_some(enforcement.landlock));
     assert!(Vec::<u8>::new().try_reserve(3 << 30).is_err());
     assert!(Vec::<u8>::new().try_reserve(64 << 20).is_ok());
     assert_eq!(getrlimit(Resource::Core).maximum, Some(0));
@@ -140,6 +142,7 @@ fn a_linker_reads_its_own_memfds() {
     finishes(|| {
         let enforcement = confine(Profile::Linker);
         assert_eq!(File::open("secret").is_err(), enforcement.landlock);
+        denied(fork_and_wait(|| ()));
 
         let mut file = File::from(memfd_create("input", MemfdFlags::CLOEXEC).unwrap());
         file.write_all(b"object").unwrap();
