@@ -2,12 +2,14 @@
 
 use std::mem::offset_of;
 
-use object::elf::{self, SectionHeader64};
+use object::elf::{self, SectionHeader64, Sym64};
+use object::read::elf::{SectionHeader, Sym};
 use object::{LittleEndian as LE, U32, U64, bytes_of};
+use rustc_hash::FxHashSet;
 use wavesmith_ir::{Code, Diagnostic};
 
-use crate::Errors;
 use crate::elf::{Elf, Header, Note};
+use crate::{Errors, unused};
 
 /// Every member has this name, which makes it easy to take out of lld's messages.
 pub const MEMBER_NAME: &str = "wavesmith-unit";
@@ -15,7 +17,8 @@ pub const MEMBER_NAME: &str = "wavesmith-unit";
 type Section = SectionHeader64<LE>;
 
 /// The objects, with each section that holds metadata marked for lld to drop, and then one more
-/// that holds `metadata` and whatever other notes those sections had.
+/// that holds `metadata` and whatever other notes those sections had. Undefined symbols that
+/// nothing needs are defined.
 pub fn pack(objects: &[Elf], metadata: &[u8]) -> Result<Vec<u8>, Errors> {
     let size: usize = objects.iter().map(|object| object.bytes.len() + 64).sum();
     let mut archive = Vec::with_capacity(size + metadata.len() + 512);
@@ -23,8 +26,12 @@ pub fn pack(objects: &[Elf], metadata: &[u8]) -> Result<Vec<u8>, Errors> {
     let mut notes = Vec::new();
     write_note(&mut notes, &Note::metadata(metadata))?;
 
+    let unused = unused::undefined_symbols(objects)?;
     for object in objects {
         let member = add_member(&mut archive, object.bytes);
+        if !unused.is_empty() {
+            define_as_zero(member, object, &unused)?;
+        }
         for section in object.notes.chunk_by(|a, b| a.section == b.section) {
             if !section.iter().any(Note::is_metadata) {
                 continue;
@@ -59,6 +66,24 @@ fn exclude_section(object: &mut [u8], header: &Header, index: usize) {
     for (byte, bits) in flags.iter_mut().zip(elf::SHF_EXCLUDE.to_le_bytes()) {
         *byte |= bits;
     }
+}
+
+/// Makes each of `names` a hidden weak 0 in `copy`, which holds the bytes of `object`.
+fn define_as_zero(copy: &mut [u8], object: &Elf, names: &FxHashSet<&[u8]>) -> object::Result<()> {
+    let table = object.table(elf::SHT_SYMTAB)?;
+    for (index, symbol) in table.enumerate() {
+        if symbol.is_local() || !names.contains(table.symbol_name(LE, symbol)?) {
+            continue;
+        }
+        let mut zero =
+            Sym64 { st_name: symbol.st_name, st_other: elf::STV_HIDDEN, ..Sym64::default() };
+        zero.set_st_info(elf::STB_WEAK, elf::STT_NOTYPE);
+        zero.st_shndx.set(LE, elf::SHN_ABS);
+        let start = object.sections.section(table.section())?.sh_offset(LE) as usize;
+        let size = size_of_val(&zero);
+        copy[start + index.0 * size..][..size].copy_from_slice(bytes_of(&zero));
+    }
+    Ok(())
 }
 
 fn write_note(out: &mut Vec<u8>, note: &Note) -> Result<(), Diagnostic> {

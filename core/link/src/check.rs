@@ -43,22 +43,12 @@ pub fn only_metadata(output: &Elf, merged: &[u8]) -> Result<(), Diagnostic> {
         .note("module-level or inline assembly may have written to the section `.note`"))
 }
 
-/// `--no-undefined` passes weak symbols. A hidden one is not even left for the loader to refuse: it
-/// becomes address 0. LLVM also lists hidden declarations that nothing uses, which do no harm.
-pub fn all_defined(output: &Elf, exported: &[Symbol], objects: &[Elf]) -> Result<(), Errors> {
-    let mut missing = undefined(exported);
-    let unresolved = undefined(&output.symbols(SHT_SYMTAB)?);
-    if !unresolved.is_subset(&missing) {
-        for object in objects {
-            let used = object.undefined_references()?;
-            missing.extend(used.into_iter().filter(|name| unresolved.contains(name)));
-        }
-    }
-    Errors::if_any(missing.iter().map(|name| messages::undefined(&String::from_utf8_lossy(name))))
-}
-
-fn undefined<'a>(symbols: &[Symbol<'a>]) -> BTreeSet<&'a [u8]> {
-    symbols.iter().filter(|symbol| !symbol.defined).map(|symbol| symbol.name).collect()
+/// `--no-undefined` passes weak symbols. A hidden one becomes address 0, and shows only in `.symtab`.
+pub fn all_defined(output: &Elf, exported: &[Symbol]) -> Result<(), Errors> {
+    let all = output.symbols(SHT_SYMTAB)?;
+    let undefined = exported.iter().chain(&all).filter(|symbol| !symbol.defined);
+    let names: BTreeSet<_> = undefined.map(|symbol| String::from_utf8_lossy(symbol.name)).collect();
+    Errors::if_any(names.iter().map(|name| messages::undefined(name)))
 }
 
 /// The resources of the named kernels, each of which must have its descriptor among `symbols`.

@@ -1,8 +1,8 @@
 //! Reads what linking needs from an AMDGPU ELF file, which may hold anything an assembler can write.
 
+use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym, SymbolTable};
-use object::{LittleEndian as LE, SymbolIndex};
 use wavesmith_ir::{Code, Diagnostic};
 
 use crate::Errors;
@@ -78,23 +78,6 @@ impl<'a> Elf<'a> {
         table.iter().skip(1).map(read).collect()
     }
 
-    /// The names of the undefined symbols that a relocation uses, with repeats.
-    pub fn undefined_references(&self) -> object::Result<Vec<&'a [u8]>> {
-        let table = self.table(elf::SHT_SYMTAB)?;
-        let mut names = Vec::new();
-        for section in self.sections.iter() {
-            let Some((relocations, _)) = section.rela(LE, self.bytes)? else { continue };
-            for index in relocations.iter().map(|r| r.r_sym(LE, false)).filter(|&index| index != 0)
-            {
-                let symbol = table.symbol(SymbolIndex(index as usize))?;
-                if symbol.is_undefined(LE) {
-                    names.push(table.symbol_name(LE, symbol)?);
-                }
-            }
-        }
-        Ok(names)
-    }
-
     /// An upper bound on the memory that this object's contents take once linked.
     pub fn loaded_bytes(&self) -> object::Result<u64> {
         // lld fills in a NOBITS section that shares its name with another, allocated or not.
@@ -113,7 +96,7 @@ impl<'a> Elf<'a> {
         }))
     }
 
-    fn table(&self, kind: u32) -> object::Result<SymbolTable<'a, Header>> {
+    pub fn table(&self, kind: u32) -> object::Result<SymbolTable<'a, Header>> {
         self.sections.symbols(LE, self.bytes, kind)
     }
 }

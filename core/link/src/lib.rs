@@ -11,6 +11,7 @@ mod lld;
 mod messages;
 mod metadata;
 mod msgpack;
+mod unused;
 
 use object::elf::{SHT_DYNSYM, SHT_SYMTAB};
 use wavesmith_ir::code_object::KernelResources;
@@ -69,7 +70,7 @@ fn link_and_check(objects: &[&[u8]], names: &[String]) -> Result<Linked, Errors>
     let output = Elf::parse(&code_object)?;
     let exported = output.symbols(SHT_DYNSYM)?;
     check::only_metadata(&output, &merged)?;
-    check::all_defined(&output, &exported, &objects)?;
+    check::all_defined(&output, &exported)?;
     let kernels = check::kernels(&metadata, &exported, names)?;
     Ok(Linked { code_object, kernels, warnings })
 }

@@ -7,10 +7,14 @@ use std::io::{self, Seek, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::stdio::dup2_stdout;
 
+const STACK_BYTES: usize = 8 << 20;
+
+/// lld's fixed cost is about 0.25 ms, and no flag that turns a feature off was seen to lower it.
 const FLAGS: &[&CStr] = &[
     c"ld.lld",
     c"-shared",
@@ -56,8 +60,6 @@ pub fn run(archive: &[u8]) -> io::Result<Run> {
     input.write_all(archive)?;
     let archive_path = format!("/proc/self/fd/{}", input.as_raw_fd());
     let path = CString::new(archive_path.as_str())?;
-    let arguments: Vec<_> = FLAGS.iter().map(|flag| flag.as_ptr()).chain([path.as_ptr()]).collect();
-
     // This lock keeps other threads out of lld, and their prints out of the code object.
     let stdout = io::stdout().lock();
     if !can_run_again() {
@@ -65,24 +67,42 @@ pub fn run(archive: &[u8]) -> io::Result<Run> {
     }
     let real_stdout = stdout.as_fd().try_clone_to_owned()?;
     dup2_stdout(&output)?;
+    // lld keeps sections and local symbols in thread-local arenas, about a kilobyte for each small
+    // object, which only the end of the thread frees.
+    let finished = thread::scope(|scope| {
+        let thread = thread::Builder::new().stack_size(STACK_BYTES);
+        // SAFETY: this thread holds the lock until the other has ended, and lld is not broken.
+        let thread = thread.spawn_scoped(scope, || unsafe { call(&path) })?;
+        thread.join().map_err(|_| io::Error::other("its thread panicked"))
+    });
+    dup2_stdout(real_stdout)?;
+    let (status, messages) = finished?;
+    if status != 0 || !can_run_again() {
+        return Ok(Run { output: Err(status), messages, archive_path });
+    }
+    drop(stdout);
+
+    let mut bytes = vec![0; output.stream_position()? as usize];
+    output.read_exact_at(&mut bytes, 0)?;
+    Ok(Run { output: Ok(bytes), messages, archive_path })
+}
+
+/// Returns lld's exit status and messages.
+///
+/// # Safety
+/// lld is neither running on another thread nor broken.
+unsafe fn call(archive_path: &CStr) -> (i32, Vec<String>) {
+    let arguments: Vec<_> = FLAGS.iter().chain([&archive_path]).map(|text| text.as_ptr()).collect();
     let mut messages: Vec<String> = Vec::new();
     let mut intact = false;
-    // SAFETY: the arguments are C strings that outlive the call, `receive` gets the vector that it
-    // expects, and lld is neither running on another thread nor broken.
+    // SAFETY: the arguments are C strings that outlive the call, and `receive` gets the vector that
+    // it expects.
     let status = unsafe {
         let context = (&raw mut messages).cast();
         wavesmith_lld_main(arguments.as_ptr(), arguments.len(), receive, context, &raw mut intact)
     };
     BROKEN.store(!intact, Ordering::Relaxed);
-    dup2_stdout(real_stdout)?;
-    drop(stdout);
-
-    if status != 0 || !intact {
-        return Ok(Run { output: Err(status), messages, archive_path });
-    }
-    let mut bytes = vec![0; output.stream_position()? as usize];
-    output.read_exact_at(&mut bytes, 0)?;
-    Ok(Run { output: Ok(bytes), messages, archive_path })
+    (status, messages)
 }
 
 /// # Safety

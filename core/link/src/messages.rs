@@ -65,7 +65,7 @@ fn diagnostic(message: &str, archive_path: &str) -> Diagnostic {
 fn without_paths(text: &str, archive_path: &str) -> String {
     text.replace(&format!(" in archive {archive_path}"), "")
         .replace(&format!("{archive_path}({MEMBER_NAME})"), MEMBER_NAME)
-        .replace(&format!("{MEMBER_NAME}:("), "(")
+        .replace(&format!("{MEMBER_NAME}:("), "the module (")
         .replace(MEMBER_NAME, "the module")
         .replace(archive_path, "the linker's input")
 }

@@ -174,8 +174,21 @@ fn weak_and_hidden_symbols_must_be_defined_too() {
         let ir = kernel("k", "call void @missing()") + &format!("declare {kind} void @missing()");
         check_refusal(&[&compile(&ir)], &["k"], Code::UndefinedSymbol, "`missing`");
     }
-    let unused = compile(&(kernel("k", "") + "declare hidden void @unused()"));
-    link(&[&unused], &names(&["k"])).unwrap();
+}
+
+#[test]
+fn undefined_symbols_that_nothing_loaded_needs_do_no_harm() {
+    let declarations = "declare hidden void @unused()\ndeclare extern_weak void @optional()";
+    let unused = compile(declarations);
+    let debug = with_assembly(&[".section .debug_addr,\"\",@progbits", ".quad gone, v"]);
+    let variable = compile("@v = addrspace(1) global i32 1");
+    let linked = link(&[&unused, &debug, &variable], &names(&["k"])).unwrap();
+    let text = readelf(&linked.code_object);
+    assert!(text.lines().all(|line| !line.trim_end().contains("UND ")), "{text}");
+    assert!(text.lines().any(|line| line.contains("GLOBAL") && line.ends_with(" v")), "{text}");
+
+    let caller = compile(&(kernel("c", "call void @gone()") + "declare void @gone()"));
+    check_refusal(&[&debug, &caller], &["k", "c"], Code::UndefinedSymbol, "`gone`");
 }
 
 #[test]
@@ -199,7 +212,7 @@ fn the_loaded_size_is_limited() {
     assert!(link(&[&a], &[]).unwrap().code_object.len() < 1 << 16);
     check_refusal(&[&a, &b], &[], Code::SizeLimit, "size limit");
     check_refusal(&[&zeros("c", "common", 1 << 40)], &[], Code::SizeLimit, "size limit");
-    let aligned = compile("@d = addrspace(1) global i8 0, align 2147483648");
+    let aligned = compile("@d = common addrspace(1) global i8 0, align 1073741824");
     check_refusal(&[&a, &aligned], &[], Code::SizeLimit, "size limit");
 }
 

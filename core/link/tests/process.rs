@@ -57,7 +57,9 @@ fn a_fatal_error_is_reported_and_ends_linking() {
 #[test]
 fn repeated_links_agree_and_leak_nothing() {
     in_child(|| {
-        let good = compile(&kernel("k", ""));
+        // Many local symbols make a leak in lld's arenas show.
+        let labels: String = (0..200).map(|i| format!("module asm \"label{i}:\"\n")).collect();
+        let good = compile(&(labels + &kernel("k", "")));
         let bad = compile(&(kernel("k", "call void @f()") + "declare void @f()"));
         let both = || [&good, &bad].map(|object| link(&[object], &names(&["k"])));
         let first = both();
