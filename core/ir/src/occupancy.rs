@@ -129,16 +129,6 @@ impl Subtarget {
         self.gpu.lds_bytes() * self.cus_per_work_group()
     }
 
-    /// A work-group's LDS is allocated in multiples of this many bytes.
-    pub fn lds_granule(&self) -> u32 {
-        match self.gpu.lds_bytes() {
-            ..=32_768 => 256,
-            163_840 => 1280,
-            327_680 => 2048,
-            _ => 512,
-        }
-    }
-
     pub fn waves_per_work_group(&self, work_items: u32) -> u32 {
         work_items.div_ceil(if self.is_wave32() { 32 } else { 64 })
     }
@@ -166,9 +156,9 @@ impl Subtarget {
         barriers.min(self.wave_slots() / waves_each)
     }
 
+    /// The hardware allocates LDS in granules, but LLVM 22 counts single bytes.
     fn work_groups_with_lds(&self, lds_bytes: u32) -> u32 {
-        let granules = self.lds_bytes_per_cu() / self.lds_granule();
-        granules.checked_div(lds_bytes.div_ceil(self.lds_granule())).unwrap_or(u32::MAX)
+        self.lds_bytes_per_cu().checked_div(lds_bytes).unwrap_or(u32::MAX)
     }
 
     fn spread_over_eus(&self, waves: u32) -> u32 {
