@@ -65,6 +65,15 @@ pub fn any_error(diagnostics: &[Diagnostic]) -> bool {
     diagnostics.iter().any(Diagnostic::is_error)
 }
 
+/// The start of a text that a module or LLVM chose, and that may be of any length.
+pub fn excerpt(text: &str) -> String {
+    let text = text.trim_end();
+    match text.char_indices().nth(2000) {
+        Some((end, _)) => format!("{} [...]", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
 /// Ordered with the gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Severity {
@@ -138,6 +147,7 @@ codes! {
     LibraryLink = "library-link",
     Llvm = "llvm",
     LlvmCrash = "llvm-crash",
+    WorkerKilled = "worker-killed",
     Link = "link",
     SizeLimit = "size-limit",
     TimeLimit = "time-limit",

@@ -1,1 +1,17 @@
-//! The LLVM boundary: read, lift, edit, optimise and emit over the C API.
+//! The LLVM boundary: read a module, lift it to the view, edit it, optimise it and emit code.
+//!
+//! LLVM is loaded at run time and driven through its C API alone, so one program serves any
+//! installed LLVM. It aborts, crashes and hangs on some valid input: use this crate only in a
+//! process that can be lost.
+
+mod api;
+mod engine;
+mod fold;
+mod lift;
+mod messages;
+mod read;
+mod unit;
+
+pub use engine::Engine;
+pub use read::{DeviceLibraries, Prepared};
+pub use unit::{Emitted, Unit};

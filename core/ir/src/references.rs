@@ -1,0 +1,121 @@
+//! Which symbols refer to which, by call or otherwise.
+
+use crate::view::{
+    ConstantId, ConstantKind, EntityRef, EntitySet, FunctionId, Module, Operand, VariableId,
+};
+
+/// Everything that some roots refer to, directly or not.
+#[derive(Clone, Debug, Default)]
+pub struct Reach {
+    pub functions: EntitySet<FunctionId>,
+    pub variables: EntitySet<VariableId>,
+    pub constants: EntitySet<ConstantId>,
+    /// The function from which each function was first reached.
+    via: Vec<Option<FunctionId>>,
+}
+
+impl Reach {
+    /// What the code object holds: all that its exported definitions refer to.
+    pub fn from_exports(module: &Module) -> Self {
+        let functions = module.definitions();
+        let exported = functions
+            .filter(|(_, function)| function.is_kernel() || !function.symbol.linkage.is_local());
+        let variables = module.variables.iter().filter(|(_, variable)| {
+            variable.initializer.is_some() && !variable.symbol.linkage.is_local()
+        });
+        let aliases = module.aliases.iter().filter(|alias| !alias.symbol.linkage.is_local());
+
+        let mut walk = Walk::new(module);
+        exported.for_each(|(function, _)| walk.function(function, None));
+        variables.for_each(|(variable, _)| walk.variable(variable, None));
+        aliases.for_each(|alias| walk.constant(alias.target, None));
+        walk.finish()
+    }
+
+    pub fn from_functions(module: &Module, roots: impl IntoIterator<Item = FunctionId>) -> Self {
+        let mut walk = Walk::new(module);
+        roots.into_iter().for_each(|root| walk.function(root, None));
+        walk.finish()
+    }
+
+    /// A shortest chain of functions from a root to `function`, both included.
+    pub fn path(&self, function: FunctionId) -> Vec<FunctionId> {
+        let mut path: Vec<_> =
+            std::iter::successors(Some(function), |function| self.via[function.index()]).collect();
+        path.reverse();
+        path
+    }
+
+    /// That chain as text, `@a -> @b`, with the middle of a long one left out.
+    pub fn describe_path(&self, module: &Module, function: FunctionId) -> String {
+        let path = self.path(function);
+        let name = |function: &FunctionId| format!("@{}", module.functions[*function].name());
+        let mut names: Vec<_> = path.iter().take(6).map(name).collect();
+        if path.len() > 12 {
+            names.push(format!("({} more)", path.len() - 12));
+        }
+        names.extend(path.iter().skip(6.max(path.len().saturating_sub(6))).map(name));
+        names.join(" -> ")
+    }
+}
+
+struct Walk<'m> {
+    module: &'m Module,
+    reach: Reach,
+    /// Breadth first, so that paths are short.
+    functions: std::collections::VecDeque<FunctionId>,
+    constants: Vec<(ConstantId, Option<FunctionId>)>,
+}
+
+impl<'m> Walk<'m> {
+    fn new(module: &'m Module) -> Self {
+        let reach = Reach { via: vec![None; module.functions.len()], ..Reach::default() };
+        Self { module, reach, functions: Default::default(), constants: Vec::new() }
+    }
+
+    fn function(&mut self, function: FunctionId, via: Option<FunctionId>) {
+        if !self.reach.functions.contains(function) {
+            self.reach.functions.insert(function);
+            self.reach.via[function.index()] = via;
+            self.functions.push_back(function);
+        }
+    }
+
+    fn variable(&mut self, variable: VariableId, via: Option<FunctionId>) {
+        self.reach.variables.insert(variable);
+        if let Some(initializer) = self.module.variables[variable].initializer {
+            self.constant(initializer, via);
+        }
+    }
+
+    fn constant(&mut self, constant: ConstantId, via: Option<FunctionId>) {
+        if !self.reach.constants.contains(constant) {
+            self.reach.constants.insert(constant);
+            self.constants.push((constant, via));
+        }
+    }
+
+    fn finish(mut self) -> Reach {
+        let module = self.module;
+        loop {
+            while let Some((constant, via)) = self.constants.pop() {
+                match &module.constants[constant].kind {
+                    ConstantKind::Function(function) => self.function(*function, via),
+                    ConstantKind::Variable(variable) => self.variable(*variable, via),
+                    ConstantKind::Alias(alias) => {
+                        self.constant(module.aliases[*alias as usize].target, via);
+                    }
+                    kind => kind.operands().iter().for_each(|&operand| self.constant(operand, via)),
+                }
+            }
+            let Some(id) = self.functions.pop_front() else { return self.reach };
+            let function = &module.functions[id];
+            function.attached.iter().for_each(|&constant| self.constant(constant, Some(id)));
+            for operand in function.values.values().flat_map(|value| &value.operands) {
+                if let Operand::Constant(constant) = *operand {
+                    self.constant(constant, Some(id));
+                }
+            }
+        }
+    }
+}

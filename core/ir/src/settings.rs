@@ -1,0 +1,120 @@
+//! How a module is to be compiled. All of it goes into cache keys.
+
+use serde::{Deserialize, Serialize};
+
+use crate::target::Target;
+
+/// The largest module, with its libraries, that a request may carry.
+pub const MAX_INPUT_BYTES: u64 = 256 << 20;
+/// The largest output. It leaves room for a module that is nearly all data.
+pub const MAX_OUTPUT_BYTES: u64 = 512 << 20;
+/// The deepest nesting of types. LLVM recurses over them, at a cost that grows with the square.
+pub const MAX_TYPE_DEPTH: u32 = 4096;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Settings {
+    pub target: Target,
+    pub goal: Goal,
+    /// 0 to 3.
+    pub opt_level: u8,
+    pub run_optimiser: bool,
+    pub strip_debug: bool,
+    pub world: World,
+    /// Signed features (`+cumode`) for every function that does not set them itself.
+    pub features: Vec<String>,
+    pub wave_size: Option<u32>,
+    pub code_object_version: Option<u32>,
+    pub math: MathControls,
+}
+
+impl Settings {
+    /// An optimised, closed-world code object.
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            goal: Goal::Hsaco,
+            opt_level: 3,
+            run_optimiser: true,
+            strip_debug: false,
+            world: World::Closed,
+            features: Vec::new(),
+            wave_size: None,
+            code_object_version: None,
+            math: MathControls::default(),
+        }
+    }
+
+    /// Whether LLVM's pipeline will do more than inline what must be inlined.
+    pub fn optimises(&self) -> bool {
+        self.run_optimiser && self.opt_level > 0
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Goal {
+    Hsaco,
+    Object,
+    Assembly,
+    Llvm,
+    /// Facts only. With `values`, every divergent value is listed.
+    Analysis {
+        values: bool,
+    },
+}
+
+impl Goal {
+    pub fn is_analysis(self) -> bool {
+        matches!(self, Self::Analysis { .. })
+    }
+}
+
+/// Who can call a module's functions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum World {
+    /// Only kernels are called from outside.
+    Closed,
+    /// Whatever LLVM's linkage rules allow.
+    Open,
+}
+
+/// The values of the device libraries' `__oclc_*` constants. All false is exact IEEE arithmetic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MathControls {
+    pub unsafe_math: bool,
+    pub finite_only: bool,
+    pub denormals_are_zero: bool,
+    pub approximate_sqrt: bool,
+}
+
+/// The settings that the request and the module decide together.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Machine {
+    pub triple: String,
+    /// The request's target, narrowed by the `xnack` and `sramecc` that the functions ask for.
+    pub target: Target,
+    /// For the functions that name none.
+    pub wave_size: u32,
+    pub code_object_version: u32,
+}
+
+/// Splits `+a,-b` into names, each with whether it is turned on.
+pub fn split_features(features: &str) -> impl Iterator<Item = (&str, bool)> {
+    features.split(',').filter(|feature| !feature.is_empty()).map(|feature| {
+        match feature.strip_prefix('-') {
+            Some(name) => (name, false),
+            None => (feature.strip_prefix('+').unwrap_or(feature), true),
+        }
+    })
+}
+
+/// The wave size that a feature string asks for. Turning one size off asks for the other.
+pub fn wave_size_of(features: &str) -> Option<u32> {
+    let last = |size: &str| {
+        split_features(features).filter(|(name, _)| *name == size).last().map(|(_, on)| on)
+    };
+    match (last("wavefrontsize32"), last("wavefrontsize64")) {
+        (Some(true), _) | (None, Some(false)) => Some(32),
+        (_, Some(true)) | (Some(false), None) => Some(64),
+        _ => None,
+    }
+}

@@ -1,0 +1,65 @@
+//! An LLVM context, and the diagnostics that it reports.
+
+use std::{cell::RefCell, ffi::c_void, io::Write, rc::Rc};
+
+use wavesmith_ir::Severity;
+
+use super::{
+    ffi::{Ref, llvm},
+    taken,
+};
+
+/// More than anyone reads. Assembly in a `.rept` can raise millions.
+const MAX_MESSAGES: usize = 64;
+
+type Messages = RefCell<Vec<(Severity, String)>>;
+
+pub struct Context {
+    pub(super) raw: Ref,
+    /// Boxed, since LLVM holds its address.
+    messages: Box<Messages>,
+}
+
+impl Context {
+    /// Shared by the modules that are to be linked together; the last of them frees it.
+    pub fn new() -> Rc<Self> {
+        let context = Self { raw: llvm!(LLVMContextCreate()), messages: Box::default() };
+        let messages = std::ptr::from_ref::<Messages>(&context.messages).cast_mut().cast();
+        llvm!(LLVMContextSetDiagnosticHandler(context.raw, record, messages));
+        Rc::new(context)
+    }
+
+    /// The errors and warnings that LLVM has reported since the last call.
+    pub fn take_messages(&self) -> Vec<(Severity, String)> {
+        self.messages.take()
+    }
+
+    pub(super) fn metadata_kind(&self, name: &str) -> u32 {
+        llvm!(LLVMGetMDKindIDInContext(self.raw, name.as_ptr().cast(), name.len() as u32))
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        llvm!(LLVMContextDispose(self.raw));
+    }
+}
+
+extern "C" fn record(info: Ref, messages: *mut c_void) {
+    let severity = match llvm!(LLVMGetDiagInfoSeverity(info)) {
+        0 => Severity::Error,
+        1 => Severity::Warning,
+        _ => return,
+    };
+    // SAFETY: `Context::new` registered this address, and the box outlives the LLVM context.
+    let mut messages = unsafe { &*messages.cast::<Messages>() }.borrow_mut();
+    if messages.iter().filter(|(other, _)| *other == severity).count() >= MAX_MESSAGES {
+        return;
+    }
+    let text = taken(llvm!(LLVMGetDiagInfoDescription(info)));
+    if severity == Severity::Error {
+        // LLVM carries on after an error and often crashes. The server then reads this.
+        _ = writeln!(std::io::stderr(), "error: {}", text.trim_end());
+    }
+    messages.push((severity, text));
+}

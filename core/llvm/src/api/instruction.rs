@@ -1,0 +1,168 @@
+//! Blocks and instructions.
+
+use std::{marker::PhantomData, ops::Deref};
+
+use wavesmith_ir::view::{Access, CallingConvention};
+
+use super::{
+    AttributeKind, Borrowed, Function, Type, Value,
+    ffi::{Ref, llvm},
+    list,
+    symbol::{FUNCTION_INDEX, keyword_value, subclass},
+};
+
+/// Values of `LLVMOpcode`.
+pub mod opcode {
+    pub const SWITCH: i32 = 3;
+    pub const INVOKE: i32 = 5;
+    pub const ALLOCA: i32 = 26;
+    pub const LOAD: i32 = 27;
+    pub const STORE: i32 = 28;
+    pub const GEP: i32 = 29;
+    pub const ICMP: i32 = 42;
+    pub const PHI: i32 = 44;
+    pub const CALL: i32 = 45;
+    pub const EXTRACT_VALUE: i32 = 53;
+    pub const INSERT_VALUE: i32 = 54;
+    pub const CMPXCHG: i32 = 56;
+    pub const ATOMIC_RMW: i32 = 57;
+    pub const ADDRSPACECAST: i32 = 60;
+    pub const CALLBR: i32 = 67;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Block<'m> {
+    raw: Ref,
+    module: Borrowed<'m>,
+}
+
+impl<'m> Block<'m> {
+    pub(super) fn new(raw: Ref) -> Self {
+        Self { raw, module: PhantomData }
+    }
+
+    pub fn name(self) -> &'m [u8] {
+        Value::new(llvm!(LLVMBasicBlockAsValue(self.raw))).name()
+    }
+
+    pub fn instructions(self) -> impl Iterator<Item = Instruction<'m>> {
+        list(llvm!(LLVMGetFirstInstruction(self.raw)), |each| llvm!(LLVMGetNextInstruction(each)))
+            .map(Instruction::new)
+    }
+}
+
+subclass!(
+    /// Its methods that suit only some opcodes panic on the others.
+    Instruction of Value
+);
+
+impl<'m> Instruction<'m> {
+    pub fn opcode(self) -> i32 {
+        llvm!(LLVMGetInstructionOpcode(self.raw))
+    }
+
+    /// Its address, once it is known to have one of `opcodes`.
+    pub(super) fn checked(self, opcodes: &[i32]) -> Ref {
+        assert!(opcodes.contains(&self.opcode()));
+        self.raw
+    }
+
+    /// The file, line and column, if it has debug information.
+    pub fn source_position(self) -> Option<(&'m [u8], u32, u32)> {
+        let (file, line) = self.source_line()?;
+        Some((file, line, llvm!(LLVMGetDebugLocColumn(self.raw))))
+    }
+
+    /// Deletes it. Nothing may use it any more.
+    pub fn erase(self) {
+        assert!(!self.is_used());
+        llvm!(LLVMInstructionEraseFromParent(self.raw));
+    }
+
+    pub fn is_terminator(self) -> bool {
+        !llvm!(LLVMIsATerminatorInst(self.raw)).is_null()
+    }
+
+    /// Empty unless it is a terminator.
+    pub fn successors(self) -> impl Iterator<Item = Block<'m>> {
+        let count = if self.is_terminator() { llvm!(LLVMGetNumSuccessors(self.raw)) } else { 0 };
+        (0..count).map(move |index| Block::new(llvm!(LLVMGetSuccessor(self.raw, index))))
+    }
+
+    pub fn switch_cases(self) -> impl Iterator<Item = Value<'m>> {
+        let raw = self.checked(&[opcode::SWITCH]);
+        (1..llvm!(LLVMGetNumSuccessors(raw)))
+            .map(move |index| Value::new(llvm!(LLVMGetSwitchCaseValue(raw, index))))
+    }
+
+    pub fn incoming_blocks(self) -> impl Iterator<Item = Block<'m>> {
+        let raw = self.checked(&[opcode::PHI]);
+        (0..self.operands().len() as u32)
+            .map(move |index| Block::new(llvm!(LLVMGetIncomingBlock(raw, index))))
+    }
+
+    /// A value of `LLVMIntPredicate`.
+    pub fn predicate(self) -> i32 {
+        llvm!(LLVMGetICmpPredicate(self.checked(&[opcode::ICMP])))
+    }
+
+    /// A value of `LLVMAtomicRMWBinOp`.
+    pub fn atomic_operation(self) -> i32 {
+        llvm!(LLVMGetAtomicRMWBinOp(self.checked(&[opcode::ATOMIC_RMW])))
+    }
+
+    pub fn allocated_type(self) -> Type<'m> {
+        Type::new(llvm!(LLVMGetAllocatedType(self.checked(&[opcode::ALLOCA]))))
+    }
+
+    pub fn access(self) -> Access {
+        let raw = self.checked(&[opcode::LOAD, opcode::STORE, opcode::ATOMIC_RMW, opcode::CMPXCHG]);
+        let atomic = self.opcode() == opcode::CMPXCHG || llvm!(LLVMGetOrdering(raw)) != 0;
+        Access { volatile: llvm!(LLVMGetVolatile(raw)) != 0, atomic }
+    }
+
+    pub fn indices(self) -> Box<[u32]> {
+        let raw = self.checked(&[opcode::EXTRACT_VALUE, opcode::INSERT_VALUE]);
+        let (start, count) = (llvm!(LLVMGetIndices(raw)), llvm!(LLVMGetNumIndices(raw)));
+        // SAFETY: these instructions have at least one index, and `count` of them start there.
+        unsafe { std::slice::from_raw_parts(start, count as usize) }.into()
+    }
+
+    pub fn is_call(self) -> bool {
+        matches!(self.opcode(), opcode::CALL | opcode::INVOKE | opcode::CALLBR)
+    }
+
+    pub(super) fn call(self) -> Ref {
+        self.checked(&[opcode::CALL, opcode::INVOKE, opcode::CALLBR])
+    }
+
+    /// The function that it calls by name, if it is such a call.
+    pub fn callee(self) -> Option<Function<'m>> {
+        self.is_call().then(|| self.operands().next_back()?.as_function())?
+    }
+
+    pub fn argument_count(self) -> u32 {
+        llvm!(LLVMGetNumArgOperands(self.call()))
+    }
+
+    pub fn calling_convention(self) -> CallingConvention {
+        CallingConvention(llvm!(LLVMGetInstructionCallConv(self.call())))
+    }
+
+    pub fn called_type(self) -> Type<'m> {
+        Type::new(llvm!(LLVMGetCalledFunctionType(self.call())))
+    }
+
+    pub fn has_bundles(self) -> bool {
+        llvm!(LLVMGetNumOperandBundles(self.call())) > 0
+    }
+
+    pub fn is_must_tail(self) -> bool {
+        self.opcode() == opcode::CALL && llvm!(LLVMGetTailCallKind(self.raw)) == 2
+    }
+
+    /// A keyword attribute of the call itself.
+    pub fn keyword(self, kind: AttributeKind) -> Option<u64> {
+        keyword_value(llvm!(LLVMGetCallSiteEnumAttribute(self.call(), FUNCTION_INDEX, kind.0)))
+    }
+}

@@ -1,0 +1,150 @@
+//! The AMDGPU back end: its start-up, its passes and its code generator.
+
+use std::{ffi::CString, path::Path, ptr::null_mut};
+
+use super::{
+    Module, c_string, copied,
+    ffi::{self, Ref, llvm},
+    taken, taken_buffer,
+};
+
+/// Loads LLVM into this process and sets its process-wide `cl::opt` flags.
+pub fn initialise(library: &Path, flags: &[&str]) -> Result<(), String> {
+    ffi::load(library)?;
+    llvm!(LLVMInitializeAMDGPUTargetInfo());
+    llvm!(LLVMInitializeAMDGPUTarget());
+    llvm!(LLVMInitializeAMDGPUTargetMC());
+    llvm!(LLVMInitializeAMDGPUAsmPrinter());
+    llvm!(LLVMInitializeAMDGPUAsmParser());
+
+    let words: Vec<CString> =
+        ["wavesmith"].iter().chain(flags).map(|word| c_string(word)).collect();
+    let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
+    llvm!(LLVMParseCommandLineOptions(pointers.len() as i32, pointers.as_ptr(), c"".as_ptr()));
+    Ok(())
+}
+
+pub fn version() -> [u32; 3] {
+    let (mut major, mut minor, mut patch) = (0, 0, 0);
+    llvm!(LLVMGetVersion(&raw mut major, &raw mut minor, &raw mut patch));
+    [major, minor, patch]
+}
+
+/// The values of `LLVMCodeGenFileType`.
+#[derive(Clone, Copy)]
+pub enum FileType {
+    Assembly = 0,
+    Object = 1,
+}
+
+pub struct TargetMachine {
+    raw: Ref,
+    opt_level: u8,
+}
+
+impl TargetMachine {
+    pub fn new(triple: &str, cpu: &str, features: &str, opt_level: u8) -> Result<Self, String> {
+        const RELOCATION_PIC: i32 = 2;
+        const CODE_MODEL_DEFAULT: i32 = 0;
+        let triple = c_string(triple);
+        let (mut target, mut message) = (null_mut(), null_mut());
+        if llvm!(LLVMGetTargetFromTriple(triple.as_ptr(), &raw mut target, &raw mut message)) != 0 {
+            return Err(taken(message));
+        }
+        let raw = llvm!(LLVMCreateTargetMachine(
+            target,
+            triple.as_ptr(),
+            c_string(cpu).as_ptr(),
+            c_string(features).as_ptr(),
+            opt_level.min(3).into(),
+            RELOCATION_PIC,
+            CODE_MODEL_DEFAULT,
+        ));
+        if raw.is_null() {
+            return Err(format!("LLVM has no code generator for {cpu}"));
+        }
+        Ok(Self { raw, opt_level })
+    }
+
+    /// Has assembly carry LLVM's comments, the register counts and occupancy among them.
+    pub fn write_comments(&mut self) {
+        llvm!(LLVMSetTargetMachineAsmVerbosity(self.raw, 1));
+    }
+
+    pub fn layout_text(&self) -> String {
+        let layout = llvm!(LLVMCreateTargetDataLayout(self.raw));
+        let text = taken(llvm!(LLVMCopyStringRepOfTargetData(layout)));
+        llvm!(LLVMDisposeTargetData(layout));
+        text
+    }
+
+    /// Runs a pipeline, written as `opt -passes=` takes it.
+    pub fn run_passes(&self, module: &mut Module, pipeline: &str) -> Result<(), String> {
+        let pipeline = c_string(pipeline);
+        self.with_options(|options| {
+            llvm!(LLVMRunPasses(module.raw, pipeline.as_ptr(), self.raw, options))
+        })
+    }
+
+    /// Runs function passes on the functions at some positions in the module.
+    pub fn run_function_passes(
+        &self,
+        module: &mut Module,
+        positions: &[usize],
+        pipeline: &str,
+    ) -> Result<(), String> {
+        let pipeline = c_string(pipeline);
+        let functions: Vec<_> = module.functions().collect();
+        positions.iter().try_for_each(|&position| {
+            let function = functions[position].raw;
+            self.with_options(|options| {
+                llvm!(LLVMRunPassesOnFunction(function, pipeline.as_ptr(), self.raw, options))
+            })
+        })
+    }
+
+    /// Tunes the pipeline as clang does at this level.
+    fn with_options(&self, run: impl FnOnce(Ref) -> Ref) -> Result<(), String> {
+        let options = llvm!(LLVMCreatePassBuilderOptions());
+        let eager = i32::from(self.opt_level > 1);
+        llvm!(LLVMPassBuilderOptionsSetLoopVectorization(options, eager));
+        llvm!(LLVMPassBuilderOptionsSetLoopInterleaving(options, eager));
+        llvm!(LLVMPassBuilderOptionsSetSLPVectorization(options, eager));
+        llvm!(LLVMPassBuilderOptionsSetLoopUnrolling(options, eager));
+        let error = run(options);
+        llvm!(LLVMDisposePassBuilderOptions(options));
+        if error.is_null() {
+            return Ok(());
+        }
+        let message = llvm!(LLVMGetErrorMessage(error));
+        let text = copied(message);
+        llvm!(LLVMDisposeErrorMessage(message));
+        Err(text)
+    }
+
+    /// Generates code, which rewrites the module. The inner `Err` is a size that is over `limit`.
+    /// Errors in the module itself go to its context.
+    pub fn emit(
+        &self,
+        module: &mut Module,
+        file_type: FileType,
+        limit: u64,
+    ) -> Result<Result<Vec<u8>, u64>, String> {
+        let (mut message, mut buffer) = (null_mut(), null_mut());
+        let failed = llvm!(LLVMTargetMachineEmitToMemoryBuffer(
+            self.raw,
+            module.raw,
+            file_type as i32,
+            &raw mut message,
+            &raw mut buffer,
+        ));
+        let output = taken_buffer(buffer, limit);
+        if failed == 0 { Ok(output) } else { Err(taken(message)) }
+    }
+}
+
+impl Drop for TargetMachine {
+    fn drop(&mut self) {
+        llvm!(LLVMDisposeTargetMachine(self.raw));
+    }
+}

@@ -1,0 +1,86 @@
+//! The one LLVM of this process, and the target machines that it keeps warm.
+
+use std::{cell::RefCell, path::Path, rc::Rc};
+
+use rustc_hash::FxHashMap;
+use wavesmith_ir::{
+    Code, Diagnostic,
+    settings::{Machine, Settings},
+};
+
+use crate::api::{self, TargetMachine};
+
+const FLAGS: &[&str] = &[
+    // Otherwise the parser verifies any module with debug information and aborts if it is broken,
+    // before it can be repaired. `read` verifies it, once.
+    "-disable-auto-upgrade-debug-info",
+    // That pass deletes functions that kernels still call.
+    "-amdgpu-enable-remove-incompatible-functions=false",
+];
+
+/// Each holds its subtargets, of about a megabyte each.
+const MAX_MACHINES: usize = 16;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct MachineKey {
+    pub triple: String,
+    pub cpu: &'static str,
+    pub features: String,
+    pub opt_level: u8,
+}
+
+impl MachineKey {
+    pub fn new(settings: &Settings, machine: &Machine) -> Self {
+        Self {
+            triple: machine.triple.clone(),
+            cpu: machine.target.gpu.name(),
+            features: default_features(settings, machine).join(","),
+            opt_level: settings.opt_level,
+        }
+    }
+
+    pub fn create(&self) -> Result<TargetMachine, Diagnostic> {
+        TargetMachine::new(&self.triple, self.cpu, &self.features, self.opt_level)
+            .map_err(|message| Diagnostic::error(Code::InvalidTarget, message))
+    }
+}
+
+/// The features of a function that sets none itself.
+pub(crate) fn default_features(settings: &Settings, machine: &Machine) -> Vec<String> {
+    let requested = settings.features.iter().filter(|feature| !feature.contains("wavefrontsize"));
+    let mut features = machine.target.llvm_features();
+    features.extend(requested.cloned());
+    features.push(format!("+wavefrontsize{}", machine.wave_size));
+    features
+}
+
+pub struct Engine {
+    /// Building a subtarget costs about as much as compiling a small kernel.
+    machines: RefCell<FxHashMap<MachineKey, Rc<TargetMachine>>>,
+}
+
+impl Engine {
+    /// A process can load one library, once.
+    pub fn load(library: &Path) -> Result<Self, String> {
+        api::initialise(library, FLAGS)?;
+        Ok(Self { machines: RefCell::default() })
+    }
+
+    /// Major, minor and patch.
+    pub fn version(&self) -> [u32; 3] {
+        api::version()
+    }
+
+    pub(crate) fn machine(&self, key: &MachineKey) -> Result<Rc<TargetMachine>, Diagnostic> {
+        let mut machines = self.machines.borrow_mut();
+        if let Some(machine) = machines.get(key) {
+            return Ok(Rc::clone(machine));
+        }
+        if machines.len() >= MAX_MACHINES {
+            machines.clear();
+        }
+        let machine = Rc::new(key.create()?);
+        machines.insert(key.clone(), Rc::clone(&machine));
+        Ok(machine)
+    }
+}

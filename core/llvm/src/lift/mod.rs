@@ -1,0 +1,136 @@
+//! Builds the view of a module that the verifier has accepted.
+//!
+//! Functions, blocks and values are numbered by position, so an edit that names them by id finds
+//! them again by walking the same module.
+
+mod constants;
+mod function;
+mod instruction;
+mod types;
+
+use rustc_hash::FxHashMap;
+use wavesmith_ir::view::{self, AddressSpace, ConstantId, ConstantKind, Position, TypeId};
+
+use crate::api::{AttributeKind, Module, Symbol, Type, Value, Variable};
+
+pub fn lift(module: &Module) -> view::Module {
+    let mut lifter = Lifter::new(module);
+    let aliases: Vec<_> = module.aliases().chain(module.ifuncs()).collect();
+    for (index, function) in module.functions().enumerate() {
+        lifter.symbols.insert(function.value(), ConstantKind::Function(id(index)));
+    }
+    for (index, variable) in module.variables().enumerate() {
+        lifter.symbols.insert(variable.value(), ConstantKind::Variable(id(index)));
+    }
+    for (index, alias) in aliases.iter().enumerate() {
+        lifter.symbols.insert(alias.value(), ConstantKind::Alias(index as u32));
+    }
+
+    for variable in module.variables() {
+        let variable = lifter.variable(variable);
+        lifter.view.variables.push(variable);
+    }
+    for alias in aliases {
+        let target = lifter.constant(alias.operand(0).unwrap_or(alias.value()));
+        lifter.view.aliases.push(view::Alias { symbol: symbol(alias), target });
+    }
+    for function in module.functions() {
+        let function = lifter.function(function);
+        lifter.view.functions.push(function);
+    }
+    lifter.view.has_assembly = !module.assembly().is_empty();
+    lifter.view
+}
+
+fn id<Id: view::EntityRef>(index: usize) -> Id {
+    Id::new(index)
+}
+
+struct Lifter<'m> {
+    module: &'m Module,
+    view: view::Module,
+    keywords: Vec<(&'static str, AttributeKind)>,
+    kinds: Kinds,
+    symbols: FxHashMap<Value<'m>, ConstantKind>,
+    types: FxHashMap<Type<'m>, TypeId>,
+    constants: FxHashMap<Value<'m>, ConstantId>,
+    /// By address, since LLVM keeps one copy of each name.
+    files: FxHashMap<*const u8, u32>,
+}
+
+/// The keyword attributes that the view has fields for.
+struct Kinds {
+    in_register: AttributeKind,
+    by_value: AttributeKind,
+    by_reference: AttributeKind,
+    immediate: AttributeKind,
+    memory: AttributeKind,
+    convergent: AttributeKind,
+    no_unwind: AttributeKind,
+    will_return: AttributeKind,
+    no_divergence_source: AttributeKind,
+}
+
+impl<'m> Lifter<'m> {
+    fn new(module: &'m Module) -> Self {
+        let kind = |name| AttributeKind::named(name).expect("every supported LLVM has it");
+        let keywords = view::Attributes::KEYWORDS.iter().map(|&name| (name, kind(name))).collect();
+        let kinds = Kinds {
+            in_register: kind("inreg"),
+            by_value: kind("byval"),
+            by_reference: kind("byref"),
+            immediate: kind("immarg"),
+            memory: kind("memory"),
+            convergent: kind("convergent"),
+            no_unwind: kind("nounwind"),
+            will_return: kind("willreturn"),
+            no_divergence_source: kind("nodivergencesource"),
+        };
+        Self {
+            module,
+            view: view::Module::default(),
+            keywords,
+            kinds,
+            symbols: FxHashMap::default(),
+            types: FxHashMap::default(),
+            constants: FxHashMap::default(),
+            files: FxHashMap::default(),
+        }
+    }
+
+    fn variable(&mut self, variable: Variable<'m>) -> view::Variable {
+        let ty = self.ty(variable.value_type());
+        view::Variable {
+            symbol: symbol(*variable),
+            space: variable.ty().space().unwrap_or(AddressSpace::FLAT),
+            size: self.view.types[ty].size,
+            alignment: variable.alignment(),
+            initializer: variable.initializer().map(|value| self.constant(value)),
+            constant: variable.is_read_only(),
+            externally_initialized: variable.is_externally_initialized(),
+            thread_local: variable.is_thread_local(),
+        }
+    }
+
+    fn position(&mut self, (file, line, column): (&[u8], u32, u32)) -> Position {
+        let files = &mut self.view.files;
+        let file = *self.files.entry(file.as_ptr()).or_insert_with(|| {
+            files.push(text(file));
+            files.len() as u32 - 1
+        });
+        Position { file, line, column }
+    }
+}
+
+fn symbol(symbol: Symbol<'_>) -> view::Symbol {
+    view::Symbol {
+        name: text(symbol.name()),
+        name_is_utf8: std::str::from_utf8(symbol.name()).is_ok(),
+        linkage: symbol.linkage(),
+        hidden: symbol.is_hidden(),
+    }
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}

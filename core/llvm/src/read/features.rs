@@ -1,0 +1,91 @@
+//! Gives every function the target's processor and features.
+//!
+//! LLVM takes a function's own `target-features` in place of the target machine's, not on top of
+//! them, so the request's settings would be lost on any function that has the attribute.
+
+use wavesmith_ir::{
+    gpu::{Gpu, is_feature},
+    settings::{Machine, Settings, split_features, wave_size_of},
+};
+
+use crate::{
+    api::{Function, Module},
+    engine::default_features,
+};
+
+/// Decides the machine, and adds its features to those that each function sets itself. Where the
+/// two disagree the function's stay, for the checks to find.
+pub fn settle(module: &Module, settings: &Settings, code_object_version: u32) -> Machine {
+    let definitions: Vec<_> = module
+        .functions()
+        .filter(|function| !function.is_declaration())
+        .map(|function| (function, attribute(function, "target-features")))
+        .collect();
+
+    let mut target = settings.target;
+    for (name, setting) in [("xnack", &mut target.xnack), ("sramecc", &mut target.sramecc)] {
+        if setting.is_none() && target.gpu.target_id_features().contains(&name) {
+            let mut features = definitions.iter().flat_map(|(_, own)| split_features(own));
+            *setting = features.find(|(feature, _)| *feature == name).map(|(_, on)| on);
+        }
+    }
+    let mut kernel_sizes = (definitions.iter())
+        .filter(|(function, _)| function.calling_convention().is_entry())
+        .map(|(_, own)| wave_size_of(own));
+    let first = kernel_sizes.next().flatten();
+    let agreed = first.filter(|size| {
+        target.gpu.wave_sizes().contains(size) && kernel_sizes.all(|other| other == first)
+    });
+    let wave_size = settings.wave_size.or(agreed).unwrap_or(target.gpu.wave_sizes()[0]);
+
+    let machine = Machine { triple: module.triple(), target, wave_size, code_object_version };
+    let defaults = default_features(settings, &machine);
+    for (function, own) in definitions {
+        function.set_attribute(module, "target-features", &merge(&defaults, &own));
+    }
+    machine
+}
+
+fn merge(defaults: &[String], own: &str) -> String {
+    let own_size = wave_size_of(own);
+    let is_set = |default: &str| match default[1..].starts_with("wavefrontsize") {
+        true => own_size.is_some(),
+        false => split_features(own).any(|(name, _)| name == &default[1..]),
+    };
+    let mut features: Vec<_> =
+        defaults.iter().filter(|default| !is_set(default)).cloned().collect();
+    // `-wavefrontsize32` alone would leave LLVM with no size at all.
+    features.extend(
+        own_size.map(|size| format!("+wavefrontsize{size}")).filter(|size| !own.contains(size)),
+    );
+    features.extend(split_features(own).map(signed));
+    features.join(",")
+}
+
+/// Replaces what LLVM would abort on: other processors, their features, and unknown features.
+/// The checks have refused those wherever they matter.
+pub fn enforce(module: &Module, machine: &Machine) {
+    let gpu = machine.target.gpu;
+    for function in module.functions().filter(|function| !function.is_declaration()) {
+        let cpu = attribute(function, "target-cpu");
+        let foreign = Gpu::find(&cpu).filter(|own| own.name() != gpu.name());
+        let own = attribute(function, "target-features");
+        let keep = |&(name, _): &(&str, bool)| {
+            is_feature(name) && (gpu.accepts(name) || !foreign.is_some_and(|cpu| cpu.accepts(name)))
+        };
+        if !split_features(&own).all(|feature| keep(&feature)) {
+            let kept: Vec<_> = split_features(&own).filter(keep).map(signed).collect();
+            let size = [format!("+wavefrontsize{}", machine.wave_size)];
+            function.set_attribute(module, "target-features", &merge(&size, &kept.join(",")));
+        }
+        function.set_attribute(module, "target-cpu", gpu.name());
+    }
+}
+
+fn signed((name, on): (&str, bool)) -> String {
+    format!("{}{name}", if on { '+' } else { '-' })
+}
+
+fn attribute(function: Function<'_>, name: &str) -> String {
+    String::from_utf8_lossy(function.string_attribute(name).unwrap_or_default()).into_owned()
+}

@@ -1,0 +1,92 @@
+//! Tells text from bitcode from what is neither, and parses it.
+
+use std::{io::Read, rc::Rc};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use wavesmith_ir::{Code, Diagnostic, Location, diagnostic::excerpt};
+
+use crate::api::{Context, Module};
+
+const BITCODE: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
+
+/// Files that get sent by mistake, by their first bytes.
+const NOT_IR: &[(&[u8], &str)] = &[
+    (b"\x7FELF", "an ELF file, which is already compiled"),
+    (
+        b"__CLANG_OFFLOAD_BUNDLE__",
+        "a clang offload bundle; take the device's module out with clang-offload-bundler --unbundle, or compile with --no-gpu-bundle-output",
+    ),
+    (
+        b"CCOB",
+        "a compressed clang offload bundle; take the device's module out with clang-offload-bundler --unbundle",
+    ),
+    (
+        b"\x10\xFF\x10\xAD",
+        "an LLVM offload binary; take the device's module out with llvm-offload-binary",
+    ),
+    (b"!<arch>\n", "an archive; send its members one by one"),
+    (b"BC\xEF\xBF\xBD", "bitcode that was damaged by being decoded as text; send the file's bytes"),
+    (
+        b"BC\xC3\x80\xC3\x9E",
+        "bitcode that was damaged by being decoded as text; send the file's bytes",
+    ),
+    (b"\x03\x02\x23\x07", "SPIR-V; translate it with llvm-spirv -r"),
+    (b"ML\xEFR", "MLIR bytecode; translate it with mlir-translate"),
+    (b"\x1F\x8B", "compressed with gzip; unpack it first"),
+    (b"\x28\xB5\x2F\xFD", "compressed with zstd; unpack it first"),
+];
+
+/// Text without a layout of its own is read with `layout`, which decides the alignments that it
+/// leaves unstated.
+pub fn parse(context: &Rc<Context>, bytes: &[u8], layout: &str) -> Result<Module, Diagnostic> {
+    if let Some((_, what)) = NOT_IR.iter().find(|(magic, _)| bytes.starts_with(magic)) {
+        return Err(Diagnostic::error(Code::NotIr, format!("the input is not LLVM IR but {what}")));
+    }
+    if BITCODE.iter().any(|magic| bytes.starts_with(magic)) {
+        return Module::parse(context, bytes).map_err(|message| {
+            let reason = excerpt(message.trim_start_matches(": ").trim_start_matches("error: "));
+            Diagnostic::error(Code::ParseError, format!("cannot read the bitcode: {reason}"))
+                .note("it may be cut short, hold several modules, or come from a newer LLVM")
+        });
+    }
+
+    // The module's own `target datalayout` line comes later, and so wins.
+    let mut text = format!("target datalayout = \"{layout}\"\n").into_bytes();
+    let start = text.len();
+    text.reserve(bytes.len());
+    DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(bytes)
+        .read_to_end(&mut text)
+        .map_err(|error| {
+            Diagnostic::error(Code::NotIr, format!("cannot decode the text: {error}"))
+        })?;
+    if text[start..].iter().all(|byte| byte.is_ascii_whitespace() || *byte == 0) {
+        return Err(Diagnostic::error(Code::NotIr, "the input is empty"));
+    }
+    Module::parse(context, &text).map_err(|message| syntax_error(&message))
+}
+
+/// LLVM's message reads `:LINE:COLUMN: error: WHAT`, then the line and a caret.
+fn syntax_error(message: &str) -> Diagnostic {
+    let mut lines = message.lines();
+    let Some((line, column, what)) = lines.next().and_then(split_heading) else {
+        return Diagnostic::error(Code::ParseError, excerpt(message));
+    };
+    let line = line.saturating_sub(1);
+    let message = format!("line {line}, column {column}: {}", excerpt(what));
+    let location = Location { file: String::new(), line, column };
+    let diagnostic = Diagnostic::error(Code::ParseError, message).at(Some(location));
+    match lines.next().map(str::trim).filter(|source| !source.is_empty()) {
+        Some(source) => diagnostic.note(source.chars().take(200).collect::<String>()),
+        None => diagnostic,
+    }
+}
+
+fn split_heading(heading: &str) -> Option<(u32, u32, &str)> {
+    let (place, what) = heading.split_once(": error: ")?;
+    let mut numbers = place.rsplit(':').map(str::parse);
+    let column = numbers.next()?.ok()?;
+    Some((numbers.next()?.ok()?, column, what))
+}

@@ -1,0 +1,90 @@
+//! The module's triple and data layout: filled in where missing, refused where foreign.
+
+use wavesmith_ir::{Code, Diagnostic, diagnostic::excerpt, settings::Goal, view::AddressSpace};
+
+use crate::api::{Module, OwnedLayout};
+
+pub const HSA_TRIPLE: &str = "amdgcn-amd-amdhsa";
+
+/// Leaves the module with a canonical triple and the target's layout. An analysis goes on after
+/// an error here, as if the module were for AMDGPU; a compile ends.
+pub fn settle(
+    module: &mut Module,
+    target_layout: &str,
+    goal: Goal,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<(), Diagnostic> {
+    let checked = canonical_triple(&module.triple(), goal)
+        .and_then(|triple| check_layout(module, target_layout).map(|()| triple));
+    let triple = match checked {
+        Ok(triple) => triple,
+        Err(error) if goal.is_analysis() => {
+            diagnostics.push(error);
+            HSA_TRIPLE
+        }
+        Err(error) => return Err(error),
+    };
+    module.set_triple(triple);
+    module.set_layout(target_layout);
+    Ok(())
+}
+
+fn canonical_triple(triple: &str, goal: Goal) -> Result<&'static str, Diagnostic> {
+    let parts: Vec<_> = triple.split('-').collect();
+    let unstated = |part: &&str| matches!(*part, "" | "amd" | "unknown");
+    let problem = match parts[0] {
+        "amdgcn" if parts.contains(&"amdhsa") => return Ok(HSA_TRIPLE),
+        "amdgcn" | "" if parts[1..].iter().all(unstated) => return Ok(HSA_TRIPLE),
+        "amdgcn" if goal.is_analysis() && parts.contains(&"amdpal") => {
+            return Ok("amdgcn-amd-amdpal");
+        }
+        "amdgcn" if goal.is_analysis() && parts.contains(&"mesa3d") => {
+            return Ok("amdgcn-mesa-mesa3d");
+        }
+        "amdgcn" => {
+            "only compute kernels for ROCm are compiled; PAL and Mesa shaders can be analysed"
+        }
+        "r600" => "R600 GPUs, which came before GCN, are not supported",
+        _ => "compile the source again for an AMD GPU",
+    };
+    let message = format!("the module is for {}, not {HSA_TRIPLE}: {problem}", excerpt(triple));
+    Err(Diagnostic::error(Code::WrongTriple, message))
+}
+
+/// The layout string has grown with each LLVM, so compare what it means.
+fn check_layout(module: &Module, target_layout: &str) -> Result<(), Diagnostic> {
+    let text = module.layout_text();
+    if text.is_empty() || text == target_layout {
+        return Ok(());
+    }
+    let refuse = |difference: String| {
+        let message = format!("the module's datalayout is not AMDGPU's: {difference}");
+        Err(Diagnostic::error(Code::WrongDataLayout, message)
+            .note(format!("the module has \"{}\"", excerpt(&text)))
+            .note(format!("AMDGPU has \"{target_layout}\"")))
+    };
+    let target = OwnedLayout::new(target_layout);
+    let (own, target) = (module.layout(), target.get());
+    if !own.is_little_endian() {
+        return refuse("it is big-endian".to_owned());
+    }
+    let pointers = (0..=6).map(|space| module.pointer_type(AddressSpace(space)));
+    let integers = [8, 16, 32, 64, 128].map(|bits| module.int_type(bits));
+    let vectors = [2, 3, 4, 8, 16].into_iter().flat_map(|length| {
+        integers[..4].iter().map(move |element| element.vector(length)).collect::<Vec<_>>()
+    });
+    for ty in pointers.chain(integers).chain(module.float_types()).chain(vectors) {
+        let [found, wanted] = [own, target].map(|layout| (layout.stride(ty), layout.alignment(ty)));
+        if found != wanted {
+            return refuse(format!(
+                "{} has size {} and alignment {} there, but {} and {} on the GPU",
+                ty.print(),
+                found.0,
+                found.1,
+                wanted.0,
+                wanted.1
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! Decides which symbols can be seen from outside.
+
+use rustc_hash::FxHashSet;
+use wavesmith_ir::{
+    settings::{Settings, World},
+    view::{AddressSpace, Linkage},
+};
+
+use crate::api::{Function, Module, Symbol, Value};
+
+pub fn settle(module: &Module, settings: &Settings) {
+    // LLVM deletes a `linkonce` function that nothing refers to. Nothing refers to a kernel, and
+    // without the optimiser LLVM's own tools keep every function. `weak` is the same in ELF.
+    let keep_all =
+        settings.goal.is_analysis() || (settings.world == World::Open && !settings.optimises());
+    for function in module.functions().filter(|function| keep_all || function.is_kernel()) {
+        match function.linkage() {
+            Linkage::LinkOnce => function.set_linkage(Linkage::Weak),
+            Linkage::LinkOnceOdr => function.set_linkage(Linkage::WeakOdr),
+            _ => {}
+        }
+    }
+    if settings.world == World::Closed {
+        internalise(module, settings);
+    }
+}
+
+/// Variables stay as they are, LDS aside: the host finds them by name.
+fn internalise(module: &Module, settings: &Settings) {
+    let named = names_in_assembly(module);
+    // An analysis covers functions that no kernel reaches, so those must outlive the optimiser.
+    let reached = settings.goal.is_analysis().then(|| reached_from_entries(module));
+    let is_private = |symbol: Symbol<'_>| {
+        !symbol.is_declaration()
+            && !named.contains(symbol.name())
+            && reached.as_ref().is_none_or(|reached| reached.contains(&symbol.value()))
+    };
+    let is_callee = |function: &Function<'_>| !function.calling_convention().is_entry();
+
+    for alias in module.aliases().filter(|&alias| is_private(alias)) {
+        if let Some(function) = alias.operand(0).and_then(Value::as_function).filter(is_callee) {
+            alias.replace_uses_with(function.value());
+            alias.internalise();
+        }
+    }
+    for function in module.functions().filter(is_callee).filter(|function| is_private(**function)) {
+        function.internalise();
+    }
+    for variable in module.variables().filter(|variable| is_private(**variable)) {
+        let is_control = variable.name().starts_with(b"__oclc_") && variable.is_read_only();
+        if is_control || variable.ty().space() == Some(AddressSpace::LDS) {
+            variable.internalise();
+        }
+    }
+}
+
+/// Every word of the module's assembly. Assembly refers to symbols behind LLVM's back.
+fn names_in_assembly(module: &Module) -> FxHashSet<Vec<u8>> {
+    let mut words = FxHashSet::default();
+    let mut add = |text: &[u8]| {
+        let is_separator = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"_.$".contains(byte);
+        words.extend(text.split(is_separator).filter(|word| !word.is_empty()).map(<[u8]>::to_vec));
+    };
+    add(module.assembly());
+    let calls = module.functions().flat_map(Function::instructions).filter(|each| each.is_call());
+    for assembly in calls.filter_map(|call| call.operands().next_back()?.as_assembly()) {
+        add(assembly.text.as_bytes());
+    }
+    words
+}
+
+fn reached_from_entries(module: &Module) -> FxHashSet<Value<'_>> {
+    let entries = module.functions().filter(|function| function.calling_convention().is_entry());
+    let mut pending: Vec<_> = entries.map(|function| function.value()).collect();
+    let mut reached: FxHashSet<_> = pending.iter().copied().collect();
+    while let Some(value) = pending.pop() {
+        let operands: Vec<_> = match value.as_function() {
+            Some(function) => function.instructions().flat_map(|each| each.operands()).collect(),
+            None => value.operands().collect(),
+        };
+        pending.extend(
+            operands.into_iter().filter(|&each| each.is_constant() && reached.insert(each)),
+        );
+    }
+    reached
+}

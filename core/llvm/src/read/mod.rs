@@ -1,0 +1,147 @@
+//! Reads a module as a client sent it, and makes it ready to compile for one target.
+
+mod allocas;
+mod features;
+mod format;
+mod layout;
+mod libraries;
+mod linkage;
+mod version;
+
+pub use libraries::DeviceLibraries;
+
+use wavesmith_ir::{
+    Code, Diagnostic,
+    diagnostic::excerpt,
+    settings::{Machine, Settings},
+    view,
+};
+
+use crate::{
+    Engine,
+    api::{Context, Module},
+    engine::MachineKey,
+    lift::lift,
+    messages,
+};
+
+/// A module that the verifier accepts, with its libraries linked and its target filled in.
+pub struct Prepared {
+    module: Module,
+    pub machine: Machine,
+    /// The module with its own claims about the target still in it, for the checks to see.
+    pub view: view::Module,
+}
+
+impl Prepared {
+    /// `None` if there is no valid module to speak of. A module may come with errors too.
+    pub fn read(
+        engine: &Engine,
+        input: &[u8],
+        libraries: &[&[u8]],
+        device_libraries: &DeviceLibraries,
+        settings: &Settings,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Option<Self> {
+        prepare(engine, input, libraries, device_libraries, settings, diagnostics)
+            .map_err(|error| diagnostics.push(error))
+            .ok()
+    }
+
+    /// Writing bitcode parses module-level assembly, so this can add errors.
+    pub fn bitcode(&self, diagnostics: &mut Vec<Diagnostic>) -> Vec<u8> {
+        let bitcode = self.module.bitcode();
+        diagnostics.extend(messages::take(self.module.context()));
+        bitcode
+    }
+}
+
+fn prepare(
+    engine: &Engine,
+    input: &[u8],
+    libraries: &[&[u8]],
+    device_libraries: &DeviceLibraries,
+    settings: &Settings,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<Prepared, Diagnostic> {
+    let key = MachineKey {
+        triple: layout::HSA_TRIPLE.to_owned(),
+        cpu: settings.target.gpu.name(),
+        features: String::new(),
+        opt_level: 0,
+    };
+    let target_machine = engine.machine(&key)?;
+    let target_layout = target_machine.layout_text();
+    let context = Context::new();
+    let load = |bytes: &[u8], diagnostics: &mut Vec<Diagnostic>| {
+        let mut module = format::parse(&context, bytes, &target_layout)?;
+        layout::settle(&mut module, &target_layout, settings.goal, diagnostics)?;
+        diagnostics.extend(allocas::repair(&module));
+        verify(&mut module, settings, diagnostics)?;
+        Ok::<_, Diagnostic>(module)
+    };
+
+    let mut module = load(input, diagnostics)?;
+    let mut loaded = Vec::new();
+    for (index, library) in libraries.iter().enumerate() {
+        let mut found = Vec::new();
+        let library = load(library, &mut found).map_err(|error| libraries::blame(index, error));
+        diagnostics.extend(found.into_iter().map(|finding| libraries::blame(index, finding)));
+        loaded.push(library?);
+    }
+    if module.function(b"printf").is_some_and(|printf| printf.is_declaration()) {
+        // It becomes calls into the OpenCL library, which must be there by the time that is linked.
+        target_machine
+            .run_passes(&mut module, "amdgpu-printf-runtime-binding,strip-dead-prototypes")
+            .map_err(|message| Diagnostic::error(Code::Llvm, message))?;
+    }
+    libraries::link(&mut module, loaded, device_libraries)?;
+    if settings.strip_debug && !device_libraries.is_empty() {
+        module.strip_debug_info();
+    }
+    if module.has_named_metadata("llvm.dependent-libraries") {
+        let message = "the module names dependent libraries (!llvm.dependent-libraries), but the \
+                       server opens no files for a request; send them with --link instead";
+        diagnostics.push(Diagnostic::error(Code::FileAccess, message));
+    }
+
+    let code_object_version = version::settle(&mut module, settings, diagnostics);
+    let machine = features::settle(&module, settings, code_object_version);
+    libraries::define_controls(&module, settings, &machine, diagnostics);
+    linkage::settle(&module, settings);
+    module.clear_names();
+    diagnostics.extend(messages::take(&context));
+
+    let view = lift(&module);
+    features::enforce(&module, &machine);
+    Ok(Prepared { module, machine, view })
+}
+
+fn verify(
+    module: &mut Module,
+    settings: &Settings,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<(), Diagnostic> {
+    if settings.strip_debug {
+        module.strip_debug_info();
+    } else if !module.has_current_debug_version() && module.strip_debug_info() {
+        let message = "debug information is ignored: the module has no \"Debug Info Version\" flag \
+                       that this LLVM reads";
+        diagnostics.push(Diagnostic::warning(Code::InvalidIr, message));
+    }
+    let Err(mut complaint) = module.verify() else { return Ok(()) };
+    // As LLVM's own tools do, drop debug information if nothing else is wrong.
+    if module.strip_debug_info() {
+        match module.verify() {
+            Err(remaining) => complaint = remaining,
+            Ok(()) => {
+                let message =
+                    format!("invalid debug information is ignored: {}", excerpt(&complaint));
+                diagnostics.push(Diagnostic::warning(Code::InvalidIr, message));
+                return Ok(());
+            }
+        }
+    }
+    let message = format!("LLVM's verifier refuses the module: {}", excerpt(&complaint));
+    Err(Diagnostic::error(Code::InvalidIr, message))
+}

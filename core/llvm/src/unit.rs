@@ -1,0 +1,120 @@
+//! One unit on its way through LLVM: parsed, optimised, lifted, edited and emitted.
+
+use std::rc::Rc;
+
+use wavesmith_ir::{
+    Code, Diagnostic,
+    diagnostic::{any_error, excerpt},
+    settings::{Goal, MAX_OUTPUT_BYTES, Machine, Settings},
+    view,
+};
+
+use crate::{
+    Engine,
+    api::{Context, FileType, Module, TargetMachine},
+    engine::MachineKey,
+    fold::fold_guards,
+    lift::lift,
+    messages,
+};
+
+pub struct Unit {
+    module: Module,
+    machine: Rc<TargetMachine>,
+    key: MachineKey,
+    settings: Settings,
+}
+
+#[derive(Default)]
+pub struct Emitted {
+    /// Always made, since the kernels' figures are read from it.
+    pub object: Vec<u8>,
+    /// The assembly or IR, where that is the goal.
+    pub text: Vec<u8>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Unit {
+    /// `ir` comes from a [`crate::Prepared`] module, which has been verified.
+    pub fn parse(
+        engine: &Engine,
+        ir: &[u8],
+        settings: &Settings,
+        machine: &Machine,
+    ) -> Result<Self, Diagnostic> {
+        let key = MachineKey::new(settings, machine);
+        let module = Module::parse(&Context::new(), ir).map_err(failed)?;
+        Ok(Self { module, machine: engine.machine(&key)?, key, settings: settings.clone() })
+    }
+
+    /// Runs LLVM's pipeline if it is wanted. In any case, guards are folded and dead code is gone.
+    pub fn optimise(&mut self) -> Result<(), Diagnostic> {
+        let optimises = self.settings.optimises();
+        fold_guards(&mut self.module, &self.machine, optimises).map_err(failed)?;
+        let pipeline = match self.settings.opt_level {
+            _ if !self.settings.run_optimiser => "globaldce".to_owned(),
+            0 => "default<O0>,globaldce".to_owned(),
+            level => format!("default<O{level}>"),
+        };
+        self.machine.run_passes(&mut self.module, &pipeline).map_err(failed)
+    }
+
+    pub fn view(&self) -> view::Module {
+        lift(&self.module)
+    }
+
+    /// What LLVM has reported since the last call.
+    pub fn take_diagnostics(&self) -> Vec<Diagnostic> {
+        messages::take(self.module.context())
+    }
+
+    /// The code generator verifies its input, so this does not.
+    pub fn emit(&mut self) -> Emitted {
+        let mut emitted = Emitted::default();
+        if let Err(error) = self.emit_into(&mut emitted) {
+            emitted.diagnostics.push(error);
+        }
+        emitted
+    }
+
+    fn emit_into(&mut self, emitted: &mut Emitted) -> Result<(), Diagnostic> {
+        if self.settings.goal == Goal::Llvm {
+            self.module.clear_names();
+            emitted.text = self.module.print().into_bytes();
+            check_size(emitted.text.len() as u64)?;
+        }
+        let copy = (self.settings.goal == Goal::Assembly).then(|| self.module.duplicate());
+        let object = generate(&self.machine, &mut self.module, FileType::Object);
+        emitted.diagnostics = self.take_diagnostics();
+        emitted.object = object?;
+        if let Some(mut copy) = copy.filter(|_| !any_error(&emitted.diagnostics)) {
+            // A machine numbers some sections from a counter that it never resets. Only text shows
+            // those numbers, so only text needs a new machine in order to be reproducible.
+            let mut machine = self.key.create()?;
+            machine.write_comments();
+            emitted.text = generate(&machine, &mut copy, FileType::Assembly)?;
+        }
+        Ok(())
+    }
+}
+
+fn generate(
+    machine: &TargetMachine,
+    module: &mut Module,
+    file_type: FileType,
+) -> Result<Vec<u8>, Diagnostic> {
+    machine.emit(module, file_type, MAX_OUTPUT_BYTES).map_err(failed)?.map_err(too_large)
+}
+
+fn check_size(size: u64) -> Result<(), Diagnostic> {
+    if size > MAX_OUTPUT_BYTES { Err(too_large(size)) } else { Ok(()) }
+}
+
+fn too_large(size: u64) -> Diagnostic {
+    let message = format!("the output has {size} bytes, over the size limit of {MAX_OUTPUT_BYTES}");
+    Diagnostic::error(Code::SizeLimit, message)
+}
+
+fn failed(message: String) -> Diagnostic {
+    Diagnostic::error(Code::Llvm, excerpt(&message))
+}

@@ -1,0 +1,110 @@
+//! Checks single instructions.
+
+use wavesmith_ir::{
+    Code, Diagnostic,
+    view::{AddressSpace, CastOp, ConstantKind, Function, Module, Opcode, Type, TypeKind, Value},
+};
+
+use super::Check;
+
+type Problem = Option<(Code, String)>;
+
+pub(super) fn check_input(check: &mut Check<'_>) {
+    each_instruction(check, |module, function, value| {
+        mismatched_call(module, value).or_else(|| scalable_vector(module, function, value)).or_else(
+            || match value.opcode {
+                Opcode::Cast(CastOp::AddressSpace) => {
+                    let from = module.type_of(function, value.operands[0]);
+                    impossible_cast(module, from, &module.types[value.ty])
+                }
+                _ => None,
+            },
+        )
+    });
+    let module = check.module;
+    for (id, constant) in &module.constants {
+        if let ConstantKind::Expression { opcode: Opcode::Cast(CastOp::AddressSpace), operands } =
+            &constant.kind
+            && check.reach.constants.contains(id)
+        {
+            let from = &module.types[module.constants[operands[0]].ty];
+            if let Some((code, problem)) = impossible_cast(module, from, &module.types[constant.ty])
+            {
+                check.report(Diagnostic::error(code, format!("a constant {problem}")));
+            }
+        }
+    }
+}
+
+pub(super) fn check_survivors(check: &mut Check<'_>) {
+    each_instruction(check, |module, function, value| {
+        if value.opcode == Opcode::VaArg {
+            let problem = "uses va_arg, which LLVM cannot compile for a GPU; have the front end \
+                           expand it, as clang does";
+            return Some((Code::Unsupported, problem.to_owned()));
+        }
+        let space = module.type_of(function, value.operands[value.address_index()?]).space()?;
+        (space > AddressSpace::BUFFER_STRIDED_POINTER)
+            .then(|| (Code::AddressSpace, format!("accesses {space}, which AMD GPUs do not have")))
+    });
+}
+
+fn each_instruction(check: &mut Check<'_>, find: impl Fn(&Module, &Function, &Value) -> Problem) {
+    let module = check.module;
+    for (_, function) in check.functions() {
+        let mut last = None;
+        for (_, value) in function.instructions() {
+            let problem = find(module, function, value);
+            if let Some((code, text)) = problem.as_ref().filter(|_| problem != last) {
+                let finding = Diagnostic::error(*code, format!("@{} {text}", function.name()));
+                check.report(
+                    finding.in_function(function.name()).at(module.location(value.position)),
+                );
+                last = problem;
+            }
+        }
+    }
+}
+
+fn mismatched_call(module: &Module, value: &Value) -> Problem {
+    let Opcode::Call(call) = &value.opcode else { return None };
+    let callee = &module.functions[module.callee(value)?];
+    if callee.intrinsic.is_some() || call.calling_convention == callee.calling_convention {
+        return None;
+    }
+    let problem = format!(
+        "calls @{} with the calling convention {}, but it has {}",
+        callee.name(),
+        call.calling_convention.keyword(),
+        callee.calling_convention.keyword()
+    );
+    Some((Code::CallingConvention, problem))
+}
+
+fn scalable_vector(module: &Module, function: &Function, value: &Value) -> Problem {
+    let mut operands = value.operands.iter().map(|&operand| module.type_of(function, operand));
+    (module.types[value.ty].scalable || operands.any(|ty| ty.scalable)).then(|| {
+        (Code::Unsupported, "uses a scalable vector, which AMD GPUs do not have".to_owned())
+    })
+}
+
+fn impossible_cast(module: &Module, from: &Type, to: &Type) -> Problem {
+    let space = |ty: &Type| match ty.kind {
+        TypeKind::Vector { element, .. } => module.types[element].space(),
+        _ => ty.space(),
+    };
+    let (from, to) = (space(from)?, space(to)?);
+    // LDS and private memory are windows in the flat space alone, and GDS is not even that.
+    let is_window = |space| space == AddressSpace::LDS || space == AddressSpace::PRIVATE;
+    let reaches = |one, other| {
+        one != AddressSpace::REGION && (!is_window(one) || other == AddressSpace::FLAT)
+    };
+    (!reaches(from, to) || !reaches(to, from)).then(|| {
+        let problem = format!(
+            "has an addrspacecast from addrspace({}) to addrspace({}), but no address is in both \
+             {from} and {to} memory",
+            from.0, to.0
+        );
+        (Code::AddressSpace, problem)
+    })
+}

@@ -1,0 +1,94 @@
+//! Checks what functions say about their processor, features and wave size against the target.
+
+use rustc_hash::FxHashSet;
+use wavesmith_ir::{
+    Code,
+    diagnostic::excerpt,
+    gpu::{Gpu, is_feature},
+    view::Function,
+};
+
+use super::Check;
+
+pub(super) fn check(check: &mut Check<'_>) {
+    // Front ends give every function the same two attributes, so one finding for each pair will do.
+    let mut seen = FxHashSet::default();
+    let mut functions = check.functions();
+    functions.sort_by_key(|(_, function)| !function.is_kernel());
+    for &(_, function) in &functions {
+        let attribute = |name| function.attributes.get(name).unwrap_or_default();
+        let (cpu, features) = (attribute("target-cpu"), attribute("target-features"));
+        if seen.insert((cpu, features)) && processor_agrees(check, function, cpu) {
+            check_features(check, function);
+        }
+    }
+    let sizes: FxHashSet<_> = functions.iter().map(|(_, function)| function.wave_size()).collect();
+    if sizes.len() > 1 {
+        functions.iter().for_each(|(_, function)| check_callee_wave_sizes(check, function));
+    }
+}
+
+fn processor_agrees(check: &mut Check<'_>, function: &Function, cpu: &str) -> bool {
+    let (name, gpu) = (function.name(), check.machine.target.gpu.name());
+    let message = match Gpu::find(cpu) {
+        _ if matches!(cpu, "" | "generic" | "generic-hsa") => return true,
+        Some(own) if own.name() == gpu => return true,
+        Some(_) => format!("@{name} was built for {cpu} (\"target-cpu\"), but the target is {gpu}"),
+        None => format!("@{name} has \"target-cpu\"=\"{}\", which is no known GPU", excerpt(cpu)),
+    };
+    check.refuse(Code::TargetMismatch, function, message);
+    false
+}
+
+fn check_features(check: &mut Check<'_>, function: &Function) {
+    let (name, target) = (function.name(), check.machine.target);
+    let attributes = &function.attributes;
+    for (feature, _) in attributes.features().filter(|(feature, _)| !is_feature(feature)) {
+        let message = format!("@{name} sets \"{}\", which is no known feature", excerpt(feature));
+        check.refuse(Code::UnknownFeature, function, message);
+    }
+    for (feature, setting) in [("xnack", target.xnack), ("sramecc", target.sramecc)] {
+        let Some(on) = attributes.feature(feature) else { continue };
+        if setting.is_some_and(|setting| setting != on) || (on && setting.is_none()) {
+            let sign = if on { '+' } else { '-' };
+            let message =
+                format!("@{name} was built with {sign}{feature}, but the target is {target}");
+            check.refuse(Code::TargetMismatch, function, message);
+        }
+    }
+    let is_on = |feature| attributes.feature(feature) == Some(true);
+    if is_on("wavefrontsize32") == is_on("wavefrontsize64") {
+        let message =
+            format!("@{name} must have exactly one of wavefrontsize32 and wavefrontsize64");
+        return check.refuse(Code::WaveSize, function, message);
+    }
+    if let (Some(own), Some(requested)) = (function.wave_size(), check.settings.wave_size)
+        && own != requested
+    {
+        let message = format!(
+            "@{name} was built with wavefrontsize{own}, but the request asks for {requested}"
+        );
+        check.refuse(Code::WaveSize, function, message);
+    }
+}
+
+fn check_callee_wave_sizes(check: &mut Check<'_>, caller: &Function) {
+    let (module, Some(size)) = (check.module, caller.wave_size()) else { return };
+    let mut seen = FxHashSet::default();
+    for id in caller.values.values().filter_map(|value| module.callee(value)) {
+        let callee = &module.functions[id];
+        if !callee.is_defined() || !seen.insert(id) {
+            continue;
+        }
+        // A size that the GPU lacks makes the callee incompatible, which a guard may excuse.
+        let runs = |size: &u32| check.machine.target.gpu.wave_sizes().contains(size);
+        if let Some(other) = callee.wave_size().filter(|other| *other != size && runs(other)) {
+            let message = format!(
+                "@{} has wavefrontsize{size}, but calls @{}, which has wavefrontsize{other}",
+                caller.name(),
+                callee.name()
+            );
+            check.refuse(Code::WaveSize, caller, message);
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Checks variables and types: their sizes, and what a GPU cannot give them.
+
+use wavesmith_ir::{
+    Code, Diagnostic,
+    code_object::MAX_LOADED_BYTES,
+    settings::{MAX_OUTPUT_BYTES, MAX_TYPE_DEPTH},
+    view::{AddressSpace, ConstantKind, Variable},
+};
+
+use super::Check;
+
+pub(super) fn check(check: &mut Check<'_>) {
+    let module = check.module;
+    let depth = module.types.values().map(|ty| ty.depth).max().unwrap_or(0);
+    if depth > MAX_TYPE_DEPTH {
+        let message =
+            format!("a type has {depth} levels of nesting; the limit is {MAX_TYPE_DEPTH}");
+        check.report(Diagnostic::error(Code::SizeLimit, message));
+    }
+
+    let mut loaded = Vec::new();
+    let mut stored = Vec::new();
+    for (id, variable) in &module.variables {
+        if !check.reach.variables.contains(id) {
+            continue;
+        }
+        let name = &variable.symbol.name;
+        if variable.thread_local {
+            let message = format!("@{name} is thread_local, but a GPU has no TLS");
+            check.report(Diagnostic::error(Code::Unsupported, message));
+        }
+        let Some(initializer) = variable.initializer else { continue };
+        let initializer = &module.constants[initializer].kind;
+        let is_unset = matches!(initializer, ConstantKind::Undef | ConstantKind::Poison);
+        if variable.space == AddressSpace::LDS || variable.space == AddressSpace::REGION {
+            if !is_unset {
+                let message = format!(
+                    "@{name} is in {} memory, which cannot have an initializer; make it poison, and \
+                     store the values in the kernel",
+                    variable.space
+                );
+                check.report(Diagnostic::error(Code::Unsupported, message));
+            }
+            continue;
+        }
+        loaded.push(variable);
+        if variable.constant || !(is_unset || matches!(initializer, ConstantKind::Zero)) {
+            stored.push(variable);
+        }
+    }
+    if !check_total(check, &loaded, MAX_LOADED_BYTES, "once loaded") {
+        check_total(check, &stored, MAX_OUTPUT_BYTES, "in the code object");
+    }
+}
+
+/// Returns whether it reported an error.
+fn check_total(check: &mut Check<'_>, variables: &[&Variable], limit: u64, place: &str) -> bool {
+    let total = variables.iter().fold(0, |sum: u64, variable| sum.saturating_add(variable.size));
+    let largest = variables.iter().max_by_key(|variable| variable.size);
+    let Some(largest) = largest.filter(|_| total > limit) else { return false };
+    let message = format!(
+        "the variables take {total} bytes {place}, over the size limit of {limit}; the largest is \
+         @{} with {}",
+        largest.symbol.name, largest.size
+    );
+    check.report(Diagnostic::error(Code::SizeLimit, message));
+    true
+}
