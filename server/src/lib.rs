@@ -1,3 +1,25 @@
-//! The compile server.
+//! The compile server. `compiler` and `pipeline` hold a request's way; `docs/architecture.md` maps
+//! the rest.
+#![forbid(unsafe_code)]
 
+mod admission;
 pub mod cache;
+mod compiler;
+mod config;
+mod error;
+mod grpc;
+mod installation;
+mod lifetime;
+mod pipeline;
+mod progress;
+mod report;
+mod request;
+mod serve;
+mod threads;
+mod toolchain;
+mod workers;
+
+pub use config::Config;
+pub use serve::run;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,0 +1,244 @@
+//! The front of the request path: the reply cache, identical requests in flight, and admission.
+//!
+//! The order matters. A hit costs no place in the queue, so a full server still serves it. Joining
+//! a flight needs no upload, so it comes before the digests are resolved.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::Result;
+use bytes::Bytes;
+use tokio::time::{Instant, timeout, timeout_at};
+use tokio_util::sync::CancellationToken;
+use wavesmith_ir::{Code, Diagnostic, settings::MAX_INPUT_BYTES};
+
+use crate::{
+    Config,
+    admission::{Admission, Load},
+    cache::{Cache, Flights, Key},
+    error::Error,
+    pipeline::{self, Run},
+    progress::{Board, Progress},
+    report::{Reply, is_repeatable},
+    request::{Digest, Request},
+    threads::Threads,
+    toolchain::{Engine, Toolchain},
+    workers::Scheduler,
+};
+
+/// How long a reply waits for its entry to reach the disk, where it outlives a `kill -9`.
+const FLUSH_TIME: Duration = Duration::from_millis(100);
+
+pub struct Compiler {
+    pub config: Config,
+    pub toolchain: Toolchain,
+    pub cache: Cache,
+    pub threads: Threads,
+    pub llvm_slots: Arc<Scheduler>,
+    /// Links are short. They have slots of their own, so that none waits behind a long unit.
+    pub link_slots: Arc<Scheduler>,
+    pub admission: Admission,
+    pub board: Board,
+    pub counters: Counters,
+    flights: Flights<Result<Answer, Error>, Shared>,
+}
+
+#[derive(Default)]
+pub struct Counters {
+    pub requests: AtomicU64,
+    pub cache_hits: AtomicU64,
+    pub units_compiled: AtomicU64,
+}
+
+#[derive(Clone)]
+pub enum Answer {
+    Reply(Box<Reply>),
+    /// The client must send these again, with their bytes.
+    Missing(Vec<Digest>),
+}
+
+/// What those who join a flight know of it.
+#[derive(Clone)]
+struct Shared {
+    progress: Progress,
+    step_time: Duration,
+}
+
+impl Compiler {
+    pub async fn start(config: Config, outdated: &CancellationToken) -> Result<Arc<Self>> {
+        let queue = Load { requests: config.queue_length.get(), bytes: config.queue_bytes.0 };
+        Ok(Arc::new(Self {
+            toolchain: Toolchain::start(&config, outdated).await?,
+            cache: Cache::open(config.memory_cache.0, config.disk()),
+            threads: Threads::new(config.workers().max(2))?,
+            llvm_slots: Scheduler::new(config.workers()),
+            link_slots: Scheduler::new(config.workers()),
+            admission: Admission::new(queue),
+            board: Board::default(),
+            counters: Counters::default(),
+            flights: Flights::default(),
+            config,
+        }))
+    }
+
+    /// Dropping the future stops the work, unless another request waits for it too.
+    pub async fn answer(self: &Arc<Self>, request: Request) -> Result<Answer, Error> {
+        let answer = match self.toolchain.engine(request.llvm_major) {
+            Ok(engine) => self.find_or_compile(engine, &request).await?,
+            Err(refusal) => Answer::Reply(Box::new(Reply::refusal(refusal))),
+        };
+        if let Answer::Reply(reply) = &answer {
+            self.counters.requests.fetch_add(1, Ordering::Relaxed);
+            self.counters.cache_hits.fetch_add(reply.report.stats.cached.into(), Ordering::Relaxed);
+        }
+        Ok(answer)
+    }
+
+    async fn find_or_compile(
+        self: &Arc<Self>,
+        engine: &Arc<Engine>,
+        request: &Request,
+    ) -> Result<Answer, Error> {
+        let digests: Vec<_> = request.sources().map(|source| source.digest).collect();
+        let inputs = (&engine.identity, self.toolchain.device_libraries_key, digests);
+        let key = Key::of("reply", &(inputs, &request.settings));
+        if request.use_cache
+            && let Some(reply) = self.cached(key).await?
+        {
+            return Ok(Answer::Reply(Box::new(reply)));
+        }
+
+        let deadline = request.timeout.map(|timeout| Instant::now() + timeout);
+        let asked = request.timeout.unwrap_or_default().min(self.config.max_step_time);
+        let step_time = self.config.step_time.max(asked);
+        loop {
+            let start = || {
+                let shared = Shared { progress: Progress::default(), step_time };
+                let work = Arc::clone(self).compile(
+                    Arc::clone(engine),
+                    request.clone(),
+                    key,
+                    shared.clone(),
+                );
+                (shared, work)
+            };
+            let flight = match request.use_cache {
+                true => self.flights.join(key, start),
+                false => Flights::default().join(key, start),
+            };
+            let (shared, is_leader) = (flight.context().clone(), flight.is_leader());
+            let _posted = self.board.post(&request.id, &shared.progress);
+            let answer = match deadline {
+                None => flight.await?,
+                Some(deadline) => match timeout_at(deadline, flight).await {
+                    Ok(answer) => answer?,
+                    Err(_) => return Ok(out_of_time(engine, request, &shared.progress)),
+                },
+            };
+            // A follower does not pay for its leader's missing upload, impatience or bad luck.
+            match answer {
+                answer if is_leader => return Ok(answer),
+                Answer::Missing(_) => {}
+                Answer::Reply(reply) if reply.report.has(Code::WorkerKilled) => {}
+                Answer::Reply(reply)
+                    if reply.report.has(Code::TimeLimit) && shared.step_time < step_time => {}
+                Answer::Reply(reply) if !is_repeatable(&reply.report.diagnostics) => {
+                    return Ok(Answer::Reply(reply));
+                }
+                Answer::Reply(reply) => return Ok(Answer::Reply(Box::new(reply.reused()))),
+            }
+        }
+    }
+
+    async fn cached(&self, key: Key) -> Result<Option<Reply>, Error> {
+        let Some(entry) = self.cache.get(&key).await else { return Ok(None) };
+        let reply = self.threads.run_if_large(entry.len(), move || Reply::decode(&entry)).await?;
+        Ok(reply.map(Reply::reused))
+    }
+
+    async fn compile(
+        self: Arc<Self>,
+        engine: Arc<Engine>,
+        request: Request,
+        key: Key,
+        Shared { progress, step_time }: Shared,
+    ) -> Result<Answer, Error> {
+        // An identical flight may have landed between the look-up and the start of this one.
+        if request.use_cache
+            && let Some(reply) = self.cached(key).await?
+        {
+            return Ok(Answer::Reply(Box::new(reply)));
+        }
+        let sources = match self.resolve(&request).await {
+            Ok(sources) => sources,
+            Err(missing) => return Ok(Answer::Missing(missing)),
+        };
+        let size = sources.iter().map(|source| source.len() as u64).sum();
+        if size > MAX_INPUT_BYTES {
+            let message =
+                format!("the input has {size} bytes, over the size limit of {MAX_INPUT_BYTES}");
+            let refusal = Reply::refusal(Diagnostic::error(Code::SizeLimit, message));
+            return Ok(Answer::Reply(Box::new(refusal)));
+        }
+        let _place = self.admission.admit(size)?;
+
+        let run = Run {
+            ticket: self.llvm_slots.ticket(request.caller),
+            compiler: Arc::clone(&self),
+            engine,
+            settings: request.settings,
+            caller: request.caller,
+            use_cache: request.use_cache,
+            step_time,
+            progress,
+        };
+        let mut reply = pipeline::run(Arc::new(run), sources).await?;
+        if request.use_cache && is_repeatable(&reply.report.diagnostics) {
+            let entry;
+            (entry, reply) =
+                self.threads.run_if_large(reply.output.len(), || (reply.encode(), reply)).await?;
+            entry.into_iter().for_each(|entry| self.cache.put(key, entry));
+            _ = timeout(FLUSH_TIME, self.cache.flush()).await;
+        }
+        Ok(Answer::Reply(Box::new(reply)))
+    }
+
+    /// The bytes of the module and its libraries, or the digests of those that are not at hand.
+    /// Uploads stay in memory for a while, since the same files often come back for another GPU.
+    async fn resolve(&self, request: &Request) -> Result<Vec<Bytes>, Vec<Digest>> {
+        let (mut found, mut missing) = (Vec::new(), Vec::new());
+        for source in request.sources() {
+            let key = Key::of("upload", &source.digest);
+            let bytes = match (&source.bytes, request.use_cache) {
+                (Some(bytes), true) if bytes.len() as u64 <= self.config.memory_cache.0 / 32 => {
+                    self.cache.put_in_memory(key, bytes.clone());
+                    Some(bytes.clone())
+                }
+                (None, true) => self.cache.get(&key).await,
+                (bytes, _) => bytes.clone(),
+            };
+            match bytes {
+                Some(bytes) => found.push(bytes),
+                None => missing.push(source.digest),
+            }
+        }
+        if missing.is_empty() { Ok(found) } else { Err(missing) }
+    }
+}
+
+fn out_of_time(engine: &Engine, request: &Request, progress: &Progress) -> Answer {
+    let message = format!(
+        "the request's time limit of {} s ran out in the {} step",
+        request.timeout.unwrap_or_default().as_secs_f64(),
+        progress.position().step
+    );
+    let mut reply = Reply::refusal(Diagnostic::error(Code::TimeLimit, message));
+    reply.report.target = Some(request.settings.target);
+    reply.report.compiler = engine.identity.clone();
+    Answer::Reply(Box::new(reply))
+}

@@ -1,0 +1,152 @@
+//! Turns replies and errors into protobuf messages and statuses.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use tonic::Status;
+use tonic_types::{ErrorDetails, StatusExt};
+use wavesmith_ir::{
+    Code, Diagnostic,
+    code_object::MAX_LOADED_BYTES,
+    gpu::Gpu,
+    settings::{MAX_INPUT_BYTES, MAX_OUTPUT_BYTES},
+};
+use wavesmith_proto::v1;
+
+use crate::{
+    VERSION,
+    compiler::{Answer, Compiler},
+    error::Error,
+    progress::Position,
+    report::{Function, Kernel, Report},
+};
+
+pub fn status(error: Error) -> Status {
+    let (code, delay) = match error {
+        Error::QueueFull => (tonic::Code::ResourceExhausted, Duration::from_millis(200)),
+        Error::Unavailable(_) => (tonic::Code::Unavailable, Duration::from_secs(1)),
+        Error::Internal(_) => {
+            tracing::error!(%error);
+            return Status::internal(error.to_string());
+        }
+    };
+    let message = format!("{error}; retry later");
+    Status::with_error_details(code, message, ErrorDetails::with_retry_info(Some(delay)))
+}
+
+pub fn response(answer: Answer) -> v1::CompileResponse {
+    match answer {
+        Answer::Reply(reply) => v1::CompileResponse {
+            output: reply.output,
+            report: Some(report(reply.report)),
+            missing: Vec::new(),
+        },
+        Answer::Missing(digests) => v1::CompileResponse {
+            missing: digests.iter().map(|digest| Bytes::copy_from_slice(digest)).collect(),
+            ..Default::default()
+        },
+    }
+}
+
+fn report(report: Report) -> v1::Report {
+    let (stats, compiler) = (report.stats, &report.compiler);
+    v1::Report {
+        refused: report.is_refused(),
+        retryable: report.has(Code::WorkerKilled),
+        compiler: Some(v1::CompilerIdentity {
+            wavesmith: compiler.wavesmith.clone(),
+            llvm: compiler.llvm.clone(),
+            linker: compiler.linker.clone(),
+        }),
+        diagnostics: report.diagnostics.into_iter().map(diagnostic).collect(),
+        kernels: report.kernels.into_iter().map(kernel).collect(),
+        functions: report.functions.into_iter().map(function).collect(),
+        stats: Some(v1::Stats {
+            units_total: stats.units_total,
+            units_compiled: stats.units_compiled,
+            functions_total: stats.functions_total,
+            functions_analyzed: stats.functions_analyzed,
+            cached: stats.cached,
+        }),
+        target: report.target.map(|target| target.to_string()).unwrap_or_default(),
+        code_object_version: report.code_object_version,
+    }
+}
+
+fn diagnostic(diagnostic: Diagnostic) -> v1::Diagnostic {
+    v1::Diagnostic {
+        severity: diagnostic.severity.name().to_owned(),
+        code: diagnostic.code.name().to_owned(),
+        message: diagnostic.message,
+        function: diagnostic.function.unwrap_or_default(),
+        location: (diagnostic.location).map(|at| v1::Location {
+            file: at.file,
+            line: at.line,
+            column: at.column,
+        }),
+        notes: diagnostic.notes,
+    }
+}
+
+fn kernel(Kernel { resources, occupancy }: Kernel) -> v1::Kernel {
+    v1::Kernel {
+        name: resources.name,
+        vgprs: resources.vgprs,
+        agprs: resources.agprs,
+        sgprs: resources.sgprs,
+        vgpr_spills: resources.vgpr_spills,
+        sgpr_spills: resources.sgpr_spills,
+        lds_bytes: resources.lds_bytes,
+        scratch_bytes: resources.scratch_bytes,
+        occupancy,
+        wavefront_size: resources.wavefront_size,
+        max_work_group_size: resources.max_work_group_size,
+        dynamic_stack: resources.dynamic_stack,
+        code_bytes: resources.code_bytes,
+    }
+}
+
+fn function(function: Function) -> v1::Function {
+    v1::Function {
+        name: function.name,
+        attributes: function.attributes.into_iter().collect(),
+        divergent_values: function.divergent_values,
+        kernel: function.kernel,
+    }
+}
+
+pub fn progress(position: Position) -> v1::Progress {
+    let Position { step, units_done, units_total } = position;
+    v1::Progress { step: step.to_string(), units_done, units_total }
+}
+
+pub fn capabilities(compiler: &Compiler) -> v1::GetCapabilitiesResponse {
+    let (config, toolchain) = (&compiler.config, &compiler.toolchain);
+    let milliseconds = |time: Duration| u32::try_from(time.as_millis()).unwrap_or(u32::MAX);
+    let engines = toolchain.engines.iter().map(|engine| v1::Engine {
+        major: engine.major,
+        version: engine.version.clone(),
+        build: engine.build.clone(),
+    });
+    let gpus = Gpu::all().iter().map(|gpu| v1::Gpu {
+        name: gpu.name().to_owned(),
+        wavefront_sizes: gpu.wave_sizes().to_vec(),
+        target_id_features: gpu.target_id_features().iter().map(|&name| name.to_owned()).collect(),
+        lds_bytes: gpu.lds_bytes(),
+    });
+    v1::GetCapabilitiesResponse {
+        version: VERSION.to_owned(),
+        engines: engines.collect(),
+        gpus: gpus.collect(),
+        limits: Some(v1::Limits {
+            input_bytes: MAX_INPUT_BYTES,
+            output_bytes: MAX_OUTPUT_BYTES,
+            variable_bytes: MAX_LOADED_BYTES,
+            worker_memory_bytes: config.worker_memory.0,
+            step_time_ms: milliseconds(config.step_time),
+            max_step_time_ms: milliseconds(config.max_step_time),
+            queue_length: u32::try_from(config.queue_length.get()).unwrap_or(u32::MAX),
+        }),
+        device_libraries: toolchain.device_libraries.clone(),
+    }
+}

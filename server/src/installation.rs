@@ -1,0 +1,82 @@
+//! Finds what the server compiles with: its worker programs, LLVM and the device libraries.
+
+use std::{
+    env, fs,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+use object::Object;
+
+/// The LLVMs whose C API and output are known to suit, in the order in which they are tried.
+pub const SUPPORTED_LLVMS: &[u32] = &[22];
+
+/// In an order in which each needs only later ones.
+const DEVICE_LIBRARIES: [&str; 4] = ["opencl.bc", "hip.bc", "ocml.bc", "ockl.bc"];
+
+/// A worker program, which is installed beside the server.
+pub fn program(name: &str) -> Result<PathBuf> {
+    let path =
+        env::current_exe().context("cannot find the server's own file")?.with_file_name(name);
+    ensure!(path.is_file(), "{} is missing; it must be beside wavesmithd", path.display());
+    Ok(path)
+}
+
+/// One libLLVM of each supported version, from where distributions and conda put them.
+pub fn llvm_libraries() -> Result<Vec<PathBuf>> {
+    let found: Vec<_> = SUPPORTED_LLVMS.iter().filter_map(|&major| find_llvm(major)).collect();
+    ensure!(
+        !found.is_empty(),
+        "found no libLLVM {}: install it (libllvm22 on Debian), or name it with --llvm-library",
+        SUPPORTED_LLVMS[0]
+    );
+    Ok(found)
+}
+
+fn find_llvm(major: u32) -> Option<PathBuf> {
+    let system = [
+        format!("/usr/lib/{}-linux-gnu", env::consts::ARCH),
+        format!("/usr/lib/llvm-{major}/lib"),
+        format!("/usr/lib64/llvm{major}/lib64"),
+        "/usr/lib64".to_owned(),
+        "/usr/lib".to_owned(),
+        "/usr/local/lib".to_owned(),
+    ];
+    let conda = env::var_os("CONDA_PREFIX").map(|prefix| Path::new(&prefix).join("lib"));
+    let folders = system.into_iter().map(PathBuf::from).chain(conda);
+    folders.map(|folder| folder.join(format!("libLLVM.so.{major}.1"))).find(|path| path.is_file())
+}
+
+/// Tells one build of a library from another: its ELF build id, or a digest if it has none.
+pub fn build_of(library: &Path) -> Result<String> {
+    let open =
+        || fs::File::open(library).with_context(|| format!("cannot open {}", library.display()));
+    let reader = object::ReadCache::new(open()?);
+    let elf = object::File::parse(&reader)
+        .with_context(|| format!("{} is not a shared library", library.display()))?;
+    let digest = match elf.build_id()? {
+        Some(id) => id.to_vec(),
+        None => blake3::Hasher::new().update_reader(open()?)?.finalize().as_bytes().to_vec(),
+    };
+    Ok(digest.iter().take(10).map(|byte| format!("{byte:02x}")).collect())
+}
+
+/// The names and contents of the device libraries in or below `folder`.
+pub fn device_libraries(folder: &Path) -> Result<Vec<(String, Bytes)>> {
+    let places = ["", "amdgcn/bitcode", "lib/amdgcn/bitcode"].map(|below| folder.join(below));
+    let folder = (places.iter())
+        .find(|place| DEVICE_LIBRARIES.iter().any(|name| place.join(name).is_file()))
+        .with_context(|| format!("{} holds no ocml.bc or ockl.bc", folder.display()))?;
+    let mut libraries = Vec::new();
+    for name in DEVICE_LIBRARIES {
+        let path = folder.join(name);
+        match fs::read(&path) {
+            Ok(bitcode) => libraries.push((name.to_owned(), bitcode.into())),
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => return Err(error).context(format!("cannot read {}", path.display())),
+        }
+    }
+    Ok(libraries)
+}

@@ -1,0 +1,10 @@
+//! The worker processes: starting them, lending them out, and saying why one died.
+
+mod failure;
+mod pool;
+mod process;
+mod scheduler;
+
+pub use failure::Failure;
+pub use pool::{Lease, Pool};
+pub use scheduler::{Caller, Priority, Scheduler, Slot, Ticket};

@@ -1,0 +1,196 @@
+//! Keeps warm workers of one kind, and replaces those that fail or have run for long.
+
+use std::{
+    os::unix::fs::MetadataExt,
+    path::PathBuf,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use wavesmith_worker::{
+    channel::{Afterwards, frame},
+    protocol::{Job, Ready, Started, Startup},
+};
+
+use super::{
+    failure::{self, Failure},
+    process::{Broken, Process},
+};
+use crate::{error::Error, progress::Step};
+
+/// LLVM leaks a little with each job, and keeps the memory that a large one took.
+const MAX_JOBS: u32 = 10_000;
+const MAX_RESIDENT_BYTES: u64 = 768 << 20;
+const START_TIME: Duration = Duration::from_secs(60);
+
+pub struct Pool {
+    program: PathBuf,
+    startup: Startup,
+    /// The program and library as they were when the server took its identity from them.
+    files: Vec<FileState>,
+    outdated: CancellationToken,
+    capacity: usize,
+    idle: Mutex<Vec<Process>>,
+    failures: AtomicU64,
+}
+
+type FileState = Option<(u64, u64, i64, i64)>;
+
+impl Pool {
+    /// Starts one worker, to learn what it is. At most `capacity` are kept idle. `outdated` is
+    /// cancelled if the files that workers are started from ever change.
+    pub async fn start(
+        program: PathBuf,
+        startup: Startup,
+        capacity: usize,
+        outdated: CancellationToken,
+    ) -> Result<(Arc<Self>, Ready), Error> {
+        let (idle, failures) = Default::default();
+        let mut pool =
+            Self { program, startup, files: Vec::new(), outdated, capacity, idle, failures };
+        pool.files = pool.file_states();
+        let (process, ready) = pool.spawn().await?;
+        pool.keep(process);
+        Ok((Arc::new(pool), ready))
+    }
+
+    /// Starts a worker in the background, so that no request has to wait for one.
+    pub fn warm(self: &Arc<Self>) {
+        // The runtime is gone if this comes from a lease that was dropped at exit.
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        let pool = Arc::clone(self);
+        runtime.spawn(async move {
+            match pool.spawn().await {
+                Ok((process, _)) => pool.keep(process),
+                Err(error) => tracing::warn!(%error, "cannot start a spare worker"),
+            }
+        });
+    }
+
+    /// The caller holds a slot of a [`super::Scheduler`], which is what bounds the workers.
+    pub fn lease(self: &Arc<Self>, step_time: Duration) -> Lease {
+        Lease { pool: Arc::clone(self), process: None, step_time, state: State::Fresh }
+    }
+
+    /// Workers that crashed, ran into a limit or were stopped in mid-step.
+    pub fn failures(&self) -> u64 {
+        self.failures.load(Ordering::Relaxed)
+    }
+
+    async fn spawn(&self) -> Result<(Process, Ready), Error> {
+        let fail = |reason: String| {
+            Error::Unavailable(format!("cannot start {}: {reason}", self.program.display()))
+        };
+        if self.file_states() != self.files {
+            // Its results would be cached under the identity of what was there before.
+            self.outdated.cancel();
+            return Err(fail("it or its LLVM has been replaced, so the server is stopping".into()));
+        }
+        let mut process = Process::spawn(&self.program).map_err(|error| fail(error.to_string()))?;
+        let startup =
+            frame(&self.startup, Afterwards::Reuse).map_err(|error| fail(error.to_string()))?;
+        let Ok(Ok((reply, _))) = timeout(START_TIME, process.exchange(&startup)).await else {
+            return Err(fail(format!("it did not answer. {}", process.stderr().trim())));
+        };
+        let started: Started =
+            postcard::from_bytes(&reply).map_err(|error| fail(error.to_string()))?;
+        Ok((process, started.map_err(fail)?))
+    }
+
+    fn file_states(&self) -> Vec<FileState> {
+        let state = |path: &PathBuf| {
+            let file = std::fs::metadata(path).ok()?;
+            Some((file.ino(), file.size(), file.mtime(), file.mtime_nsec()))
+        };
+        vec![state(&self.program), state(&self.startup.library)]
+    }
+
+    fn keep(&self, process: Process) {
+        let mut idle = self.idle();
+        if idle.len() < self.capacity {
+            idle.push(process);
+        }
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Process>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The use of one worker for some steps. Dropping it in mid-step kills the worker, which is how a
+/// cancelled request stops LLVM.
+pub struct Lease {
+    pool: Arc<Pool>,
+    process: Option<Process>,
+    step_time: Duration,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// No job has been answered, so any worker will do.
+    Fresh,
+    InStep,
+    Answered(Afterwards),
+}
+
+impl Lease {
+    /// Returns the encoded reply.
+    pub async fn call(&mut self, step: Step, job: &Job) -> Result<Vec<u8>, Failure> {
+        let job =
+            frame(job, Afterwards::Reuse).map_err(|error| Error::Internal(error.to_string()))?;
+        let is_first = self.state == State::Fresh;
+        loop {
+            let waiting = self.process.take().or_else(|| self.pool.idle().pop());
+            let was_idle = is_first && waiting.is_some();
+            let process = self.process.insert(match waiting {
+                Some(process) => process,
+                None => self.pool.spawn().await?.0,
+            });
+            self.state = State::InStep;
+            let diagnostic = match timeout(self.step_time, process.exchange(&job)).await {
+                Ok(Ok((reply, afterwards))) => {
+                    self.state = State::Answered(afterwards);
+                    return Ok(reply);
+                }
+                Ok(Err(Broken::Before(error))) if was_idle => {
+                    tracing::warn!(%error, "an idle worker had died");
+                    self.pool.failures.fetch_add(1, Ordering::Relaxed);
+                    (self.process, self.state) = (None, State::Fresh);
+                    continue;
+                }
+                Ok(Err(_)) => {
+                    let status = process.exit_status().await;
+                    failure::died(step, status, &process.stderr(), self.pool.startup.memory_bytes)
+                }
+                Err(_) => failure::timed_out(step, self.step_time),
+            };
+            // The message can quote the module, so it stays out of the log.
+            tracing::warn!(%step, code = diagnostic.code.name(), "a worker was lost");
+            return Err(diagnostic.into());
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let Some(process) = self.process.take() else { return };
+        let is_worn = || {
+            process.jobs >= MAX_JOBS
+                || process.resident_bytes().is_some_and(|bytes| bytes > MAX_RESIDENT_BYTES)
+        };
+        if self.state == State::Answered(Afterwards::Reuse) && !is_worn() {
+            return self.pool.keep(process);
+        }
+        if self.state == State::InStep {
+            self.pool.failures.fetch_add(1, Ordering::Relaxed);
+        }
+        drop(process);
+        self.pool.warm();
+    }
+}

@@ -1,0 +1,88 @@
+//! The messages between the server and a worker. Both ends come from one build, so nothing here
+//! has to stay compatible.
+//!
+//! The server sends a [`Startup`] and gets a [`Started`]. Then each [`Job`] gets one reply, of the
+//! type that its variant names.
+
+use std::path::PathBuf;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use wavesmith_ir::{
+    Diagnostic,
+    code_object::KernelResources,
+    settings::{Machine, Settings},
+    view,
+};
+use wavesmith_passes::summary::ModuleSummary;
+
+use crate::sandbox::Enforcement;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Startup {
+    pub memory_bytes: u64,
+    /// The libLLVM to load. The linker has its own.
+    pub library: PathBuf,
+    /// File names and bitcode.
+    pub device_libraries: Vec<(String, Bytes)>,
+}
+
+pub type Started = Result<Ready, String>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Ready {
+    /// Of LLVM or lld.
+    pub version: String,
+    pub sandbox: Enforcement,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Job {
+    /// Gets a [`Read`].
+    Read { module: Bytes, libraries: Vec<Bytes>, settings: Settings },
+    /// Gets an [`Optimised`]. The worker keeps the unit until its next job.
+    Optimise { ir: Bytes, settings: Settings, machine: Machine },
+    /// Generates code for the unit that was just optimised. Gets an [`Emitted`].
+    Emit,
+    /// Gets a [`Linked`].
+    Link { objects: Vec<Bytes>, kernels: Vec<String> },
+    /// Reads the figures of one object without linking it. Gets a [`Linked`] with no code object.
+    Inspect { object: Bytes, kernels: Vec<String> },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Read {
+    pub diagnostics: Vec<Diagnostic>,
+    /// `None` if LLVM does not accept the module, or if a compile has been refused.
+    pub module: Option<ReadModule>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ReadModule {
+    pub machine: Machine,
+    pub summary: ModuleSummary,
+    pub ir: Bytes,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Optimised {
+    pub diagnostics: Vec<Diagnostic>,
+    /// `None` after an error.
+    pub view: Option<view::Module>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Emitted {
+    pub diagnostics: Vec<Diagnostic>,
+    pub object: Bytes,
+    /// Assembly or IR, where that is the goal.
+    pub text: Bytes,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Linked {
+    pub diagnostics: Vec<Diagnostic>,
+    pub code_object: Bytes,
+    /// In the order asked for.
+    pub kernels: Vec<KernelResources>,
+}
