@@ -2,11 +2,15 @@
 //! view of an LLVM module. Nothing here knows of LLVM's library, gRPC, files or clocks.
 #![forbid(unsafe_code)]
 
+pub mod call_graph;
 pub mod cancel;
 pub mod code_object;
 pub mod diagnostic;
+pub mod edit;
+pub mod fact;
 pub mod gpu;
 pub mod occupancy;
+pub mod pointer_edit;
 pub mod references;
 pub mod settings;
 pub mod target;

@@ -1,7 +1,8 @@
 //! Which symbols refer to which, by call or otherwise.
 
 use crate::view::{
-    ConstantId, ConstantKind, EntityRef, EntitySet, FunctionId, Module, Operand, VariableId,
+    ConstantId, ConstantKind, EntityRef, EntitySet, Function, FunctionId, Module, Operand,
+    VariableId,
 };
 
 /// Everything that some roots refer to, directly or not.
@@ -17,9 +18,18 @@ pub struct Reach {
 impl Reach {
     /// What the code object holds: all that its exported definitions refer to.
     pub fn from_exports(module: &Module) -> Self {
-        let functions = module.definitions();
-        let exported = functions
-            .filter(|(_, function)| function.is_kernel() || !function.symbol.linkage.is_local());
+        Self::from_roots(module, |function| {
+            function.is_kernel() || !function.symbol.linkage.is_local()
+        })
+    }
+
+    /// What can run in a closed world: all that kernels, shaders and exported data refer to.
+    pub fn from_entries(module: &Module) -> Self {
+        Self::from_roots(module, |function| function.calling_convention.is_entry())
+    }
+
+    fn from_roots(module: &Module, is_root: impl Fn(&Function) -> bool) -> Self {
+        let exported = module.definitions().filter(|(_, function)| is_root(function));
         let variables = module.variables.iter().filter(|(_, variable)| {
             variable.initializer.is_some() && !variable.symbol.linkage.is_local()
         });

@@ -25,6 +25,22 @@ pub struct Settings {
     pub wave_size: Option<u32>,
     pub code_object_version: Option<u32>,
     pub math: MathControls,
+    /// Sorted by kernel. They win over the kernels' own attributes.
+    pub register_limits: Vec<RegisterLimit>,
+    /// Selects instructions with GlobalISel in place of SelectionDAG.
+    pub global_isel: bool,
+    /// Takes every value for divergent, which turns sinking off.
+    pub assume_divergent: bool,
+    /// Sets aside the module's own `target-cpu` and that processor's features.
+    pub retarget: bool,
+}
+
+/// The register limits that a request sets for one kernel. `Some(0)` lifts the kernel's own.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RegisterLimit {
+    pub kernel: String,
+    pub vgprs: Option<u32>,
+    pub sgprs: Option<u32>,
 }
 
 impl Settings {
@@ -41,6 +57,10 @@ impl Settings {
             wave_size: None,
             code_object_version: None,
             math: MathControls::default(),
+            register_limits: Vec::new(),
+            global_isel: false,
+            assume_divergent: false,
+            retarget: false,
         }
     }
 

@@ -27,6 +27,7 @@ pub(crate) struct MachineKey {
     pub cpu: &'static str,
     pub features: String,
     pub opt_level: u8,
+    pub global_isel: bool,
 }
 
 impl MachineKey {
@@ -36,12 +37,18 @@ impl MachineKey {
             cpu: machine.target.gpu.name(),
             features: default_features(settings, machine).join(","),
             opt_level: settings.opt_level,
+            global_isel: settings.global_isel,
         }
     }
 
     pub fn create(&self) -> Result<TargetMachine, Diagnostic> {
-        TargetMachine::new(&self.triple, self.cpu, &self.features, self.opt_level)
-            .map_err(|message| Diagnostic::error(Code::InvalidTarget, message))
+        let mut machine =
+            TargetMachine::new(&self.triple, self.cpu, &self.features, self.opt_level)
+                .map_err(|message| Diagnostic::error(Code::InvalidTarget, message))?;
+        if self.global_isel {
+            machine.use_global_isel();
+        }
+        Ok(machine)
     }
 }
 
@@ -60,7 +67,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// A process can load one library, once.
+    /// A process can load only one library. Each thread that uses it needs an engine of its own.
     pub fn load(library: &Path) -> Result<Self, String> {
         api::initialise(library, FLAGS)?;
         Ok(Self { machines: RefCell::default() })

@@ -5,6 +5,7 @@
 //! process that can be lost.
 
 mod api;
+mod edit;
 mod engine;
 mod fold;
 mod lift;

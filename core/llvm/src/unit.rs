@@ -5,6 +5,7 @@ use std::rc::Rc;
 use wavesmith_ir::{
     Code, Diagnostic,
     diagnostic::{any_error, excerpt},
+    edit::Edits,
     settings::{Goal, MAX_OUTPUT_BYTES, Machine, Settings},
     view,
 };
@@ -12,6 +13,7 @@ use wavesmith_ir::{
 use crate::{
     Engine,
     api::{Context, FileType, Module, TargetMachine},
+    edit,
     engine::MachineKey,
     fold::fold_guards,
     lift::lift,
@@ -61,6 +63,23 @@ impl Unit {
 
     pub fn view(&self) -> view::Module {
         lift(&self.module)
+    }
+
+    /// The ids in `edits` are those of the view as it is now.
+    pub fn edit(&mut self, edits: &Edits) -> Result<(), Diagnostic> {
+        edit::apply(&mut self.module, edits);
+        if edits.dropped.is_empty() {
+            return Ok(());
+        }
+        self.machine.run_passes(&mut self.module, "globaldce").map_err(failed)
+    }
+
+    pub fn verify(&self) -> Result<(), Diagnostic> {
+        self.module.verify().map_err(failed)
+    }
+
+    pub fn text(&self) -> String {
+        self.module.print()
     }
 
     /// What LLVM has reported since the last call.

@@ -168,6 +168,7 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
             denormals_are_zero: math.denormals_are_zero,
             approximate_sqrt: math.approximate_sqrt,
         },
+        ..Settings::new(target)
     })
 }
 

@@ -22,9 +22,6 @@ static API: OnceLock<Api> = OnceLock::new();
 
 /// Loads the process's one LLVM. It is never unloaded.
 pub fn load(path: &Path) -> Result<(), String> {
-    if API.get().is_some() {
-        return Err("this process already has an LLVM".to_owned());
-    }
     // SAFETY: the operator names this library as an LLVM, whose initialisers have no preconditions.
     let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) };
     let api = library.and_then(Api::resolve).map_err(|error| error.to_string())?;
@@ -267,7 +264,13 @@ functions! {
     fn LLVMGetNumOperandBundles(Ref) -> c_uint;
     fn LLVMGetTailCallKind(Ref) -> c_int;
     fn LLVMGetCallSiteEnumAttribute(Ref, c_uint, c_uint) -> Ref;
+    fn LLVMRemoveCallSiteEnumAttribute(Ref, c_uint, c_uint);
+    fn LLVMRemoveCallSiteStringAttribute(Ref, c_uint, Text, c_uint);
     fn LLVMInstructionEraseFromParent(Ref);
+    fn LLVMInstructionRemoveFromParent(Ref);
+    fn LLVMInsertIntoBuilderWithName(Ref, Ref, Text);
+    fn LLVMInstructionGetDebugLoc(Ref) -> Ref;
+    fn LLVMInstructionSetDebugLoc(Ref, Ref);
 
     // Building
     fn LLVMCreateBuilderInContext(Ref) -> Ref;
@@ -281,6 +284,8 @@ functions! {
     fn LLVMCreateTargetMachine(Ref, Text, Text, Text, c_int, c_int, c_int) -> Ref;
     fn LLVMDisposeTargetMachine(Ref);
     fn LLVMSetTargetMachineAsmVerbosity(Ref, Bool);
+    fn LLVMSetTargetMachineGlobalISel(Ref, Bool);
+    fn LLVMSetTargetMachineGlobalISelAbort(Ref, c_int);
     fn LLVMCreateTargetDataLayout(Ref) -> Ref;
     fn LLVMCopyStringRepOfTargetData(Ref) -> Message;
     fn LLVMCreateTargetData(Text) -> Ref;

@@ -5,7 +5,7 @@ use std::{marker::PhantomData, ops::Deref};
 use wavesmith_ir::view::{Access, CallingConvention};
 
 use super::{
-    AttributeKind, Borrowed, Function, Type, Value,
+    AttributeKind, Borrowed, Builder, Function, Module, Type, Value, c_string,
     ffi::{Ref, llvm},
     list,
     symbol::{FUNCTION_INDEX, keyword_value, subclass},
@@ -77,6 +77,17 @@ impl<'m> Instruction<'m> {
     pub fn erase(self) {
         assert!(!self.is_used());
         llvm!(LLVMInstructionEraseFromParent(self.raw));
+    }
+
+    /// It keeps its name and its source position.
+    pub fn move_before(self, module: &'m Module, other: Self) {
+        assert!(self != other);
+        let name = c_string(&String::from_utf8_lossy(self.name()));
+        let position = llvm!(LLVMInstructionGetDebugLoc(self.raw));
+        let builder = Builder::before(module, other);
+        llvm!(LLVMInstructionRemoveFromParent(self.raw));
+        llvm!(LLVMInsertIntoBuilderWithName(builder.raw, self.raw, name.as_ptr()));
+        llvm!(LLVMInstructionSetDebugLoc(self.raw, position));
     }
 
     pub fn is_terminator(self) -> bool {
@@ -159,6 +170,15 @@ impl<'m> Instruction<'m> {
 
     pub fn is_must_tail(self) -> bool {
         self.opcode() == opcode::CALL && llvm!(LLVMGetTailCallKind(self.raw)) == 2
+    }
+
+    /// Removes an attribute from the call itself.
+    pub fn remove_attribute(self, name: &str) {
+        let (call, key, size) = (self.call(), name.as_ptr().cast(), name.len() as u32);
+        match AttributeKind::named(name) {
+            Some(kind) => llvm!(LLVMRemoveCallSiteEnumAttribute(call, FUNCTION_INDEX, kind.0)),
+            None => llvm!(LLVMRemoveCallSiteStringAttribute(call, FUNCTION_INDEX, key, size)),
+        }
     }
 
     /// A keyword attribute of the call itself.

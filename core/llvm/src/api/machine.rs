@@ -1,6 +1,11 @@
 //! The AMDGPU back end: its start-up, its passes and its code generator.
 
-use std::{ffi::CString, path::Path, ptr::null_mut};
+use std::{
+    ffi::CString,
+    path::{Path, PathBuf},
+    ptr::null_mut,
+    sync::OnceLock,
+};
 
 use super::{
     Module, c_string, copied,
@@ -8,8 +13,17 @@ use super::{
     taken, taken_buffer,
 };
 
-/// Loads LLVM into this process and sets its process-wide `cl::opt` flags.
+/// Loads LLVM into this process and sets its process-wide `cl::opt` flags. Doing so again with the
+/// same library changes nothing.
 pub fn initialise(library: &Path, flags: &[&str]) -> Result<(), String> {
+    static LOADED: OnceLock<(PathBuf, Result<(), String>)> = OnceLock::new();
+    match LOADED.get_or_init(|| (library.to_owned(), load(library, flags))) {
+        (loaded, result) if loaded == library => result.clone(),
+        (loaded, _) => Err(format!("this process already has {}", loaded.display())),
+    }
+}
+
+fn load(library: &Path, flags: &[&str]) -> Result<(), String> {
     ffi::load(library)?;
     llvm!(LLVMInitializeAMDGPUTargetInfo());
     llvm!(LLVMInitializeAMDGPUTarget());
@@ -69,6 +83,13 @@ impl TargetMachine {
     /// Has assembly carry LLVM's comments, the register counts and occupancy among them.
     pub fn write_comments(&mut self) {
         llvm!(LLVMSetTargetMachineAsmVerbosity(self.raw, 1));
+    }
+
+    /// A function that GlobalISel cannot select falls back to SelectionDAG, with a warning.
+    pub fn use_global_isel(&mut self) {
+        const FALL_BACK_WITH_WARNING: i32 = 2;
+        llvm!(LLVMSetTargetMachineGlobalISel(self.raw, 1));
+        llvm!(LLVMSetTargetMachineGlobalISelAbort(self.raw, FALL_BACK_WITH_WARNING));
     }
 
     pub fn layout_text(&self) -> String {

@@ -18,8 +18,9 @@ pub struct Module {
 impl Module {
     /// Reads text or bitcode. The error is LLVM's message.
     pub fn parse(context: &Rc<Context>, bytes: &[u8]) -> Result<Self, String> {
-        // The copy ends in the NUL that the lexer needs, and the parser frees it.
-        let (start, name) = (bytes.as_ptr().cast(), c"".as_ptr());
+        // The copy ends in the NUL that the lexer needs, and the parser frees it. Without a name,
+        // LLVM's messages give no line.
+        let (start, name) = (bytes.as_ptr().cast(), c"input".as_ptr());
         let buffer = llvm!(LLVMCreateMemoryBufferWithMemoryRangeCopy(start, bytes.len(), name));
         let (mut raw, mut message) = (null_mut(), null_mut());
         match llvm!(LLVMParseIRInContext(context.raw, buffer, &raw mut raw, &raw mut message)) {

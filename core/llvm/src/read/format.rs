@@ -44,7 +44,7 @@ pub fn parse(context: &Rc<Context>, bytes: &[u8], layout: &str) -> Result<Module
     }
     if BITCODE.iter().any(|magic| bytes.starts_with(magic)) {
         return Module::parse(context, bytes).map_err(|message| {
-            let reason = excerpt(message.trim_start_matches(": ").trim_start_matches("error: "));
+            let reason = excerpt(message.trim_start_matches("input: error: "));
             Diagnostic::error(Code::ParseError, format!("cannot read the bitcode: {reason}"))
                 .note("it may be cut short, hold several modules, or come from a newer LLVM")
         });
@@ -68,7 +68,7 @@ pub fn parse(context: &Rc<Context>, bytes: &[u8], layout: &str) -> Result<Module
     Module::parse(context, &text).map_err(|message| syntax_error(&message))
 }
 
-/// LLVM's message reads `:LINE:COLUMN: error: WHAT`, then the line and a caret.
+/// LLVM's message reads `input:LINE:COLUMN: error: WHAT`, then the line and a caret.
 fn syntax_error(message: &str) -> Diagnostic {
     let mut lines = message.lines();
     let Some((line, column, what)) = lines.next().and_then(split_heading) else {

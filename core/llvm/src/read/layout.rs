@@ -54,7 +54,11 @@ fn canonical_triple(triple: &str, goal: Goal) -> Result<&'static str, Diagnostic
 /// The layout string has grown with each LLVM, so compare what it means.
 fn check_layout(module: &Module, target_layout: &str) -> Result<(), Diagnostic> {
     let text = module.layout_text();
-    if text.is_empty() || text == target_layout {
+    // LLVM adds these to the layout of any AMDGPU bitcode that it reads, even if it had none.
+    let is_added = |part: &str| {
+        ["m:", "G", "ni:", "p7:", "p8:", "p9:"].iter().any(|each| part.starts_with(each))
+    };
+    if text.is_empty() || text == target_layout || text.split('-').all(is_added) {
         return Ok(());
     }
     let refuse = |difference: String| {

@@ -13,6 +13,7 @@ pub use libraries::DeviceLibraries;
 use wavesmith_ir::{
     Code, Diagnostic,
     diagnostic::excerpt,
+    edit::{AttributeEdit, Edits},
     settings::{Machine, Settings},
     view,
 };
@@ -20,6 +21,7 @@ use wavesmith_ir::{
 use crate::{
     Engine,
     api::{Context, Module},
+    edit,
     engine::MachineKey,
     lift::lift,
     messages,
@@ -48,6 +50,18 @@ impl Prepared {
             .ok()
     }
 
+    /// Changes the attributes of the module, and of its view alike.
+    pub fn set_attributes(&mut self, attributes: Vec<AttributeEdit>) {
+        for AttributeEdit { function, name, value } in &attributes {
+            let own = &mut self.view.functions[*function].attributes.0;
+            match value {
+                Some(value) => own.insert(name.clone(), value.clone()),
+                None => own.remove(name),
+            };
+        }
+        edit::apply(&mut self.module, &Edits { attributes, ..Edits::default() });
+    }
+
     /// Writing bitcode parses module-level assembly, so this can add errors.
     pub fn bitcode(&self, diagnostics: &mut Vec<Diagnostic>) -> Vec<u8> {
         let bitcode = self.module.bitcode();
@@ -69,6 +83,7 @@ fn prepare(
         cpu: settings.target.gpu.name(),
         features: String::new(),
         opt_level: 0,
+        global_isel: false,
     };
     let target_machine = engine.machine(&key)?;
     let target_layout = target_machine.layout_text();

@@ -1,0 +1,36 @@
+//! Changes that the passes ask for. Ids are those of the view that the passes were given.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    pointer_edit::PointerEdits,
+    view::{FunctionId, ValueId},
+};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Edits {
+    pub attributes: Vec<AttributeEdit>,
+    /// Applied in order.
+    pub moves: Vec<Move>,
+    /// Applied after the moves.
+    pub pointers: Vec<PointerEdits>,
+    /// Functions to delete. Nothing that stays refers to them.
+    pub dropped: Vec<FunctionId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AttributeEdit {
+    pub function: FunctionId,
+    /// A string attribute, or a keyword that takes no number.
+    pub name: String,
+    /// `None` removes the attribute, from the function and from the calls of it.
+    pub value: Option<String>,
+}
+
+/// Puts an instruction just before another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Move {
+    pub function: FunctionId,
+    pub instruction: ValueId,
+    pub before: ValueId,
+}

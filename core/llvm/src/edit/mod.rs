@@ -1,0 +1,53 @@
+//! Applies the passes' edits to the module that their view was lifted from.
+
+mod pointers;
+
+use rustc_hash::FxHashMap;
+use wavesmith_ir::{
+    edit::{AttributeEdit, Edits},
+    view::{EntityRef, FunctionId},
+};
+
+use crate::api::{Function, Module, Value};
+
+pub fn apply(module: &mut Module, edits: &Edits) {
+    let functions: Vec<_> = module.functions().collect();
+    for edit in &edits.attributes {
+        set_attribute(module, functions[edit.function.index()], edit);
+    }
+
+    // Ids are positions, so every body is numbered before any is changed.
+    let edited = (edits.pointers.iter().map(|each| each.function))
+        .chain(edits.moves.iter().map(|each| each.function));
+    let mut bodies: FxHashMap<FunctionId, Vec<Value<'_>>> = FxHashMap::default();
+    for id in edited {
+        let function = functions[id.index()];
+        let values = || function.parameters().chain(function.instructions().map(|each| *each));
+        bodies.entry(id).or_insert_with(|| values().collect());
+    }
+    for each in &edits.moves {
+        let body = &bodies[&each.function];
+        let [instruction, before] = [each.instruction, each.before]
+            .map(|id| body[id.index()].as_instruction().expect("moves name instructions"));
+        instruction.move_before(module, before);
+    }
+    for each in &edits.pointers {
+        pointers::apply(module, functions[each.function.index()], &bodies[&each.function], each);
+    }
+
+    // Once it is internal, the `globaldce` that follows takes it, with all that only it used.
+    for id in &edits.dropped {
+        functions[id.index()].internalise();
+    }
+}
+
+fn set_attribute<'m>(module: &'m Module, function: Function<'m>, edit: &AttributeEdit) {
+    if let Some(value) = &edit.value {
+        return function.set_attribute(module, &edit.name, value);
+    }
+    function.remove_attribute(&edit.name);
+    let users = function.users().filter_map(Value::as_instruction);
+    for call in users.filter(|user| user.callee() == Some(function)) {
+        call.remove_attribute(&edit.name);
+    }
+}
