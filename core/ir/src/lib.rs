@@ -4,8 +4,10 @@
 
 pub mod call_graph;
 pub mod cancel;
+pub mod cfg;
 pub mod code_object;
 pub mod diagnostic;
+pub mod dominators;
 pub mod edit;
 pub mod fact;
 pub mod gpu;
