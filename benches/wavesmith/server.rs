@@ -1,0 +1,137 @@
+//! A real `wavesmithd` on loopback, and timed requests that check what they timed.
+
+use std::{
+    env,
+    fs::{self, File},
+    path::Path,
+    process::{Child, Command, Stdio},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use tempfile::TempDir;
+use wavesmith_client::{Bytes, Client, Compiled, Request, proto::Stats};
+
+use crate::{code_object, generate, usage::Family};
+
+/// The targets are stated for this many, whatever the machine has.
+pub const WORKERS: usize = 2;
+
+const START_TIME: Duration = Duration::from_secs(60);
+/// Beyond the seeds that any section uses.
+const WARM_UP_SEED: usize = 1 << 30;
+
+/// Dropping it kills the server and removes its cache.
+pub struct Server {
+    pub client: Client,
+    pub family: Family,
+    _process: Process,
+    _folder: TempDir,
+}
+
+/// A request that was not refused.
+pub struct Timed {
+    pub seconds: f64,
+    pub stats: Stats,
+    pub output: Bytes,
+}
+
+impl Server {
+    /// A server with an empty cache, which has compiled one unrelated tiny kernel.
+    pub async fn start(flags: &[&str]) -> Result<Self> {
+        // Not in the system's temporary folder, which may be tmpfs: the cache pays for a real disk.
+        let folder = TempDir::with_prefix_in("wavesmith-bench-", env!("CARGO_TARGET_TMPDIR"))?;
+        let log = folder.path().join("log");
+        let mut command = Command::new(env!("CARGO_BIN_EXE_wavesmithd"));
+        // The user's settings would change what is measured. Where LLVM is must still be known.
+        for (name, _) in env::vars_os() {
+            if name.to_string_lossy().starts_with("WAVESMITH_") && name != "WAVESMITH_LLVM_LIBRARY"
+            {
+                command.env_remove(name);
+            }
+        }
+        command.args(["--listen", "127.0.0.1:0", "--workers", &WORKERS.to_string()]).args(flags);
+        command.arg("--cache-dir").arg(folder.path().join("cache"));
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log)?);
+        let mut process = Process(command.spawn().context("cannot start wavesmithd")?);
+
+        let client = Client::connect(&process.address(&log).await?.parse()?).await?;
+        miss(&client, &generate::small(WARM_UP_SEED)).await?;
+        let family = Family::of(process.0.id())?;
+        Ok(Self { client, family, _process: process, _folder: folder })
+    }
+
+    pub fn url(&self) -> String {
+        self.client.address().to_string()
+    }
+}
+
+/// Times a request of which every unit must be compiled.
+pub async fn miss(client: &Client, request: &Request) -> Result<Timed> {
+    let timed = compile(client, request).await?;
+    let Stats { cached, units_compiled, units_total, .. } = timed.stats;
+    ensure!(
+        !cached && units_compiled > 0 && units_compiled == units_total,
+        "{} was to be compiled in full: {:?}",
+        request.module.name(),
+        timed.stats
+    );
+    Ok(timed)
+}
+
+/// Times a request whose whole reply must come from the cache.
+pub async fn hit(client: &Client, request: &Request) -> Result<Timed> {
+    let timed = compile(client, request).await?;
+    ensure!(
+        timed.stats.cached && timed.stats.units_compiled == 0 && !timed.output.is_empty(),
+        "{} was to be a cache hit: {:?}",
+        request.module.name(),
+        timed.stats
+    );
+    Ok(timed)
+}
+
+/// Times a request, from the offer of its digest to the last byte of its code.
+pub async fn compile(client: &Client, request: &Request) -> Result<Timed> {
+    let start = Instant::now();
+    let Compiled { output, report } = client.compile(request).await?;
+    let seconds = start.elapsed().as_secs_f64();
+    ensure!(!report.refused, "{} was refused: {:?}", request.module.name(), report.diagnostics);
+    Ok(Timed { seconds, stats: report.stats.context("the report has no stats")?, output })
+}
+
+impl Timed {
+    /// Holds the output to what the peers' is held to.
+    pub fn checked(self, gpu: &str, kernels: usize) -> Result<Self> {
+        code_object::check(&self.output, gpu, kernels).context("the server's output is wrong")?;
+        Ok(self)
+    }
+}
+
+struct Process(Child);
+
+impl Process {
+    async fn address(&mut self, log: &Path) -> Result<String> {
+        let start = Instant::now();
+        loop {
+            let exit = self.0.try_wait()?;
+            let text = fs::read_to_string(log)?;
+            let line = text.split_once("listening on ").and_then(|(_, rest)| rest.split_once('\n'));
+            if let Some((address, _)) = line {
+                return Ok(address.to_owned());
+            }
+            if exit.is_some() || start.elapsed() > START_TIME {
+                bail!("wavesmithd did not start:\n{text}");
+            }
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    }
+}
+
+impl Drop for Process {
+    /// The workers exit with it.
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
