@@ -5,4 +5,6 @@
 
 pub mod check;
 pub mod launch;
+pub mod legality;
+pub mod registers;
 pub mod summary;

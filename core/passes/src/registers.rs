@@ -1,0 +1,389 @@
+//! Register limits: what each kernel asks for, and what LLVM can be made to honour.
+//!
+//! LLVM wraps, drops or overrides an unsuitable limit without a word. Each limit is therefore moved
+//! into the range that LLVM obeys, and the [`Budget`] says how far and why.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+use wavesmith_ir::{
+    diagnostic::{Code, Diagnostic, excerpt},
+    edit::AttributeEdit,
+    occupancy::{MAX_WORK_GROUP_SIZE, Subtarget},
+    references::Reach,
+    settings::Settings,
+    view::{AddressSpace, Function, FunctionId, Module, Opcode, Operand, parse_numbers},
+};
+
+use crate::launch::Launch;
+
+/// No GPU allocates a smaller block.
+const FEWEST_VGPRS: u32 = 4;
+/// Arguments and work-item ids fill v0 to v31.
+const ARGUMENT_VGPRS: u32 = 32;
+/// Spilled SGPRs need VGPRs that carry no argument.
+const SPARE_VGPRS: u32 = 8;
+const CALLEE_VGPRS: u32 = ARGUMENT_VGPRS + SPARE_VGPRS;
+/// Room for the special SGPRs and a buffer descriptor, with a few to compute in.
+const FEWEST_SGPRS: u32 = 16;
+/// A launch fills up to 22 SGPRs whatever the limit, and six special ones come after them.
+const LAUNCH_SGPRS: u32 = 28;
+/// Arguments, the return address and the stack, frame and base pointers fill s0 to s34. A prologue
+/// needs a free pair, and LLVM takes up to six special SGPRs out of the limit.
+const CALLEE_SGPRS: u32 = 44;
+/// A callee may leave room for VCC alone, while its kernel adds `flat_scratch` and the XNACK mask.
+const KERNEL_ONLY_SGPRS: u32 = 4;
+
+#[derive(Clone, Debug, Default)]
+pub struct Resolved {
+    pub edits: Vec<AttributeEdit>,
+    pub budgets: Vec<Budget>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Budget {
+    pub kernel: String,
+    pub register: Register,
+    pub requested: u32,
+    /// The most that the metadata's `.vgpr_count` or `.sgpr_count` can be.
+    pub effective: u32,
+    /// Each step from `requested` to `effective`.
+    pub reason: String,
+    /// Whether `amdgpu-waves-per-eu`, the work-group size or the kernel's LDS moved the limit.
+    pub overridden: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Register {
+    Vgpr,
+    Sgpr,
+}
+
+impl Register {
+    pub const ALL: [Self; 2] = [Self::Vgpr, Self::Sgpr];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Vgpr => "vgpr",
+            Self::Sgpr => "sgpr",
+        }
+    }
+
+    /// The spelling that LLVM reads.
+    pub fn attribute(self) -> &'static str {
+        self.spellings()[0]
+    }
+
+    fn spellings(self) -> [&'static str; 2] {
+        match self {
+            Self::Vgpr => ["amdgpu-num-vgpr", "amdgpu_num_vgpr"],
+            Self::Sgpr => ["amdgpu-num-sgpr", "amdgpu_num_sgpr"],
+        }
+    }
+}
+
+/// Afterwards only kernels have limits, in LLVM's spelling and in the range that it obeys.
+pub fn resolve(module: &Module, settings: &Settings) -> Resolved {
+    let mut resolved = Resolved::default();
+    resolved.check_other_functions(module);
+
+    let mut requests: FxHashMap<_, _> =
+        settings.register_limits.iter().map(|limit| (limit.kernel.as_str(), limit)).collect();
+    for (id, kernel) in module.kernels() {
+        let request = requests.remove(kernel.name());
+        let mut needs = None;
+        for register in Register::ALL {
+            let own = resolved.own_limit(kernel, register);
+            let asked = request.and_then(|request| match register {
+                Register::Vgpr => request.vgprs,
+                Register::Sgpr => request.sgprs,
+            });
+            let value = asked.or(own).filter(|&limit| limit != 0).and_then(|requested| {
+                let needs = needs.get_or_insert_with(|| Needs::of(module, id, settings));
+                resolved.budget(kernel, register, requested, needs)
+            });
+            resolved.write(id, kernel, register, value);
+        }
+    }
+    for limit in &settings.register_limits {
+        if requests.contains_key(limit.kernel.as_str()) {
+            let message = format!(
+                "the request sets amdgpu-num-vgpr or amdgpu-num-sgpr for @{}, but the module \
+                 defines no kernel of that name",
+                excerpt(&limit.kernel)
+            );
+            resolved.diagnostics.push(Diagnostic::error(Code::RegisterLimit, message));
+        }
+    }
+    resolved
+}
+
+/// The value of attribute `name` for a function whose kernels have at least `limit`. Apply it once,
+/// to a kernel's value, and not again at each level of calls.
+pub fn callee_limit(name: &str, limit: u32) -> u32 {
+    if name == Register::Sgpr.attribute() {
+        limit.saturating_sub(KERNEL_ONLY_SGPRS).max(CALLEE_SGPRS)
+    } else {
+        limit.max(CALLEE_VGPRS)
+    }
+}
+
+impl Resolved {
+    /// A limit on an internal function passes if a kernel would have handed it down, so that our
+    /// own output can be compiled again. It is removed, as the kernels' limits may now differ.
+    fn check_other_functions(&mut self, module: &Module) {
+        for register in Register::ALL {
+            let canonical = register.attribute();
+            let inherited: FxHashSet<u32> = module
+                .kernels()
+                .filter_map(|(_, kernel)| parse_limit(kernel.attributes.get(canonical)?))
+                .filter(|&limit| limit != 0)
+                .map(|limit| callee_limit(canonical, limit))
+                .collect();
+            for (id, function) in module.functions.iter().filter(|(_, it)| !it.is_kernel()) {
+                for name in register.spellings() {
+                    let Some(text) = function.attributes.get(name) else { continue };
+                    let is_inherited = name == canonical
+                        && function.symbol.linkage.is_local()
+                        && parse_limit(text).is_some_and(|limit| inherited.contains(&limit));
+                    if !is_inherited {
+                        let problem = "it is for kernels only, and holds for their callees too";
+                        self.refuse(function, name, text, problem);
+                    }
+                }
+                self.write(id, function, register, None);
+            }
+        }
+    }
+
+    /// LLVM's spelling wins over the older one.
+    fn own_limit(&mut self, kernel: &Function, register: Register) -> Option<u32> {
+        let [canonical, older] = register.spellings().map(|name| {
+            let text = kernel.attributes.get(name)?;
+            let limit = parse_limit(text);
+            if limit.is_none() {
+                self.refuse(kernel, name, text, "the value is not a 32-bit unsigned integer");
+            }
+            limit
+        });
+        canonical.or(older)
+    }
+
+    /// Records the budget, and returns the attribute's value.
+    fn budget(
+        &mut self,
+        kernel: &Function,
+        register: Register,
+        requested: u32,
+        needs: &Needs,
+    ) -> Option<u32> {
+        let name = register.attribute();
+        if register == Register::Vgpr && requested < FEWEST_VGPRS {
+            let problem = format!("a wave has at least {FEWEST_VGPRS} registers; 0 means no limit");
+            self.refuse(kernel, name, &requested.to_string(), &problem);
+            return None;
+        }
+        let mut limit = Limit { count: requested, steps: Vec::new(), overridden: false };
+        let (gpu, most) = (needs.subtarget.gpu.name(), most_registers(&needs.subtarget, register));
+        if requested > most {
+            limit.step(most, format!("clamped to {most}, all that {gpu} has"));
+            let message = format!(
+                "{name} of @{} is {requested}, but {gpu} has only {most}; it is clamped",
+                kernel.name()
+            );
+            let warning = Diagnostic::warning(Code::RegisterLimit, message);
+            self.diagnostics.push(warning.in_function(kernel.name()));
+        }
+        let value = match register {
+            Register::Vgpr => limit.fit_vgprs(needs),
+            Register::Sgpr => limit.fit_sgprs(needs),
+        };
+        let Limit { count: effective, steps, overridden } = limit;
+        let reason = if steps.is_empty() { "as requested".to_owned() } else { steps.join("; ") };
+        let kernel = kernel.name().to_owned();
+        self.budgets.push(Budget { kernel, register, requested, effective, reason, overridden });
+        Some(value)
+    }
+
+    fn write(&mut self, id: FunctionId, function: &Function, register: Register, to: Option<u32>) {
+        let values = [to.map(|limit| limit.to_string()), None];
+        for (name, value) in register.spellings().into_iter().zip(values) {
+            if function.attributes.get(name) != value.as_deref() {
+                self.edits.push(AttributeEdit { function: id, name: name.to_owned(), value });
+            }
+        }
+    }
+
+    fn refuse(&mut self, function: &Function, name: &str, text: &str, problem: &str) {
+        let message = format!("@{} has {name}={:?}, but {problem}", function.name(), excerpt(text));
+        let error = Diagnostic::error(Code::RegisterLimit, message);
+        self.diagnostics.push(error.in_function(function.name()));
+    }
+}
+
+fn parse_limit(text: &str) -> Option<u32> {
+    match parse_numbers(text)?[..] {
+        [limit] => Some(limit),
+        _ => None,
+    }
+}
+
+/// The largest limit that means anything, as the attribute counts.
+fn most_registers(subtarget: &Subtarget, register: Register) -> u32 {
+    match register {
+        Register::Vgpr => subtarget.addressable_vgprs() / registers_per_vgpr(subtarget),
+        // From gfx8 on, the special SGPRs come on top of the addressable ones.
+        Register::Sgpr if subtarget.gpu.major() >= 8 => 108,
+        Register::Sgpr => subtarget.addressable_sgprs(),
+    }
+}
+
+/// Where they share a file, LLVM grants an AGPR with each VGPR.
+fn registers_per_vgpr(subtarget: &Subtarget) -> u32 {
+    if subtarget.agprs_share_file() { 2 } else { 1 }
+}
+
+/// What competes with a kernel's limits.
+struct Needs {
+    subtarget: Subtarget,
+    /// The waves per EU that must fit, and what demands it.
+    fewest_waves: (u32, &'static str),
+    /// The waves per EU that can fit, and what holds them to it.
+    most_waves: (u32, &'static str),
+    /// The most registers that a call's arguments or result take. `None` without calls.
+    widest_call: Option<u32>,
+}
+
+impl Needs {
+    fn of(module: &Module, id: FunctionId, settings: &Settings) -> Self {
+        let kernel = &module.functions[id];
+        let Launch { subtarget, work_group, waves_per_eu } =
+            Launch::of(kernel, settings.target.gpu);
+        let work_group = required_size(kernel).map_or(work_group, |size| (size, size));
+        let lds = lds_bytes(module, id);
+        let (fewest, most) = subtarget.effective_waves_per_eu(waves_per_eu, work_group, lds);
+        let unasked = subtarget.effective_waves_per_eu(None, work_group, lds);
+        let by_size = subtarget.effective_waves_per_eu(None, work_group, 0);
+        let cause = |waves, unasked, by_size| match waves {
+            _ if waves != unasked => (waves, "amdgpu-waves-per-eu"),
+            _ if waves != by_size => (waves, "the kernel's LDS"),
+            _ => (waves, "the work-group size"),
+        };
+        Self {
+            subtarget,
+            fewest_waves: cause(fewest, unasked.0, by_size.0),
+            most_waves: cause(most, unasked.1, by_size.1),
+            widest_call: widest_call(module, kernel),
+        }
+    }
+}
+
+fn widest_call(module: &Module, kernel: &Function) -> Option<u32> {
+    let calls = kernel.instructions().filter(|(_, value)| {
+        matches!(value.opcode, Opcode::Call(_))
+            && module.intrinsic(value).is_none()
+            && module.assembly(value).is_none()
+    });
+    let registers = |operand| module.type_of(kernel, operand).size.div_ceil(4);
+    let widths = calls.map(|(id, call)| {
+        let arguments = call.call_arguments().iter().map(|&argument| registers(argument));
+        arguments.fold(0, u64::saturating_add).max(registers(Operand::Value(id)))
+    });
+    widths.max().map(|width| width.min(ARGUMENT_VGPRS.into()) as u32)
+}
+
+fn required_size(kernel: &Function) -> Option<u32> {
+    let &[x, y, z] = kernel.required_work_group_size.as_deref()? else { return None };
+    let size = u32::try_from(x.checked_mul(y)?.checked_mul(z)?).ok()?;
+    (1..=MAX_WORK_GROUP_SIZE).contains(&size).then_some(size)
+}
+
+/// An estimate: the optimiser may yet drop variables, and the back end may move allocas to LDS.
+fn lds_bytes(module: &Module, kernel: FunctionId) -> u32 {
+    let reach = Reach::from_functions(module, [kernel]);
+    let variables = reach.variables.iter().map(|variable| &module.variables[variable]);
+    let sizes = variables.filter(|it| it.space == AddressSpace::LDS).map(|it| it.size);
+    u32::try_from(sizes.fold(0, u64::saturating_add)).unwrap_or(u32::MAX)
+}
+
+/// A limit on its way from the request to the count that holds.
+struct Limit {
+    count: u32,
+    steps: Vec<String>,
+    overridden: bool,
+}
+
+impl Limit {
+    /// Returns the attribute's value.
+    fn fit_vgprs(&mut self, needs: &Needs) -> u32 {
+        let subtarget = &needs.subtarget;
+        let scale = registers_per_vgpr(subtarget);
+        // AGPRs start at a multiple of four, and any padding before them would exceed the limit.
+        let unit = if subtarget.agprs_share_file() { subtarget.vgpr_granule() } else { 1 };
+        let doubled = self.count * scale;
+        self.step(doubled, format!("doubled to {doubled}, as AGPRs are counted in"));
+        let rounded = doubled - doubled % unit;
+        self.step(rounded, format!("rounded down to {rounded}, as they come in blocks of {unit}"));
+
+        let floor = subtarget.min_vgprs(needs.most_waves.0).next_multiple_of(unit);
+        let ceiling = subtarget.max_vgprs(needs.fewest_waves.0);
+        self.fit_waves(floor, ceiling, needs);
+
+        let value = self.count / scale;
+        let Some(width) = needs.widest_call else { return value };
+        self.raise_for_calls(CALLEE_VGPRS * scale);
+        // The kernel itself keeps as low a limit as it can, which holds if every call is inlined.
+        value.max((width + SPARE_VGPRS).next_multiple_of(FEWEST_VGPRS))
+    }
+
+    /// Returns the attribute's value.
+    fn fit_sgprs(&mut self, needs: &Needs) -> u32 {
+        let subtarget = &needs.subtarget;
+        if subtarget.gpu.has("sgpr-init-bug") {
+            let fixed = subtarget.addressable_sgprs();
+            self.step(fixed, format!("set to {fixed}, which a hardware bug makes every wave take"));
+            return fixed;
+        }
+        // LLVM drops a limit outside these bounds altogether, a callee's too.
+        let margin = if needs.widest_call.is_some() { KERNEL_ONLY_SGPRS } else { 0 };
+        let floor = subtarget.min_sgprs(needs.most_waves.0);
+        let floor = if floor == 0 { 0 } else { floor + margin };
+        let ceiling = Some(subtarget.max_sgprs(needs.fewest_waves.0))
+            .filter(|&share| share < subtarget.addressable_sgprs())
+            .unwrap_or(most_registers(subtarget, Register::Sgpr));
+        self.fit_waves(floor, ceiling, needs);
+
+        if needs.widest_call.is_some() {
+            self.raise_for_calls((CALLEE_SGPRS + KERNEL_ONLY_SGPRS).min(ceiling));
+        }
+        let value = self.count.max(FEWEST_SGPRS);
+        let why = format!("raised to {LAUNCH_SGPRS}, which a kernel's inputs may take");
+        self.step(self.count.max(LAUNCH_SGPRS), why);
+        value
+    }
+
+    fn fit_waves(&mut self, floor: u32, ceiling: u32, needs: &Needs) {
+        let fitted = self.count.max(floor).min(ceiling);
+        self.overridden = fitted != self.count;
+        let why = if fitted < self.count {
+            let (waves, cause) = needs.fewest_waves;
+            format!("lowered to {fitted}, as {cause} needs {waves} waves per EU to fit")
+        } else {
+            let (waves, cause) = needs.most_waves;
+            format!("raised to {fitted}, as {cause} allows at most {waves} waves per EU")
+        };
+        self.step(fitted, why);
+    }
+
+    fn raise_for_calls(&mut self, floor: u32) {
+        let why = format!("raised to {floor}, which a call needs unless it is inlined");
+        self.step(self.count.max(floor), why);
+    }
+
+    fn step(&mut self, count: u32, why: String) {
+        if count != self.count {
+            self.count = count;
+            self.steps.push(why);
+        }
+    }
+}
