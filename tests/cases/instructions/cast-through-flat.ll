@@ -1,0 +1,13 @@
+; wavesmith: compile --gpu gfx942
+define amdgpu_kernel void @either(ptr addrspace(3) %tile, ptr addrspace(1) %out, i1 %near) {
+  %a = addrspacecast ptr addrspace(3) %tile to ptr
+  %b = addrspacecast ptr addrspace(1) %out to ptr
+  %place = select i1 %near, ptr %a, ptr %b
+  store i32 9, ptr %place
+  ret void
+}
+
+; ---- results ----
+; $ compile --gpu gfx942
+; exit 0
+; kernel "either" for gfx942: wave64, 0 bytes of LDS

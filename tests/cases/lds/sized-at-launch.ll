@@ -1,0 +1,12 @@
+; wavesmith: compile --gpu gfx1100
+@dynamic = external addrspace(3) global [0 x i32]
+
+define amdgpu_kernel void @stage() {
+  store volatile i32 1, ptr addrspace(3) @dynamic
+  ret void
+}
+
+; ---- results ----
+; $ compile --gpu gfx1100
+; exit 0
+; kernel "stage" for gfx1100: wave32, 0 bytes of LDS

@@ -1,0 +1,3 @@
+define i32 @seven() {
+  ret i32 77
+}

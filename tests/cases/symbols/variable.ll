@@ -1,0 +1,13 @@
+; wavesmith: compile --gpu gfx942
+@elsewhere = external addrspace(1) global i32
+
+define amdgpu_kernel void @reset() {
+  store i32 0, ptr addrspace(1) @elsewhere
+  ret void
+}
+
+; ---- results ----
+; $ compile --gpu gfx942
+; exit 1
+; error[undefined-symbol]: undefined variable @elsewhere
+;   note: a code object has no C library and no dynamic linking: define it, or pass a library that does with --link

@@ -1,0 +1,217 @@
+//! The `wavesmith` command, and the local server that it starts.
+
+use std::{fs, process::Command};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::support::*;
+
+/// A folder with `saxpy.ll` and `broken.ll`, and a local server of its own that is stopped on drop.
+struct User {
+    folder: TempDir,
+    server: String,
+}
+
+impl User {
+    fn local() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        fs::copy(repository("examples/saxpy.ll"), folder.path().join("saxpy.ll")).unwrap();
+        fs::write(folder.path().join("broken.ll"), "\n\ndefine nothing").unwrap();
+        Self { folder, server: String::new() }
+    }
+
+    fn of(server: &Server) -> Self {
+        let mut user = Self::local();
+        user.server = server.address();
+        user
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = wavesmith_in(self.folder.path(), arguments.split_whitespace());
+        command.env("WAVESMITH_SERVER", &self.server).env("WAVESMITH_WORKERS", "1");
+        command
+    }
+
+    #[track_caller]
+    fn run(&self, arguments: &str) -> Finished {
+        self.command(arguments).run()
+    }
+
+    fn read(&self, name: &str) -> Option<Vec<u8>> {
+        fs::read(self.folder.path().join(name)).ok()
+    }
+
+    fn json(&self, name: &str) -> Value {
+        serde_json::from_slice(&self.read(name).unwrap()).unwrap()
+    }
+
+    /// A number that `wavesmith status` prints.
+    #[track_caller]
+    fn status(&self, field: &str) -> u32 {
+        let text = self.run("status").exited(0).text();
+        let value = text.lines().find_map(|line| line.strip_prefix(field)).expect(&text);
+        value.trim_matches([':', ' ']).parse().unwrap()
+    }
+}
+
+impl Drop for User {
+    fn drop(&mut self) {
+        if self.server.is_empty() {
+            _ = self.command("stop").output();
+        }
+    }
+}
+
+#[test]
+fn compiles_the_example_and_reports_on_it() {
+    let server = Server::shared();
+    let user = User::of(&server);
+    let finished = user.run("compile saxpy.ll --gpu gfx942 --report report.json").exited(0);
+    assert!(finished.text().contains("saxpy") && finished.stderr.is_empty(), "{}", finished.stderr);
+    assert_eq!(exported_symbols(&user.read("saxpy.hsaco").unwrap()), ["saxpy", "saxpy.kd"]);
+
+    let report = user.json("report.json");
+    assert_eq!(
+        (&report["refused"], &report["diagnostics"]),
+        (&false.into(), &Value::Array(vec![]))
+    );
+    let kernel = &report["kernels"][0];
+    assert_eq!(kernel["name"], "saxpy");
+    assert_eq!(kernel["occupancy"], 8);
+    assert_eq!(kernel["max_work_group_size"], 256);
+    for field in ["vgprs", "agprs", "sgprs", "vgpr_spills", "lds_bytes", "scratch_bytes"] {
+        assert!(kernel[field].is_u64(), "{field} in {kernel}");
+    }
+    assert_eq!(report["stats"]["units_total"], 1);
+    assert_eq!(report["functions"][0]["name"], "saxpy");
+}
+
+#[test]
+fn works_in_a_pipe() {
+    let server = Server::shared();
+    let mut command = server.wavesmith(["compile", "-", "--gpu", "gfx1100", "-o", "-"]);
+    let piped = command.run_with_input(storing_module(7)).exited(0);
+    assert!(piped.stdout == compile(storing_module(7), "gfx1100").accepted().output);
+}
+
+#[test]
+fn a_refusal_is_status_1_with_a_report_and_leaves_the_output_alone() {
+    let server = Server::shared();
+    let user = User::of(&server);
+    fs::write(user.folder.path().join("out"), "earlier").unwrap();
+    let finished = user.run("compile broken.ll --gpu gfx942 -o out --report report.json").exited(1);
+    assert!(finished.stderr.contains("broken.ll:3:8"), "{}", finished.stderr);
+    assert!(finished.stdout.is_empty());
+    assert_eq!(user.read("out").unwrap(), b"earlier");
+
+    let report = user.json("report.json");
+    assert_eq!(report["refused"], true);
+    assert_eq!(report["diagnostics"][0]["severity"], "error");
+    assert_eq!(report["diagnostics"][0]["code"], "parse-error");
+    assert_eq!(report["diagnostics"][0]["location"]["line"], 3);
+
+    user.run("compile saxpy.ll").exited(1);
+    user.run("analyze broken.ll --gpu gfx942").exited(1);
+    assert_eq!(user.read("saxpy.hsaco"), None);
+}
+
+#[test]
+fn wrong_usage_is_status_2() {
+    let server = Server::shared();
+    let user = User::of(&server);
+    for arguments in [
+        "",
+        "compile",
+        "compile saxpy.ll --gpu gfx942 --emit pdf",
+        "compile saxpy.ll --gpu gfx942 -O7",
+        "compile absent.ll --gpu gfx942",
+        "compile saxpy.ll --gpu gfx942 --link absent.bc",
+        "compile saxpy.ll --gpu gfx942 -o absent/saxpy.hsaco",
+        "compile saxpy.ll --gpu gfx942 -o saxpy.ll",
+        "compile saxpy.ll --gpu gfx942 --server nonsense",
+    ] {
+        assert_ne!(user.run(arguments).exited(2).stderr, "");
+    }
+    assert_eq!(user.read("saxpy.ll"), fs::read(repository("examples/saxpy.ll")).ok());
+}
+
+#[test]
+fn no_server_is_status_3() {
+    let user = User::local();
+    let finished = user.run("compile saxpy.ll --gpu gfx942 --server unix:absent.sock").exited(3);
+    assert!(finished.stderr.contains("no server"), "{}", finished.stderr);
+    user.run("status").exited(3);
+    user.run("stop").exited(0);
+    assert!(!user.folder.path().join("run/server.log").exists(), "a server was started");
+}
+
+#[test]
+fn control_characters_in_names_do_not_reach_the_terminal() {
+    let server = Server::shared();
+    for (linkage, status) in [("", 0), ("hidden", 1)] {
+        let ir = format!("define {linkage} amdgpu_kernel void @\"red\\1B[31m\"() {{ ret void }}");
+        let mut command = server.wavesmith(["compile", "-", "--gpu", "gfx942", "-o", "/dev/null"]);
+        let finished = command.run_with_input(ir).exited(status);
+        let printed = finished.text() + &finished.stderr;
+        assert!(printed.contains("red") && !printed.contains('\x1b'), "{printed:?}");
+    }
+}
+
+#[test]
+fn analyze_and_capabilities_print_tables() {
+    let server = Server::shared();
+    let user = User::of(&server);
+    assert!(user.run("analyze saxpy.ll --gpu gfx942").exited(0).text().contains("saxpy"));
+    let capabilities = user.run("capabilities").exited(0).text();
+    assert!(
+        capabilities.contains("LLVM 22.") && capabilities.contains("gfx1201"),
+        "{capabilities}"
+    );
+}
+
+#[test]
+fn the_local_server_starts_on_demand_and_stops_when_told() {
+    let user = User::local();
+    user.run("compile saxpy.ll --gpu gfx942").exited(0);
+    let server = Process(user.status("pid"));
+    user.run("compile saxpy.ll --gpu gfx942").exited(0);
+    assert_eq!((user.status("pid"), user.status("cache hits")), (server.0, 1));
+
+    user.run("stop").exited(0);
+    assert!(!server.is_running());
+    user.run("status").exited(3);
+    let again = user.run("compile saxpy.ll --gpu gfx942 --report -").exited(0);
+    assert_eq!(again.json()["stats"]["cached"], true);
+}
+
+#[test]
+fn commands_that_start_together_share_one_local_server() {
+    let user = User::local();
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| user.run("compile saxpy.ll --gpu gfx942 -o -").exited(0));
+        }
+    });
+    assert_eq!((user.status("requests"), user.status("units compiled")), (4, 1));
+}
+
+#[test]
+fn a_killed_local_server_is_replaced() {
+    let user = User::local();
+    user.run("capabilities").exited(0);
+    Process(user.status("pid")).kill();
+    user.run("compile saxpy.ll --gpu gfx942").exited(0);
+}
+
+#[test]
+fn the_local_server_exits_when_idle() {
+    let user = User::local();
+    // Asking an idle server for its id would race with its exit. The lock needs no asking.
+    user.command("compile saxpy.ll --gpu gfx942").env("WAVESMITH_IDLE_EXIT", "1").run().exited(0);
+    let lock = fs::File::open(user.folder.path().join("run/server.lock")).unwrap();
+    let operation = rustix::fs::FlockOperation::NonBlockingLockExclusive;
+    wait_until("the server has exited", || rustix::fs::flock(&lock, operation).is_ok());
+    assert!(contains(&user.read("run/server.log").unwrap(), "stopping"));
+    user.run("status").exited(3);
+}

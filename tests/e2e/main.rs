@@ -1,0 +1,14 @@
+//! End-to-end tests: real programs, real LLVM and real gRPC. They are one program, because each
+//! program costs a link.
+#![cfg(feature = "server")]
+
+mod cache;
+mod cases;
+mod command;
+mod conformance;
+mod input;
+mod libraries;
+mod output;
+mod service;
+mod support;
+mod workers;

@@ -1,0 +1,22 @@
+//! Small modules.
+
+/// A kernel with the argument `ptr addrspace(1) %out`.
+pub fn kernel(name: &str, body: &str) -> String {
+    format!("define amdgpu_kernel void @{name}(ptr addrspace(1) %out) {{\n{body}\nret void\n}}\n")
+}
+
+/// A module whose kernel `@store` stores this number. Different numbers give different code.
+pub fn storing_module(number: u32) -> String {
+    kernel("store", &format!("store i32 {number}, ptr addrspace(1) %out"))
+}
+
+/// A module whose kernel holds these lines of assembly, which run in the `emit` step.
+pub fn assembly_module(lines: &str) -> String {
+    let escaped = lines.replace('"', "\\22").replace('\n', "\\0A");
+    kernel("assembly", &format!("call void asm sideeffect \"{escaped}\", \"\"()"))
+}
+
+/// A module that keeps LLVM in the `emit` step for ever, in constant memory.
+pub fn hanging_module() -> String {
+    assembly_module(".rept 0x7fffffffffffffff\n.endr")
+}

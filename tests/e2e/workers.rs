@@ -1,0 +1,211 @@
+//! Workers that fail, requests that are stopped, the queue and the sandbox.
+
+use std::{fs, time::Duration};
+
+use rustix::process::Signal;
+use tonic::Code;
+use wavesmith_client::{
+    Error, Request,
+    proto::{self, CompileRequest, Emit, module::Source},
+};
+
+use crate::support::*;
+
+fn lone_worker() -> Server {
+    Server::with(["--workers", "1"])
+}
+
+/// The timeout lifts any limit on its steps.
+fn healthy(number: u32) -> Request {
+    let mut request = request(storing_module(number), "gfx942");
+    request.options.timeout_ms = 600_000;
+    request
+}
+
+#[track_caller]
+fn assert_costs_one_request(server: &Server, ir: String, code: &str, phrases: &[&str]) {
+    let worker = server.only_llvm_worker();
+    let compiled = server.compile(&request(ir, "gfx942"));
+    let message = &compiled.refused(code).message;
+    assert!(phrases.iter().all(|phrase| message.contains(phrase)), "{message}");
+    worker.wait_until_gone();
+    server.compile(&healthy(1)).accepted();
+    assert_eq!(server.status().worker_failures, 1);
+}
+
+#[test]
+fn a_crash_costs_one_request() {
+    let ir = format!("@deep = global {}", "{".repeat(4_000_000));
+    assert_costs_one_request(&lone_worker(), ir, "llvm-crash", &["read step", "stack overflow"]);
+}
+
+#[test]
+fn a_fatal_error_costs_one_request_and_is_quoted() {
+    let ir = assembly_module("s_nop $9");
+    assert_costs_one_request(&lone_worker(), ir, "llvm", &["emit step", "Invalid $ operand"]);
+}
+
+#[test]
+fn a_hang_costs_one_request() {
+    let server = Server::with(["--workers", "1", "--step-time", "0.25"]);
+    server.only_llvm_worker().pause();
+    assert_costs_one_request(&server, storing_module(2), "time-limit", &["read step", "0.25 s"]);
+}
+
+#[test]
+fn a_blow_up_costs_one_request() {
+    let server = Server::with(["--workers", "1", "--worker-memory", "2GiB", "--step-time", "300"]);
+    let ir = assembly_module(&format!(".rept 0x7fffffff\ns_nop 0 ; {}\n.endr", "x".repeat(1000)));
+    assert_costs_one_request(&server, ir, "memory-limit", &["emit step", "2.0 GiB"]);
+}
+
+#[test]
+fn a_hang_holds_up_no_other_request() {
+    let server = Server::with(["--workers", "2", "--step-time", "600"]);
+    let hanging = server.begin(&request(hanging_module(), "gfx942"));
+    hanging.wait_for_step("emit");
+    server.compile(&healthy(1)).accepted();
+    assert_eq!(hanging.step().unwrap(), "emit");
+}
+
+#[test]
+fn a_timeout_stops_the_worker() {
+    let server = Server::with(["--workers", "1", "--step-time", "600"]);
+    let worker = server.only_llvm_worker();
+    let mut request = request(hanging_module(), "gfx942");
+    request.options.timeout_ms = 1000;
+    assert!(server.compile(&request).refused("time-limit").message.contains("1 s"));
+    worker.wait_until_gone();
+    server.compile(&healthy(1)).accepted();
+}
+
+#[test]
+fn a_grpc_deadline_stops_the_worker() {
+    let server = Server::with(["--workers", "1", "--step-time", "600"]);
+    let worker = server.only_llvm_worker();
+    let module =
+        proto::Module { source: Some(Source::Data(hanging_module().into())), name: String::new() };
+    let message =
+        CompileRequest { module: Some(module), target: "gfx942".into(), ..Default::default() };
+    let mut call = tonic::Request::new(message);
+    call.set_timeout(Duration::from_secs(1));
+    let status = block_on(server.stub().compile(call)).unwrap_err();
+    assert!(matches!(status.code(), Code::Cancelled | Code::DeadlineExceeded), "{status}");
+    worker.wait_until_gone();
+    server.compile(&healthy(1)).accepted();
+}
+
+#[test]
+fn dropping_the_call_stops_the_worker() {
+    let server = Server::with(["--workers", "1", "--step-time", "600"]);
+    let call = server.begin(&request(hanging_module(), "gfx942"));
+    call.wait_for_step("emit");
+    let worker = server.only_llvm_worker();
+    drop(call);
+    worker.wait_until_gone();
+    wait_until("the request has left", || server.status().requests_in_flight == 0);
+    server.compile(&healthy(1)).accepted();
+}
+
+#[test]
+fn workers_are_reused() {
+    let server = lone_worker();
+    let workers = server.workers();
+    (0..3).for_each(|number| _ = server.compile(&healthy(number)).accepted());
+    assert_eq!(server.workers(), workers);
+}
+
+#[test]
+fn killing_idle_workers_costs_nothing() {
+    let server = lone_worker();
+    server.compile(&healthy(1)).accepted();
+    let workers = server.workers();
+    assert_eq!(workers.len(), 2);
+    workers.into_iter().for_each(Process::kill);
+    assert_eq!(server.compile(&healthy(2)).accepted().messages(), "");
+}
+
+#[test]
+fn the_refusal_for_a_killed_worker_is_retryable_and_not_cached() {
+    let server = Server::with(["--workers", "1", "--step-time", "600"]);
+    let request = request(hanging_module(), "gfx942");
+    let call = server.begin(&request);
+    call.wait_for_step("emit");
+    server.only_llvm_worker().kill();
+    let compiled = call.reply();
+    assert!(compiled.refused("worker-killed").message.contains("emit step"));
+    assert!(compiled.report.retryable);
+    server.begin(&request).wait_for_step("emit");
+}
+
+#[test]
+fn busy_and_idle_workers_die_with_the_server() {
+    /// If the test fails, the busy worker must not spin for ever.
+    struct Orphans(Vec<Process>);
+    impl Drop for Orphans {
+        fn drop(&mut self) {
+            self.0.iter().filter(|each| each.is_running()).for_each(|each| each.kill());
+        }
+    }
+
+    let mut server = Server::with(["--workers", "1", "--step-time", "600"]);
+    let call = server.begin(&request(hanging_module(), "gfx942"));
+    call.wait_for_step("emit");
+    let orphans = Orphans(server.workers());
+    assert_eq!(orphans.0.len(), 2);
+    server.stop(Signal::KILL);
+    orphans.0.iter().for_each(|worker| worker.wait_until_gone());
+    assert!(call.result().unwrap_err().is_retryable());
+}
+
+#[test]
+fn a_full_queue_turns_work_away_but_serves_hits() {
+    let server = Server::with(["--workers", "1", "--queue-length", "2"]);
+    server.compile(&healthy(0)).accepted();
+    let worker = server.only_llvm_worker();
+    worker.pause();
+    let calls = [1, 2].map(|number| server.begin(&healthy(number)));
+    wait_until("the queue is full", || server.status().requests_in_flight == 2);
+
+    let error = server.begin(&healthy(3)).result().unwrap_err();
+    assert!(matches!(error, Error::Server { code: Code::ResourceExhausted, .. }), "{error}");
+    assert!(error.retry_after().is_some());
+    assert!(server.compile(&healthy(0)).is_cached());
+
+    worker.resume();
+    calls.into_iter().for_each(|call| _ = call.reply().accepted());
+    server.compile(&healthy(3)).accepted();
+}
+
+#[test]
+fn a_module_cannot_read_the_servers_files() {
+    const SECRET: &str = "not-for-clients";
+    let server = Server::start();
+    let path = server.folder().join("private.s");
+    fs::write(&path, format!(".ascii \"{SECRET}\"\n")).unwrap();
+    let path = path.to_str().unwrap();
+
+    let mut modules = vec![format!(
+        "{}!llvm.dependent-libraries = !{{!0}}\n!0 = !{{!\"{path}\"}}",
+        storing_module(1)
+    )];
+    for file in [path, "private.s"] {
+        for directive in [".incbin", ".include"] {
+            modules.push(assembly_module(&format!("{directive} \"{file}\"")));
+            modules
+                .push(format!("module asm \"{directive} \\22{file}\\22\"\n{}", storing_module(1)));
+        }
+        // No filter on the text would see this one.
+        modules.push(assembly_module(&format!(".irp word,bin\n.inc\\5Cword \"{file}\"\n.endr")));
+    }
+    for ir in modules {
+        for emit in [Emit::Hsaco, Emit::Object, Emit::Assembly, Emit::Llvm] {
+            let compiled = server.compile(&Request { emit, ..request(&ir, "gfx942") });
+            assert!(compiled.report.refused, "{emit:?} of {ir}");
+            let messages = compiled.messages();
+            assert!(messages.contains("private.s") || messages.contains("dependent"), "{messages}");
+            assert!(!format!("{compiled:?}").contains(SECRET), "{messages}");
+        }
+    }
+    assert!(!server.log().contains(SECRET));
+}
