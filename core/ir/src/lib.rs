@@ -6,6 +6,7 @@ pub mod call_graph;
 pub mod cancel;
 pub mod cfg;
 pub mod code_object;
+pub mod cycles;
 pub mod diagnostic;
 pub mod dominators;
 pub mod edit;

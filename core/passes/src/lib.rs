@@ -3,8 +3,13 @@
 //! Nothing here knows of LLVM's library, gRPC, files or clocks.
 #![forbid(unsafe_code)]
 
+pub mod attributes;
+pub mod address_spaces;
 pub mod check;
+pub mod divergence;
 pub mod launch;
 pub mod legality;
 pub mod registers;
+pub mod sinking;
+mod solver;
 pub mod summary;

@@ -1,0 +1,138 @@
+//! Warns of barriers that only some lanes of a wave may reach.
+
+use wavesmith_ir::{
+    Code, Diagnostic,
+    cfg::{Cfg, Lists},
+    cycles::leader,
+    diagnostic::excerpt,
+    dominators::Dominators,
+    view::{BlockId, EntityRef, FunctionId, Module, Opcode},
+};
+
+use super::{Divergence, MAX_WARNINGS, explain::Explainer};
+
+/// Those that wait for the whole work-group. Named barriers are meant for a part of it.
+const BARRIERS: [&str; 4] = [
+    "llvm.amdgcn.s.barrier",
+    "llvm.amdgcn.s.barrier.signal",
+    "llvm.amdgcn.s.barrier.signal.isfirst",
+    "llvm.amdgcn.s.barrier.wait",
+];
+
+/// One for each branch, at the first barrier under it.
+pub fn warnings(
+    divergence: &Divergence,
+    module: &Module,
+    explainer: &Explainer,
+) -> Vec<Diagnostic> {
+    let reaches_barrier = reach_barriers(module);
+    let mut found = Vec::new();
+    for (id, function) in module.definitions().filter(|(id, _)| reaches_barrier[id.index()]) {
+        let branches = controlling_branches(divergence, module, id);
+        let mut reported = vec![false; function.blocks.len()];
+        for (_, value) in function.instructions() {
+            let callee = module.callee(value).filter(|callee| reaches_barrier[callee.index()]);
+            let (Some(callee), Some(branch)) = (callee, branches[value.block.index()]) else {
+                continue;
+            };
+            if std::mem::replace(&mut reported[branch.index()], true) {
+                continue;
+            }
+            let what = match &module.functions[callee] {
+                callee if callee.intrinsic.is_some() => "a barrier".to_owned(),
+                callee => {
+                    format!("a call of @{}, which reaches a barrier,", excerpt(callee.name()))
+                }
+            };
+            let message = format!(
+                "{what} in block {} of @{} is under the divergent branch in {}, so some \
+                 work-items may not reach it",
+                excerpt(&function.block_name(value.block)),
+                excerpt(function.name()),
+                excerpt(&function.block_name(branch)),
+            );
+            let warning = Diagnostic::warning(Code::DivergentBarrier, message)
+                .in_function(function.name())
+                .at(module.location(value.position));
+            let notes = explainer.chain(id, function.blocks[branch].terminator());
+            found.push(Diagnostic { notes, ..warning });
+            if found.len() == MAX_WARNINGS {
+                return found;
+            }
+        }
+    }
+    found
+}
+
+/// For each function, whether it is a barrier or calls one, at any depth.
+fn reach_barriers(module: &Module) -> Vec<bool> {
+    let names = module.functions.values().map(|function| function.intrinsic.as_deref());
+    let mut reaches: Vec<_> =
+        names.map(|name| name.is_some_and(|name| BARRIERS.contains(&name))).collect();
+    let mut pending: Vec<_> = (0..reaches.len()).filter(|&index| reaches[index]).collect();
+    if pending.is_empty() {
+        return reaches;
+    }
+    let mut calls = Vec::new();
+    for (caller, function) in module.definitions() {
+        let callees = function.instructions().filter_map(|(_, value)| module.callee(value));
+        calls.extend(callees.map(|callee| (callee.index(), caller.index())));
+    }
+    let callers = Lists::new(reaches.len(), &calls);
+    while let Some(callee) = pending.pop() {
+        for &caller in callers.get(callee) {
+            if !std::mem::replace(&mut reaches[caller], true) {
+                pending.push(caller);
+            }
+        }
+    }
+    reaches
+}
+
+/// For each block, a divergent branch that decides whether or how often it runs. Paths that never
+/// return, such as that of a failed assertion, decide nothing, unless no path returns.
+fn controlling_branches(
+    divergence: &Divergence,
+    module: &Module,
+    id: FunctionId,
+) -> Vec<Option<BlockId>> {
+    let (function, cfg) = (&module.functions[id], &divergence.graph(id).cfg);
+    let terminator = |block: BlockId| function.blocks[block].terminator();
+    // In the reversed graph, node 0 is the end and the blocks follow.
+    let node = |block: BlockId| BlockId::new(block.index() + 1);
+    let (blocks, count) = (cfg.reverse_post_order(), cfg.block_count() + 1);
+    let returns = |&&block: &&BlockId| function.values[terminator(block)].opcode == Opcode::Return;
+    let mut edges: Vec<_> = blocks.iter().filter(returns).map(|&block| (0, node(block))).collect();
+    if edges.is_empty() {
+        edges.extend(blocks.last().map(|&block| (0, node(block))));
+    }
+    for &block in blocks {
+        edges.extend(cfg.successors(block).iter().map(|&next| (node(next).index(), node(block))));
+    }
+    let edges = Lists::new(count, &edges);
+    let reversed = Cfg::from_successors(count, |node| edges.get(node.index()));
+    let post_dominators = Dominators::new(&reversed);
+
+    let mut controlling = vec![None; cfg.block_count()];
+    // Leads from a block to the nearest of it and its post-dominators that has no branch yet.
+    let mut unmarked: Vec<usize> = (0..count).collect();
+    for &branch in blocks.iter().filter(|&&block| divergence.is_divergent(id, terminator(block))) {
+        let mut pending = vec![branch];
+        while let Some(block) = pending.pop() {
+            let Some(meeting) = post_dominators.immediate(node(block)) else { continue };
+            for &next in cfg.successors(block) {
+                loop {
+                    let under = BlockId::new(leader(&mut unmarked, node(next).index()));
+                    let inside = under != meeting && post_dominators.dominates(meeting, under);
+                    let Some(above) = post_dominators.immediate(under).filter(|_| inside) else {
+                        break;
+                    };
+                    unmarked[under.index()] = above.index();
+                    controlling[under.index() - 1] = Some(branch);
+                    pending.push(BlockId::new(under.index() - 1));
+                }
+            }
+        }
+    }
+    controlling
+}

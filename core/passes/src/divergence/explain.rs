@@ -1,0 +1,289 @@
+//! Says why a value diverges. Nothing here runs until somebody asks.
+
+use std::collections::VecDeque;
+
+use wavesmith_ir::{
+    Code, Diagnostic,
+    call_graph::CallSite,
+    diagnostic::excerpt,
+    fact::{Fact, FactKind},
+    view::{BinaryOp, EntityRef, FunctionId, Module, Opcode, Value, ValueId},
+};
+
+use super::{
+    Divergence,
+    graph::{Flow, Node},
+    joins::Effect,
+    mask::Mask,
+    rules::{Rule, Source},
+};
+
+/// A longer chain keeps this many of its nearest causes, and its origin.
+const MAX_CAUSES: usize = 12;
+/// The most functions that are searched for the origin.
+const MAX_FUNCTIONS: usize = 32;
+
+#[derive(Clone, Copy)]
+pub struct Cause {
+    /// The node that made this one diverge, or itself if the reason is not in the function.
+    nearest: u32,
+    /// Where following `nearest` ends.
+    origin: u32,
+}
+
+type Place = (FunctionId, usize);
+
+pub struct Explainer<'a> {
+    divergence: &'a Divergence,
+    module: &'a Module,
+}
+
+impl<'a> Explainer<'a> {
+    pub fn new(divergence: &'a Divergence, module: &'a Module) -> Self {
+        Self { divergence, module }
+    }
+
+    pub fn facts(&self, id: FunctionId, with_values: bool) -> Vec<Fact> {
+        let function = &self.module.functions[id];
+        let mut facts = Vec::new();
+        for (value, each) in &function.values {
+            if !self.divergence.is_divergent(id, value) {
+                continue;
+            }
+            let mut add = |kind, subject, causes| {
+                let location = self.module.location(each.position);
+                facts.push(Fact { kind, subject, causes, location });
+            };
+            if let Some(name) = with_values.then(|| function.value_name(value)).flatten() {
+                add(FactKind::DivergentValue, name, self.nearest((id, value.index())));
+            }
+            if function.blocks[each.block].terminator() == value {
+                add(
+                    FactKind::DivergentBranch,
+                    function.block_name(each.block),
+                    self.chain(id, value),
+                );
+            }
+        }
+        facts
+    }
+
+    /// The causes of a divergent branch, nearest first.
+    pub fn chain(&self, function: FunctionId, branch: ValueId) -> Vec<String> {
+        let mut place = (function, branch.index());
+        let mut chain = Vec::new();
+        while chain.len() < MAX_CAUSES {
+            chain.extend(self.describe(place));
+            let Some(next) = self.previous(place) else {
+                chain.push(self.source(place));
+                return chain;
+            };
+            place = next;
+        }
+        chain.push("...".to_owned());
+        for _ in 0..MAX_FUNCTIONS {
+            place.1 = self.causes(place.0)[place.1].map_or(place.1, |cause| cause.origin as usize);
+            let Some(next) = self.previous(place) else {
+                chain.push(self.source(place));
+                break;
+            };
+            place = next;
+        }
+        chain
+    }
+
+    fn nearest(&self, mut place: Place) -> Vec<String> {
+        let function = place.0;
+        for _ in 0..MAX_CAUSES {
+            let Some(next) = self.previous(place) else { break };
+            place = next;
+            match self.describe(place) {
+                Some(text) if place.0 == function || place.1 >= self.value_count(place.0) => {
+                    return vec![text];
+                }
+                Some(text) => return vec![format!("{text} in {}", self.name(place.0))],
+                None => {}
+            }
+        }
+        vec![self.source(place)]
+    }
+
+    fn value_count(&self, function: FunctionId) -> usize {
+        self.module.functions[function].values.len()
+    }
+
+    fn name(&self, function: FunctionId) -> String {
+        format!("@{}", excerpt(self.module.functions[function].name()))
+    }
+
+    fn previous(&self, (function, node): Place) -> Option<Place> {
+        let nearest = self.causes(function)[node]?.nearest as usize;
+        if nearest != node {
+            return Some((function, nearest));
+        }
+        let graph = self.divergence.graph(function);
+        if let Some(&Rule::Summary(callee)) = graph.rules.get(node) {
+            return Some((callee, self.divergence.graph(callee).index(Node::Result)));
+        }
+        let CallSite { caller, call } = (*graph.culprits.get(node)?)?;
+        let graph = self.divergence.graph(caller);
+        let diverges = |&input: &usize| graph.holds(graph.masks[input] & Mask::LANES);
+        Some((caller, graph.inputs(call, node).find(diverges)?))
+    }
+
+    /// A breadth-first search gives the shortest chains. The function's own sources go first, so
+    /// that a result which diverges for every caller is not blamed on one of them.
+    fn causes(&self, function: FunctionId) -> &'a [Option<Cause>] {
+        let (divergence, graph) = (self.divergence, self.divergence.graph(function));
+        graph.causes.get_or_init(|| {
+            let diverges = |mask: Mask| graph.holds(mask & Mask::LANES);
+            let is_source = |&node: &usize| match graph.rules[node] {
+                Rule::Diverges(_) | Rule::WorkItemId(_) => true,
+                Rule::Summary(callee) => diverges(divergence.graph(callee).result() & Mask::SOURCE),
+                _ => false,
+            };
+            let sources: Vec<_> = (0..graph.rules.len()).filter(is_source).collect();
+            let mut causes = vec![None; graph.masks.len()];
+            for roots in [sources, (0..graph.culprits.len()).collect()] {
+                let mut pending: VecDeque<_> =
+                    roots.into_iter().filter(|&root| diverges(graph.masks[root])).collect();
+                for &root in &pending {
+                    causes[root] = Some(Cause { nearest: root as u32, origin: root as u32 });
+                }
+                while let Some(node) = pending.pop_front() {
+                    let mask = graph.masks[node];
+                    for &edge in graph.edges.get(node) {
+                        let target = edge.target as usize;
+                        let keeps_bits = edge.flow == Flow::UnknownBits
+                            && (mask & graph.masks[target] & Mask::KNOWN_BITS).any();
+                        if causes[target].is_none()
+                            && (keeps_bits || diverges(divergence.carried(function, mask, edge)))
+                        {
+                            let nearest = node as u32;
+                            causes[target] = causes[node].map(|cause| Cause { nearest, ..cause });
+                            pending.push_back(target);
+                        }
+                    }
+                }
+            }
+            causes
+        })
+    }
+
+    /// `None` for a node that its neighbours in the chain speak for.
+    fn describe(&self, (id, index): Place) -> Option<String> {
+        let (function, graph) = (&self.module.functions[id], self.divergence.graph(id));
+        let block = |block| excerpt(&function.block_name(block));
+        let header = |cycle| block(graph.cycles.all[cycle].header);
+        let Some(node) = graph.node(index) else {
+            if index < graph.culprits.len() {
+                return Some(format!("argument {index} of {}", self.name(id)));
+            }
+            return function.value_name(ValueId::new(index)).map(|name| excerpt(&name));
+        };
+        let branch = || {
+            let cause = self.causes(id)[index].map(|cause| ValueId::from_u32(cause.nearest));
+            match cause.and_then(|branch| function.values.get(branch)) {
+                Some(branch) => format!("the branch in {}", block(branch.block)),
+                None => "a branch".to_owned(),
+            }
+        };
+        Some(match node {
+            Node::Result => format!("the result of {}", self.name(id)),
+            Node::AnyBranch => format!("{}, in control flow too tangled to follow", branch()),
+            Node::AnyExit(_) => return None,
+            Node::Effect(Effect::Join(join)) => {
+                format!("paths from {} meet at {}", branch(), block(join))
+            }
+            Node::Effect(Effect::LatchJoin(cycle)) => {
+                format!("paths from {} meet at {}", branch(), header(cycle))
+            }
+            Node::Effect(Effect::ReturnJoin) => format!("paths from {} return apart", branch()),
+            Node::Effect(Effect::Exit(cycle)) => {
+                format!("lanes leave the cycle at {} in different iterations", header(cycle))
+            }
+            Node::Effect(Effect::Scramble(cycle)) => {
+                format!("{} splits the irreducible cycle at {}", branch(), header(cycle))
+            }
+        })
+    }
+
+    /// The reason at the end of a chain.
+    fn source(&self, (id, node): Place) -> String {
+        let function = &self.module.functions[id];
+        let value = function.values.get(ValueId::new(node));
+        let callee = || {
+            let callee = value.and_then(|value| self.module.callee(value))?;
+            Some(match &self.module.functions[callee].intrinsic {
+                Some(name) => name.trim_start_matches("llvm.amdgcn.").to_owned(),
+                None => format!("a call of {}, whose body is not known,", self.name(callee)),
+            })
+        };
+        let what = match self.divergence.graph(id).rules.get(node) {
+            _ if self.divergence.assumed => return "everything is assumed to diverge".to_owned(),
+            _ if node < function.argument_count as usize => {
+                return match function.calling_convention.is_shader() {
+                    true => format!("each lane of {} has its own input", self.name(id)),
+                    false => format!("a caller of {} may pass anything", self.name(id)),
+                };
+            }
+            Some(Rule::Diverges(Source::PrivateLoad)) => "a load from private memory",
+            Some(Rule::Diverges(Source::FlatLoad)) => "a flat load that may read private memory",
+            Some(Rule::Diverges(Source::Atomic)) => "an atomic operation",
+            Some(Rule::Diverges(Source::Assembly)) => "inline assembly with a vector result",
+            Some(Rule::Diverges(Source::PrivateAddress)) => "the flat address of private memory",
+            Some(Rule::Diverges(Source::UnknownCallee)) => {
+                &callee().unwrap_or_else(|| "an indirect call".to_owned())
+            }
+            _ => &callee().unwrap_or_else(|| "an instruction of unknown effect".to_owned()),
+        };
+        format!("{what} in {}", self.name(id))
+    }
+
+    /// The values that diverge although LLVM's back end will keep them in scalar registers.
+    pub fn unsound_in_llvm(&self) -> impl Iterator<Item = Diagnostic> {
+        self.module.definitions().flat_map(move |(id, function)| {
+            function.instructions().filter_map(move |(value, each)| {
+                let reason = self.misjudged(id, value, each)?;
+                let name = excerpt(&function.value_name(value)?);
+                let message = format!(
+                    "{name} in {} may differ between lanes, but LLVM takes it for uniform and may \
+                     compile its uses wrongly",
+                    self.name(id)
+                );
+                let warning = Diagnostic::warning(Code::UnsoundUniformity, message).note(reason);
+                Some(warning.in_function(function.name()).at(self.module.location(each.position)))
+            })
+        })
+    }
+
+    fn misjudged(&self, id: FunctionId, value: ValueId, each: &Value) -> Option<String> {
+        let (function, graph) = (&self.module.functions[id], self.divergence.graph(id));
+        if !self.divergence.is_divergent(id, value) {
+            return None;
+        }
+        // LLVM looks at one function, so an operand that depends on an argument diverges for it.
+        let varies = |operand| (graph.mask_of_use(value, operand) & Mask::LANES).any();
+        if graph.rules[value.index()] == Rule::Diverges(Source::MisjudgedIntrinsic) {
+            let name = self.module.intrinsic(each)?;
+            return (!(0..each.operands.len()).any(varies))
+                .then(|| format!("{name} gives lanes different results from uniform operands"));
+        }
+        if each.opcode != Opcode::Binary(BinaryOp::And) {
+            return None;
+        }
+        let &[x, y, z] = function.required_work_group_size.as_deref()? else { return None };
+        let is_id = |operand: usize| {
+            let value = each.operands[operand].value();
+            value.is_some_and(|value| graph.rules[value.index()] == Rule::WorkItemId(0))
+        };
+        let clears_lanes = |operand: usize| {
+            let zeros = each.operands[operand].value().map(|mask| graph.low_zeros[mask.index()]);
+            zeros
+                .is_some_and(|zeros| u32::from(zeros) >= function.wave_size().unwrap_or(64).ilog2())
+        };
+        let fits = x.is_power_of_two() || (y, z) == (1, 1);
+        (fits && (0..2).any(|at| is_id(at) && clears_lanes(1 - at) && varies(1 - at)))
+            .then(|| "LLVM overlooks that the mask applied to workitem.id.x diverges".to_owned())
+    }
+}

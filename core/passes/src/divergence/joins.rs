@@ -1,0 +1,253 @@
+//! Sync dependence: where lanes that part at a branch meet again, and which cycles they leave apart.
+//!
+//! The search runs on an acyclic copy of the control-flow graph. Each cycle has a *latch point*,
+//! which takes its back edges and leads to all its exits; returns lead to one *end point*. Each
+//! successor of a branch gets a label, labels flow forwards, and a point that two labels reach is a
+//! join. A label crosses all that its point dominates in one step, to the dominance frontier, and
+//! the search ends when one label is left. That makes diamonds, nests, early exits and switches
+//! linear. A graph that still exceeds a linear budget gets the coarse answer: `None`.
+
+use std::{cmp::Reverse, collections::BinaryHeap};
+
+use wavesmith_ir::{
+    cancel::{Cancel, Cancelled},
+    cfg::{Cfg, Lists},
+    cycles::{CycleId, Cycles},
+    dominators::Dominators,
+    view::{BlockId, EntityRef, Function, Opcode},
+};
+
+const STEPS_FOR_EACH_EDGE: usize = 32;
+const STEPS_FOR_ANY_FUNCTION: usize = 1 << 16;
+
+/// What follows if a branch diverges.
+#[derive(Clone, Copy, Debug)]
+pub enum Effect {
+    /// Lanes enter the block by different edges, other than back edges.
+    Join(BlockId),
+    /// Lanes take different back edges of the cycle.
+    LatchJoin(CycleId),
+    /// Lanes return from different blocks.
+    ReturnJoin,
+    /// Lanes leave the cycle in different iterations.
+    Exit(CycleId),
+    /// Which lanes run an irreducible cycle together is not defined.
+    Scramble(CycleId),
+}
+
+pub fn effects(
+    function: &Function,
+    cfg: &Cfg,
+    cycles: &Cycles,
+    cancel: &Cancel,
+) -> Result<Option<Vec<(BlockId, Effect)>>, Cancelled> {
+    let blocks = cfg.reverse_post_order();
+    let mut branches = blocks.iter().filter(|&&block| cfg.successors(block).len() > 1).peekable();
+    if branches.peek().is_none() {
+        return Ok(Some(Vec::new()));
+    }
+    let edges: usize = blocks.iter().map(|&block| cfg.successors(block).len()).sum();
+    let mut budget = Budget(STEPS_FOR_ANY_FUNCTION + STEPS_FOR_EACH_EDGE * edges);
+    let Some(acyclic) = acyclic(function, cfg, cycles, &mut budget) else { return Ok(None) };
+    cancel.check()?;
+    let Some(frontiers) = frontiers(&acyclic, &mut budget) else { return Ok(None) };
+    let irreducible = cycles.all.values().any(|cycle| cycle.irreducible);
+    let mut search = Search {
+        cycles,
+        blocks: cfg.block_count(),
+        dominators: irreducible.then(|| Dominators::new(cfg)),
+        labels: vec![None; acyclic.block_count()],
+        acyclic: &acyclic,
+        frontiers: &frontiers,
+        budget,
+        pending: BinaryHeap::new(),
+        holders: Vec::new(),
+        live_labels: 0,
+        not_left: None,
+        found: Vec::new(),
+    };
+    for &branch in branches {
+        cancel.check()?;
+        if search.run(branch).is_none() {
+            return Ok(None);
+        }
+    }
+    Ok(Some(search.found))
+}
+
+/// A block, or past the blocks a cycle's latch point, or past those the end point.
+type Point = BlockId;
+
+struct Budget(usize);
+
+impl Budget {
+    fn spend(&mut self) -> Option<()> {
+        self.0 = self.0.checked_sub(1)?;
+        Some(())
+    }
+}
+
+fn acyclic(function: &Function, cfg: &Cfg, cycles: &Cycles, budget: &mut Budget) -> Option<Cfg> {
+    let latch = |cycle: CycleId| cfg.block_count() + cycle.index();
+    let end = cfg.block_count() + cycles.all.len();
+    let mut edges = Vec::new();
+    let mut last_exit = vec![None; cycles.all.len()];
+    for &block in cfg.reverse_post_order() {
+        if function.values[function.blocks[block].terminator()].opcode == Opcode::Return {
+            edges.push((block.index(), Point::new(end)));
+        }
+        for &next in cfg.successors(block) {
+            let closed = cycles
+                .innermost(next)
+                .filter(|&cycle| cycles.all[cycle].header == next && cycles.contains(cycle, block));
+            let target = closed.map_or(next, |cycle| Point::new(latch(cycle)));
+            edges.push((block.index(), target));
+            for cycle in cycles.left(cycles.innermost(block), cycles.innermost(next)) {
+                if last_exit[cycle.index()].replace(target) == Some(target) {
+                    break;
+                }
+                budget.spend()?;
+                edges.push((latch(cycle), target));
+            }
+        }
+    }
+    let successors = Lists::new(end + 1, &edges);
+    Some(Cfg::from_successors(end + 1, |point| successors.get(point.index())))
+}
+
+fn frontiers(acyclic: &Cfg, budget: &mut Budget) -> Option<Lists<Point>> {
+    let dominators = Dominators::new(acyclic);
+    let (mut pairs, mut last) = (Vec::new(), vec![None; acyclic.block_count()]);
+    for &join in acyclic.reverse_post_order() {
+        for &source in acyclic.predecessors(join) {
+            let mut point = source;
+            while Some(point) != dominators.immediate(join)
+                && last[point.index()].replace(join) != Some(join)
+            {
+                budget.spend()?;
+                pairs.push((point.index(), join));
+                point = dominators.immediate(point)?;
+            }
+        }
+    }
+    Some(Lists::new(acyclic.block_count(), &pairs))
+}
+
+#[derive(Clone, Copy)]
+struct Label {
+    number: usize,
+    /// Whether it was made at this very point, by a join.
+    joined: bool,
+}
+
+struct Search<'a> {
+    cycles: &'a Cycles,
+    blocks: usize,
+    /// Of the real graph, if it is irreducible.
+    dominators: Option<Dominators>,
+    acyclic: &'a Cfg,
+    frontiers: &'a Lists<Point>,
+    budget: Budget,
+    /// Set for the pending points alone.
+    labels: Vec<Option<Label>>,
+    pending: BinaryHeap<Reverse<(usize, Point)>>,
+    /// How many pending points have each label.
+    holders: Vec<usize>,
+    live_labels: usize,
+    /// The innermost cycle around the branch that no label has left.
+    not_left: Option<CycleId>,
+    found: Vec<(BlockId, Effect)>,
+}
+
+impl Search<'_> {
+    fn run(&mut self, branch: BlockId) -> Option<()> {
+        self.holders.clear();
+        self.live_labels = 0;
+        self.not_left = self.cycles.innermost(branch);
+        for &next in self.acyclic.successors(branch) {
+            let label = self.new_label();
+            self.reach(branch, next, label)?;
+        }
+        while let Some(Reverse((_, point))) = self.pending.pop() {
+            let label = self.labels[point.index()].take()?.number;
+            if self.live_labels > 1 {
+                for &next in self.frontiers.get(point.index()) {
+                    self.reach(branch, next, label)?;
+                }
+                self.release(label);
+            }
+        }
+        Some(())
+    }
+
+    fn new_label(&mut self) -> usize {
+        self.holders.push(0);
+        self.holders.len() - 1
+    }
+
+    fn hold(&mut self, point: Point, label: Label) {
+        self.labels[point.index()] = Some(label);
+        self.live_labels += usize::from(self.holders[label.number] == 0);
+        self.holders[label.number] += 1;
+    }
+
+    fn release(&mut self, label: usize) {
+        self.holders[label] -= 1;
+        self.live_labels -= usize::from(self.holders[label] == 0);
+    }
+
+    fn reach(&mut self, branch: BlockId, point: Point, number: usize) -> Option<()> {
+        self.budget.spend()?;
+        let cycles = self.cycles;
+        let (effect, cycle) = match point.index().checked_sub(self.blocks).map(CycleId::new) {
+            None => (Effect::Join(point), cycles.innermost(point)),
+            Some(cycle) if cycles.all.is_valid(cycle) => (Effect::LatchJoin(cycle), Some(cycle)),
+            Some(_) => (Effect::ReturnJoin, None),
+        };
+        for left in cycles.left(self.not_left, cycle) {
+            self.budget.spend()?;
+            self.found.push((branch, Effect::Exit(left)));
+            self.not_left = cycles.all[left].parent;
+        }
+        match self.labels[point.index()] {
+            None => {
+                self.hold(point, Label { number, joined: false });
+                self.pending.push(Reverse((self.acyclic.rank(point), point)));
+            }
+            Some(old) if old.joined || old.number == number => {}
+            Some(old) => {
+                self.release(old.number);
+                let number = self.new_label();
+                self.hold(point, Label { number, joined: true });
+                self.found.push((branch, effect));
+                if let Some(cycle) = cycle.filter(|&cycle| cycles.all[cycle].in_irreducible) {
+                    let is_block = point.index() < self.blocks;
+                    let join = if is_block { point } else { cycles.all[cycle].header };
+                    self.scramble(branch, join, cycle)?;
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// LLVM's two criteria for an irreducible cycle whose convergence depends on which entry is
+    /// taken for its header: lanes enter it apart, or meet in it where no header dominates.
+    fn scramble(&mut self, branch: BlockId, join: BlockId, innermost: CycleId) -> Option<()> {
+        let (cycles, dominators) = (self.cycles, self.dominators.as_ref()?);
+        let is_above = |block| block != join && dominators.dominates(block, join);
+        let (mut entered, mut around) = (None, Some(innermost));
+        for cycle in cycles.left(around, cycles.innermost(branch)) {
+            self.budget.spend()?;
+            (entered, around) = (Some(cycle), cycles.all[cycle].parent);
+        }
+        let mut scrambled = entered.filter(|&cycle| cycles.all[cycle].irreducible);
+        if !is_above(branch) && around.is_some_and(|cycle| cycles.all[cycle].irreducible) {
+            while let Some(cycle) = around.filter(|&cycle| !is_above(cycles.all[cycle].header)) {
+                self.budget.spend()?;
+                (scrambled, around) = (Some(cycle), cycles.all[cycle].parent);
+            }
+        }
+        self.found.extend(scrambled.map(|cycle| (branch, Effect::Scramble(cycle))));
+        Some(())
+    }
+}

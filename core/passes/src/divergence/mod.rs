@@ -1,0 +1,133 @@
+//! Which values may differ between the lanes that compute them together.
+//!
+//! Each function becomes a graph of what depends on what ([`graph`]): through operands, through
+//! the joins of branches ([`joins`]) and through the exits of cycles. Along it flows a [`Mask`] of
+//! the reasons for which a node may vary: a source in the function, or one of its arguments. The
+//! mask of the result is thus a summary, which each call applies to its own arguments. A second
+//! step, from callers to callees, finds which arguments do vary.
+//!
+//! Memory is not followed: whatever is loaded from private memory diverges.
+
+mod barriers;
+mod bits;
+mod explain;
+mod graph;
+mod joins;
+mod mask;
+mod rules;
+mod shape;
+mod solve;
+
+use wavesmith_ir::{
+    Diagnostic,
+    call_graph::CallGraph,
+    cancel::{Cancel, Cancelled},
+    cfg::Cfg,
+    cycles::Cycles,
+    fact::Fact,
+    settings::Settings,
+    view::{AddressSpace, EntityRef, FunctionId, Module, Operand, ValueId},
+};
+
+use self::{explain::Explainer, graph::Graph, mask::Mask};
+
+/// The most warnings of one kind for a module.
+const MAX_WARNINGS: usize = 20;
+
+/// The threads over which a value may be uniform.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Wave,
+    WorkGroup,
+}
+
+/// `space_of` gives the address space that a flat pointer is known to point into.
+pub fn analyse(
+    module: &Module,
+    graph: &CallGraph,
+    settings: &Settings,
+    space_of: &dyn Fn(FunctionId, Operand) -> Option<AddressSpace>,
+    cancel: &Cancel,
+) -> Result<Divergence, Cancelled> {
+    let shapes = shape::of_functions(module, graph, cancel)?;
+    let mut graphs = Vec::with_capacity(module.functions.len());
+    let table = rules::Table::new(module, settings);
+    for (id, function) in &module.functions {
+        let space_of = &|pointer| space_of(id, pointer);
+        let context = rules::Context { module, function, table: &table, space_of };
+        let build = || Graph::new(&context, shapes[id.index()], cancel).map(Box::new);
+        graphs.push(function.is_defined().then(build).transpose()?);
+    }
+    let mut divergence = Divergence { graphs, assumed: settings.assume_divergent };
+    solve::summarise(&mut divergence, module, cancel)?;
+    solve::bind_arguments(&mut divergence, module, graph, cancel)?;
+    Ok(divergence)
+}
+
+/// The answers hold under every caller. Ask only about functions that have a body.
+pub struct Divergence {
+    graphs: Vec<Option<Box<Graph>>>,
+    assumed: bool,
+}
+
+impl Divergence {
+    /// Within a wave. For a terminator, whether the branch diverges.
+    pub fn is_divergent(&self, function: FunctionId, value: ValueId) -> bool {
+        self.varies_over(Scope::Wave, function, value)
+    }
+
+    pub fn varies_over(&self, scope: Scope, function: FunctionId, value: ValueId) -> bool {
+        let graph = self.graph(function);
+        graph.holds(graph.masks[value.index()] & Mask::of_scope(scope))
+    }
+
+    /// Also true of a uniform value that lanes bring from different iterations of a cycle.
+    pub fn is_divergent_use(&self, function: FunctionId, user: ValueId, operand: usize) -> bool {
+        let graph = self.graph(function);
+        graph.holds(graph.mask_of_use(user, operand) & Mask::LANES)
+    }
+
+    /// The arguments and the instructions with a result that diverge, as LLVM prints them.
+    pub fn divergent_values(&self, module: &Module, id: FunctionId) -> Vec<String> {
+        let function = &module.functions[id];
+        if !function.is_defined() {
+            return Vec::new();
+        }
+        let divergent = function.values.keys().filter(|&value| self.is_divergent(id, value));
+        divergent.filter_map(|value| function.value_name(value)).collect()
+    }
+
+    pub fn facts(&self, module: &Module, function: FunctionId, with_values: bool) -> Vec<Fact> {
+        if !module.functions[function].is_defined() {
+            return Vec::new();
+        }
+        Explainer::new(self, module).facts(function, with_values)
+    }
+
+    pub fn diagnostics(&self, module: &Module) -> Vec<Diagnostic> {
+        if self.assumed {
+            return Vec::new();
+        }
+        let explainer = Explainer::new(self, module);
+        let mut found = barriers::warnings(self, module, &explainer);
+        found.extend(explainer.unsound_in_llvm().take(MAX_WARNINGS));
+        found
+    }
+
+    pub(crate) fn is_assumed(&self) -> bool {
+        self.assumed
+    }
+
+    pub(crate) fn control_flow(&self, function: FunctionId) -> (&Cfg, &Cycles) {
+        let graph = self.graph(function);
+        (&graph.cfg, &graph.cycles)
+    }
+
+    fn graph(&self, function: FunctionId) -> &Graph {
+        self.graphs[function.index()].as_ref().expect("the function has a body")
+    }
+
+    fn graph_mut(&mut self, function: FunctionId) -> &mut Graph {
+        self.graphs[function.index()].as_mut().expect("the function has a body")
+    }
+}
