@@ -2,6 +2,7 @@
 
 use std::{io, process::ExitCode};
 
+use wavesmith_ir::call_graph::CallGraph;
 use wavesmith_ir::{Diagnostic, diagnostic::any_error, settings::Settings};
 use wavesmith_llvm::{DeviceLibraries, Engine, Prepared, Unit};
 use wavesmith_passes::{check, summary::summarise};
@@ -81,7 +82,11 @@ fn describe(
     }
     Some(ReadModule {
         machine: prepared.machine.clone(),
-        summary: summarise(&prepared.view),
+        summary: summarise(
+            &prepared.view,
+            &CallGraph::new(&prepared.view, settings),
+            &prepared.machine,
+        ),
         ir: prepared.bitcode(diagnostics).into(),
     })
 }

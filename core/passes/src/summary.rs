@@ -1,24 +1,97 @@
-//! What the server keeps of a module once a worker has read it.
+//! What the server keeps of a module once a worker has read it: all that the attribute solver needs.
+
+use std::hash::Hash;
 
 use serde::{Deserialize, Serialize};
-use wavesmith_ir::view::Module;
+use wavesmith_ir::{
+    Diagnostic, Location,
+    call_graph::CallGraph,
+    occupancy::Subtarget,
+    settings::Machine,
+    view::{EntityRef, FunctionId, Module},
+};
+
+use crate::{
+    attributes::{Named, Scanner, Seeds},
+    solver::KeyWriter,
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ModuleSummary {
-    /// The definitions, in the module's order.
+    /// Every function, declarations included, at the index of its id.
     pub functions: Vec<FunctionSummary>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FunctionSummary {
+    pub id: FunctionId,
     pub name: String,
     pub kernel: bool,
+    pub defined: bool,
+    /// Of the name and of all that solving reads. It depends on no id or position.
+    pub digest: [u8; 16],
+    /// A kernel or a shader.
+    pub(crate) entry: bool,
+    /// Each function that it may call, once, without intrinsics.
+    pub(crate) calls: Vec<Call>,
+    pub(crate) seeds: Seeds,
+    /// The attributes that it has, of those that the solver infers.
+    pub(crate) written: Named,
+    /// What in its own body counts against an attribute, such as "calls llvm.trap".
+    pub(crate) reasons: Named,
+    /// Why not all that it runs can be seen.
+    pub(crate) opaque: Option<String>,
+    pub(crate) subtarget: Subtarget,
+    /// Its malformed and impossible attributes.
+    pub(crate) faults: Vec<Diagnostic>,
+    pub(crate) location: Option<Location>,
 }
 
-pub fn summarise(module: &Module) -> ModuleSummary {
-    let functions = module.definitions().map(|(_, function)| FunctionSummary {
-        name: function.name().to_owned(),
-        kernel: function.is_kernel(),
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Call {
+    pub callee: FunctionId,
+    /// Whether the caller's facts pass to the callee. See [`CallGraph::counts_as_caller`].
+    pub binds_callee: bool,
+}
+
+pub fn summarise(module: &Module, graph: &CallGraph, machine: &Machine) -> ModuleSummary {
+    let mut scanner = Scanner::new(module, graph, machine);
+    let mut key = KeyWriter::default();
+    let functions = module.functions.iter().map(|(id, function)| {
+        let mut scan = scanner.scan(id);
+        let seeds = Seeds::of(&mut scan);
+        (function.name(), &seeds).hash(&mut key);
+        let calls = scan.body.callees.iter().map(|&callee| Call {
+            callee,
+            binds_callee: graph.counts_as_caller(id, callee)
+                && !module.functions[callee].calling_convention.is_entry(),
+        });
+        FunctionSummary {
+            id,
+            name: function.name().to_owned(),
+            kernel: function.is_kernel(),
+            defined: function.is_defined(),
+            digest: *key.take().first_chunk().expect("a key is longer than a digest"),
+            entry: scan.is_entry(),
+            calls: calls.collect(),
+            seeds,
+            written: Named::written_on(function),
+            subtarget: scan.subtarget,
+            reasons: scan.reasons,
+            opaque: scan.body.opaque,
+            faults: scan.faults,
+            location: module.location(function.position),
+        }
     });
     ModuleSummary { functions: functions.collect() }
+}
+
+impl ModuleSummary {
+    pub fn function(&self, id: FunctionId) -> &FunctionSummary {
+        &self.functions[id.index()]
+    }
+
+    pub fn definitions(&self) -> impl Iterator<Item = &FunctionSummary> {
+        self.functions.iter().filter(|function| function.defined)
+    }
 }

@@ -69,7 +69,7 @@ async fn steps(
     report.code_object_version = module.machine.code_object_version;
 
     run.progress.begin(Step::Plan);
-    let functions = module.summary.functions;
+    let functions: Vec<_> = module.summary.definitions().cloned().collect();
     let kernels =
         functions.iter().filter(|each| each.kernel).map(|each| each.name.clone()).collect();
     report.stats.functions_total = functions.len() as u32;

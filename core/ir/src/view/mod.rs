@@ -10,7 +10,7 @@ mod instruction;
 pub use attributes::{Attributes, Effects, MemoryEffects, parse_numbers};
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use function::{Argument, Block, CallingConvention, Function, Position, Value};
-pub use instruction::{Access, AtomicOp, BinaryOp, Call, CastOp, Gep, Opcode, Operand, Predicate};
+pub use instruction::{Access, AtomicHints, AtomicOp, BinaryOp, Call, CastOp, Gep, Opcode, Operand, Predicate};
 
 use std::fmt;
 
@@ -188,6 +188,11 @@ impl AddressSpace {
     pub const BUFFER_FAT_POINTER: Self = Self(7);
     pub const BUFFER_RESOURCE: Self = Self(8);
     pub const BUFFER_STRIDED_POINTER: Self = Self(9);
+
+    /// Global or constant: a pointer has the same bits there as in the flat space.
+    pub fn is_global_memory(self) -> bool {
+        matches!(self, Self::GLOBAL | Self::CONSTANT)
+    }
 }
 
 impl fmt::Display for AddressSpace {
@@ -213,6 +218,8 @@ pub struct Type {
     pub depth: u32,
     /// Whether it is, or holds, a scalable vector.
     pub scalable: bool,
+    /// The size of each field of a structure.
+    pub fields: Box<[u64]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -49,7 +49,9 @@ impl<'m> Lifter<'m> {
             } else {
                 self.module.layout().store_size(ty)
             };
-        let id = self.view.types.push(view::Type { kind, size, depth, scalable });
+        let is_struct = matches!(shape, TypeShape::Struct(_));
+        let fields = parts().filter(|_| is_struct).map(|field| field.size).collect();
+        let id = self.view.types.push(view::Type { kind, size, depth, scalable, fields });
         self.types.insert(ty, id);
         id
     }

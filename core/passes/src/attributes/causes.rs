@@ -1,0 +1,132 @@
+//! Finds, on demand, the function that a fact comes from and the calls that carry it.
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex},
+};
+
+use rustc_hash::FxHashMap;
+use wavesmith_ir::diagnostic::excerpt;
+
+use super::{Solution, attribute::State, table::Listed};
+use crate::summary::{FunctionSummary, ModuleSummary};
+
+/// The most calls that a chain of causes spells out.
+const MAX_STEPS: usize = 6;
+
+/// One search serves every function, so that explaining a whole module stays linear.
+#[derive(Default)]
+pub(super) struct Trails(Mutex<FxHashMap<(&'static str, usize, Level), Trail>>);
+
+type Trail = Arc<[Option<Step>]>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Level {
+    Known,
+    Assumed,
+}
+
+#[derive(Clone, Copy)]
+struct Step {
+    /// The neighbour that the value came from.
+    via: u32,
+    origin: u32,
+    distance: u32,
+}
+
+impl Solution {
+    /// The calls between `node` and the origin of its value, nearest first, then what the origin does.
+    pub(super) fn causes<A: Listed>(
+        &self,
+        summary: &ModuleSummary,
+        node: u32,
+        aspect: usize,
+        level: Level,
+    ) -> Vec<String> {
+        let name = A::ASPECTS[aspect].attribute;
+        let trail = {
+            let mut trails = self.trails.0.lock().expect("a search does not panic");
+            let search = || self.search::<A>(summary, aspect, level);
+            trails.entry((name, aspect, level)).or_insert_with(search).clone()
+        };
+        let Some(first) = trail[node as usize] else { return Vec::new() };
+        let mut causes = Vec::new();
+        let mut at = node;
+        while let Some(step) = trail[at as usize].filter(|step| step.distance > 0) {
+            let (near, far) = (self.label(summary, at), self.label(summary, step.via));
+            let verb = if A::UPWARD { "calls" } else { "is called by" };
+            if causes.len() == MAX_STEPS && step.distance > 1 {
+                let (origin, more) = (self.label(summary, step.origin), step.distance - 1);
+                causes.push(format!("{near} {verb} {origin} through {more} more"));
+                break;
+            }
+            causes.push(format!("{near} {verb} {far}"));
+            at = step.via;
+        }
+        let deed = deed::<A>(self.function(summary, first.origin), aspect, level);
+        causes.push(format!("{} {deed}", self.label(summary, first.origin)));
+        causes
+    }
+
+    /// Breadth first from the functions that account for their own value.
+    fn search<A: Listed>(&self, summary: &ModuleSummary, aspect: usize, level: Level) -> Trail {
+        let measure = |state: State<A>| match level {
+            Level::Known => state.known.measure(aspect),
+            Level::Assumed => state.assumed.measure(aspect),
+        };
+        let value = |node| measure(A::state_in(self, node));
+        let edges = if A::UPWARD { &self.to_callers } else { &self.to_callees };
+        let mut trail = vec![None; self.ids.len()];
+        // A join can be a value that no one function has. Those are explained by any that adds to it.
+        for exact in [true, false] {
+            let mut queue = VecDeque::new();
+            for node in 0..self.ids.len() as u32 {
+                let seed = A::seed_in(&self.function(summary, node).seeds);
+                let alone = measure(seed.transfer(State { known: A::BEST, assumed: A::BEST }));
+                let step = Step { via: node, origin: node, distance: 0 };
+                if exact && alone == value(node) && alone != A::BEST.measure(aspect) {
+                    trail[node as usize] = Some(step);
+                }
+                queue.extend(trail[node as usize].map(|step| (node, step)));
+            }
+            while let Some((node, step)) = queue.pop_front() {
+                for &next in edges.of(node) {
+                    if trail[next as usize].is_none() && (!exact || value(next) == value(node)) {
+                        let step = Step { via: node, distance: step.distance + 1, ..step };
+                        trail[next as usize] = Some(step);
+                        queue.push_back((next, step));
+                    }
+                }
+            }
+        }
+        trail.into()
+    }
+
+    pub(super) fn label(&self, summary: &ModuleSummary, node: u32) -> String {
+        let function = self.function(summary, node);
+        format!("{}@{}", if function.kernel { "kernel " } else { "" }, excerpt(&function.name))
+    }
+}
+
+fn deed<A: Listed>(function: &FunctionSummary, aspect: usize, level: Level) -> String {
+    let name = A::ASPECTS[aspect].attribute;
+    if let Some(reason) = function.reasons.get(name) {
+        return reason.to_owned();
+    }
+    let claims = level == Level::Assumed && A::seed_in(&function.seeds).claim.is_some();
+    match (function.written.get(name), &function.opaque) {
+        (_, Some(opaque)) if A::UPWARD => opaque.clone(),
+        (Some(value), _) if function.entry || claims => format!("has {}", spell(name, value)),
+        _ if function.entry => format!("has no \"{name}\""),
+        _ => "may be called from outside the module or through a pointer".to_owned(),
+    }
+}
+
+/// An attribute as LLVM prints it.
+pub(super) fn spell(name: &str, value: &str) -> String {
+    match value {
+        "" if !name.contains('-') => name.to_owned(),
+        "" => format!("\"{name}\""),
+        _ => format!("\"{name}\"={:?}", excerpt(value)),
+    }
+}

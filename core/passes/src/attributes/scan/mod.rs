@@ -1,0 +1,105 @@
+//! Reads one function for what it contributes to the fixpoint.
+
+mod assembly;
+mod body;
+mod hidden_arguments;
+mod values;
+
+use std::ops::RangeInclusive;
+
+use wavesmith_ir::{
+    Code, Diagnostic, Severity,
+    call_graph::CallGraph,
+    diagnostic::excerpt,
+    occupancy::Subtarget,
+    settings::Machine,
+    view::{Function, FunctionId, Module, parse_numbers},
+};
+
+use super::{Named, causes::spell};
+use crate::launch::subtarget_of;
+
+pub(crate) struct Scanner<'m> {
+    module: &'m Module,
+    graph: &'m CallGraph,
+    machine: &'m Machine,
+    constants: body::ConstantTraits,
+    values: values::Values<'m>,
+}
+
+pub(crate) struct Scan<'m> {
+    module: &'m Module,
+    pub function: &'m Function,
+    pub subtarget: Subtarget,
+    pub has_unknown_callers: bool,
+    pub body: body::Body,
+    pub reasons: Named,
+    pub faults: Vec<Diagnostic>,
+}
+
+impl<'m> Scanner<'m> {
+    pub fn new(module: &'m Module, graph: &'m CallGraph, machine: &'m Machine) -> Self {
+        let (constants, values) =
+            (body::constant_traits(module), values::Values::new(module, graph));
+        Self { module, graph, machine, constants, values }
+    }
+
+    pub fn scan(&mut self, id: FunctionId) -> Scan<'m> {
+        let function = &self.module.functions[id];
+        Scan {
+            module: self.module,
+            function,
+            subtarget: subtarget_of(function, self.machine.target.gpu),
+            has_unknown_callers: self.graph.has_unknown_callers(self.module, id),
+            body: self.body(id),
+            reasons: Named::default(),
+            faults: Vec::new(),
+        }
+    }
+}
+
+impl Scan<'_> {
+    pub fn is_entry(&self) -> bool {
+        self.function.calling_convention.is_entry()
+    }
+
+    pub(super) fn has_exact_body(&self) -> bool {
+        has_exact_body(self.function)
+    }
+
+    /// The numbers of an attribute, if it is there and well formed. `shape` says what it should hold.
+    pub(super) fn numbers(
+        &mut self,
+        name: &str,
+        count: RangeInclusive<usize>,
+        shape: &str,
+    ) -> Option<Vec<u32>> {
+        let numbers = parse_numbers(self.function.attributes.get(name)?);
+        let numbers = numbers.filter(|numbers| count.contains(&numbers.len()));
+        if numbers.is_none() {
+            let why = format!("it must be {shape}, in unsigned 32-bit integers");
+            self.reject(Severity::Error, name, &why);
+        }
+        numbers
+    }
+
+    pub(super) fn reject(&mut self, severity: Severity, name: &str, why: &str) {
+        let written = spell(name, self.function.attributes.get(name).unwrap_or_default());
+        self.fault(severity, &format!("has {written}, but {why}"));
+    }
+
+    pub(super) fn fault(&mut self, severity: Severity, predicate: &str) {
+        let function = self.function;
+        if function.is_defined() {
+            let message = format!("@{} {predicate}", excerpt(function.name()));
+            let fault = Diagnostic::new(severity, Code::InvalidAttribute, message);
+            let location = self.module.location(function.position);
+            self.faults.push(fault.in_function(function.name()).at(location));
+        }
+    }
+}
+
+/// Whether this very body is what runs. A kernel's attributes go wherever its body goes.
+fn has_exact_body(function: &Function) -> bool {
+    function.is_defined() && (function.symbol.linkage.is_exact() || function.is_kernel())
+}

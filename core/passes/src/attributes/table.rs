@@ -1,0 +1,140 @@
+//! The list of attributes. A new one takes a file of its own and a line here.
+
+use std::sync::{Arc, LazyLock};
+
+use serde::{Deserialize, Serialize};
+use wavesmith_ir::view::Function;
+
+use super::{
+    Direction, Entry, Solution,
+    attribute::{Attribute, Seed, State},
+    memo::Results,
+    scan::Scan,
+};
+use crate::solver::Lattice;
+
+macro_rules! attributes {
+    ($($direction:ident $values:ident $upward:literal { $($file:ident: $type:ident,)* })*) => {
+        $($(use super::$file::$type;)*)*
+
+        #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
+        pub(crate) struct Seeds {
+            $($($file: Seed<$type>,)*)*
+        }
+
+        impl Seeds {
+            pub(crate) fn of(scan: &mut Scan) -> Self {
+                Self { $($($file: $type::seed(scan),)*)* }
+            }
+        }
+
+        static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| {
+            let aspects = [$($($type::ASPECTS,)*)*].into_iter().flatten();
+            aspects.map(|aspect| aspect.attribute).collect()
+        });
+
+        pub(super) fn for_each_attribute(visitor: &mut impl Visitor) {
+            $($(visitor.visit::<$type>();)*)*
+        }
+
+        $(
+            #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+            pub(super) struct $direction {
+                $(pub $file: State<$type>,)*
+            }
+
+            impl Lattice for $direction {
+                const BEST: Self = Self { $($file: State::BEST,)* };
+
+                fn join(self, other: Self) -> Self {
+                    Self { $($file: self.$file.join(other.$file),)* }
+                }
+            }
+
+            impl Direction for $direction {
+                const UPWARD: bool = $upward;
+
+                fn transfer(self, seeds: &Seeds) -> Self {
+                    Self { $($file: seeds.$file.transfer(self.$file),)* }
+                }
+
+                fn pack(values: &[Self]) -> Entry {
+                    Entry(Results::$direction(values.into()))
+                }
+
+                fn unpack(entry: Entry) -> Option<Arc<[Self]>> {
+                    if let Results::$direction(values) = entry.0 { Some(values) } else { None }
+                }
+            }
+
+            $(impl Listed for $type {
+                const UPWARD: bool = $upward;
+
+                fn seed_in(seeds: &Seeds) -> &Seed<Self> {
+                    &seeds.$file
+                }
+
+                fn state_in(solution: &Solution, node: u32) -> State<Self> {
+                    solution.$values[node as usize].$file
+                }
+            })*
+        )*
+    };
+}
+
+attributes! {
+    Downward downward false {
+        work_group_size: WorkGroupSize,
+        waves_per_eu: WavesPerEu,
+        uniform_work_groups: Ragged,
+        work_group_count: WorkGroupCount,
+        cluster_dims: ClusterDims,
+        register_limits: RegisterLimits,
+    }
+    Upward upward true {
+        inputs: Inputs,
+        agprs: Agprs,
+        convergent: Convergent,
+        no_unwind: Unwinds,
+        no_recurse: CallsBack,
+    }
+}
+
+/// An attribute's place among the others.
+pub(super) trait Listed: Attribute {
+    const UPWARD: bool;
+
+    fn seed_in(seeds: &Seeds) -> &Seed<Self>;
+    fn state_in(solution: &Solution, node: u32) -> State<Self>;
+}
+
+pub(super) trait Visitor {
+    fn visit<A: Listed>(&mut self);
+}
+
+/// Texts by the name of an attribute, which is stored as its index in [`NAMES`].
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Named(Vec<(u8, String)>);
+
+impl Named {
+    pub(crate) fn written_on(function: &Function) -> Self {
+        let attributes = function.attributes.0.iter().filter(|_| function.is_defined());
+        Self(attributes.filter_map(|(name, text)| Some((index(name)?, text.clone()))).collect())
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&str> {
+        let found = self.0.iter().find(|(index, _)| NAMES.get(*index as usize) == Some(&name));
+        found.map(|(_, text)| text.as_str())
+    }
+
+    /// The first text for a name stays.
+    pub(super) fn add(&mut self, name: &str, text: impl FnOnce() -> String) {
+        if self.get(name).is_none() {
+            self.0.extend(index(name).map(|index| (index, text())));
+        }
+    }
+}
+
+fn index(name: &str) -> Option<u8> {
+    NAMES.iter().position(|each| *each == name).map(|index| index as u8)
+}

@@ -1,0 +1,83 @@
+//! `amdgpu-waves-per-eu`: a callee takes the greatest of each bound, and so the tightest register
+//! budget of its kernels. If one of its callers asks for nothing, neither does it.
+
+use serde::{Deserialize, Serialize};
+use wavesmith_ir::Severity;
+
+use super::{
+    attribute::{Aspect, Attribute, Seed, Solved, Verdict},
+    scan::Scan,
+};
+use crate::solver::Lattice;
+
+const NAME: &str = "amdgpu-waves-per-eu";
+const ANY: WavesPerEu = WavesPerEu { least: u8::MAX, most: u8::MAX };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) struct WavesPerEu {
+    least: u8,
+    most: u8,
+}
+
+impl Lattice for WavesPerEu {
+    const BEST: Self = Self { least: 0, most: 0 };
+
+    fn join(self, other: Self) -> Self {
+        Self { least: self.least.max(other.least), most: self.most.max(other.most) }
+    }
+}
+
+impl Attribute for WavesPerEu {
+    const ASPECTS: &[Aspect] = &[Aspect::part(NAME, "minimum"), Aspect::part(NAME, "maximum")];
+
+    fn seed(scan: &mut Scan) -> Seed<Self> {
+        match (written(scan), scan.is_entry()) {
+            // Only a minimum can contradict a callee's claim, by needing a tighter budget.
+            (Some(asked), true) => Seed::new(Self { most: asked.least, ..asked }, asked, None),
+            (None, true) => Seed::new(Self::BEST, ANY, None),
+            (claim, false) => Seed::bound(scan, claim, ANY),
+        }
+    }
+
+    fn measure(self, aspect: usize) -> u64 {
+        [self.least, self.most][aspect].into()
+    }
+
+    fn conclude(solved: &Solved<Self>, _: usize) -> Verdict {
+        let most = solved.function.subtarget.max_waves_per_eu() as u8;
+        if solved.assumed == (Self { least: 1, most }) {
+            return Verdict::Keep;
+        }
+        solved.bound(ANY, |waves| format!("{},{}", waves.least, waves.most))
+    }
+
+    /// A stale claim costs occupancy, but changes no result.
+    fn severity(_: &Solved<Self>, _: usize) -> Option<Severity> {
+        Some(Severity::Remark)
+    }
+}
+
+fn written(scan: &mut Scan) -> Option<WavesPerEu> {
+    let numbers = scan.numbers(NAME, 1..=2, "a minimum and perhaps a maximum, such as \"2,4\"")?;
+    let limit = scan.subtarget.max_waves_per_eu();
+    let (least, most) = (numbers[0], numbers.get(1).copied());
+    // Front ends write 0 for "no preference".
+    if least == 0 || most == Some(0) {
+        return None;
+    }
+    if let Some(most) = most.filter(|&most| most < least) {
+        let why = format!("its minimum, {least}, is above its maximum, {most}");
+        scan.reject(Severity::Error, NAME, &why);
+        return None;
+    }
+    if least > limit {
+        if scan.is_entry() {
+            let gpu = scan.subtarget.gpu.name();
+            let why = format!("{gpu} runs at most {limit} waves per EU, so it is ignored");
+            scan.reject(Severity::Warning, NAME, &why);
+        }
+        return None;
+    }
+    let most = most.map_or(limit, |most| most.min(limit));
+    ((least, most) != (1, limit)).then_some(WavesPerEu { least: least as u8, most: most as u8 })
+}
