@@ -82,6 +82,21 @@ pub struct Gep {
 pub struct Access {
     pub volatile: bool,
     pub atomic: bool,
+    /// For a load of an `i64`: its `!range` shows that the upper 32 bits are all ones.
+    pub high_half_set: bool,
+    /// Lifted for `atomicrmw` and `cmpxchg` only.
+    pub hints: AtomicHints,
+}
+
+/// The scope and metadata that decide how an atomic is lowered.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AtomicHints {
+    pub system_scope: bool,
+    pub no_fine_grained_memory: bool,
+    pub no_remote_memory: bool,
+    pub ignore_denormal_mode: bool,
+    /// Its `!noalias.addrspace` rules out the private space.
+    pub not_private: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -157,5 +172,11 @@ pub enum AtomicOp {
     FSub,
     FMax,
     FMin,
+    UIncWrap,
+    UDecWrap,
+    USubCond,
+    USubSat,
+    FMaximum,
+    FMinimum,
     Other,
 }

@@ -10,7 +10,9 @@ mod instruction;
 pub use attributes::{Attributes, Effects, MemoryEffects, parse_numbers};
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use function::{Argument, Block, CallingConvention, Function, Position, Value};
-pub use instruction::{Access, AtomicHints, AtomicOp, BinaryOp, Call, CastOp, Gep, Opcode, Operand, Predicate};
+pub use instruction::{
+    Access, AtomicHints, AtomicOp, BinaryOp, Call, CastOp, Gep, Opcode, Operand, Predicate,
+};
 
 use std::fmt;
 

@@ -278,6 +278,36 @@ functions! {
     fn LLVMPositionBuilderBefore(Ref, Ref);
     fn LLVMBuildArrayAlloca(Ref, Ref, Ref, Text) -> Ref;
     fn LLVMBuildAddrSpaceCast(Ref, Ref, Ref, Text) -> Ref;
+    fn LLVMBuildGEPWithNoWrapFlags(Ref, Ref, Ref, *const Ref, c_uint, Text, c_uint) -> Ref;
+    fn LLVMGEPGetNoWrapFlags(Ref) -> c_uint;
+    fn LLVMBuildSelect(Ref, Ref, Ref, Ref, Text) -> Ref;
+    fn LLVMBuildPhi(Ref, Ref, Text) -> Ref;
+    fn LLVMAddIncoming(Ref, *const Ref, *const Ref, c_uint);
+    fn LLVMBuildICmp(Ref, c_int, Ref, Ref, Text) -> Ref;
+    fn LLVMBuildTrunc(Ref, Ref, Ref, Text) -> Ref;
+    fn LLVMBuildCall2(Ref, Ref, Ref, *const Ref, c_uint, Text) -> Ref;
+    fn LLVMSetCurrentDebugLocation2(Ref, Ref);
+    fn LLVMLookupIntrinsicID(Text, usize) -> c_uint;
+    fn LLVMGetIntrinsicDeclaration(Ref, c_uint, *const Ref, usize) -> Ref;
+    fn LLVMSetOperand(Ref, c_uint, Ref);
+    fn LLVMGetPoison(Ref) -> Ref;
+    fn LLVMConstNull(Ref) -> Ref;
+    fn LLVMGetBasicBlockTerminator(Ref) -> Ref;
+    fn LLVMGetInstructionParent(Ref) -> Ref;
+    fn LLVMSetTailCallKind(Ref, c_int);
+    fn LLVMGetCallSiteAttributeCount(Ref, c_uint) -> c_uint;
+    fn LLVMGetCallSiteAttributes(Ref, c_uint, *mut Ref);
+    fn LLVMAddCallSiteAttribute(Ref, c_uint, Ref);
+    fn LLVMCanValueUseFastMathFlags(Ref) -> Bool;
+    fn LLVMGetFastMathFlags(Ref) -> c_uint;
+    fn LLVMSetFastMathFlags(Ref, c_uint);
+    fn LLVMHasMetadata(Ref) -> Bool;
+    fn LLVMGetMetadata(Ref, c_uint) -> Ref;
+    fn LLVMSetMetadata(Ref, c_uint, Ref);
+    fn LLVMMDNodeInContext2(Ref, *const Ref, usize) -> Ref;
+    fn LLVMInstructionGetAllMetadataOtherThanDebugLoc(Ref, *mut usize) -> Ref;
+    fn LLVMGetAtomicSyncScopeID(Ref) -> c_uint;
+    fn LLVMGetSyncScopeID(Ref, Text, usize) -> c_uint;
 
     // Targets and passes
     fn LLVMGetTargetFromTriple(Text, *mut Ref, *mut Message) -> Bool;

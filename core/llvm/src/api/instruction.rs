@@ -2,7 +2,7 @@
 
 use std::{marker::PhantomData, ops::Deref};
 
-use wavesmith_ir::view::{Access, CallingConvention};
+use wavesmith_ir::view::CallingConvention;
 
 use super::{
     AttributeKind, Borrowed, Builder, Function, Module, Type, Value, c_string,
@@ -19,9 +19,12 @@ pub mod opcode {
     pub const LOAD: i32 = 27;
     pub const STORE: i32 = 28;
     pub const GEP: i32 = 29;
+    pub const PTR_TO_INT: i32 = 39;
+    pub const INT_TO_PTR: i32 = 40;
     pub const ICMP: i32 = 42;
     pub const PHI: i32 = 44;
     pub const CALL: i32 = 45;
+    pub const SELECT: i32 = 46;
     pub const EXTRACT_VALUE: i32 = 53;
     pub const INSERT_VALUE: i32 = 54;
     pub const CMPXCHG: i32 = 56;
@@ -32,7 +35,7 @@ pub mod opcode {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Block<'m> {
-    raw: Ref,
+    pub(super) raw: Ref,
     module: Borrowed<'m>,
 }
 
@@ -124,12 +127,6 @@ impl<'m> Instruction<'m> {
 
     pub fn allocated_type(self) -> Type<'m> {
         Type::new(llvm!(LLVMGetAllocatedType(self.checked(&[opcode::ALLOCA]))))
-    }
-
-    pub fn access(self) -> Access {
-        let raw = self.checked(&[opcode::LOAD, opcode::STORE, opcode::ATOMIC_RMW, opcode::CMPXCHG]);
-        let atomic = self.opcode() == opcode::CMPXCHG || llvm!(LLVMGetOrdering(raw)) != 0;
-        Access { volatile: llvm!(LLVMGetVolatile(raw)) != 0, atomic }
     }
 
     pub fn indices(self) -> Box<[u32]> {

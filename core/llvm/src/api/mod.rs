@@ -9,6 +9,7 @@
 //! erased. Running passes and linking can erase anything, so they take the module by `&mut`.
 #![allow(unsafe_code)]
 
+mod access;
 mod builder;
 mod context;
 mod ffi;

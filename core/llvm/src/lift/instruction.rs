@@ -23,10 +23,12 @@ impl<'m> Lifter<'m> {
             opcode::ALLOCA => {
                 Opcode::Alloca { element_size: self.stride(each.allocated_type()).unwrap_or(0) }
             }
-            opcode::LOAD => Opcode::Load(each.access()),
-            opcode::STORE => Opcode::Store(each.access()),
-            opcode::CMPXCHG => Opcode::CmpXchg(each.access()),
-            opcode::ATOMIC_RMW => Opcode::AtomicRmw(atomic(each.atomic_operation()), each.access()),
+            opcode::LOAD => Opcode::Load(each.access(self.module)),
+            opcode::STORE => Opcode::Store(each.access(self.module)),
+            opcode::CMPXCHG => Opcode::CmpXchg(each.access(self.module)),
+            opcode::ATOMIC_RMW => {
+                Opcode::AtomicRmw(atomic(each.atomic_operation()), each.access(self.module))
+            }
             opcode::ICMP => predicate(each.predicate()).map_or(Opcode::Other, Opcode::Compare),
             opcode::EXTRACT_VALUE => Opcode::ExtractValue(each.indices()),
             opcode::INSERT_VALUE => Opcode::InsertValue(each.indices()),
@@ -129,5 +131,7 @@ fn predicate(code: i32) -> Option<Predicate> {
 fn atomic(code: i32) -> AtomicOp {
     use AtomicOp::*;
     let known = [Xchg, Add, Sub, And, Nand, Or, Xor, Max, Min, UMax, UMin, FAdd, FSub, FMax, FMin];
-    usize::try_from(code).ok().and_then(|code| known.get(code).copied()).unwrap_or(Other)
+    let later = [UIncWrap, UDecWrap, USubCond, USubSat, FMaximum, FMinimum];
+    let code = usize::try_from(code).ok();
+    code.and_then(|code| known.into_iter().chain(later).nth(code)).unwrap_or(Other)
 }

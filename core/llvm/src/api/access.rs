@@ -1,0 +1,70 @@
+//! The flags, scope and metadata of loads, stores and atomics.
+
+use wavesmith_ir::view::{Access, AddressSpace, AtomicHints};
+
+use super::{Instruction, Module, TypeShape, Value, ffi::llvm, opcode};
+
+const NOT_IN_SPACES: &str = "noalias.addrspace";
+
+impl<'m> Instruction<'m> {
+    pub fn access(self, module: &'m Module) -> Access {
+        let raw = self.checked(&[opcode::LOAD, opcode::STORE, opcode::ATOMIC_RMW, opcode::CMPXCHG]);
+        let updates = matches!(self.opcode(), opcode::ATOMIC_RMW | opcode::CMPXCHG);
+        let is_long = !updates && matches!(self.ty().shape(), TypeShape::Int(64));
+        let is_high = |&(low, end): &(u64, u64)| {
+            low >> 32 == u64::from(u32::MAX) && low <= end.wrapping_sub(1)
+        };
+        let ranges = if is_long { self.ranges(module, "range") } else { Vec::new() };
+        Access {
+            volatile: llvm!(LLVMGetVolatile(raw)) != 0,
+            atomic: updates || llvm!(LLVMGetOrdering(raw)) != 0,
+            high_half_set: !ranges.is_empty() && ranges.iter().all(is_high),
+            hints: if updates { self.atomic_hints(module) } else { AtomicHints::default() },
+        }
+    }
+
+    fn atomic_hints(self, module: &'m Module) -> AtomicHints {
+        let scope = llvm!(LLVMGetAtomicSyncScopeID(self.raw));
+        let is_scope = |name: &str| {
+            scope == llvm!(LLVMGetSyncScopeID(module.context.raw, name.as_ptr().cast(), name.len()))
+        };
+        let has = |name| self.metadata(module, name).is_some();
+        let private = u64::from(AddressSpace::PRIVATE.0);
+        let excluded = self.ranges(module, NOT_IN_SPACES);
+        AtomicHints {
+            system_scope: is_scope("") || is_scope("one-as"),
+            no_fine_grained_memory: has("amdgpu.no.fine.grained.memory"),
+            no_remote_memory: has("amdgpu.no.remote.memory"),
+            ignore_denormal_mode: has("amdgpu.ignore.denormal.mode"),
+            not_private: excluded.iter().any(|&(low, end)| (low..end).contains(&private)),
+        }
+    }
+
+    /// States that this access is never to `space`.
+    pub fn exclude_space(self, module: &'m Module, space: AddressSpace) {
+        let bounds = [space.0, space.0 + 1].map(|bound| {
+            let bound = module.int_type(32).constant(bound.into());
+            llvm!(LLVMValueAsMetadata(bound.raw))
+        });
+        let node = llvm!(LLVMMDNodeInContext2(module.context.raw, bounds.as_ptr(), bounds.len()));
+        let node = llvm!(LLVMMetadataAsValue(module.context.raw, node));
+        let kind = module.context.metadata_kind(NOT_IN_SPACES);
+        llvm!(LLVMSetMetadata(self.raw, kind, node));
+    }
+
+    fn metadata(self, module: &'m Module, name: &str) -> Option<Value<'m>> {
+        if llvm!(LLVMHasMetadata(self.raw)) == 0 {
+            return None;
+        }
+        let kind = module.context.metadata_kind(name);
+        Value::optional(llvm!(LLVMGetMetadata(self.raw, kind)))
+    }
+
+    /// The half-open ranges that a node such as `!range` lists.
+    fn ranges(self, module: &'m Module, name: &str) -> Vec<(u64, u64)> {
+        let bounds = self.metadata(module, name).map(Value::metadata_operands).unwrap_or_default();
+        let range =
+            |pair: &[Option<Value<'m>>]| Some((pair[0]?.as_unsigned()?, pair[1]?.as_unsigned()?));
+        bounds.chunks_exact(2).filter_map(range).collect()
+    }
+}

@@ -1,0 +1,102 @@
+//! The lattice: the set of address spaces that a flat pointer may be in. Join is union.
+
+use std::{
+    fmt,
+    ops::{BitAnd, BitOr},
+};
+
+use wavesmith_ir::view::{AddressSpace, Module, Type, TypeKind};
+
+/// A bit for each numbered space, and three flags. Empty means undefined, or never computed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Spaces(u16);
+
+impl Spaces {
+    pub const NONE: Self = Self(0);
+    pub const GLOBAL: Self = Self(1 << 1);
+    pub const LDS: Self = Self(1 << 3);
+    pub const CONSTANT: Self = Self(1 << 4);
+    pub const PRIVATE: Self = Self(1 << 5);
+    /// The flat null constant may reach it.
+    pub const NULL: Self = Self(1 << 10);
+    /// It may be out of bounds, where 32-bit arithmetic wraps and 64-bit arithmetic does not.
+    pub const STRAY: Self = Self(1 << 11);
+    pub const UNKNOWN: Self =
+        Self(Self::GLOBAL.0 | Self::LDS.0 | Self::PRIVATE.0 | Self::NULL.0 | Self::STRAY.0);
+    /// The mask that rules nothing out.
+    pub const ALL: Self = Self(u16::MAX);
+
+    const NUMBERED: u16 = 0b11_1111_1110;
+
+    pub fn of(space: AddressSpace) -> Self {
+        if (1..=9).contains(&space.0) { Self(1 << space.0) } else { Self::UNKNOWN }
+    }
+
+    pub fn has(self, any: Self) -> bool {
+        self.0 & any.0 != 0
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    pub fn has_space(self) -> bool {
+        self.0 & Self::NUMBERED != 0
+    }
+
+    pub fn is_within(self, allowed: Self) -> bool {
+        !self.without(allowed).has_space()
+    }
+
+    /// The one space that covers it. Constant memory is a part of global memory.
+    pub fn single(self) -> Option<AddressSpace> {
+        match self.0 & Self::NUMBERED {
+            bits if bits.is_power_of_two() => Some(AddressSpace(bits.trailing_zeros())),
+            bits if Self(bits) == Self::GLOBAL | Self::CONSTANT => Some(AddressSpace::GLOBAL),
+            _ => None,
+        }
+    }
+
+    pub fn is_mixed(self) -> bool {
+        self.has_space() && self.single().is_none()
+    }
+
+    /// What a guard leaves. One that leaves nothing guards dead code, and is set aside.
+    pub fn guarded(self, mask: Self) -> Self {
+        if (self & mask).has_space() { self & mask } else { self }
+    }
+}
+
+impl BitOr for Spaces {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitAnd for Spaces {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl fmt::Display for Spaces {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.single().unwrap_or(AddressSpace::FLAT).fmt(f)
+    }
+}
+
+/// The address space of a pointer, or of a vector's pointers.
+pub fn pointer_space(module: &Module, ty: &Type) -> Option<AddressSpace> {
+    match ty.kind {
+        TypeKind::Vector { element, .. } => module.types[element].space(),
+        _ => ty.space(),
+    }
+}
+
+pub fn is_flat(module: &Module, ty: &Type) -> bool {
+    pointer_space(module, ty) == Some(AddressSpace::FLAT)
+}
