@@ -18,15 +18,17 @@ pub struct CallSite {
 pub struct CallGraph {
     callers: SecondaryMap<FunctionId, Vec<CallSite>>,
     address_taken: EntitySet<FunctionId>,
+    /// Called by name, but with another type.
+    mistyped: EntitySet<FunctionId>,
     dead: EntitySet<FunctionId>,
 }
 
 impl CallGraph {
     pub fn new(module: &Module, settings: &Settings) -> Self {
         let dead = dead_functions(module, settings);
-        let mut graph =
-            Self { callers: SecondaryMap::new(), address_taken: EntitySet::new(), dead };
-        // The constants that are used other than as the callee of a well-typed call.
+        let (address_taken, mistyped) = (EntitySet::new(), EntitySet::new());
+        let mut graph = Self { callers: SecondaryMap::new(), address_taken, mistyped, dead };
+        // The constants that are used other than as the callee of a call.
         let mut escaped: Vec<ConstantId> = Vec::new();
         for (caller, function) in module.definitions() {
             escaped.extend(&function.attached);
@@ -37,6 +39,9 @@ impl CallGraph {
                     if graph.counts_as_caller(caller, callee) {
                         graph.callers[callee].push(CallSite { caller, call });
                     }
+                } else if let Some(callee) = module.callee(value) {
+                    operands = &operands[..operands.len() - 1];
+                    graph.mistyped.insert(callee);
                 }
                 escaped.extend(operands.iter().filter_map(|operand| match *operand {
                     Operand::Constant(constant) => Some(constant),
@@ -74,6 +79,11 @@ impl CallGraph {
     }
 
     pub fn is_address_taken(&self, function: FunctionId) -> bool {
+        self.address_taken.contains(function) || self.mistyped.contains(function)
+    }
+
+    /// Whether it is used other than by calling it by name, with whatever type.
+    pub fn escapes(&self, function: FunctionId) -> bool {
         self.address_taken.contains(function)
     }
 

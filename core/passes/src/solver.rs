@@ -48,7 +48,7 @@ pub(crate) fn solve<'a, P: Problem>(
     // A node's entry holds what flows into it until its component is done, and then its result.
     let mut values = vec![P::Value::BEST; solved.len()];
     let mut ranks = vec![None; solved.len()];
-    let mut key = KeyWriter::default();
+    let (mut key, mut targets) = (KeyWriter::default(), Vec::new());
     for members in components {
         cancel.check()?;
         for (&node, rank) in members.iter().zip(0u32..) {
@@ -57,7 +57,9 @@ pub(crate) fn solve<'a, P: Problem>(
         let inner = |node| edges.of(node).iter().filter_map(|&next| ranks[next as usize]);
         for &node in members {
             (problem.digest(node), values[node as usize]).hash(&mut key);
-            inner(node).for_each(|rank| Some(rank).hash(&mut key));
+            targets.extend(inner(node));
+            targets.sort_unstable();
+            targets.drain(..).for_each(|rank| Some(rank).hash(&mut key));
             None::<u32>.hash(&mut key);
         }
         let key = key.take();

@@ -9,7 +9,10 @@ use rustc_hash::FxHashMap;
 use wavesmith_ir::diagnostic::excerpt;
 
 use super::{Solution, attribute::State, table::Listed};
-use crate::summary::{FunctionSummary, ModuleSummary};
+use crate::{
+    solver::Lattice,
+    summary::{FunctionSummary, ModuleSummary},
+};
 
 /// The most calls that a chain of causes spells out.
 const MAX_STEPS: usize = 6;
@@ -82,7 +85,7 @@ impl Solution {
             let mut queue = VecDeque::new();
             for node in 0..self.ids.len() as u32 {
                 let seed = A::seed_in(&self.function(summary, node).seeds);
-                let alone = measure(seed.transfer(State { known: A::BEST, assumed: A::BEST }));
+                let alone = measure(seed.transfer(State::BEST));
                 let step = Step { via: node, origin: node, distance: 0 };
                 if exact && alone == value(node) && alone != A::BEST.measure(aspect) {
                     trail[node as usize] = Some(step);

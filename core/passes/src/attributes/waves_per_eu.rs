@@ -2,7 +2,7 @@
 //! budget of its kernels. If one of its callers asks for nothing, neither does it.
 
 use serde::{Deserialize, Serialize};
-use wavesmith_ir::Severity;
+use wavesmith_ir::{Severity, view::parse_numbers};
 
 use super::{
     attribute::{Aspect, Attribute, Seed, Solved, Verdict},
@@ -48,7 +48,14 @@ impl Attribute for WavesPerEu {
         if solved.assumed == (Self { least: 1, most }) {
             return Verdict::Keep;
         }
-        solved.bound(ANY, |waves| format!("{},{}", waves.least, waves.most))
+        let spell = |waves: Self| format!("{},{}", waves.least, waves.most);
+        // The back end ignores a range that goes past the GPU's, so it is written clamped.
+        let written = solved.function.written.get(NAME).and_then(parse_numbers);
+        let overshoots = matches!(written.as_deref(), Some(&[a, b]) if a == 0 || b > most.into());
+        if overshoots && ![ANY, Self::BEST].contains(&solved.assumed) {
+            return Verdict::Set(spell(solved.assumed));
+        }
+        solved.bound(ANY, spell)
     }
 
     /// A stale claim costs occupancy, but changes no result.
@@ -62,7 +69,7 @@ fn written(scan: &mut Scan) -> Option<WavesPerEu> {
     let limit = scan.subtarget.max_waves_per_eu();
     let (least, most) = (numbers[0], numbers.get(1).copied());
     // Front ends write 0 for "no preference".
-    if least == 0 || most == Some(0) {
+    if most == Some(0) {
         return None;
     }
     if let Some(most) = most.filter(|&most| most < least) {
@@ -78,6 +85,6 @@ fn written(scan: &mut Scan) -> Option<WavesPerEu> {
         }
         return None;
     }
-    let most = most.map_or(limit, |most| most.min(limit));
+    let (least, most) = (least.max(1), most.map_or(limit, |most| most.min(limit)));
     ((least, most) != (1, limit)).then_some(WavesPerEu { least: least as u8, most: most as u8 })
 }

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::{
     call_graph::direct_callee,
-    view::{CastOp, FunctionId, Gep, Opcode, Operand, Value, ValueId},
+    view::{CastOp, ConstantKind, FunctionId, Gep, Opcode, Operand, Value, ValueId},
 };
 
 use super::{Scanner, body::Body, has_exact_body};
@@ -36,6 +36,8 @@ enum Effect {
     Accesses(u64),
     /// Makes another pointer, at each of these distances from it.
     Derives(FunctionId, ValueId, Vec<i64>),
+    /// Keeps it in a stack slot, which these loads read.
+    Spills(Vec<ValueId>),
     Escapes,
 }
 
@@ -64,6 +66,9 @@ impl Scanner<'_> {
                     Effect::Derives(owner, derived, steps) => work.extend(
                         steps.into_iter().map(|step| (owner, derived, offset.wrapping_add(step))),
                     ),
+                    Effect::Spills(loads) => {
+                        work.extend(loads.into_iter().map(|load| (owner, load, offset)))
+                    }
                     Effect::Accesses(bytes) => {
                         let end = offset.saturating_add_unsigned(bytes);
                         for &(at, input) in layout {
@@ -88,6 +93,14 @@ impl Scanner<'_> {
         match &user.opcode {
             Opcode::Load(_) => Effect::Accesses(module.types[user.ty].size),
             Opcode::Compare(_) => Effect::Nothing,
+            Opcode::Store(_) => match module.constant(user.operands[1]) {
+                Some(ConstantKind::Undef | ConstantKind::Poison) => Effect::Nothing,
+                _ => {
+                    let kind = module.type_of(&module.functions[owner], pointer).kind;
+                    let slot = self.values.slot(owner, user.operands[1], kind);
+                    slot.map_or(Effect::Escapes, |slot| Effect::Spills(slot.loads))
+                }
+            },
             Opcode::Phi(_)
             | Opcode::Select
             | Opcode::Freeze

@@ -50,7 +50,7 @@ impl<'m> Scanner<'m> {
             module: self.module,
             function,
             subtarget: subtarget_of(function, self.machine.target.gpu),
-            has_unknown_callers: self.graph.has_unknown_callers(self.module, id),
+            has_unknown_callers: !function.symbol.linkage.is_local() || self.graph.escapes(id),
             body: self.body(id),
             reasons: Named::default(),
             faults: Vec::new(),

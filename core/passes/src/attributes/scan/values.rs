@@ -9,37 +9,49 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::{
     call_graph::{CallGraph, direct_callee},
     view::{
-        CastOp, ConstantId, ConstantKind, FunctionId, Module, Opcode, Operand, TypeKind, Value,
-        ValueId,
+        BinaryOp, CastOp, ConstantId, ConstantKind, FunctionId, Module, Opcode, Operand, TypeKind,
+        Value, ValueId,
     },
 };
 
 use crate::solver::Edges;
 
-/// The most steps for one question, which keeps the whole scan linear.
+/// The steps for each question. With a reserve that all share, it keeps the whole scan linear.
 const BUDGET: usize = 512;
+/// The most levels of arithmetic in an index.
+const MAX_DEPTH: u32 = 3;
+const MAX_INTEGERS: usize = 32;
 
 pub(super) struct Values<'m> {
     module: &'m Module,
     graph: &'m CallGraph,
     users: FxHashMap<FunctionId, Rc<Edges>>,
+    reserve: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Slot {
+    pub loads: Vec<ValueId>,
+    stored: Vec<Operand>,
 }
 
 struct Search {
     work: Vec<(FunctionId, Operand)>,
+    /// How many are left.
     steps: usize,
 }
 
 impl Search {
     fn spend(&mut self, steps: usize) -> Option<()> {
-        self.steps += steps;
-        (self.steps <= BUDGET).then_some(())
+        self.steps = self.steps.checked_sub(steps)?;
+        Some(())
     }
 }
 
 impl<'m> Values<'m> {
     pub fn new(module: &'m Module, graph: &'m CallGraph) -> Self {
-        Self { module, graph, users: FxHashMap::default() }
+        let size: usize = module.functions.values().map(|function| function.values.len()).sum();
+        Self { module, graph, users: FxHashMap::default(), reserve: 4 * size }
     }
 
     /// The edges from each value of a function to the instructions that use it.
@@ -67,28 +79,69 @@ impl<'m> Values<'m> {
             match module.constants[constant].kind {
                 ConstantKind::Function(function) => functions.push(function),
                 // Calling it is undefined.
-                ConstantKind::Zero | ConstantKind::Undef | ConstantKind::Poison => {}
+                ConstantKind::Undef | ConstantKind::Poison => {}
                 _ => return None,
             }
         }
         Some(functions)
     }
 
-    /// Sign-extended.
+    /// Sign-extended, sorted and few.
     pub fn integers(&mut self, owner: FunctionId, operand: Operand) -> Option<Vec<i64>> {
-        let module = self.module;
-        let ty = module.type_of(&module.functions[owner], operand).kind;
-        let TypeKind::Int { bits: bits @ 1..=64 } = ty else { return None };
-        let integers = self.constants(owner, operand)?.into_iter().map(|constant| {
-            let value = module.integer(Operand::Constant(constant))?;
-            Some((value << (64 - bits)) as i64 >> (64 - bits))
-        });
-        integers.collect()
+        self.evaluate(owner, operand, MAX_DEPTH)
+    }
+
+    fn evaluate(&mut self, owner: FunctionId, operand: Operand, depth: u32) -> Option<Vec<i64>> {
+        let (module, function) = (self.module, &self.module.functions[owner]);
+        let spare_bits = |operand| match module.type_of(function, operand).kind {
+            TypeKind::Int { bits: bits @ 1..=64 } => Some(64 - bits),
+            _ => None,
+        };
+        let value = operand.value().map(|id| &function.values[id]);
+        let mut input =
+            |index: usize| self.evaluate(owner, value?.operands[index], depth.checked_sub(1)?);
+        let mut integers: Vec<i64> = match value.map(|value| &value.opcode) {
+            Some(Opcode::Cast(CastOp::SExt | CastOp::Trunc)) => input(0)?,
+            Some(Opcode::Cast(CastOp::ZExt)) => {
+                let mask = (u64::MAX >> spare_bits(value?.operands[0])?) as i64;
+                input(0)?.into_iter().map(|narrow| narrow & mask).collect()
+            }
+            Some(Opcode::Binary(operation)) => {
+                let apply: fn(i64, i64) -> i64 = match operation {
+                    BinaryOp::Add => i64::wrapping_add,
+                    BinaryOp::Sub => i64::wrapping_sub,
+                    BinaryOp::Mul => i64::wrapping_mul,
+                    BinaryOp::Shl => |a, b| a.wrapping_shl(b as u32),
+                    BinaryOp::And => |a, b| a & b,
+                    BinaryOp::Or => |a, b| a | b,
+                    _ => return None,
+                };
+                let (left, right) = (input(0)?, input(1)?);
+                left.iter().flat_map(|&a| right.iter().map(move |&b| apply(a, b))).collect()
+            }
+            _ => {
+                let constants = self.constants(owner, operand)?.into_iter();
+                let integers =
+                    constants.map(|id| Some(module.integer(Operand::Constant(id))? as i64));
+                integers.collect::<Option<_>>()?
+            }
+        };
+        let spare = spare_bits(operand)?;
+        integers.iter_mut().for_each(|integer| *integer = *integer << spare >> spare);
+        integers.sort_unstable();
+        integers.dedup();
+        (integers.len() <= MAX_INTEGERS).then_some(integers)
     }
 
     fn constants(&mut self, owner: FunctionId, operand: Operand) -> Option<Vec<ConstantId>> {
+        let mut search = Search { work: vec![(owner, operand)], steps: BUDGET + self.reserve };
+        let found = self.search(&mut search);
+        self.reserve = self.reserve.min(search.steps);
+        found
+    }
+
+    fn search(&mut self, search: &mut Search) -> Option<Vec<ConstantId>> {
         let module = self.module;
-        let mut search = Search { work: vec![(owner, operand)], steps: 0 };
         let (mut seen, mut found) = (FxHashSet::default(), Vec::new());
         while let Some((owner, operand)) = search.work.pop() {
             search.spend(1)?;
@@ -97,7 +150,7 @@ impl<'m> Values<'m> {
             }
             let constant = match operand {
                 Operand::Value(value) => {
-                    self.sources(owner, value, &mut search)?;
+                    self.sources(owner, value, search)?;
                     continue;
                 }
                 Operand::Constant(constant) => constant,
@@ -155,17 +208,10 @@ impl<'m> Values<'m> {
         Some(())
     }
 
-    /// Queues all that `load` can read, from a constant or a stack slot that does not escape.
+    /// Queues all that `load` can read, from a constant or a stack slot.
     fn stored(&mut self, owner: FunctionId, load: &Value, search: &mut Search) -> Option<()> {
         let module = self.module;
-        let values = &module.functions[owner].values;
-        let is_cast = |value: &Value| value.opcode == Opcode::Cast(CastOp::AddressSpace);
-        let mut address = load.operands[0];
-        while let Some(cast) = address.value().map(|id| &values[id]).filter(|each| is_cast(each)) {
-            search.spend(1)?;
-            address = cast.operands[0];
-        }
-        if let Some(ConstantKind::Variable(variable)) = module.constant(address) {
+        if let Some(ConstantKind::Variable(variable)) = module.constant(load.operands[0]) {
             let variable = &module.variables[*variable];
             let is_fixed = variable.constant
                 && !variable.externally_initialized
@@ -174,26 +220,40 @@ impl<'m> Values<'m> {
             search.work.push((owner, Operand::Constant(content.filter(|_| is_fixed)?)));
             return Some(());
         }
+        let slot = self.slot(owner, load.operands[0], module.types[load.ty].kind)?;
+        search.spend(slot.loads.len() + slot.stored.len())?;
+        search.work.extend(slot.stored.into_iter().map(|stored| (owner, stored)));
+        Some(())
+    }
 
-        let slot = address.value().filter(|&id| matches!(values[id].opcode, Opcode::Alloca { .. }));
-        let (users, mut pointers) = (self.users(owner), vec![slot?]);
+    /// The stack slot at `address`, if it does not escape and is only accessed whole, as a `kind`.
+    pub fn slot(&mut self, owner: FunctionId, address: Operand, kind: TypeKind) -> Option<Slot> {
+        let (module, function) = (self.module, &self.module.functions[owner]);
+        let values = &function.values;
+        let is_cast = |id: ValueId| values[id].opcode == Opcode::Cast(CastOp::AddressSpace);
+        let source = |&id: &ValueId| is_cast(id).then(|| values[id].operands[0].value())?;
+        let base = std::iter::successors(address.value(), source).take(8).last()?;
+        matches!(values[base].opcode, Opcode::Alloca { .. }).then_some(())?;
+
+        let has_kind = |operand| module.type_of(function, operand).kind == kind;
+        let (users, mut pointers) = (self.users(owner), vec![base]);
+        let (mut slot, mut steps) = (Slot::default(), 0..BUDGET);
         while let Some(pointer) = pointers.pop() {
             for id in users.of(pointer.as_u32()).iter().map(|&id| ValueId::from_u32(id)) {
-                search.spend(1)?;
+                steps.next()?;
                 let user = &values[id];
-                match user.opcode {
-                    Opcode::Load(_) => {}
-                    Opcode::Store(_) if user.operands[0] != Operand::Value(pointer) => {
-                        let stored = user.operands[0];
-                        let ty = module.type_of(&module.functions[owner], stored);
-                        (ty.kind == module.types[load.ty].kind).then_some(())?;
-                        search.work.push((owner, stored));
+                match (&user.opcode, &user.operands[..]) {
+                    (Opcode::Load(_), _) if has_kind(Operand::Value(id)) => slot.loads.push(id),
+                    (Opcode::Store(_), &[stored, _])
+                        if stored != Operand::Value(pointer) && has_kind(stored) =>
+                    {
+                        slot.stored.push(stored);
                     }
-                    _ if is_cast(user) => pointers.push(id),
+                    _ if is_cast(id) => pointers.push(id),
                     _ => module.intrinsic(user)?.starts_with("llvm.lifetime.").then_some(())?,
                 }
             }
         }
-        Some(())
+        Some(slot)
     }
 }

@@ -1,0 +1,20 @@
+//! The attribute fixpoint, on modules that the real LLVM has read.
+
+mod cases;
+mod incremental;
+mod oracle;
+#[path = "../support/mod.rs"]
+mod support;
+
+use support::Loaded;
+use wavesmith_ir::cancel::Cancel;
+use wavesmith_passes::{
+    attributes::{self, Memo, Solution},
+    summary::{ModuleSummary, summarise},
+};
+
+fn solve(loaded: &Loaded, memo: &dyn Memo) -> (ModuleSummary, Solution) {
+    let summary = summarise(&loaded.view, &loaded.graph, &loaded.machine);
+    let solution = attributes::solve(&summary, memo, &Cancel::default()).unwrap();
+    (summary, solution)
+}
