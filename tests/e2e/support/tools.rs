@@ -39,7 +39,7 @@ pub fn shared(path: &str) -> Option<PathBuf> {
     assert!(std::env::var_os("CI").is_none(), "CI is set, but {} is absent", suite.display());
     // Not `eprintln!`, which the harness hides when a test passes.
     let test = std::thread::current().name().unwrap_or_default().to_owned();
-    writeln!(std::io::stderr(), "SKIPPED {test}: {} is absent", suite.display()).unwrap();
+    _ = writeln!(std::io::stderr(), "SKIPPED {test}: {} is absent", suite.display());
     None
 }
 
