@@ -28,7 +28,7 @@ pub fn warnings(
     let reaches_barrier = reach_barriers(module);
     let mut found = Vec::new();
     for (id, function) in module.definitions().filter(|(id, _)| reaches_barrier[id.index()]) {
-        let branches = controlling_branches(divergence, module, id);
+        let branches = controlling_branches(divergence, module, explainer, id);
         let mut reported = vec![false; function.blocks.len()];
         for (_, value) in function.instructions() {
             let callee = module.callee(value).filter(|callee| reaches_barrier[callee.index()]);
@@ -94,6 +94,7 @@ fn reach_barriers(module: &Module) -> Vec<bool> {
 fn controlling_branches(
     divergence: &Divergence,
     module: &Module,
+    explainer: &Explainer,
     id: FunctionId,
 ) -> Vec<Option<BlockId>> {
     let (function, cfg) = (&module.functions[id], &divergence.graph(id).cfg);
@@ -116,7 +117,8 @@ fn controlling_branches(
     let mut controlling = vec![None; cfg.block_count()];
     // Leads from a block to the nearest of it and its post-dominators that has no branch yet.
     let mut unmarked: Vec<usize> = (0..count).collect();
-    for &branch in blocks.iter().filter(|&&block| divergence.is_divergent(id, terminator(block))) {
+    let diverges = |branch| divergence.is_divergent(id, branch) && explainer.is_evident(id, branch);
+    for &branch in blocks.iter().filter(|&&block| diverges(terminator(block))) {
         let mut pending = vec![branch];
         while let Some(block) = pending.pop() {
             let Some(meeting) = post_dominators.immediate(node(block)) else { continue };

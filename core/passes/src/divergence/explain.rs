@@ -81,15 +81,30 @@ impl<'a> Explainer<'a> {
             place = next;
         }
         chain.push("...".to_owned());
-        for _ in 0..MAX_FUNCTIONS {
-            place.1 = self.causes(place.0)[place.1].map_or(place.1, |cause| cause.origin as usize);
-            let Some(next) = self.previous(place) else {
-                chain.push(self.source(place));
-                break;
-            };
-            place = next;
-        }
+        chain.extend(self.origin(place).map(|origin| self.source(origin)));
         chain
+    }
+
+    /// Whether the branch diverges for a reason that is in the program, such as a work-item id,
+    /// and not for want of knowing what is in memory or what other code does.
+    pub fn is_evident(&self, function: FunctionId, branch: ValueId) -> bool {
+        self.origin((function, branch.index())).is_some_and(|(id, node)| {
+            let is_input = node < self.module.functions[id].argument_count as usize
+                && self.module.functions[id].calling_convention.is_shader();
+            is_input
+                || self.divergence.graph(id).rules.get(node).is_some_and(|rule| rule.is_evident())
+        })
+    }
+
+    fn origin(&self, mut place: Place) -> Option<Place> {
+        for _ in 0..MAX_FUNCTIONS {
+            place.1 = self.causes(place.0)[place.1]?.origin as usize;
+            match self.previous(place) {
+                Some(next) => place = next,
+                None => return Some(place),
+            }
+        }
+        None
     }
 
     fn nearest(&self, mut place: Place) -> Vec<String> {
@@ -142,11 +157,17 @@ impl<'a> Explainer<'a> {
                 Rule::Summary(callee) => diverges(divergence.graph(callee).result() & Mask::SOURCE),
                 _ => false,
             };
-            let sources: Vec<_> = (0..graph.rules.len()).filter(is_source).collect();
-            let mut causes = vec![None; graph.masks.len()];
-            for roots in [sources, (0..graph.culprits.len()).collect()] {
-                let mut pending: VecDeque<_> =
-                    roots.into_iter().filter(|&root| diverges(graph.masks[root])).collect();
+            let (evident, others): (Vec<_>, Vec<_>) = (0..graph.rules.len())
+                .filter(is_source)
+                .partition(|&node| graph.rules[node].is_evident());
+            let (calls, doubtful) =
+                others.into_iter().partition(|&node| matches!(graph.rules[node], Rule::Summary(_)));
+            let mut causes = vec![None::<Cause>; graph.masks.len()];
+            for roots in [evident, calls, doubtful, (0..graph.culprits.len()).collect()] {
+                let mut pending: VecDeque<_> = roots
+                    .into_iter()
+                    .filter(|&root| causes[root].is_none() && diverges(graph.masks[root]))
+                    .collect();
                 for &root in &pending {
                     causes[root] = Some(Cause { nearest: root as u32, origin: root as u32 });
                 }

@@ -172,7 +172,13 @@ impl Graph {
             MAX_CYCLES_LEFT => self.index(Node::AnyExit(cycle)),
             _ => self.index(Node::Effect(Effect::Exit(cycle))),
         });
-        value.map(ValueId::index).into_iter().chain(exits)
+        // Under another header, an irreducible cycle may have an inner one between the two blocks.
+        let scramble = value
+            .filter(|value| self.blocks[value.index()] != self.blocks[user.index()])
+            .and_then(cycle_of)
+            .filter(|&cycle| self.cycles.all[cycle].in_irreducible)
+            .map(|cycle| self.index(Node::Effect(Effect::Scramble(cycle))));
+        value.map(ValueId::index).into_iter().chain(exits).chain(scramble)
     }
 }
 

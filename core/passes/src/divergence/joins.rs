@@ -7,7 +7,7 @@
 //! the search ends when one label is left. That makes diamonds, nests, early exits and switches
 //! linear. A graph that still exceeds a linear budget gets the coarse answer: `None`.
 
-use std::{cmp::Reverse, collections::BinaryHeap};
+use std::{cmp::Reverse, collections::BinaryHeap, ops::Range};
 
 use wavesmith_ir::{
     cancel::{Cancel, Cancelled},
@@ -48,7 +48,9 @@ pub fn effects(
     }
     let edges: usize = blocks.iter().map(|&block| cfg.successors(block).len()).sum();
     let mut budget = Budget(STEPS_FOR_ANY_FUNCTION + STEPS_FOR_EACH_EDGE * edges);
-    let Some(acyclic) = acyclic(function, cfg, cycles, &mut budget) else { return Ok(None) };
+    let Some((acyclic, extras)) = acyclic(function, cfg, cycles, &mut budget) else {
+        return Ok(None);
+    };
     cancel.check()?;
     let Some(frontiers) = frontiers(&acyclic, &mut budget) else { return Ok(None) };
     let irreducible = cycles.all.values().any(|cycle| cycle.irreducible);
@@ -58,6 +60,7 @@ pub fn effects(
         dominators: irreducible.then(|| Dominators::new(cfg)),
         labels: vec![None; acyclic.block_count()],
         acyclic: &acyclic,
+        extras,
         frontiers: &frontiers,
         budget,
         pending: BinaryHeap::new(),
@@ -75,8 +78,11 @@ pub fn effects(
     Ok(Some(search.found))
 }
 
-/// A block, or past the blocks a cycle's latch point, or past those the end point.
+/// The blocks come first, then the latch points, the end point and points on exit edges.
 type Point = BlockId;
+
+/// For a point that is no block: what a join there means, and the cycle that it is in.
+type Extra = (Option<Effect>, Option<CycleId>);
 
 struct Budget(usize);
 
@@ -87,32 +93,68 @@ impl Budget {
     }
 }
 
-fn acyclic(function: &Function, cfg: &Cfg, cycles: &Cycles, budget: &mut Budget) -> Option<Cfg> {
-    let latch = |cycle: CycleId| cfg.block_count() + cycle.index();
-    let end = cfg.block_count() + cycles.all.len();
+fn acyclic(
+    function: &Function,
+    cfg: &Cfg,
+    cycles: &Cycles,
+    budget: &mut Budget,
+) -> Option<(Cfg, Vec<Extra>)> {
+    let blocks = cfg.block_count();
+    let latches = cycles.all.keys().map(|cycle| (Some(Effect::LatchJoin(cycle)), Some(cycle)));
+    let mut extras: Vec<Extra> = latches.chain([(Some(Effect::ReturnJoin), None)]).collect();
+    let end = Point::new(blocks + cycles.all.len());
     let mut edges = Vec::new();
+    // For each cycle, the last block that it was seen to leave for, and by which of `exits`.
     let mut last_exit = vec![None; cycles.all.len()];
-    for &block in cfg.reverse_post_order() {
-        if function.values[function.blocks[block].terminator()].opcode == Opcode::Return {
-            edges.push((block.index(), Point::new(end)));
+    let mut exits: Vec<Exit> = Vec::new();
+    for &next in cfg.reverse_post_order() {
+        if function.values[function.blocks[next].terminator()].opcode == Opcode::Return {
+            edges.push((next.index(), end));
         }
-        for &next in cfg.successors(block) {
-            let closed = cycles
-                .innermost(next)
+        let (first_edge, around) = (edges.len(), cycles.innermost(next));
+        for &block in cfg.predecessors(next) {
+            let closed = around
                 .filter(|&cycle| cycles.all[cycle].header == next && cycles.contains(cycle, block));
-            let target = closed.map_or(next, |cycle| Point::new(latch(cycle)));
+            let target = closed.map_or(next, |cycle| Point::new(blocks + cycle.index()));
+            let mut exit = Exit { edges: edges.len()..0, beyond: None, alone: true };
             edges.push((block.index(), target));
-            for cycle in cycles.left(cycles.innermost(block), cycles.innermost(next)) {
-                if last_exit[cycle.index()].replace(target) == Some(target) {
-                    break;
+            for cycle in cycles.left(cycles.innermost(block), around) {
+                match last_exit[cycle.index()].replace((next, exits.len())) {
+                    Some((same, other)) if same == next => {
+                        (exit.alone, exits[other].alone) = (false, false);
+                        break;
+                    }
+                    _ => budget.spend()?,
                 }
-                budget.spend()?;
-                edges.push((latch(cycle), target));
+                edges.push((blocks + cycle.index(), target));
+                exit.beyond = cycles.all[cycle].parent;
+            }
+            exit.edges.end = edges.len();
+            exits.push(exit);
+        }
+        // Lanes that take one edge in different iterations meet on it: to a phi they are alike.
+        for Exit { edges: range, beyond, alone } in exits.drain(..) {
+            if alone && range.len() > 1 && range != (first_edge..edges.len()) {
+                let point = Point::new(blocks + extras.len());
+                extras.push((None, beyond));
+                edges.push((point.index(), edges[range.start].1));
+                edges[range].iter_mut().for_each(|edge| edge.1 = point);
             }
         }
     }
-    let successors = Lists::new(end + 1, &edges);
-    Some(Cfg::from_successors(end + 1, |point| successors.get(point.index())))
+    let count = blocks + extras.len();
+    let successors = Lists::new(count, &edges);
+    Some((Cfg::from_successors(count, |point| successors.get(point.index())), extras))
+}
+
+/// An edge of the real graph.
+struct Exit {
+    /// Its copy, then those from the latch points of the cycles that it leaves.
+    edges: Range<usize>,
+    /// The cycle around the last that it leaves.
+    beyond: Option<CycleId>,
+    /// Whether no other edge leads from those cycles to its target.
+    alone: bool,
 }
 
 fn frontiers(acyclic: &Cfg, budget: &mut Budget) -> Option<Lists<Point>> {
@@ -146,6 +188,7 @@ struct Search<'a> {
     /// Of the real graph, if it is irreducible.
     dominators: Option<Dominators>,
     acyclic: &'a Cfg,
+    extras: Vec<Extra>,
     frontiers: &'a Lists<Point>,
     budget: Budget,
     /// Set for the pending points alone.
@@ -199,10 +242,9 @@ impl Search<'_> {
     fn reach(&mut self, branch: BlockId, point: Point, number: usize) -> Option<()> {
         self.budget.spend()?;
         let cycles = self.cycles;
-        let (effect, cycle) = match point.index().checked_sub(self.blocks).map(CycleId::new) {
-            None => (Effect::Join(point), cycles.innermost(point)),
-            Some(cycle) if cycles.all.is_valid(cycle) => (Effect::LatchJoin(cycle), Some(cycle)),
-            Some(_) => (Effect::ReturnJoin, None),
+        let (effect, cycle) = match point.index().checked_sub(self.blocks) {
+            None => (Some(Effect::Join(point)), cycles.innermost(point)),
+            Some(extra) => self.extras[extra],
         };
         for left in cycles.left(self.not_left, cycle) {
             self.budget.spend()?;
@@ -219,6 +261,7 @@ impl Search<'_> {
                 self.release(old.number);
                 let number = self.new_label();
                 self.hold(point, Label { number, joined: true });
+                let Some(effect) = effect else { return Some(()) };
                 self.found.push((branch, effect));
                 if let Some(cycle) = cycle.filter(|&cycle| cycles.all[cycle].in_irreducible) {
                     let is_block = point.index() < self.blocks;

@@ -26,6 +26,13 @@ pub enum Rule {
     Diverges(Source),
 }
 
+impl Rule {
+    /// Whether it is a source by its nature, and not by a cautious assumption.
+    pub fn is_evident(self) -> bool {
+        matches!(self, Self::WorkItemId(_) | Self::Diverges(Source::Atomic | Source::Intrinsic))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     Assumed,
