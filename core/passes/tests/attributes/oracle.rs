@@ -35,8 +35,8 @@ fn llvm_tests_and_corpus() {
 fn other_modules() {
     let (folder, mut faults) = (std::env::var("ATTRIBUTE_MODULES").unwrap(), Vec::new());
     for path in support::modules_in(Path::new(&folder)) {
-        for gpu in ["gfx803", "gfx90a"] {
-            compare(&path, gpu, &mut faults);
+        if ["gfx803", "gfx90a"].map(|gpu| compare(&path, gpu, &mut faults)) == [0, 0] {
+            eprintln!("nothing was compared in {}", path.display());
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
