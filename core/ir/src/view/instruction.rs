@@ -82,8 +82,6 @@ pub struct Gep {
 pub struct Access {
     pub volatile: bool,
     pub atomic: bool,
-    /// For a load of an `i64`: its `!range` shows that the upper 32 bits are all ones.
-    pub high_half_set: bool,
     /// Lifted for `atomicrmw` and `cmpxchg` only.
     pub hints: AtomicHints,
 }

@@ -2,7 +2,7 @@
 
 use wavesmith_ir::view::{Access, AddressSpace, AtomicHints};
 
-use super::{Instruction, Module, TypeShape, Value, ffi::llvm, opcode};
+use super::{Instruction, Module, Value, ffi::llvm, opcode};
 
 const NOT_IN_SPACES: &str = "noalias.addrspace";
 
@@ -10,15 +10,9 @@ impl<'m> Instruction<'m> {
     pub fn access(self, module: &'m Module) -> Access {
         let raw = self.checked(&[opcode::LOAD, opcode::STORE, opcode::ATOMIC_RMW, opcode::CMPXCHG]);
         let updates = matches!(self.opcode(), opcode::ATOMIC_RMW | opcode::CMPXCHG);
-        let is_long = !updates && matches!(self.ty().shape(), TypeShape::Int(64));
-        let is_high = |&(low, end): &(u64, u64)| {
-            low >> 32 == u64::from(u32::MAX) && low <= end.wrapping_sub(1)
-        };
-        let ranges = if is_long { self.ranges(module, "range") } else { Vec::new() };
         Access {
             volatile: llvm!(LLVMGetVolatile(raw)) != 0,
             atomic: updates || llvm!(LLVMGetOrdering(raw)) != 0,
-            high_half_set: !ranges.is_empty() && ranges.iter().all(is_high),
             hints: if updates { self.atomic_hints(module) } else { AtomicHints::default() },
         }
     }
@@ -60,7 +54,7 @@ impl<'m> Instruction<'m> {
         Value::optional(llvm!(LLVMGetMetadata(self.raw, kind)))
     }
 
-    /// The half-open ranges that a node such as `!range` lists.
+    /// The half-open ranges that a node such as `!noalias.addrspace` lists.
     fn ranges(self, module: &'m Module, name: &str) -> Vec<(u64, u64)> {
         let bounds = self.metadata(module, name).map(Value::metadata_operands).unwrap_or_default();
         let range =

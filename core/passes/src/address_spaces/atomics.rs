@@ -57,10 +57,9 @@ impl Atomic<'_> {
     /// `None` if it needs no loop.
     pub fn loop_reason(&self) -> Option<Reason> {
         use AtomicOp::*;
-        // A lane's own memory needs no atomics, unless other lanes can address it.
+        // A lane's own memory needs no atomics.
         if self.space == AddressSpace::PRIVATE {
-            let flat = Self { space: AddressSpace::FLAT, ..*self };
-            return self.has("globally-addressable-scratch").then(|| flat.loop_reason())?;
+            return None;
         }
         if !self.has_instruction() {
             return Some(Reason::NoInstruction);
@@ -110,8 +109,9 @@ impl Atomic<'_> {
         use AtomicOp::*;
         match (self.operation, self.data) {
             (Xchg, Data::Bits(4 | 8) | Data::F32 | Data::F64) => true,
-            // Narrow ones are widened to a word.
+            // Narrow ones are widened to a word, if that leaves the other bytes alone.
             (And | Or | Xor, Data::Bits(..=8)) => true,
+            (Add | Sub, Data::Bits(..=8)) if self.operand_is_zero => true,
             (Add | Sub | Max | Min | UMax | UMin | UIncWrap | UDecWrap, Data::Bits(4 | 8)) => true,
             (USubCond, Data::Bits(4)) => self.has("gfx12-insts"),
             (USubSat, Data::Bits(4)) => self.has("gfx10-3-insts"),

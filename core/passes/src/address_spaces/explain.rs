@@ -118,9 +118,6 @@ fn opaque(module: &Module, site: Site) -> String {
         }
         Opcode::Cast(CastOp::IntToPtr) | Opcode::Gep(_) => "is made from an integer".to_owned(),
         Opcode::ExtractValue(_) => "is taken out of an aggregate".to_owned(),
-        Opcode::Call(_) if module.intrinsic(value) == Some("llvm.ptrmask") => {
-            "is masked, and may lose its upper 32 bits".to_owned()
-        }
         Opcode::Call(_) => match module.callee(value) {
             Some(callee) => format!(
                 "is returned by {}, whose body is absent or replaceable",

@@ -28,10 +28,10 @@ impl Transfer {
         match self {
             Self::Copy => set,
             Self::Stray => set | Spaces::STRAY,
-            Self::WideMask if set.is_within(Spaces::GLOBAL | Spaces::CONSTANT) => set,
+            Self::WideMask => set | Spaces::STRAY | Spaces::MASKED,
             Self::Load(_) if !set.has_space() => Spaces::NONE,
             Self::Load(host) if set.is_within(host) => Spaces::GLOBAL,
-            Self::WideMask => set | Spaces::UNKNOWN,
+
             Self::Load(_) => Spaces::UNKNOWN,
         }
     }
@@ -144,9 +144,7 @@ impl Flow {
                         _ if !brought.is_mixed() => {
                             Cause::Met([(first[edge.to], old), (index, brought)])
                         }
-                        (Transfer::Load(_), ..) | (Transfer::WideMask, _, None) => {
-                            Cause::Opaque(edge.site)
-                        }
+                        (Transfer::Load(_), ..) => Cause::Opaque(edge.site),
                         (_, Link::Operand | Link::Store, Some(cause)) => cause,
                         _ => Cause::Arrived(index),
                     });

@@ -7,8 +7,8 @@ use wavesmith_ir::{
     cfg::Cfg,
     gpu::Gpu,
     view::{
-        AddressSpace, BinaryOp, CastOp, ConstantId, ConstantKind, EntityRef, Function, FunctionId,
-        Module, Opcode, Operand, SecondaryMap, Type, TypeKind, Value, ValueId,
+        AddressSpace, CastOp, ConstantId, ConstantKind, EntityRef, Function, FunctionId, Module,
+        Opcode, Operand, SecondaryMap, Type, TypeKind, Value, ValueId,
     },
 };
 
@@ -248,7 +248,12 @@ impl Connector<'_> {
             Opcode::Cast(CastOp::AddressSpace) => self.copy_of(id, value.operands[0]),
             Opcode::Cast(CastOp::IntToPtr) => {
                 match round_trip(module, Some(function), value.operands[0]) {
-                    Some(pointer) => self.copy_of(id, pointer),
+                    Some(pointer) => match value.operands[0] {
+                        Operand::Value(integer) if self.is_flat(pointer) => {
+                            self.pass(integer, 0, self.node(id), Transfer::Copy, Link::Operand)
+                        }
+                        _ => self.copy_of(id, pointer),
+                    },
                     None => self.seed(id, Spaces::UNKNOWN),
                 }
             }
@@ -274,7 +279,8 @@ impl Connector<'_> {
                 self.seed(id, Spaces::GLOBAL)
             }
             Opcode::Call(_) if module.intrinsic(value) == Some("llvm.ptrmask") => {
-                let keeps_aperture = self.has_high_half_set(value.operands[1]);
+                let keeps_aperture =
+                    module.integer(value.operands[1]).is_some_and(|mask| mask.leading_ones() >= 32);
                 let transfer = if keeps_aperture { Transfer::Copy } else { Transfer::WideMask };
                 self.pass(id, 0, self.node(id), transfer, Link::Operand);
             }
@@ -341,24 +347,6 @@ impl Connector<'_> {
             Opcode::Load(_) => self.space(each.operands[0]) == AddressSpace::CONSTANT,
             _ => is_from_host(self.function, each),
         })
-    }
-
-    /// Whether the upper 32 bits of a mask are known to be ones. The depth is bounded.
-    fn has_high_half_set(&self, mask: Operand) -> bool {
-        let leaf = |operand: Operand| match operand {
-            Operand::Value(id) => {
-                matches!(self.function.values[id].opcode, Opcode::Load(access) if access.high_half_set)
-            }
-            _ => self.module.integer(operand).is_some_and(|mask| mask.leading_ones() >= 32),
-        };
-        let value = mask.value().map(|id| &self.function.values[id]);
-        match value.map(|value| (&value.opcode, &value.operands[..])) {
-            Some((Opcode::Binary(BinaryOp::Or), &[a, b])) => leaf(a) || leaf(b),
-            Some((Opcode::Binary(BinaryOp::And), &[a, b]) | (Opcode::Select, &[_, a, b])) => {
-                leaf(a) && leaf(b)
-            }
-            _ => leaf(mask),
-        }
     }
 
     fn copy_of(&mut self, id: ValueId, pointer: Operand) {

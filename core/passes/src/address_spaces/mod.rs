@@ -47,7 +47,7 @@ pub fn analyse(
     for (id, _) in module.definitions() {
         cancel.check()?;
         if has_flat_atomics || inferred.bodies[id].is_some() {
-            let (planned, left) = plan::plan(module, &inferred, id);
+            let (planned, left) = plan::plan(module, &inferred, gpu, id);
             edits.extend((!planned.uses.is_empty()).then_some(planned));
             flat[id] = left;
         }
@@ -72,7 +72,7 @@ impl AddressSpaces {
             Operand::Constant(constant) => constant.index(),
             Operand::Value(_) => self.inferred.bodies[function].as_ref()?.node(pointer),
         };
-        self.inferred.flow.sets[node].single()
+        Some(self.inferred.flow.sets[node]).filter(|set| set.keeps_aperture())?.single()
     }
 
     pub fn edits(&self, _: &Module) -> Vec<PointerEdits> {

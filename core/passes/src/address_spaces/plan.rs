@@ -1,6 +1,7 @@
 //! Decides which uses move to a narrower space, and which pointers need a twin for that.
 
 use wavesmith_ir::{
+    gpu::Gpu,
     pointer_edit::{PointerEdits, Recipe, Twin, UseEdit},
     view::{
         AddressSpace, CastOp, EntitySet, Function, FunctionId, Module, Opcode, Operand, Predicate,
@@ -29,6 +30,7 @@ pub struct FlatAccess {
 pub fn plan(
     module: &Module,
     inferred: &Inferred,
+    gpu: &Gpu,
     id: FunctionId,
 ) -> (PointerEdits, Vec<FlatAccess>) {
     let function = &module.functions[id];
@@ -43,8 +45,16 @@ pub fn plan(
         return (PointerEdits { function: id, twins: Vec::new(), uses }, Vec::new());
     };
     let sets = &inferred.flow.sets;
-    let mut planner =
-        Planner { module, function, body, sets, wanted: Vec::new(), flat: Vec::new() };
+    let has_private_atomics = !gpu.has("globally-addressable-scratch");
+    let mut planner = Planner {
+        has_private_atomics,
+        module,
+        function,
+        body,
+        sets,
+        wanted: Vec::new(),
+        flat: Vec::new(),
+    };
     let edit = |(id, value)| Some((id, planner.edit(id, value)?));
     let uses = body.instructions(function).filter_map(edit).collect();
     let twins = planner.twins();
@@ -76,6 +86,8 @@ struct Planner<'a> {
     function: &'a Function,
     body: &'a Body,
     sets: &'a [Spaces],
+    /// False where LLVM makes a private atomic flat again, and then fails on those that need a loop.
+    has_private_atomics: bool,
     /// The pointers that are needed in their own space.
     wanted: Vec<Operand>,
     flat: Vec<FlatAccess>,
@@ -89,7 +101,7 @@ impl Planner<'_> {
         if !self.is_flat(*value.operands.first()?) {
             return None;
         }
-        let set = self.at_use(id, 0);
+        let set = Some(self.at_use(id, 0)).filter(|set| set.keeps_aperture())?;
         let edit = match value.opcode {
             Opcode::Compare(predicate) => {
                 let both = set | self.at_use(id, 1);
@@ -128,7 +140,13 @@ impl Planner<'_> {
                 continue;
             }
             let spaces = self.at_use(id, operand);
-            if let Some(space) = spaces.single().and_then(|space| role.target(space)) {
+            let is_update = matches!(value.opcode, Opcode::AtomicRmw(..) | Opcode::CmpXchg(_));
+            let is_usable = |&space: &AddressSpace| {
+                space != AddressSpace::PRIVATE || !is_update || self.has_private_atomics
+            };
+            if let Some(space) =
+                spaces.single().and_then(|space| role.target(space)).filter(is_usable)
+            {
                 self.wanted.push(pointer);
                 moved.push((operand, space));
             } else if role.is_access() && self.flat.last().is_none_or(|last| last.instruction != id)

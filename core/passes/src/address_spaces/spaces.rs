@@ -7,7 +7,7 @@ use std::{
 
 use wavesmith_ir::view::{AddressSpace, Module, Type, TypeKind};
 
-/// A bit for each numbered space, and three flags. Empty means undefined, or never computed.
+/// A bit for each numbered space, and some flags. Empty means undefined, or never computed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Spaces(u16);
 
@@ -21,6 +21,8 @@ impl Spaces {
     pub const NULL: Self = Self(1 << 10);
     /// It may be out of bounds, where 32-bit arithmetic wraps and 64-bit arithmetic does not.
     pub const STRAY: Self = Self(1 << 11);
+    /// A mask may have cleared its aperture. It is then no use for an access, but can be inspected.
+    pub const MASKED: Self = Self(1 << 12);
     pub const UNKNOWN: Self =
         Self(Self::GLOBAL.0 | Self::LDS.0 | Self::PRIVATE.0 | Self::NULL.0 | Self::STRAY.0);
     /// The mask that rules nothing out.
@@ -55,6 +57,11 @@ impl Spaces {
             bits if Self(bits) == Self::GLOBAL | Self::CONSTANT => Some(AddressSpace::GLOBAL),
             _ => None,
         }
+    }
+
+    /// Whether its bits, and not only its accesses, are sure to be in its spaces.
+    pub fn keeps_aperture(self) -> bool {
+        !self.has(Self::MASKED) || self.is_within(Self::GLOBAL | Self::CONSTANT)
     }
 
     pub fn is_mixed(self) -> bool {

@@ -1,0 +1,95 @@
+//! The remarks and facts, and the limits on their size.
+
+use std::fmt::Write;
+
+use expect_test::{Expect, expect};
+use wavesmith_ir::cancel::Cancel;
+use wavesmith_passes::address_spaces;
+
+use crate::{
+    analyse,
+    support::{as_written, load},
+};
+
+fn check(gpu: &str, ir: &str, expected: Expect) {
+    let loaded = load(ir, &as_written(gpu));
+    let remarks = analyse(&loaded).diagnostics(&loaded.view);
+    expected.assert_eq(&remarks.iter().map(|remark| remark.to_string() + "\n").collect::<String>());
+}
+
+#[test]
+fn causes_cross_calls() {
+    check(
+        "gfx90a",
+        "@tile = addrspace(3) global i32 poison
+         define internal void @clear(ptr %p) {
+           store i32 0, ptr %p
+           ret void
+         }
+         define internal void @copy(i32 %n, ptr %to) {
+           call void @clear(ptr %to)
+           ret void
+         }
+         define amdgpu_kernel void @a(ptr %out) {
+           call void @copy(i32 0, ptr %out)
+           ret void
+         }
+         define amdgpu_kernel void @b() {
+           call void @copy(i32 0, ptr addrspacecast (ptr addrspace(3) @tile to ptr))
+           ret void
+         }
+         define void @exported(ptr %list) {
+           %head = load ptr, ptr %list
+           store i32 0, ptr %head
+           ret void
+         }",
+        expect![[r#"
+            remark[flat-access]: the store to %p in %0 of @clear stays flat: argument 0 of @clear comes from @copy
+              note: argument 1 of @copy is global from @a and LDS from @b
+            remark[flat-access]: the load from %list in %0 of @exported stays flat: argument 0 of @exported may come from outside the module
+            remark[flat-access]: the store to %head in %0 of @exported stays flat: %head in @exported is loaded from memory
+        "#]],
+    );
+}
+
+#[test]
+fn a_loop_names_the_metadata_that_avoids_it() {
+    check(
+        "gfx1100",
+        r#"define internal void @add(ptr %sum) {
+             %old = atomicrmw fadd ptr %sum, float 1.0 syncscope("agent") monotonic
+             ret void
+           }
+           define amdgpu_kernel void @k(ptr %sum) {
+             call void @add(ptr %sum)
+             %old = atomicrmw nand ptr %sum, i32 1 monotonic
+             ret void
+           }"#,
+        expect![[r#"
+            remark[atomic-loop]: the global atomic fadd in %0 of @add becomes a compare-and-swap loop on gfx1100: the instruction may not work on fine-grained or remote memory
+              note: !amdgpu.no.fine.grained.memory on the atomicrmw avoids the loop; that is a promise about the memory or its values, which only you can make
+            remark[atomic-loop]: the global atomic nand in %0 of @k becomes a compare-and-swap loop on gfx1100: gfx1100 has no such instruction for this type in global memory
+        "#]],
+    );
+}
+
+#[test]
+fn a_deep_chain_of_calls_gives_bounded_output_and_can_be_cancelled() {
+    let mut ir = String::from("declare void @f3000(ptr)\n");
+    for index in 0..3000 {
+        let linkage = if index == 0 { "" } else { "internal" };
+        let body = format!("store i8 0, ptr %p\ncall void @f{}(ptr %p)\nret void", index + 1);
+        writeln!(ir, "define {linkage} void @f{index}(ptr %p) {{\n{body}\n}}").unwrap();
+    }
+    let loaded = load(ir, &as_written("gfx90a"));
+    let found = analyse(&loaded);
+    assert_eq!(found.facts(&loaded.view, loaded.function("f2999"))[0].causes.len(), 8);
+    let remarks = found.diagnostics(&loaded.view);
+    assert_eq!(remarks.last().unwrap().message, "2968 more accesses stay flat");
+
+    let cancel = Cancel::default();
+    cancel.cancel();
+    assert!(
+        address_spaces::analyse(&loaded.view, &loaded.graph, &loaded.settings, &cancel).is_err()
+    );
+}
