@@ -13,6 +13,8 @@ pub enum Role {
     Write,
     /// An access that exists for global memory alone.
     GlobalOnly,
+    /// The source of a copy to LDS: global memory or a buffer.
+    GlobalOrBuffer,
     /// An access that must stay as it is.
     Volatile,
     /// An access whose intrinsic is declared for flat pointers alone.
@@ -34,6 +36,8 @@ impl Role {
             (Self::Volatile | Self::Fixed, _) | (Self::Write, AddressSpace::CONSTANT_32) => None,
             // No instruction writes to the constant space, and its addresses are global ones.
             (Self::Write | Self::GlobalOnly, AddressSpace::CONSTANT) => Some(AddressSpace::GLOBAL),
+            (Self::GlobalOrBuffer, AddressSpace::BUFFER_FAT_POINTER) => Some(space),
+            (Self::GlobalOrBuffer, _) => Self::GlobalOnly.target(space),
             (Self::GlobalOnly | Self::Base, _) => space.is_global_memory().then_some(space),
             _ => Some(space),
         }
@@ -109,7 +113,7 @@ fn intrinsic(module: &Module, call: &Value) -> Option<Addresses> {
         "prefetch" | "is.constant" => one(0, Role::Query, &[Of(0)]),
         "objectsize" => one(0, Role::Query, &[Result, Of(0)]),
         "amdgcn.make.buffer.rsrc" => one(0, Role::Base, &[Result, Of(0)]),
-        "amdgcn.load.to.lds" => one(0, Role::GlobalOnly, &[Of(0)]),
+        "amdgcn.load.to.lds" => one(0, Role::GlobalOrBuffer, &[Of(0)]),
         "amdgcn.flat.atomic.fmin.num" => atomic("llvm.amdgcn.global.atomic.fmin.num"),
         "amdgcn.flat.atomic.fmax.num" => atomic("llvm.amdgcn.global.atomic.fmax.num"),
         _ => return None,
