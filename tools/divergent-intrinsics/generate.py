@@ -11,11 +11,19 @@ import subprocess
 from typing import Any
 
 OVERLOADED = {"iAny": "i32", "fAny": "float", "pAny": "ptr addrspace(1)", "Any": "i32"}
-PLAIN = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double", "iPTR": "ptr"}
+PLAIN = {
+    "f16": "half",
+    "bf16": "bfloat",
+    "f32": "float",
+    "f64": "double",
+    "iPTR": "ptr",
+}
 
 
 def run(*command: str, text: str = "") -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, input=text, capture_output=True, text=True, check=True)
+    return subprocess.run(
+        command, input=text, capture_output=True, text=True, check=True
+    )
 
 
 def spell(value_type: str) -> str:
@@ -29,7 +37,9 @@ def spell(value_type: str) -> str:
 
 def probe(records: dict[str, Any], key: str, name: str) -> str:
     def types(field: str) -> list[str]:
-        return [spell(records[each["def"]]["VT"]["def"]) for each in records[key][field]]
+        return [
+            spell(records[each["def"]]["VT"]["def"]) for each in records[key][field]
+        ]
 
     results = types("RetTypes")
     result = results[0] if len(results) == 1 else "{" + ", ".join(results) + "}"
@@ -46,7 +56,9 @@ def probe(records: dict[str, Any], key: str, name: str) -> str:
 def main() -> None:
     include = run("llvm-config-22", "--includedir").stdout.strip()
     table = f"{include}/llvm/IR/Intrinsics.td"
-    records = json.loads(run("llvm-tblgen-22", f"-I{include}", table, "--dump-json").stdout)
+    records = json.loads(
+        run("llvm-tblgen-22", f"-I{include}", table, "--dump-json").stdout
+    )
     names = {
         key: key.removeprefix("int_").replace("_", ".")
         for key in records["!instanceof"]["Intrinsic"]

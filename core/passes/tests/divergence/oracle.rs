@@ -2,8 +2,11 @@
 
 use std::{collections::HashSet, path::Path};
 
-use wavesmith_ir::view::{FunctionId, Module, Opcode, ValueId};
-use wavesmith_passes::divergence::Divergence;
+use wavesmith_ir::{
+    cancel::Cancel,
+    view::{FunctionId, Module, Opcode, ValueId},
+};
+use wavesmith_passes::{divergence::Divergence, sinking};
 
 use crate::{divergence_of, support};
 
@@ -13,6 +16,7 @@ pub struct Totals {
     pub uniform_for_llvm: usize,
     pub uniform_for_us: usize,
     misjudged_by_llvm: usize,
+    calls_to_sink: usize,
     pub missed: Vec<String>,
 }
 
@@ -59,6 +63,8 @@ pub fn compare(path: &Path, loaded: &support::Loaded, gpu: &str, totals: &mut To
     for warning in divergence.diagnostics(module) {
         println!("{}: {warning}", path.display());
     }
+    let sinking = sinking::plan(module, &divergence, &Cancel::default()).unwrap();
+    totals.calls_to_sink += sinking.moves.len();
     let mut definitions = module.definitions();
     for section in printed.split("UniformityInfo for function '").skip(1) {
         let name = section.split_once("':\n").unwrap().0;
