@@ -124,6 +124,28 @@ fn check(program: &Program, seed: u64, tally: &mut Tally) {
     assert!(is_same, "the edits changed a result, in:\n{}", loaded.text());
 }
 
+/// With `%p` as the header, `%q` and `%r` form an inner cycle that lanes leave one by one.
+#[test]
+fn a_wave_wide_result_may_go_stale_within_an_irreducible_cycle() {
+    let text = "target triple = \"amdgcn-amd-amdhsa\"
+        define internal void @f(i32 %stale) { ret void }
+        define amdgpu_kernel void @k(i32 %a) convergent {
+        entry: %x = call i32 @llvm.amdgcn.workitem.id.x()
+               %low = icmp ult i32 %a, 64  br i1 %low, label %p, label %r
+        p: %i = phi i32 [ 0, %entry ], [ %next, %s ] br label %q
+        q: %j = phi i32 [ %i, %p ], [ %next, %r ] br label %r
+        r: %k = phi i32 [ 0, %entry ], [ %j, %q ]
+           %first = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %x)
+           %next = add i32 %k, 1  %inner = icmp ult i32 %k, %x
+           br i1 %inner, label %q, label %s
+        s: call void @f(i32 %first)
+           %outer = icmp ult i32 %k, 4  br i1 %outer, label %p, label %end
+        end: ret void }";
+    let launches = vec![("k".into(), [4, 1, 1])];
+    let program = Program { text: text.into(), wave_size: 32, launches };
+    (0..8).for_each(|seed| check(&program, seed, &mut Tally::default()));
+}
+
 #[test]
 fn ignoring_divergent_joins_is_caught() {
     assert!(caught(|loaded, program, seed| {
