@@ -198,7 +198,9 @@ impl<'a> Planner<'a> {
             }
             let mut instructions = self.function.blocks[target].instructions();
             let opcode = |id: ValueId| &self.function.values[id].opcode;
-            let first = instructions.find(|&id| !matches!(opcode(id), Opcode::Phi(_)))?;
+            let stays = |id: &ValueId| !self.moved.contains_key(id);
+            let first =
+                instructions.find(|id| !matches!(opcode(*id), Opcode::Phi(_)) && stays(id))?;
             // A landing pad must stay first.
             let is_pad = matches!(opcode(first), Opcode::Other | Opcode::OtherTerminator);
             (!is_pad && self.spares_registers(call, target, crossed)).then_some((target, first))

@@ -147,6 +147,26 @@ fn a_wave_wide_result_may_go_stale_within_an_irreducible_cycle() {
 }
 
 #[test]
+fn a_call_may_sink_into_a_block_whose_first_call_sinks_further() {
+    let text = "target triple = \"amdgcn-amd-amdhsa\"
+        define amdgpu_kernel void @k(i32 %a, ptr addrspace(1) %out) convergent {
+        entry: %x = call i32 @llvm.amdgcn.workitem.id.x()
+               %own = getelementptr i32, ptr addrspace(1) %out, i32 %x
+               %early = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %x)
+               %some = icmp ult i32 %a, 100  br i1 %some, label %p, label %end
+        p: %late = call i32 @llvm.amdgcn.wave.reduce.add.i32(i32 %x, i32 0)
+           store i32 %early, ptr addrspace(1) %own
+           %fewer = icmp ult i32 %a, 90  br i1 %fewer, label %q, label %end
+        q: %sum = add i32 %late, %x  store i32 %sum, ptr addrspace(1) %own  br label %end
+        end: ret void }";
+    let launches = vec![("k".into(), [4, 1, 1])];
+    let (program, mut tally) =
+        (Program { text: text.into(), wave_size: 32, launches }, Tally::default());
+    (0..4).for_each(|seed| check(&program, seed, &mut tally));
+    assert!(tally.moves > 4, "both calls sink: {tally:?}");
+}
+
+#[test]
 fn ignoring_divergent_joins_is_caught() {
     assert!(caught(|loaded, program, seed| {
         let module = &loaded.view;
