@@ -94,7 +94,7 @@ pub async fn hit(client: &Client, request: &Request) -> Result<Timed> {
 /// Times a request, from the offer of its digest to the last byte of its code.
 pub async fn compile(client: &Client, request: &Request) -> Result<Timed> {
     let start = Instant::now();
-    let Compiled { output, report } = client.compile(request).await?;
+    let Compiled { output, report, .. } = client.compile(request).await?;
     let seconds = start.elapsed().as_secs_f64();
     ensure!(!report.refused, "{} was refused: {:?}", request.module.name(), report.diagnostics);
     Ok(Timed { seconds, stats: report.stats.context("the report has no stats")?, output })

@@ -1,13 +1,13 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use clap::{
     Args, Parser, Subcommand, ValueEnum,
     builder::{PossibleValuesParser, TypedValueParser},
     value_parser,
 };
-use wavesmith_client::proto;
+use wavesmith_client::proto::{self, check_legality_request};
 
 /// Compiles LLVM IR for AMD GPUs through a Wavesmith server.
 #[derive(Debug, Parser)]
@@ -21,7 +21,7 @@ pub struct Arguments {
 }
 
 const EXIT_STATUS: &str =
-    "Exit status: 0 done, 1 refused, 2 wrong usage, 3 no server or it could not do the work.";
+    "Exit status: 0 done, 1 refused or not legal, 2 wrong usage, 3 no server or it failed.";
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
@@ -29,6 +29,8 @@ pub enum Command {
     Compile(Compile),
     /// Report on a module without generating its code
     Analyze(Analyze),
+    /// Say whether a feature or an intrinsic call is legal on a target
+    Legal(Legal),
     /// List the server's engines, GPUs and limits
     Capabilities,
     /// Show the server's load and counters
@@ -54,8 +56,46 @@ pub struct Analyze {
     /// List each function's divergent values
     #[arg(long)]
     pub values: bool,
+    /// Print each fact with its chain of causes
+    #[arg(long, conflicts_with = "quiet")]
+    pub why: bool,
     #[command(flatten)]
     pub job: Job,
+}
+
+#[derive(Debug, Args)]
+pub struct Legal {
+    /// An AMD target ID, such as gfx942 or gfx90a:sramecc+:xnack-
+    // A list, so that a second target is an error and does not replace the first.
+    #[arg(long, value_name = "TARGET", required = true, value_delimiter = ',')]
+    pub gpu: Vec<String>,
+    #[command(flatten)]
+    pub question: Question,
+    #[command(flatten)]
+    pub machine: Machine,
+}
+
+#[derive(Debug, Args)]
+#[group(required = true, multiple = false)]
+pub struct Question {
+    /// Ask about a subtarget feature, such as dot8-insts
+    #[arg(long, value_name = "FEATURE")]
+    has: Vec<String>,
+    /// Ask about a call, such as 'i32 @llvm.amdgcn.ballot.i32(i1 %c)'
+    #[arg(long)]
+    call: Vec<String>,
+}
+
+impl Question {
+    /// `None` if there are several, since an answer to the last would pass for one to all.
+    pub fn to_proto(&self) -> Option<check_legality_request::Question> {
+        use check_legality_request::Question::{Call, Feature};
+        match (self.has.as_slice(), self.call.as_slice()) {
+            ([feature], []) => Some(Feature(feature.clone())),
+            ([], [call]) => Some(Call(call.clone())),
+            _ => None,
+        }
+    }
 }
 
 /// What `compile` and `analyze` share.
@@ -63,10 +103,11 @@ pub struct Analyze {
 pub struct Job {
     /// LLVM IR, as text or bitcode; - is standard input
     pub file: PathBuf,
-    /// An AMD target ID, such as gfx942 or gfx90a:sramecc+:xnack-
+    /// An AMD target ID, such as gfx942 or gfx90a:sramecc+:xnack- (analyze takes several)
     // The server judges targets, so that a missing one is refused with a report like any other.
     #[arg(long, value_name = "TARGET", num_args = 0..=1, default_missing_value = "")]
-    pub gpu: Option<String>,
+    #[arg(value_delimiter = ',')]
+    pub gpu: Vec<String>,
     /// Link what the module needs from this library (repeatable)
     #[arg(long, value_name = "LIB.bc")]
     pub link: Vec<PathBuf>,
@@ -98,15 +139,23 @@ pub struct Options {
     /// Keep LLVM's linkage rules, instead of exporting only the kernels
     #[arg(long)]
     open_world: bool,
-    /// The major version of the LLVM to use [default: the server's choice]
-    #[arg(long, value_name = "MAJOR")]
-    llvm: Option<u32>,
-    /// A subtarget feature, such as +cumode (repeatable)
-    #[arg(long, allow_hyphen_values = true)]
-    feature: Vec<String>,
-    /// [default: the module's, or else the GPU's]
-    #[arg(long, value_name = "LANES", value_parser = one_of(&["32", "64"]))]
-    wavefront_size: Option<u32>,
+    #[command(flatten)]
+    machine: Machine,
+    /// Limit a kernel's vector registers; 0 lifts its own limit (repeatable)
+    #[arg(long, value_name = "KERNEL=N", value_parser = register_limit)]
+    max_vgprs: Vec<(String, u32)>,
+    /// Limit a kernel's scalar registers; 0 lifts its own limit (repeatable)
+    #[arg(long, value_name = "KERNEL=N", value_parser = register_limit)]
+    max_sgprs: Vec<(String, u32)>,
+    /// Take every value for divergent, so that no convergent operation is sunk
+    #[arg(long)]
+    assume_divergent: bool,
+    /// Compile the module as one unit
+    #[arg(long)]
+    whole_module: bool,
+    /// Who goes first when workers are scarce [default: interactive]
+    #[arg(long, value_enum)]
+    priority: Option<Priority>,
     /// [default: the module's, or else 6]
     #[arg(long, value_name = "VERSION", value_parser = one_of(&["4", "5", "6"]))]
     code_object_version: Option<u32>,
@@ -118,6 +167,23 @@ pub struct Options {
     timeout_ms: Option<u32>,
     #[command(flatten)]
     math: MathControls,
+}
+
+/// The options that decide what is legal on a target.
+#[derive(Debug, Args)]
+pub struct Machine {
+    /// The major version of the LLVM to use [default: the server's choice]
+    #[arg(long, value_name = "MAJOR")]
+    llvm: Option<u32>,
+    /// A subtarget feature, such as +cumode (repeatable)
+    #[arg(long, allow_hyphen_values = true)]
+    feature: Vec<String>,
+    /// [default: the module's, or else the GPU's]
+    #[arg(long, value_name = "LANES", value_parser = one_of(&["32", "64"]))]
+    wavefront_size: Option<u32>,
+    /// Select instructions with GlobalISel in place of SelectionDAG
+    #[arg(long)]
+    global_isel: bool,
 }
 
 #[derive(Debug, Args)]
@@ -144,9 +210,6 @@ impl Options {
             no_opt: self.no_opt,
             strip_debug: self.strip_debug,
             open_world: self.open_world,
-            llvm_major: self.llvm.unwrap_or(0),
-            features: self.feature.clone(),
-            wavefront_size: self.wavefront_size.unwrap_or(0),
             code_object_version: self.code_object_version.unwrap_or(0),
             math: Some(proto::MathControls {
                 unsafe_math: self.math.unsafe_math,
@@ -156,6 +219,57 @@ impl Options {
             }),
             no_cache: self.no_cache,
             timeout_ms: self.timeout_ms.unwrap_or(0),
+            register_limits: self.register_limits(),
+            assume_divergent: self.assume_divergent,
+            whole_module: self.whole_module,
+            priority: self.priority.map_or(proto::Priority::Unspecified, Priority::to_proto).into(),
+            ..self.machine.to_proto()
+        }
+    }
+
+    /// One entry for each kernel. As with other flags, a later value replaces an earlier one.
+    fn register_limits(&self) -> Vec<proto::RegisterLimit> {
+        let mut limits = BTreeMap::<&String, (Option<u32>, Option<u32>)>::new();
+        for (kernel, count) in &self.max_vgprs {
+            limits.entry(kernel).or_default().0 = Some(*count);
+        }
+        for (kernel, count) in &self.max_sgprs {
+            limits.entry(kernel).or_default().1 = Some(*count);
+        }
+        limits
+            .into_iter()
+            .map(|(kernel, (vgprs, sgprs))| proto::RegisterLimit {
+                kernel: kernel.clone(),
+                vgprs,
+                sgprs,
+            })
+            .collect()
+    }
+}
+
+impl Machine {
+    pub fn to_proto(&self) -> proto::Options {
+        proto::Options {
+            llvm_major: self.llvm.unwrap_or(0),
+            features: self.feature.clone(),
+            wavefront_size: self.wavefront_size.unwrap_or(0),
+            global_isel: self.global_isel,
+            ..proto::Options::default()
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Priority {
+    Interactive,
+    Batch,
+}
+
+impl Priority {
+    fn to_proto(self) -> proto::Priority {
+        match self {
+            Self::Interactive => proto::Priority::Interactive,
+            Self::Batch => proto::Priority::Batch,
         }
     }
 }
@@ -194,6 +308,14 @@ impl Emit {
 
 fn one_of(numbers: &'static [&'static str]) -> impl TypedValueParser<Value = u32> {
     PossibleValuesParser::new(numbers).try_map(|number| number.parse::<u32>())
+}
+
+/// The last `=` divides, since a kernel's name may hold one too.
+fn register_limit(text: &str) -> Result<(String, u32), &'static str> {
+    text.rsplit_once('=')
+        .filter(|(kernel, _)| !kernel.is_empty())
+        .and_then(|(kernel, count)| Some((kernel.to_owned(), count.parse().ok()?)))
+        .ok_or("expected a kernel's name and a number of registers, such as saxpy=64")
 }
 
 /// Never 0, which would tell the server that there is no limit.
@@ -238,21 +360,50 @@ mod tests {
             ..Default::default()
         };
         assert_eq!(parsed.job.options.to_proto(), expected);
-        assert_eq!(parsed.job.gpu.as_deref(), Some("gfx1100:xnack-"));
+        assert_eq!(parsed.job.gpu, ["gfx1100:xnack-"]);
         assert_eq!(parsed.job.link.len(), 2);
         assert_eq!((parsed.emit, parsed.output), (Emit::Asm, Some("-".into())));
     }
 
     #[test]
+    fn a_kernels_limits_are_merged() {
+        let line = "k.ll --max-vgprs a=b=8 --max-sgprs k=0 --max-vgprs k=32 --max-vgprs k=64 \
+                    --global-isel --assume-divergent --whole-module --priority batch";
+        let options = compile(line).unwrap().job.options.to_proto();
+        let limits = options.register_limits.iter().map(|l| (&*l.kernel, l.vgprs, l.sgprs));
+        assert_eq!(limits.collect::<Vec<_>>(), [("a=b", Some(8), None), ("k", Some(64), Some(0))]);
+        assert!(options.global_isel && options.assume_divergent && options.whole_module);
+        assert_eq!(options.priority(), proto::Priority::Batch);
+    }
+
+    #[test]
+    fn every_target_is_kept() {
+        assert_eq!(
+            compile("--gpu a,b:xnack- k.ll --gpu c").unwrap().job.gpu,
+            ["a", "b:xnack-", "c"]
+        );
+    }
+
+    #[test]
     fn the_target_may_be_missing() {
         for line in ["k.ll", "k.ll --gpu=", "k.ll --gpu ", "k.ll --gpu -o out"] {
-            assert_eq!(compile(line).unwrap().job.gpu.unwrap_or_default(), "", "{line}");
+            assert_eq!(compile(line).unwrap().job.gpu.concat(), "", "{line}");
         }
     }
 
     #[test]
     fn bad_values_are_wrong_usage() {
-        for flag in ["-O4", "--emit=pdf", "--wavefront-size=16", "--timeout=0", "--timeout=nan"] {
+        for flag in [
+            "-O4",
+            "--emit=pdf",
+            "--wavefront-size=16",
+            "--timeout=0",
+            "--timeout=nan",
+            "--max-vgprs=64",
+            "--max-vgprs==64",
+            "--max-sgprs=k=-1",
+            "--priority=high",
+        ] {
             assert_eq!(compile(&format!("k.ll {flag}")).unwrap_err().exit_code(), 2, "{flag}");
         }
     }

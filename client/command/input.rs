@@ -21,7 +21,9 @@ pub fn read_request(job: &Job) -> Result<Option<Request>, Failure> {
         room -= data.len() as u64;
         modules.push(Module::new(name(path), data));
     }
-    let mut request = Request::new(modules.remove(0), job.gpu.clone().unwrap_or_default());
+    let mut targets = job.gpu.iter().cloned();
+    let mut request = Request::new(modules.remove(0), targets.next().unwrap_or_default());
+    request.more_targets = targets.collect();
     request.libraries = modules;
     request.options = job.options.to_proto();
     Ok(Some(request))

@@ -19,7 +19,7 @@ use crate::{
     arguments::{Arguments, Command},
     exit::{Failure, Outcome},
     server::Server,
-    subcommands::{analyze, capabilities, compile, status, stop},
+    subcommands::{analyze, capabilities, compile, legal, status, stop},
 };
 
 // Ctrl-C needs no handler: the connection closes with the process, which cancels the call.
@@ -40,6 +40,7 @@ async fn run(arguments: Arguments) -> Result<Outcome, Failure> {
     match arguments.command {
         Command::Compile(arguments) => compile::run(&server, arguments).await,
         Command::Analyze(arguments) => analyze::run(&server, arguments).await,
+        Command::Legal(arguments) => legal::run(&server, arguments).await,
         Command::Capabilities => capabilities::run(&server).await,
         Command::Status => status::run(&server).await,
         Command::Stop => stop::run(&server).await,

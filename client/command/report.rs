@@ -1,6 +1,9 @@
 //! What `compile` and `analyze` both do with a report.
 
-use wavesmith_client::{proto::Report, report_json};
+use wavesmith_client::{
+    proto::{Diagnostic, Report},
+    report_json,
+};
 
 use crate::{
     arguments::Job,
@@ -16,14 +19,28 @@ pub fn destination(job: &Job) -> Result<Option<Destination>, Failure> {
 
 /// Prints the diagnostics and writes the JSON.
 pub fn deliver(job: &Job, report: &Report, json: Option<&Destination>) -> Result<Outcome, Failure> {
-    let module = input::name(&job.file);
-    for diagnostic in &report.diagnostics {
-        if job.remarks || diagnostic.severity != "remark" {
-            output::print_error(&render::diagnostic(diagnostic, &module));
-        }
-    }
+    report.diagnostics.iter().for_each(|diagnostic| print(job, diagnostic));
     if let Some(json) = json {
         json.write(report_json(report).as_bytes())?;
     }
     Ok(if report.refused { Outcome::Refused } else { Outcome::Done })
+}
+
+/// Prints each target's diagnostics, leaving out those that [`deliver`] has printed.
+pub fn print_target_diagnostics(job: &Job, report: &Report) {
+    for verdict in &report.targets {
+        for diagnostic in &verdict.diagnostics {
+            if !report.diagnostics.contains(diagnostic) {
+                let mut diagnostic = diagnostic.clone();
+                diagnostic.notes.push(format!("for the target {}", verdict.target));
+                print(job, &diagnostic);
+            }
+        }
+    }
+}
+
+fn print(job: &Job, diagnostic: &Diagnostic) {
+    if job.remarks || diagnostic.severity != "remark" {
+        output::print_error(&render::diagnostic(diagnostic, &input::name(&job.file)));
+    }
 }

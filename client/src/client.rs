@@ -6,7 +6,7 @@ use bytes::Bytes;
 use tonic::{Code, Response, Status, transport::Channel};
 
 use crate::{
-    Address, Error, LocalServer, MAX_INPUT_BYTES, Request,
+    Address, Batch, Error, LocalServer, MAX_INPUT_BYTES, Request,
     proto::{self, Report, compiler_client::CompilerClient},
     request::Upload,
     size_limit_report,
@@ -40,10 +40,21 @@ pub struct Client {
 
 /// The answer to [`Client::compile`].
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Compiled {
     /// Empty if `report.refused`.
     pub output: Bytes,
     pub report: Report,
+}
+
+impl Compiled {
+    pub(crate) fn from_reply(reply: proto::CompileResponse) -> Result<Self, Error> {
+        Ok(Self { output: reply.output, report: reply.report.ok_or(Error::NO_REPORT)? })
+    }
+
+    pub(crate) fn too_large(request: &Request) -> Self {
+        Self { output: Bytes::new(), report: size_limit_report(request.module.name()) }
+    }
 }
 
 impl Client {
@@ -65,8 +76,8 @@ impl Client {
         Ok(Self { stub, address: address.clone(), local: None })
     }
 
-    /// Connects to a local server, starting it now, and again whenever `compile`, `analyze` or
-    /// `capabilities` finds it gone.
+    /// Connects to a local server, starting it now, and again whenever a call finds it gone.
+    /// `status`, `progress` and `shutdown` never start one.
     pub async fn local(server: LocalServer) -> Result<Self, Error> {
         let client = server.connect_or_start().await?;
         Ok(Self { local: Some(Arc::new(server)), ..client })
@@ -79,8 +90,7 @@ impl Client {
     /// Compiles a module. A refusal is `Ok`, with `report.refused` set.
     pub async fn compile(&self, request: &Request) -> Result<Compiled, Error> {
         if request.input_bytes() > MAX_INPUT_BYTES {
-            let report = size_limit_report(request.module.name());
-            return Ok(Compiled { output: Bytes::new(), report });
+            return Ok(Compiled::too_large(request));
         }
         let mut upload = Upload::first(&request.options);
         loop {
@@ -89,11 +99,18 @@ impl Client {
                 .call(|mut stub| async move { stub.compile(request.to_compile(sent)).await })
                 .await?;
             if reply.missing.is_empty() {
-                let report = reply.report.ok_or(NO_REPORT)?;
-                return Ok(Compiled { output: reply.output, report });
+                return Compiled::from_reply(reply);
             }
-            upload = upload.next(reply.missing).ok_or(STILL_MISSING)?;
+            upload = upload.next(reply.missing).ok_or(Error::STILL_MISSING)?;
         }
+    }
+
+    /// Compiles many requests, sending once the modules and libraries that they share.
+    ///
+    /// Each request gets exactly one item, with its index in `requests`, and fails alone. If the
+    /// connection breaks, each that it leaves unanswered gets that error.
+    pub fn compile_batch(&self, requests: &[Request]) -> Batch {
+        Batch::new(self.clone(), requests)
     }
 
     /// Reports on a module without generating its code.
@@ -108,10 +125,18 @@ impl Client {
                 .call(|mut stub| async move { stub.analyze(request.to_analyze(sent)).await })
                 .await?;
             if reply.missing.is_empty() {
-                return reply.report.ok_or(NO_REPORT);
+                return reply.report.ok_or(Error::NO_REPORT);
             }
-            upload = upload.next(reply.missing).ok_or(STILL_MISSING)?;
+            upload = upload.next(reply.missing).ok_or(Error::STILL_MISSING)?;
         }
+    }
+
+    /// Says whether a feature, or an intrinsic call, is legal on a target.
+    pub async fn check_legality(
+        &self,
+        request: &proto::CheckLegalityRequest,
+    ) -> Result<proto::CheckLegalityResponse, Error> {
+        self.call(|mut stub| async move { stub.check_legality(request.clone()).await }).await
     }
 
     /// The server's engines, GPUs and limits.
@@ -141,7 +166,7 @@ impl Client {
     }
 
     /// Makes a call that is safe to repeat, replacing a local server that has gone away.
-    async fn call<T, F>(&self, send: impl Fn(Stub) -> F) -> Result<T, Error>
+    pub(crate) async fn call<T, F>(&self, send: impl Fn(Stub) -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<Response<T>, Status>>,
     {
@@ -167,9 +192,6 @@ impl Client {
             .map_err(|status| Error::from_status(&self.address, &status))
     }
 }
-
-const NO_REPORT: Error = Error::Protocol("it has no report");
-const STILL_MISSING: Error = Error::Protocol("it asks for a module that was just uploaded");
 
 #[cfg(test)]
 mod tests {

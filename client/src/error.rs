@@ -1,37 +1,46 @@
 //! Work that could not be done. A refused module is not among it: that is a report.
 
-use std::{error::Error as StdError, io, iter, path::PathBuf, time::Duration};
+use std::{error::Error as StdError, io, iter, path::PathBuf, sync::Arc, time::Duration};
 
 use tonic::{Code, ConnectError, Status};
 use tonic_types::StatusExt;
 
 use crate::Address;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     #[error("`{address}` is not a server's address: {reason}")]
+    #[non_exhaustive]
     InvalidAddress { address: String, reason: String },
     /// Nothing listens at the address.
     #[error("no server at {address}: {reason}")]
+    #[non_exhaustive]
     NoServer { address: Address, reason: String },
     /// The connection broke before the reply was complete.
     #[error("lost the connection to {address}: {reason}")]
+    #[non_exhaustive]
     Disconnected { address: Address, reason: String },
     /// The server answered with a gRPC error.
     #[error("the server could not do the work ({code:?}): {message}")]
+    #[non_exhaustive]
     Server { code: Code, message: String, retry_after: Option<Duration> },
     /// The server's reply broke the interface's rules.
     #[error("the server's reply makes no sense: {0}")]
     Protocol(&'static str),
     /// The local server's folder is unusable, or open to other users.
     #[error("cannot use {} for the local server: {error}", path.display())]
-    LocalFolder { path: PathBuf, error: io::Error },
+    #[non_exhaustive]
+    LocalFolder { path: PathBuf, error: Arc<io::Error> },
     #[error("cannot start the local server: {0}")]
     LocalStart(String),
 }
 
 impl Error {
+    pub(crate) const NO_REPORT: Self = Self::Protocol("it has no report");
+    pub(crate) const STILL_MISSING: Self =
+        Self::Protocol("it asks for a module that was just uploaded");
+
     /// Whether no server was reached, as opposed to one that failed.
     pub fn is_no_server(&self) -> bool {
         matches!(self, Self::NoServer { .. } | Self::LocalFolder { .. } | Self::LocalStart(_))

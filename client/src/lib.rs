@@ -3,9 +3,14 @@
 //! A [`Client`] offers each module's digest first and uploads only what the server lacks. A module
 //! that is refused gets a report that says why; an [`Error`] is work that could not be done.
 //! `docs/command.md` has an example.
+//!
+//! Later releases add fields and variants. Start a [`Request`] with [`Request::new`], build the
+//! generated messages of [`proto`] with `..Default::default()`, and leave room in patterns with
+//! `..` and `_`.
 #![forbid(unsafe_code)]
 
 mod address;
+mod batch;
 mod client;
 mod error;
 mod json;
@@ -18,6 +23,7 @@ pub use wavesmith_proto::v1 as proto;
 
 pub use crate::{
     address::Address,
+    batch::Batch,
     client::{Client, Compiled},
     error::Error,
     json::report_json,

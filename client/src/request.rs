@@ -38,13 +38,10 @@ impl Module {
         &self.digest
     }
 
-    fn to_proto(&self, upload: &Upload) -> proto::Module {
-        let source = match upload {
-            Upload::Everything => Source::Data(self.data.clone()),
-            Upload::Listed(missing) if missing.contains(&self.digest) => {
-                Source::Data(self.data.clone())
-            }
-            Upload::Listed(_) | Upload::Nothing => Source::Digest(self.digest.clone()),
+    pub(crate) fn to_proto(&self, upload: &Upload) -> proto::Module {
+        let source = match upload.includes(self) {
+            true => Source::Data(self.data.clone()),
+            false => Source::Digest(self.digest.clone()),
         };
         proto::Module { source: Some(source), name: self.name.clone() }
     }
@@ -56,12 +53,15 @@ impl fmt::Debug for Module {
     }
 }
 
-/// One module to compile or analyse.
+/// One module to compile or analyse. Start with [`Request::new`], then set fields.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Request {
     pub module: Module,
     /// An AMD target ID, such as `gfx942` or `gfx90a:xnack-`.
     pub target: String,
+    /// Further targets that `analyze` checks the module against, in `Report::targets`.
+    pub more_targets: Vec<String>,
     pub options: Options,
     /// Libraries from which the definitions that the module needs are linked.
     pub libraries: Vec<Module>,
@@ -70,6 +70,7 @@ pub struct Request {
     /// Whether `analyze` lists every divergent value.
     pub values: bool,
     /// The name by which `progress` finds the request; see [`random_request_id`]. May be empty.
+    /// A batch does not use it.
     pub request_id: String,
 }
 
@@ -79,6 +80,7 @@ impl Request {
         Self {
             module,
             target: target.into(),
+            more_targets: Vec::new(),
             options: Options::default(),
             libraries: Vec::new(),
             emit: Emit::Hsaco,
@@ -87,8 +89,13 @@ impl Request {
         }
     }
 
+    /// The module, then its libraries.
+    pub(crate) fn modules(&self) -> impl Iterator<Item = &Module> {
+        iter::once(&self.module).chain(&self.libraries)
+    }
+
     pub(crate) fn input_bytes(&self) -> u64 {
-        iter::once(&self.module).chain(&self.libraries).map(|module| module.data.len() as u64).sum()
+        self.modules().map(|module| module.data.len() as u64).sum()
     }
 
     pub(crate) fn to_compile(&self, upload: &Upload) -> proto::CompileRequest {
@@ -110,6 +117,7 @@ impl Request {
             libraries: self.libraries.iter().map(|library| library.to_proto(upload)).collect(),
             request_id: self.request_id.clone(),
             values: self.values,
+            more_targets: self.more_targets.clone(),
         }
     }
 }
@@ -125,6 +133,14 @@ pub(crate) enum Upload {
 impl Upload {
     pub(crate) fn first(options: &Options) -> Self {
         if options.no_cache { Self::Everything } else { Self::Nothing }
+    }
+
+    pub(crate) fn includes(&self, module: &Module) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::Listed(missing) => missing.contains(&module.digest),
+            Self::Everything => true,
+        }
     }
 
     /// What to send after a reply that lists `missing`. A second such reply means that the server

@@ -21,7 +21,9 @@ fn libraries_may_need_each_other_in_either_order() {
     let (first, second) = (module(first), module(llvm("llvm-as", [], second)));
     let server = Server::shared();
     for libraries in [vec![first.clone(), second.clone()], vec![second, first]] {
-        let compiled = server.compile(&Request { libraries, ..caller() }).accepted();
+        let mut request = caller();
+        request.libraries = libraries;
+        let compiled = server.compile(&request).accepted();
         assert!(compiled.text().contains("store i32 4321"), "{}", compiled.text());
     }
 }
@@ -31,7 +33,9 @@ fn a_changed_library_is_a_miss() {
     let server = Server::shared();
     for number in [111, 222] {
         let libraries = vec![module(format!("define i32 @outer() {{ ret i32 {number} }}"))];
-        let compiled = server.compile(&Request { libraries, ..caller() }).accepted();
+        let mut request = caller();
+        request.libraries = libraries;
+        let compiled = server.compile(&request).accepted();
         assert!(compiled.text().contains(&format!("store i32 {number}")), "{}", compiled.text());
     }
 }

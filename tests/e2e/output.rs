@@ -62,7 +62,11 @@ fn code_object_versions_4_to_6_come_from_the_request_or_the_module() {
 fn each_kind_of_output_is_what_its_tool_reads() {
     let server = Server::shared();
     let [hsaco, object, assembly, ir] = [Emit::Hsaco, Emit::Object, Emit::Assembly, Emit::Llvm]
-        .map(|emit| server.compile(&Request { emit, ..saxpy("gfx942") }).accepted());
+        .map(|emit| {
+            let mut request = saxpy("gfx942");
+            request.emit = emit;
+            server.compile(&request).accepted()
+        });
     let kind = |elf: &[u8]| object::File::parse(elf).unwrap().kind();
     assert_eq!(kind(&hsaco.output), ObjectKind::Dynamic);
     assert_eq!(kind(&object.output), ObjectKind::Relocatable);

@@ -200,7 +200,9 @@ fn a_module_cannot_read_the_servers_files() {
     }
     for ir in modules {
         for emit in [Emit::Hsaco, Emit::Object, Emit::Assembly, Emit::Llvm] {
-            let compiled = server.compile(&Request { emit, ..request(&ir, "gfx942") });
+            let mut request = request(&ir, "gfx942");
+            request.emit = emit;
+            let compiled = server.compile(&request);
             assert!(compiled.report.refused, "{emit:?} of {ir}");
             let messages = compiled.messages();
             assert!(messages.contains("private.s") || messages.contains("dependent"), "{messages}");

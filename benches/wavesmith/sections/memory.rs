@@ -102,12 +102,16 @@ fn mix(bench: &Bench, count: usize) -> Vec<Call> {
     let mut calls = vec![Call::Compile(generate::small(0))];
     for seed in 1..count {
         let target = GPUS[rng.usize(..GPUS.len())].to_owned();
+        let retarget = |mut request: Request| {
+            request.target = target;
+            request
+        };
         calls.push(match rng.u8(..100) {
-            ..48 => Call::Compile(Request { target, ..generate::small(seed) }),
+            ..48 => Call::Compile(retarget(generate::small(seed))),
             // Far enough back that some come from memory, some from disk and some from neither.
             48..78 => calls[rng.usize(seed.saturating_sub(REQUESTS_PER_ROUND)..seed)].clone(),
-            78..88 => Call::Refuse(Request { target, ..generate::faulty(seed) }),
-            88..98 => Call::Analyze(Request { target, ..generate::small(seed) }),
+            78..88 => Call::Refuse(retarget(generate::faulty(seed))),
+            88..98 => Call::Analyze(retarget(generate::small(seed))),
             98.. => Call::Compile(modules[rng.usize(..modules.len())].request()),
         });
     }

@@ -26,7 +26,7 @@ pub fn diagnostic(diagnostic: &Diagnostic, module: &str) -> String {
     text
 }
 
-fn place(location: &Location, module: &str) -> String {
+pub fn place(location: &Location, module: &str) -> String {
     let file = escape::name(if location.file.is_empty() { module } else { &location.file });
     match (location.line, location.column) {
         (0, _) => file,

@@ -3,12 +3,14 @@
 
 mod diagnostic;
 pub mod escape;
+mod reasons;
 mod server;
 mod summary;
 mod table;
 
 pub use self::{
     diagnostic::diagnostic,
+    reasons::{facts, verdict, verdicts},
     server::{capabilities, status},
     summary::{analyzed, compiled},
 };

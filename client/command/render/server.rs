@@ -28,7 +28,14 @@ pub fn status(address: &Address, log: Option<&Path>, status: &GetStatusResponse)
         ("memory cache", size(status.memory_cache_bytes)),
         ("disk cache", size(status.disk_cache_bytes)),
     ];
-    fields(lines.into_iter().chain(log.map(|log| ("log", log.display().to_string()))))
+    let checks = [
+        ("hits verified", status.cache_hits_verified),
+        ("cache mismatches", status.cache_mismatches),
+    ];
+    let checks = checks.into_iter().filter(|&(_, count)| count > 0);
+    let checks = checks.map(|(label, count)| (label, count.to_string()));
+    let log = log.map(|log| ("log", log.display().to_string()));
+    fields(lines.into_iter().chain(checks).chain(log))
 }
 
 pub fn capabilities(capabilities: &GetCapabilitiesResponse) -> String {

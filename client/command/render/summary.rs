@@ -7,21 +7,24 @@ use wavesmith_client::proto::{Function, Kernel, Report};
 
 use super::{
     escape,
+    reasons::{kept_together, register_limits},
     table::{
         Column::{Number, Text},
         table,
     },
 };
 
-const MAX_ROWS: usize = 20;
-const NAME_WIDTH: usize = 40;
+pub const MAX_ROWS: usize = 20;
+pub const NAME_WIDTH: usize = 40;
 const MAX_VALUES: usize = 6;
 
 pub fn compiled(report: &Report, path: &Path, size: usize) -> String {
     let stats = report.stats.unwrap_or_default();
     format!(
-        "{}{}: {} for {}, {} of {} compiled{}\n",
+        "{}{}{}{}: {} for {}, {} of {} compiled{}\n",
         kernels(&report.kernels),
+        register_limits(&report.register_limits),
+        kept_together(&report.kept_together),
         escape::name(&path.to_string_lossy()),
         BinaryBytes(size as u64),
         escape::name(&report.target),
@@ -34,8 +37,9 @@ pub fn compiled(report: &Report, path: &Path, size: usize) -> String {
 pub fn analyzed(report: &Report) -> String {
     let kernels = report.functions.iter().filter(|function| function.kernel).count();
     format!(
-        "{}{} ({}) for {}{}\n",
+        "{}{}{} ({}) for {}{}\n",
         functions(&report.functions),
+        register_limits(&report.register_limits),
         count(report.functions.len(), "function"),
         count(kernels, "kernel"),
         escape::name(&report.target),
@@ -81,15 +85,25 @@ fn functions(functions: &[Function]) -> String {
     let mut kernels_first: Vec<_> = functions.iter().collect();
     kernels_first.sort_by_key(|function| !function.kernel);
     let rows = kernels_first.into_iter().take(MAX_ROWS).map(|function| {
+        let facts = |kind| function.facts.iter().filter(|fact| fact.kind == kind).count();
         [
             escape::short_name(&function.name, NAME_WIDTH),
             if function.kernel { "kernel" } else { "function" }.to_owned(),
             function.attributes.len().to_string(),
+            facts("divergent-branch").to_string(),
+            facts("flat-access").to_string(),
             first_values(&function.divergent_values),
         ]
     });
-    table([Text("name"), Text("kind"), Number("attributes"), values], rows)
-        + &rows_left_out(functions.len())
+    let columns = [
+        Text("name"),
+        Text("kind"),
+        Number("attributes"),
+        Number("divergent branches"),
+        Number("flat accesses"),
+        values,
+    ];
+    table(columns, rows) + &rows_left_out(functions.len())
 }
 
 fn first_values(values: &[String]) -> String {
@@ -101,18 +115,18 @@ fn first_values(values: &[String]) -> String {
     words.join(" ")
 }
 
-fn rows_left_out(total: usize) -> String {
+pub fn rows_left_out(total: usize) -> String {
     if total > MAX_ROWS { format!("and {} more\n", total - MAX_ROWS) } else { String::new() }
 }
 
-fn count(number: usize, noun: &str) -> String {
+pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 #[cfg(test)]
 mod tests {
     use expect_test::expect;
-    use wavesmith_client::proto::Stats;
+    use wavesmith_client::proto::{Fact, Stats};
 
     use super::*;
 
@@ -132,6 +146,17 @@ mod tests {
             k.hsaco: 4.50 KiB for gfx942, 0 of 2 units compiled, cached
         "]]
         .assert_eq(&compiled(&report, Path::new("k.hsaco"), 4608));
+    }
+
+    #[test]
+    fn counts_each_functions_facts() {
+        let kinds = ["flat-access", "attribute", "divergent-branch", "flat-access"];
+        let facts = kinds.map(|kind| Fact { kind: kind.to_owned(), ..Fact::default() }).into();
+        expect![[r"
+            name  kind      attributes  divergent branches  flat accesses
+            f     function           0                   1              2
+        "]]
+        .assert_eq(&functions(&[Function { name: "f".to_owned(), facts, ..Function::default() }]));
     }
 
     #[test]

@@ -10,7 +10,7 @@ use crate::{
 };
 
 pub async fn run(server: &Server, arguments: Analyze) -> Result<Outcome, Failure> {
-    let Analyze { values, job } = arguments;
+    let Analyze { values, why, job } = arguments;
     let json = report::destination(&job)?;
     let Some(mut request) = input::read_request(&job)? else {
         return report::deliver(&job, &size_limit_report(&input::name(&job.file)), json.as_ref());
@@ -21,10 +21,16 @@ pub async fn run(server: &Server, arguments: Analyze) -> Result<Outcome, Failure
     let report = progress::watch(&client, &request.request_id, client.analyze(&request)).await?;
 
     let outcome = report::deliver(&job, &report, json.as_ref())?;
-    // Facts come beside errors, so a refused module may still have some to show.
-    let has_facts = !report.refused || !report.functions.is_empty();
-    if has_facts && !job.quiet && json != Some(Destination::Stdout) {
-        output::print(&render::analyzed(&report))?;
+    report::print_target_diagnostics(&job, &report);
+    if !job.quiet && json != Some(Destination::Stdout) {
+        if why {
+            output::print(&render::facts(&report.functions, &input::name(&job.file)))?;
+        }
+        // Facts come beside errors, so a refused module may still have some to show.
+        if !report.refused || !report.functions.is_empty() {
+            output::print(&render::analyzed(&report))?;
+        }
+        output::print(&render::verdicts(&report.targets))?;
     }
-    Ok(outcome)
+    Ok(if report.targets.iter().all(|target| target.legal) { outcome } else { Outcome::Refused })
 }

@@ -13,6 +13,9 @@ use crate::{
 
 pub async fn run(server: &Server, arguments: Compile) -> Result<Outcome, Failure> {
     let Compile { output, emit, job } = arguments;
+    if job.gpu.len() > 1 {
+        return Err(Failure::Usage("compile takes one --gpu; run it for each target".to_owned()));
+    }
     let path = output.unwrap_or_else(|| default_output(&job.file, emit));
     let code = Destination::new(&path, input::paths(&job))?;
     let json = report::destination(&job)?;

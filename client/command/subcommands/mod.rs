@@ -3,5 +3,6 @@
 pub mod analyze;
 pub mod capabilities;
 pub mod compile;
+pub mod legal;
 pub mod status;
 pub mod stop;

@@ -93,7 +93,7 @@ impl Folder {
 }
 
 pub(super) fn failure(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |error| Error::LocalFolder { path: path.to_owned(), error }
+    move |error| Error::LocalFolder { path: path.to_owned(), error: error.into() }
 }
 
 #[cfg(test)]

@@ -78,7 +78,8 @@ impl Server {
     /// Sends a request without waiting for its reply.
     pub fn begin(&self, request: &Request) -> Call {
         let id = random_request_id().unwrap();
-        let request = Request { request_id: id.clone(), ..request.clone() };
+        let mut request = request.clone();
+        request.request_id = id.clone();
         let client = self.client.clone();
         let task = RUNTIME.spawn(async move { client.compile(&request).await });
         Call { client: self.client.clone(), id, task }

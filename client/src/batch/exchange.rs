@@ -1,0 +1,81 @@
+//! One `CompileBatch` call.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use futures::{FutureExt, Stream, stream};
+use tonic::{Code, Streaming};
+
+use super::packing::Part;
+use crate::{
+    Client, Error,
+    proto::{CompileBatchResponse, CompileResponse, JobError, compile_batch_response::Outcome},
+};
+
+/// A request's index, and what the server said to it.
+pub(super) type Answer = (usize, Result<CompileResponse, Error>);
+
+/// Gives exactly one answer for each of the part's jobs, whatever the server does.
+pub(super) fn exchange(client: Client, part: Part) -> impl Stream<Item = Answer> + Send {
+    let open = async move {
+        let message = &part.message;
+        let replies =
+            client.call(|mut stub| async move { stub.compile_batch(message.clone()).await }).await;
+        let exchange = Exchange { client, replies, unanswered: (0..).zip(part.indices).collect() };
+        stream::unfold(exchange, async |mut exchange| Some((exchange.next().await?, exchange)))
+    };
+    open.flatten_stream()
+}
+
+struct Exchange {
+    client: Client,
+    /// Once this is an error, it is the answer to every job that is left.
+    replies: Result<Streaming<CompileBatchResponse>, Error>,
+    /// From a job's position in the message to its request's index.
+    unanswered: BTreeMap<u32, usize>,
+}
+
+impl Exchange {
+    async fn next(&mut self) -> Option<Answer> {
+        while !self.unanswered.is_empty() {
+            let replies = match &mut self.replies {
+                Ok(replies) => replies,
+                Err(error) => return Some((self.unanswered.pop_first()?.1, Err(error.clone()))),
+            };
+            let error = match replies.message().await {
+                Ok(Some(reply)) => match self.unanswered.remove(&reply.job) {
+                    Some(index) => return Some((index, result(reply.outcome))),
+                    None => Error::Protocol("it answers a job twice, or one that was not sent"),
+                },
+                Ok(None) => Error::Protocol("it ends before every job is answered"),
+                Err(status) => Error::from_status(self.client.address(), &status),
+            };
+            self.replies = Err(error);
+        }
+        None
+    }
+}
+
+fn result(outcome: Option<Outcome>) -> Result<CompileResponse, Error> {
+    match outcome.ok_or(Error::Protocol("it gives a job no outcome"))? {
+        Outcome::Response(response) => Ok(response),
+        Outcome::Error(JobError { code, message, retry_after_ms }) => Err(Error::Server {
+            code: Code::from_i32(code),
+            message,
+            retry_after: retry_after_ms.map(|delay| Duration::from_millis(delay.into())),
+        }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_jobs_error_keeps_its_code_and_its_advice() {
+        let full = JobError { code: 8, message: "full".to_owned(), retry_after_ms: Some(40) };
+        let error = result(Some(Outcome::Error(full))).unwrap_err();
+        assert!(matches!(error, Error::Server { code: Code::ResourceExhausted, .. }));
+        assert_eq!(error.retry_after(), Some(Duration::from_millis(40)));
+        assert!(matches!(result(None), Err(Error::Protocol(_))));
+    }
+}

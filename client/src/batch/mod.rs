@@ -1,0 +1,132 @@
+//! Many compiles that share their uploads.
+//!
+//! Jobs travel in rounds. The first offers digests, and those that come back `missing` gather for a
+//! follow-up round with the bytes. Until its item is given out, a job is in exactly one round or
+//! waits for the next, which is why it gets exactly one.
+
+mod exchange;
+mod packing;
+
+use std::{
+    fmt, mem,
+    pin::Pin,
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use futures::{
+    Stream, StreamExt,
+    stream::{self, BoxStream, SelectAll},
+};
+use tokio::time::{Instant, timeout_at};
+
+use self::{
+    exchange::{Answer, exchange},
+    packing::{LIMITS, pack},
+};
+use crate::{Client, Compiled, Error, MAX_INPUT_BYTES, Request, request::Upload};
+
+/// A follow-up waits for the rounds under way to end, so that one upload serves all its jobs. But a
+/// slow job must not hold up the rest, so it goes anyway this long after the last `missing`.
+const GATHERING_TIME: Duration = Duration::from_millis(250);
+
+type Item = (usize, Result<Compiled, Error>);
+
+/// The stream that [`Client::compile_batch`] gives: each request's index and result, as they
+/// finish. It sends nothing until it is polled, and dropping it cancels the jobs that are left.
+#[must_use = "a batch does nothing until it is polled"]
+pub struct Batch(BoxStream<'static, Item>);
+
+impl Batch {
+    pub(crate) fn new(client: Client, requests: &[Request]) -> Self {
+        let (mut waiting, mut refused) = (Vec::new(), Vec::new());
+        for (index, request) in requests.iter().enumerate() {
+            if request.input_bytes() > MAX_INPUT_BYTES {
+                refused.push((index, Ok(Compiled::too_large(request))));
+            } else {
+                waiting.push(index);
+            }
+        }
+        let rounds = Rounds {
+            client,
+            requests: requests.to_vec(),
+            uploads: requests.iter().map(|request| Upload::first(&request.options)).collect(),
+            running: SelectAll::new(),
+            waiting,
+            deadline: Instant::now(),
+        };
+        let sent = stream::unfold(rounds, async |mut rounds| Some((rounds.next().await?, rounds)));
+        Self(stream::iter(refused).chain(sent).fuse().boxed())
+    }
+
+    /// The next result, or `None` once every job has had its own. Dropping this future loses none.
+    pub async fn next(&mut self) -> Option<(usize, Result<Compiled, Error>)> {
+        self.0.next().await
+    }
+}
+
+impl Stream for Batch {
+    type Item = (usize, Result<Compiled, Error>);
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Item>> {
+        self.0.poll_next_unpin(context)
+    }
+}
+
+impl fmt::Debug for Batch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Batch").finish_non_exhaustive()
+    }
+}
+
+struct Rounds {
+    client: Client,
+    requests: Vec<Request>,
+    /// What each request sends in its current or coming round.
+    uploads: Vec<Upload>,
+    running: SelectAll<BoxStream<'static, Answer>>,
+    /// The jobs of the next round, and when it starts at the latest.
+    waiting: Vec<usize>,
+    deadline: Instant,
+}
+
+impl Rounds {
+    async fn next(&mut self) -> Option<Item> {
+        loop {
+            let (index, reply) = match self.next_answer().await? {
+                (index, Ok(reply)) => (index, reply),
+                (index, Err(error)) => return Some((index, Err(error))),
+            };
+            if reply.missing.is_empty() {
+                return Some((index, Compiled::from_reply(reply)));
+            }
+            let sent = mem::replace(&mut self.uploads[index], Upload::Everything);
+            let Some(upload) = sent.next(reply.missing) else {
+                return Some((index, Err(Error::STILL_MISSING)));
+            };
+            self.uploads[index] = upload;
+            self.waiting.push(index);
+            self.deadline = Instant::now() + GATHERING_TIME;
+        }
+    }
+
+    async fn next_answer(&mut self) -> Option<Answer> {
+        if !self.waiting.is_empty() {
+            if let Ok(Some(answer)) = timeout_at(self.deadline, self.running.next()).await {
+                return Some(answer);
+            }
+            self.start_round();
+        }
+        self.running.next().await
+    }
+
+    /// A round's messages go one after another: each may hold as much as a server will queue.
+    fn start_round(&mut self) {
+        let mut indices = mem::take(&mut self.waiting);
+        indices.sort_unstable();
+        let parts = pack(&self.requests, &self.uploads, &indices, LIMITS);
+        let client = self.client.clone();
+        let answers = stream::iter(parts).flat_map(move |part| exchange(client.clone(), part));
+        self.running.push(answers.boxed());
+    }
+}
