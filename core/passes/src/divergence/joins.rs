@@ -250,6 +250,10 @@ impl Search<'_> {
             self.budget.spend()?;
             self.found.push((branch, Effect::Exit(left)));
             self.not_left = cycles.all[left].parent;
+            // If its header can also head the cycle around it, lanes that left meet the others there.
+            if let Some(parent) = self.not_left.filter(|&parent| cycles.all[parent].irreducible) {
+                self.scramble(branch, cycles.all[left].header, parent)?;
+            }
         }
         match self.labels[point.index()] {
             None => {

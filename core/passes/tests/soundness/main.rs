@@ -146,6 +146,25 @@ fn a_wave_wide_result_may_go_stale_within_an_irreducible_cycle() {
     (0..8).for_each(|seed| check(&program, seed, &mut Tally::default()));
 }
 
+/// With `%p` as the header, both edges to it are back edges, and lanes take different ones.
+#[test]
+fn an_inner_loop_at_an_entry_may_be_the_outer_cycle() {
+    let text = "target triple = \"amdgcn-amd-amdhsa\"
+        define amdgpu_kernel void @k(i32 %a) {
+        entry: %x = call i32 @llvm.amdgcn.workitem.id.x()
+               %low = icmp ult i32 %a, 64  br i1 %low, label %p, label %q
+        p: %way = phi i32 [ 0, %entry ], [ 1, %p ], [ 2, %q ]
+           %i = phi i32 [ 0, %entry ], [ %next, %p ], [ 4, %q ]
+           %next = add i32 %i, 1  %inner = icmp ult i32 %i, %x
+           br i1 %inner, label %p, label %q
+        q: %j = phi i32 [ 0, %entry ], [ %i, %p ]
+           %outer = icmp ult i32 %j, 4  br i1 %outer, label %p, label %end
+        end: ret void }";
+    let launches = vec![("k".into(), [4, 1, 1])];
+    let program = Program { text: text.into(), wave_size: 32, launches };
+    (0..16).for_each(|seed| check(&program, seed, &mut Tally::default()));
+}
+
 #[test]
 fn a_call_may_sink_into_a_block_whose_first_call_sinks_further() {
     let text = "target triple = \"amdgcn-amd-amdhsa\"
