@@ -1,5 +1,6 @@
 //! The `wavesmith.v1` gRPC interface, generated from the `.proto` files beside this crate.
 
+#[allow(clippy::large_enum_variant, reason = "the large variant is the usual one")]
 pub mod v1 {
     tonic::include_proto!("wavesmith.v1");
 }

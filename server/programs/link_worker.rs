@@ -17,7 +17,8 @@ fn main() -> ExitCode {
 }
 
 fn serve(mut channel: Channel) -> io::Result<()> {
-    channel.start(Profile::Linker, |_| Ok(((), wavesmith_link::version())))?;
+    let startup = channel.receive()?;
+    channel.start(startup, Profile::Linker, |_| Ok(((), wavesmith_link::version())))?;
     loop {
         let mut afterwards = Afterwards::Reuse;
         let reply = match channel.receive()? {

@@ -1,14 +1,22 @@
 //! The worker that drives LLVM.
 
+mod prober;
+
 use std::{io, process::ExitCode};
 
-use wavesmith_ir::call_graph::CallGraph;
-use wavesmith_ir::{Diagnostic, diagnostic::any_error, settings::Settings};
+use wavesmith_ir::{
+    Diagnostic,
+    call_graph::CallGraph,
+    diagnostic::any_error,
+    edit::{AttributeEdit, Edits},
+    settings::{Goal, Machine, Settings},
+    view,
+};
 use wavesmith_llvm::{DeviceLibraries, Engine, Prepared, Unit};
-use wavesmith_passes::{check, summary::summarise};
+use wavesmith_passes::{check, legality, registers, summary::summarise};
 use wavesmith_worker::{
     channel::{self, Afterwards, Channel},
-    protocol::{Emitted, Job, Optimised, Read, ReadModule},
+    protocol::{Emitted, Ir, Job, Optimised, Read, ReadModule, Startup},
     sandbox::Profile,
 };
 
@@ -22,20 +30,24 @@ fn main() -> ExitCode {
 
 /// Modules are freed after the reply has gone, while the server is busy with it.
 fn serve(mut channel: Channel) -> io::Result<()> {
-    let (engine, device_libraries) = channel.start(Profile::Compiler, |startup| {
-        let engine = Engine::load(&startup.library)?;
+    let startup: Startup = channel.receive()?;
+    let probes = startup.probes;
+    let profile = if probes { Profile::Prober } else { Profile::Compiler };
+    let (engine, device_libraries) = channel.start(startup, profile, |startup| {
+        let load = if probes { Engine::load_for_trials } else { Engine::load };
+        let engine = load(&startup.library)?;
         let version = engine.version().map(|number| number.to_string()).join(".");
         let libraries =
             startup.device_libraries.into_iter().map(|(name, bytes)| (name, bytes.into()));
         Ok(((engine, DeviceLibraries::new(libraries)), version))
     })?;
-    let mut current = None;
+    let mut current: Option<Unit> = None;
     loop {
         match (channel.receive()?, current.take()) {
             (Job::Read { module, libraries, settings }, _) => {
                 let libraries: Vec<&[u8]> = libraries.iter().map(AsRef::as_ref).collect();
                 let mut found = Vec::new();
-                let prepared = Prepared::read(
+                let mut prepared = Prepared::read(
                     &engine,
                     &module,
                     &libraries,
@@ -45,50 +57,82 @@ fn serve(mut channel: Channel) -> io::Result<()> {
                 );
                 drop(module);
                 let module =
-                    prepared.as_ref().and_then(|each| describe(each, &settings, &mut found));
+                    prepared.as_mut().and_then(|each| describe(each, &settings, &mut found));
                 channel.send(&Read { diagnostics: found, module }, Afterwards::Reuse)?;
             }
-            (Job::Optimise { ir, settings, machine }, _) => {
-                let unit = Unit::parse(&engine, &ir, &settings, &machine)
-                    .and_then(|mut unit| unit.optimise().map(|()| unit));
-                let diagnostics = match &unit {
-                    Ok(unit) => unit.take_diagnostics(),
-                    Err(error) => vec![error.clone()],
-                };
-                current = unit.ok().filter(|_| !any_error(&diagnostics));
+            (Job::Optimise { ir, stamps, settings, machine }, _) => {
+                let (diagnostics, as_written);
+                (diagnostics, current, as_written) =
+                    match optimise(&engine, &ir, stamps, &settings, &machine) {
+                        Ok((unit, as_written)) => (unit.take_diagnostics(), Some(unit), as_written),
+                        Err(error) => (vec![error], None, None),
+                    };
                 let afterwards = after(&diagnostics);
-                let view = current.as_ref().map(Unit::view);
-                channel.send(&Optimised { diagnostics, view }, afterwards)?;
+                let view = current.as_ref().filter(|_| !any_error(&diagnostics)).map(Unit::view);
+                channel.send(&Optimised { diagnostics, view, as_written }, afterwards)?;
             }
-            (Job::Emit, Some(mut unit)) => {
-                let wavesmith_llvm::Emitted { object, text, diagnostics } = unit.emit();
+            (Job::Emit(edits), Some(mut unit)) => {
+                let wavesmith_llvm::Emitted { object, text, diagnostics } = unit.emit(&edits);
                 let afterwards = after(&diagnostics);
                 let reply = Emitted { diagnostics, object: object.into(), text: text.into() };
                 channel.send(&reply, afterwards)?;
+            }
+            (Job::Probe { selector, trials }, _) if probes => {
+                let answers = prober::probe(&engine, selector, &trials);
+                channel.send(&answers.map_err(|error| error.to_string()), Afterwards::Reuse)?;
             }
             _ => return Err(io::Error::other("not a job for this worker")),
         }
     }
 }
 
+/// What must see every instruction of the module runs here, so that the server gets only summaries.
 fn describe(
-    prepared: &Prepared,
+    prepared: &mut Prepared,
     settings: &Settings,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<ReadModule> {
     diagnostics.extend(check::input(&prepared.view, settings, &prepared.machine));
+    let limits = registers::resolve(&prepared.view, settings);
+    diagnostics.extend(limits.diagnostics);
     if any_error(diagnostics) && !settings.goal.is_analysis() {
         return None;
     }
+    prepared.set_attributes(limits.edits);
+
+    let (view, machine) = (&prepared.view, prepared.machine.clone());
+    let why_whole = match settings.goal {
+        _ if settings.whole_module => Some("the request asks for the module to be compiled whole"),
+        Goal::Hsaco => wavesmith_units::why_whole(view),
+        _ => Some("only a code object can be put together from several units"),
+    };
     Some(ReadModule {
-        machine: prepared.machine.clone(),
-        summary: summarise(
-            &prepared.view,
-            &CallGraph::new(&prepared.view, settings),
-            &prepared.machine,
-        ),
-        ir: prepared.bitcode(diagnostics).into(),
+        summary: summarise(view, &CallGraph::new(view, settings), &machine),
+        register_limits: limits.budgets,
+        incompatible: legality::incompatible_functions(view, machine.target.gpu),
+        ir: match why_whole {
+            None => Ir::Text(prepared.text()),
+            Some(reason) => Ir::Whole {
+                bitcode: prepared.bitcode(diagnostics).into(),
+                reason: (!settings.goal.is_analysis()).then(|| reason.to_owned()),
+            },
+        },
+        machine,
     })
+}
+
+fn optimise(
+    engine: &Engine,
+    ir: &[u8],
+    stamps: Vec<AttributeEdit>,
+    settings: &Settings,
+    machine: &Machine,
+) -> Result<(Unit, Option<view::Module>), Diagnostic> {
+    let mut unit = Unit::parse(engine, ir, settings, machine)?;
+    unit.edit(&Edits { attributes: stamps, ..Edits::default() })?;
+    let as_written = (settings.goal.is_analysis() && !settings.run_optimiser).then(|| unit.view());
+    unit.optimise()?;
+    Ok((unit, as_written))
 }
 
 fn after(diagnostics: &[Diagnostic]) -> Afterwards {

@@ -22,13 +22,15 @@ use crate::{
     admission::{Admission, Load},
     cache::{Cache, Flights, Key},
     error::Error,
-    pipeline::{self, Run},
+    memo::SolverMemo,
+    pipeline::{self, Run, UnitFlights},
     progress::{Board, Progress},
     report::{Reply, is_repeatable},
-    request::{Digest, Request},
+    request::{CacheUse, Digest, Request},
     threads::Threads,
     toolchain::{Engine, Toolchain},
-    workers::Scheduler,
+    verify::Verifier,
+    workers::{Caller, Priority, Scheduler},
 };
 
 /// How long a reply waits for its entry to reach the disk, where it outlives a `kill -9`.
@@ -38,6 +40,8 @@ pub struct Compiler {
     pub config: Config,
     pub toolchain: Toolchain,
     pub cache: Cache,
+    pub memo: SolverMemo,
+    pub unit_flights: UnitFlights,
     pub threads: Threads,
     pub llvm_slots: Arc<Scheduler>,
     /// Links are short. They have slots of their own, so that none waits behind a long unit.
@@ -45,6 +49,7 @@ pub struct Compiler {
     pub admission: Admission,
     pub board: Board,
     pub counters: Counters,
+    verifier: Verifier,
     flights: Flights<Result<Answer, Error>, Shared>,
 }
 
@@ -53,6 +58,8 @@ pub struct Counters {
     pub requests: AtomicU64,
     pub cache_hits: AtomicU64,
     pub units_compiled: AtomicU64,
+    pub cache_hits_verified: AtomicU64,
+    pub cache_mismatches: AtomicU64,
 }
 
 #[derive(Clone)]
@@ -72,9 +79,13 @@ struct Shared {
 impl Compiler {
     pub async fn start(config: Config, outdated: &CancellationToken) -> Result<Arc<Self>> {
         let queue = Load { requests: config.queue_length.get(), bytes: config.queue_bytes.0 };
+        let memo_bytes = config.memory_cache.0 / 8;
         Ok(Arc::new(Self {
             toolchain: Toolchain::start(&config, outdated).await?,
-            cache: Cache::open(config.memory_cache.0, config.disk()),
+            cache: Cache::open(config.memory_cache.0 - memo_bytes, config.disk()),
+            memo: SolverMemo::new(memo_bytes),
+            unit_flights: Flights::default(),
+            verifier: Verifier::new(config.verify_cache),
             threads: Threads::new(config.workers().max(2))?,
             llvm_slots: Scheduler::new(config.workers()),
             link_slots: Scheduler::new(config.workers()),
@@ -104,18 +115,26 @@ impl Compiler {
         engine: &Arc<Engine>,
         request: &Request,
     ) -> Result<Answer, Error> {
-        let digests: Vec<_> = request.sources().map(|source| source.digest).collect();
+        let digests: Vec<_> = request.sources.iter().map(|source| source.digest).collect();
         let inputs = (&engine.identity, self.toolchain.device_libraries_key, digests);
         let key = Key::of("reply", &(inputs, &request.settings));
-        if request.use_cache
+        if request.cache_use == CacheUse::Full
             && let Some(reply) = self.cached(key).await?
         {
+            if self.verifier.picks(&key) {
+                match self.resolve(request).await {
+                    Ok(sources) => self.verify(engine, request, sources, key, &reply),
+                    Err(missing) => {
+                        self.verifier.await_upload(key);
+                        return Ok(Answer::Missing(missing));
+                    }
+                }
+            }
             return Ok(Answer::Reply(Box::new(reply)));
         }
 
         let deadline = request.timeout.map(|timeout| Instant::now() + timeout);
-        let asked = request.timeout.unwrap_or_default().min(self.config.max_step_time);
-        let step_time = self.config.step_time.max(asked);
+        let step_time = self.step_time(request);
         loop {
             let start = || {
                 let shared = Shared { progress: Progress::default(), step_time };
@@ -123,11 +142,11 @@ impl Compiler {
                     Arc::clone(engine),
                     request.clone(),
                     key,
-                    shared.clone(),
+                    shared.progress.clone(),
                 );
                 (shared, work)
             };
-            let flight = match request.use_cache {
+            let flight = match request.cache_use == CacheUse::Full {
                 true => self.flights.join(key, start),
                 false => Flights::default().join(key, start),
             };
@@ -166,10 +185,10 @@ impl Compiler {
         engine: Arc<Engine>,
         request: Request,
         key: Key,
-        Shared { progress, step_time }: Shared,
+        progress: Progress,
     ) -> Result<Answer, Error> {
         // An identical flight may have landed between the look-up and the start of this one.
-        if request.use_cache
+        if request.cache_use == CacheUse::Full
             && let Some(reply) = self.cached(key).await?
         {
             return Ok(Answer::Reply(Box::new(reply)));
@@ -187,18 +206,14 @@ impl Compiler {
         }
         let _place = self.admission.admit(size)?;
 
-        let run = Run {
-            ticket: self.llvm_slots.ticket(request.caller),
-            compiler: Arc::clone(&self),
-            engine,
-            settings: request.settings,
-            caller: request.caller,
-            use_cache: request.use_cache,
-            step_time,
-            progress,
-        };
-        let mut reply = pipeline::run(Arc::new(run), sources).await?;
-        if request.use_cache && is_repeatable(&reply.report.diagnostics) {
+        let run = self.run(&engine, &request, progress);
+        let mut reply = pipeline::run(Arc::new(run), sources.clone()).await?;
+        let stats = reply.report.stats;
+        let reused_units = !reply.output.is_empty() && stats.units_compiled < stats.units_total;
+        if reused_units && self.verifier.picks(&key) {
+            self.verify(&engine, &request, sources, key, &reply);
+        }
+        if request.cache_use == CacheUse::Full && is_repeatable(&reply.report.diagnostics) {
             let entry;
             (entry, reply) =
                 self.threads.run_if_large(reply.output.len(), || (reply.encode(), reply)).await?;
@@ -208,13 +223,49 @@ impl Compiler {
         Ok(Answer::Reply(Box::new(reply)))
     }
 
+    fn step_time(&self, request: &Request) -> Duration {
+        let asked = request.timeout.unwrap_or_default().min(self.config.max_step_time);
+        self.config.step_time.max(asked)
+    }
+
+    fn run(self: &Arc<Self>, engine: &Arc<Engine>, request: &Request, progress: Progress) -> Run {
+        Run {
+            compiler: Arc::clone(self),
+            engine: Arc::clone(engine),
+            settings: request.settings.clone(),
+            caller: request.caller,
+            ticket: self.llvm_slots.ticket(request.caller),
+            cache_use: request.cache_use,
+            step_time: self.step_time(request),
+            progress,
+        }
+    }
+
+    fn verify(
+        self: &Arc<Self>,
+        engine: &Arc<Engine>,
+        request: &Request,
+        sources: Vec<Bytes>,
+        key: Key,
+        served: &Reply,
+    ) {
+        let caller = Caller { client: 0, priority: Priority::Background };
+        let again = Request { caller, cache_use: CacheUse::Refresh, ..request.clone() };
+        self.verifier.start(
+            self.run(engine, &again, Progress::default()),
+            sources,
+            key,
+            served.clone(),
+        );
+    }
+
     /// The bytes of the module and its libraries, or the digests of those that are not at hand.
     /// Uploads stay in memory for a while, since the same files often come back for another GPU.
     async fn resolve(&self, request: &Request) -> Result<Vec<Bytes>, Vec<Digest>> {
         let (mut found, mut missing) = (Vec::new(), Vec::new());
-        for source in request.sources() {
+        for source in &request.sources {
             let key = Key::of("upload", &source.digest);
-            let bytes = match (&source.bytes, request.use_cache) {
+            let bytes = match (&source.bytes, request.cache_use == CacheUse::Full) {
                 (Some(bytes), true) if bytes.len() as u64 <= self.config.memory_cache.0 / 32 => {
                     self.cache.put_in_memory(key, bytes.clone());
                     Some(bytes.clone())

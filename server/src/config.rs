@@ -62,6 +62,10 @@ pub struct Config {
     #[arg(long, env = "WAVESMITH_MAX_STEP_TIME", value_name = "SECONDS", default_value = "3600", value_parser = seconds)]
     pub max_step_time: Duration,
 
+    /// Compile this share of the cache's hits again in the background, and log any difference.
+    #[arg(long, env = "WAVESMITH_VERIFY_CACHE", value_name = "FRACTION", default_value = "0", value_parser = fraction)]
+    pub verify_cache: f64,
+
     /// Exit after this long without a request, and let clients stop the server.
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub idle_exit: Option<Duration>,
@@ -112,4 +116,9 @@ fn seconds(text: &str) -> Result<Duration, String> {
     let year = Duration::from_secs(365 * 24 * 3600);
     let seconds = seconds.filter(|seconds| !seconds.is_zero() && *seconds <= year);
     seconds.ok_or_else(|| "expected a number of seconds, above 0 and at most a year".to_owned())
+}
+
+fn fraction(text: &str) -> Result<f64, String> {
+    let fraction = text.parse().ok().filter(|number| (0.0..=1.0).contains(number));
+    fraction.ok_or_else(|| "expected a number from 0 to 1".to_owned())
 }

@@ -10,6 +10,7 @@ mod error;
 mod grpc;
 mod installation;
 mod lifetime;
+mod memo;
 mod pipeline;
 mod progress;
 mod report;
@@ -17,6 +18,7 @@ mod request;
 mod serve;
 mod threads;
 mod toolchain;
+mod verify;
 mod workers;
 
 pub use config::Config;

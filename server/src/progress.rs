@@ -53,6 +53,11 @@ impl Progress {
     pub fn begin(&self, step: Step) {
         self.position().step = step;
     }
+
+    pub fn set_units(&self, done: usize, total: usize) {
+        let mut position = self.position();
+        (position.units_done, position.units_total) = (done as u32, total as u32);
+    }
 }
 
 /// The running requests that have an id.

@@ -3,8 +3,10 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
-    Code, Diagnostic, code_object::KernelResources, diagnostic::any_error, target::Target,
+    Code, Diagnostic, code_object::KernelResources, diagnostic::any_error, fact::Fact,
+    target::Target,
 };
+use wavesmith_passes::registers::Budget;
 
 #[derive(Clone, Default)]
 pub struct Reply {
@@ -21,6 +23,14 @@ pub struct Report {
     pub target: Option<Target>,
     pub code_object_version: u32,
     pub compiler: Identity,
+    pub register_limits: Vec<Budget>,
+    pub kept_together: Vec<KernelGroup>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct KernelGroup {
+    pub kernels: Vec<String>,
+    pub reason: String,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,6 +45,7 @@ pub struct Function {
     pub kernel: bool,
     pub attributes: Vec<(String, String)>,
     pub divergent_values: Vec<String>,
+    pub facts: Vec<Fact>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]

@@ -12,22 +12,23 @@ pub type Digest = [u8; 32];
 
 #[derive(Clone)]
 pub struct Request {
-    pub module: Source,
-    pub libraries: Vec<Source>,
+    /// The module, then its libraries.
+    pub sources: Vec<Source>,
     pub settings: Settings,
     pub llvm_major: Option<u32>,
-    pub use_cache: bool,
+    pub cache_use: CacheUse,
     pub timeout: Option<Duration>,
     /// The name under which its progress can be asked for, if not empty.
     pub id: String,
     pub caller: Caller,
 }
 
-impl Request {
-    /// The module, then its libraries.
-    pub fn sources(&self) -> impl Iterator<Item = &Source> {
-        std::iter::once(&self.module).chain(&self.libraries)
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CacheUse {
+    Full,
+    /// Reads nothing, and replaces what is there.
+    Refresh,
+    Off,
 }
 
 #[derive(Clone)]
@@ -35,4 +36,10 @@ pub struct Source {
     pub digest: Digest,
     /// `None` where the client has only offered the digest.
     pub bytes: Option<Bytes>,
+}
+
+impl Source {
+    pub fn upload(bytes: Bytes) -> Self {
+        Self { digest: blake3::hash(&bytes).into(), bytes: Some(bytes) }
+    }
 }

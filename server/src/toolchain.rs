@@ -18,6 +18,8 @@ use crate::{
 
 /// More are started when there is work for them.
 const WARM_WORKERS: usize = 4;
+/// About 300 bytes each.
+const MAX_VERDICTS: u64 = 50_000;
 
 pub struct Toolchain {
     /// In the order in which they are tried. Never empty.
@@ -35,6 +37,9 @@ pub struct Engine {
     pub build: String,
     pub identity: Identity,
     pub pool: Arc<Pool>,
+    pub prober: Arc<Pool>,
+    /// What the prober has found out.
+    pub verdicts: moka::sync::Cache<Key, bool>,
 }
 
 impl Toolchain {
@@ -56,9 +61,14 @@ impl Toolchain {
         let start_engine = async |library: PathBuf| {
             let library = std::path::absolute(library)?;
             let build = installation::build_of(&library)?;
-            let startup =
-                Startup { memory_bytes, library, device_libraries: device_libraries.clone() };
-            anyhow::Ok((start("wavesmith-llvm-worker", startup).await?, build))
+            let startup = Startup { memory_bytes, library, ..Startup::default() };
+            let compiler =
+                Startup { device_libraries: device_libraries.clone(), ..startup.clone() };
+            let prober = Startup { probes: true, ..startup };
+            let program = "wavesmith-llvm-worker";
+            let (compiler, prober) =
+                try_join(start(program, compiler), start(program, prober)).await?;
+            anyhow::Ok((compiler, prober.0, build))
         };
         let ((linker, linker_version), started) = try_join(
             start("wavesmith-link-worker", Startup { memory_bytes, ..Startup::default() }),
@@ -67,7 +77,7 @@ impl Toolchain {
         .await?;
 
         let mut engines: Vec<Arc<Engine>> = Vec::new();
-        for ((pool, version), build) in started {
+        for ((pool, version), prober, build) in started {
             let major = version.split('.').next().unwrap_or_default().parse()?;
             ensure!(
                 SUPPORTED_LLVMS.contains(&major),
@@ -82,7 +92,16 @@ impl Toolchain {
                 llvm: format!("{version} ({build})"),
                 linker: linker_version.clone(),
             };
-            engines.push(Arc::new(Engine { major, version, build, identity, pool }));
+            let verdicts = moka::sync::Cache::new(MAX_VERDICTS);
+            engines.push(Arc::new(Engine {
+                major,
+                version,
+                build,
+                identity,
+                pool,
+                prober,
+                verdicts,
+            }));
         }
         engines.sort_by_key(|engine| engine.major);
         (1..config.workers().min(WARM_WORKERS)).for_each(|_| engines[0].pool.warm());

@@ -2,6 +2,7 @@
 //! program costs a link.
 #![cfg(feature = "server")]
 
+mod analyses;
 mod batch;
 mod cache;
 mod cases;

@@ -33,6 +33,7 @@ pub struct Settings {
     pub assume_divergent: bool,
     /// Sets aside the module's own `target-cpu` and that processor's features.
     pub retarget: bool,
+    pub whole_module: bool,
 }
 
 /// The register limits that a request sets for one kernel. `Some(0)` lifts the kernel's own.
@@ -61,6 +62,21 @@ impl Settings {
             global_isel: false,
             assume_divergent: false,
             retarget: false,
+            whole_module: false,
+        }
+    }
+
+    /// Without what reading a module has already written into it.
+    pub fn for_units(&self) -> Self {
+        Self {
+            goal: self.goal,
+            opt_level: self.opt_level,
+            run_optimiser: self.run_optimiser,
+            world: self.world,
+            features: self.features.clone(),
+            global_isel: self.global_isel,
+            assume_divergent: self.assume_divergent,
+            ..Self::new(self.target)
         }
     }
 

@@ -62,8 +62,12 @@ fn link_and_check(objects: &[&[u8]], names: &[String]) -> Result<Linked, Errors>
     let metadata = Metadata::merge(objects.iter().flat_map(|object| &object.notes))?;
     let merged = metadata.encode(names);
 
-    let run = lld::run(&archive::pack(&objects, &merged)?)
-        .map_err(|error| Diagnostic::error(Code::Link, format!("cannot run lld: {error}")))?;
+    let run = lld::run(&archive::pack(&objects, &merged)?).map_err(|error| {
+        Diagnostic::error(
+            Code::MemoryLimit,
+            format!("lld cannot start within the memory limit: {error}"),
+        )
+    })?;
     let warnings = messages::diagnostics(&run);
     let Ok(code_object) = run.output else { return Err(Errors(warnings)) };
 

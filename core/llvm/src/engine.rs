@@ -69,7 +69,19 @@ pub struct Engine {
 impl Engine {
     /// A process can load only one library. Each thread that uses it needs an engine of its own.
     pub fn load(library: &Path) -> Result<Self, String> {
-        api::initialise(library, FLAGS)?;
+        Self::with_flags(library, FLAGS)
+    }
+
+    /// Loads LLVM for [`Self::compiles`], where no call may be folded away before it is selected.
+    pub fn load_for_trials(library: &Path) -> Result<Self, String> {
+        Self::with_flags(
+            library,
+            &[FLAGS, &["-amdgpu-enable-uniform-intrinsic-combine=false"]].concat(),
+        )
+    }
+
+    fn with_flags(library: &Path, flags: &[&str]) -> Result<Self, String> {
+        api::initialise(library, flags)?;
         Ok(Self { machines: RefCell::default() })
     }
 

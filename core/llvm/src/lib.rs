@@ -11,8 +11,10 @@ mod fold;
 mod lift;
 mod messages;
 mod read;
+mod trial;
 mod unit;
 
 pub use engine::Engine;
 pub use read::{DeviceLibraries, Prepared};
+pub use trial::TrialTarget;
 pub use unit::{Emitted, Unit};

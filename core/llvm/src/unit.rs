@@ -88,9 +88,9 @@ impl Unit {
     }
 
     /// The code generator verifies its input, so this does not.
-    pub fn emit(&mut self) -> Emitted {
+    pub fn emit(&mut self, edits: &Edits) -> Emitted {
         let mut emitted = Emitted::default();
-        if let Err(error) = self.emit_into(&mut emitted) {
+        if let Err(error) = self.edit(edits).and_then(|()| self.emit_into(&mut emitted)) {
             emitted.diagnostics.push(error);
         }
         emitted

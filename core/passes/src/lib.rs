@@ -13,3 +13,4 @@ pub mod registers;
 pub mod sinking;
 mod solver;
 pub mod summary;
+pub mod unit;

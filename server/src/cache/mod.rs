@@ -85,7 +85,7 @@ impl Cache {
         self.disk.as_ref().map_or(0, Disk::bytes)
     }
 
-    fn get_from_memory(&self, key: &Key) -> Option<Bytes> {
+    pub fn get_from_memory(&self, key: &Key) -> Option<Bytes> {
         let hit = self.memory.get(key)?;
         // Otherwise the entries in most use would be the first to leave the disk.
         if let Some(disk) = &self.disk

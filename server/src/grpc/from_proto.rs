@@ -1,59 +1,41 @@
 //! Turns protobuf messages into requests.
 
 use std::{
+    collections::BTreeMap,
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     time::Duration,
 };
 
-use tonic::transport::server::UdsConnectInfo;
+use tonic::{Status, transport::server::UdsConnectInfo};
 use wavesmith_ir::{
     Code, Diagnostic,
     diagnostic::excerpt,
     gpu::is_feature,
-    settings::{Goal, MathControls, Settings, World, split_features, wave_size_of},
+    settings::{Goal, MathControls, RegisterLimit, Settings, World, split_features, wave_size_of},
     target::Target,
 };
 use wavesmith_proto::v1;
 
 use crate::{
-    request::{Request, Source},
+    request::{CacheUse, Request, Source},
     workers::{Caller, Priority},
 };
 
-const MAX_LIBRARIES: usize = 256;
+/// A module and its libraries.
+pub const MAX_SOURCES: usize = 257;
 const MAX_ID_BYTES: usize = 128;
+const MAX_FEATURES: usize = 1024;
 
-/// What `Compile` and `Analyze` have in common.
+/// What the calls that take a module have in common.
+#[derive(Clone)]
 pub struct Fields {
-    pub module: Option<v1::Module>,
-    pub libraries: Vec<v1::Module>,
+    /// The module, then its libraries.
+    pub sources: Vec<Source>,
     pub target: String,
     pub goal: Goal,
-    pub options: Option<v1::Options>,
+    pub options: v1::Options,
     pub request_id: String,
-}
-
-impl Fields {
-    pub fn upload_bytes(&self) -> usize {
-        let size = |module: &v1::Module| match &module.source {
-            Some(v1::module::Source::Data(bytes)) => bytes.len(),
-            _ => 0,
-        };
-        self.module.iter().chain(&self.libraries).map(size).sum()
-    }
-}
-
-pub enum Rejection {
-    /// A mistake of the user's, which gets a report.
-    Refused(Box<Diagnostic>),
-    /// A mistake of the client program's, which gets a gRPC error.
-    Malformed(String),
-}
-
-impl From<Diagnostic> for Rejection {
-    fn from(diagnostic: Diagnostic) -> Self {
-        Self::Refused(Box::new(diagnostic))
-    }
+    pub retarget: bool,
 }
 
 /// A client is a TCP connection, or a process at a Unix socket.
@@ -64,49 +46,80 @@ pub fn caller<T>(request: &tonic::Request<T>) -> Caller {
     Caller { client, priority: Priority::Interactive }
 }
 
-pub fn goal(emit: i32) -> Result<Goal, String> {
+pub fn goal(emit: i32) -> Result<Goal, Status> {
     match v1::Emit::try_from(emit) {
         Ok(v1::Emit::Unspecified | v1::Emit::Hsaco) => Ok(Goal::Hsaco),
         Ok(v1::Emit::Object) => Ok(Goal::Object),
         Ok(v1::Emit::Assembly) => Ok(Goal::Assembly),
         Ok(v1::Emit::Llvm) => Ok(Goal::Llvm),
-        Err(_) => Err(format!("emit is {emit}, which this server does not know")),
+        Err(_) => Err(Status::invalid_argument(format!(
+            "emit is {emit}, which this server does not know"
+        ))),
     }
 }
 
-/// Hashes whatever was uploaded.
-pub fn request(fields: Fields, caller: Caller) -> Result<Request, Rejection> {
-    if fields.request_id.len() > MAX_ID_BYTES {
-        return Err(Rejection::Malformed(format!("request_id is over {MAX_ID_BYTES} bytes long")));
+/// A mistake here is the user's, and gets a report.
+pub fn request(fields: Fields, mut caller: Caller) -> Result<Request, Diagnostic> {
+    let options = fields.options;
+    if fields.sources.len() > MAX_SOURCES || options.features.len() > MAX_FEATURES {
+        let libraries = MAX_SOURCES - 1;
+        let message =
+            format!("a request may have at most {libraries} libraries and {MAX_FEATURES} features");
+        return Err(Diagnostic::error(Code::SizeLimit, message));
     }
-    if fields.libraries.len() > MAX_LIBRARIES {
-        let message = format!("a request may have at most {MAX_LIBRARIES} libraries");
-        return Err(Diagnostic::error(Code::SizeLimit, message).into());
+    match options.priority() {
+        v1::Priority::Unspecified => {}
+        v1::Priority::Interactive => caller.priority = Priority::Interactive,
+        v1::Priority::Batch => caller.priority = Priority::Batch,
     }
-    let options = fields.options.unwrap_or_default();
+    let settings = settings(Target::parse(&fields.target)?, fields.goal, &options)?;
     Ok(Request {
-        settings: settings(Target::parse(&fields.target)?, fields.goal, &options)?,
-        module: source(fields.module.unwrap_or_default())?,
-        libraries: fields.libraries.into_iter().map(source).collect::<Result<_, _>>()?,
+        sources: fields.sources,
+        settings: Settings { retarget: fields.retarget, ..settings },
         llvm_major: stated(options.llvm_major),
-        use_cache: !options.no_cache,
+        cache_use: if options.no_cache { CacheUse::Off } else { CacheUse::Full },
         timeout: stated(options.timeout_ms).map(|limit| Duration::from_millis(limit.into())),
         id: fields.request_id,
         caller,
     })
 }
 
-fn source(module: v1::Module) -> Result<Source, Rejection> {
-    match module.source {
-        Some(v1::module::Source::Data(bytes)) => {
-            Ok(Source { digest: blake3::hash(&bytes).into(), bytes: Some(bytes) })
+pub fn request_id(id: String) -> Result<String, Status> {
+    match id.len() > MAX_ID_BYTES {
+        true => {
+            Err(Status::invalid_argument(format!("request_id is over {MAX_ID_BYTES} bytes long")))
         }
+        false => Ok(id),
+    }
+}
+
+pub fn upload_bytes(module: &v1::Module) -> usize {
+    match &module.source {
+        Some(v1::module::Source::Data(bytes)) => bytes.len(),
+        _ => 0,
+    }
+}
+
+/// Hashes an upload. A mistake here is the client program's, and gets a gRPC error.
+pub fn source(module: v1::Module) -> Result<Source, Status> {
+    match module.source {
+        Some(v1::module::Source::Data(bytes)) => Ok(Source::upload(bytes)),
         Some(v1::module::Source::Digest(digest)) => match digest[..].try_into() {
             Ok(digest) => Ok(Source { digest, bytes: None }),
-            Err(_) => Err(Rejection::Malformed("a digest is 32 bytes of BLAKE3".into())),
+            Err(_) => Err(Status::invalid_argument("a digest is 32 bytes of BLAKE3")),
         },
-        None => Err(Rejection::Malformed("a module needs its data or its digest".into())),
+        None => Err(Status::invalid_argument("a module needs its data or its digest")),
     }
+}
+
+fn register_limits(limits: &[v1::RegisterLimit]) -> Vec<RegisterLimit> {
+    let mut merged: BTreeMap<&str, RegisterLimit> = BTreeMap::new();
+    for v1::RegisterLimit { kernel, vgprs, sgprs } in limits {
+        let none = || RegisterLimit { kernel: kernel.clone(), vgprs: None, sgprs: None };
+        let limit = merged.entry(kernel).or_insert_with(none);
+        (limit.vgprs, limit.sgprs) = (vgprs.or(limit.vgprs), sgprs.or(limit.sgprs));
+    }
+    merged.into_values().collect()
 }
 
 fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Settings, Diagnostic> {
@@ -168,7 +181,11 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
             denormals_are_zero: math.denormals_are_zero,
             approximate_sqrt: math.approximate_sqrt,
         },
-        ..Settings::new(target)
+        register_limits: register_limits(&options.register_limits),
+        global_isel: options.global_isel,
+        assume_divergent: options.assume_divergent,
+        retarget: false,
+        whole_module: options.whole_module,
     })
 }
 

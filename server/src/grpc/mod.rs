@@ -1,6 +1,8 @@
 //! The gRPC edge. No protobuf type goes further in than this module.
 
+mod batch;
 mod from_proto;
+mod questions;
 mod to_proto;
 
 use std::sync::{Arc, atomic::Ordering};
@@ -15,10 +17,12 @@ use crate::{
     compiler::{Answer, Compiler},
     lifetime::Lifetime,
     report::Reply,
-    workers::Caller,
+    request::Source,
+    workers::{Caller, Priority},
 };
-use from_proto::{Fields, Rejection};
+use from_proto::Fields;
 
+#[derive(Clone)]
 pub struct Service {
     compiler: Arc<Compiler>,
     lifetime: Arc<Lifetime>,
@@ -27,22 +31,34 @@ pub struct Service {
 
 pub fn service(compiler: Arc<Compiler>, lifetime: Arc<Lifetime>) -> CompilerServer<Service> {
     // The slack is for names and options. A larger message is refused from its length alone.
-    let limit = MAX_INPUT_BYTES as usize + (1 << 20);
+    let limit = MAX_INPUT_BYTES as usize + (8 << 20);
     CompilerServer::new(Service { compiler, lifetime, started: Instant::now() })
         .max_decoding_message_size(limit)
 }
 
 impl Service {
-    async fn answer(&self, fields: Fields, caller: Caller) -> Result<v1::CompileResponse, Status> {
+    async fn sources(&self, modules: Vec<v1::Module>) -> Result<Vec<Source>, Status> {
+        let size = modules.iter().map(from_proto::upload_bytes).sum();
+        let hash = move || modules.into_iter().map(from_proto::source).collect();
+        self.compiler.threads.run_if_large(size, hash).await.map_err(to_proto::status)?
+    }
+
+    async fn module_and_libraries(
+        &self,
+        module: Option<v1::Module>,
+        mut libraries: Vec<v1::Module>,
+    ) -> Result<Vec<Source>, Status> {
+        libraries.truncate(from_proto::MAX_SOURCES);
+        libraries.insert(0, module.unwrap_or_default());
+        self.sources(libraries).await
+    }
+
+    async fn answer(&self, fields: Fields, caller: Caller) -> Result<Answer, Status> {
         let _busy = self.lifetime.busy();
-        let convert = (fields.upload_bytes(), move || from_proto::request(fields, caller));
-        let request = self.compiler.threads.run_if_large(convert.0, convert.1).await;
-        let answer = match request.map_err(to_proto::status)? {
-            Ok(request) => self.compiler.answer(request).await.map_err(to_proto::status)?,
-            Err(Rejection::Refused(refusal)) => Answer::Reply(Box::new(Reply::refusal(*refusal))),
-            Err(Rejection::Malformed(problem)) => return Err(Status::invalid_argument(problem)),
-        };
-        Ok(to_proto::response(answer))
+        match from_proto::request(fields, caller) {
+            Ok(request) => self.compiler.answer(request).await.map_err(to_proto::status),
+            Err(refusal) => Ok(Answer::Reply(Box::new(Reply::refusal(refusal)))),
+        }
     }
 }
 
@@ -52,25 +68,52 @@ impl v1::compiler_server::Compiler for Service {
         &self,
         request: Request<v1::CompileRequest>,
     ) -> Result<Response<v1::CompileResponse>, Status> {
-        let caller = from_proto::caller(&request);
-        let v1::CompileRequest { module, target, emit, options, libraries, request_id } =
-            request.into_inner();
-        let goal = from_proto::goal(emit).map_err(Status::invalid_argument)?;
-        let fields = Fields { module, libraries, target, goal, options, request_id };
-        self.answer(fields, caller).await.map(Response::new)
+        let (caller, request) = (from_proto::caller(&request), request.into_inner());
+        let fields = Fields {
+            goal: from_proto::goal(request.emit)?,
+            request_id: from_proto::request_id(request.request_id)?,
+            sources: self.module_and_libraries(request.module, request.libraries).await?,
+            target: request.target,
+            options: request.options.unwrap_or_default(),
+            retarget: false,
+        };
+        Ok(Response::new(to_proto::response(self.answer(fields, caller).await?)))
+    }
+
+    type CompileBatchStream = batch::Results;
+
+    async fn compile_batch(
+        &self,
+        request: Request<v1::CompileBatchRequest>,
+    ) -> Result<Response<batch::Results>, Status> {
+        let caller = Caller { priority: Priority::Batch, ..from_proto::caller(&request) };
+        batch::start(self.clone(), request.into_inner(), caller).await.map(Response::new)
     }
 
     async fn analyze(
         &self,
         request: Request<v1::AnalyzeRequest>,
     ) -> Result<Response<v1::AnalyzeResponse>, Status> {
+        let (caller, request) = (from_proto::caller(&request), request.into_inner());
+        let fields = Fields {
+            goal: Goal::Analysis { values: request.values },
+            request_id: from_proto::request_id(request.request_id)?,
+            sources: self.module_and_libraries(request.module, request.libraries).await?,
+            target: request.target,
+            options: request.options.unwrap_or_default(),
+            retarget: false,
+        };
+        questions::analyse_targets(self, fields, request.more_targets, caller)
+            .await
+            .map(Response::new)
+    }
+
+    async fn check_legality(
+        &self,
+        request: Request<v1::CheckLegalityRequest>,
+    ) -> Result<Response<v1::CheckLegalityResponse>, Status> {
         let caller = from_proto::caller(&request);
-        let v1::AnalyzeRequest { module, target, options, libraries, request_id, values } =
-            request.into_inner();
-        let goal = Goal::Analysis { values };
-        let fields = Fields { module, libraries, target, goal, options, request_id };
-        let v1::CompileResponse { report, missing, .. } = self.answer(fields, caller).await?;
-        Ok(Response::new(v1::AnalyzeResponse { report, missing }))
+        questions::check_legality(self, request.into_inner(), caller).await.map(Response::new)
     }
 
     async fn get_capabilities(
@@ -106,6 +149,8 @@ impl v1::compiler_server::Compiler for Service {
             worker_failures: compiler.toolchain.worker_failures(),
             memory_cache_bytes: compiler.cache.memory_bytes(),
             disk_cache_bytes: compiler.cache.disk_bytes(),
+            cache_hits_verified: compiler.counters.cache_hits_verified.load(Ordering::Relaxed),
+            cache_mismatches: compiler.counters.cache_mismatches.load(Ordering::Relaxed),
         }))
     }
 

@@ -3,14 +3,17 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use rustc_hash::FxHashMap;
 use tonic::Status;
 use tonic_types::{ErrorDetails, StatusExt};
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Location,
     code_object::MAX_LOADED_BYTES,
+    fact::Fact,
     gpu::Gpu,
     settings::{MAX_INPUT_BYTES, MAX_OUTPUT_BYTES},
 };
+use wavesmith_passes::registers::{Budget, Register};
 use wavesmith_proto::v1;
 
 use crate::{
@@ -48,9 +51,27 @@ pub fn response(answer: Answer) -> v1::CompileResponse {
     }
 }
 
+pub fn batch_response(
+    job: u32,
+    result: Result<v1::CompileResponse, Status>,
+) -> v1::CompileBatchResponse {
+    use v1::compile_batch_response::Outcome;
+    let outcome = result.map(Outcome::Response).unwrap_or_else(|status| {
+        let delay = status.get_details_retry_info().and_then(|info| info.retry_delay);
+        Outcome::Error(v1::JobError {
+            code: status.code().into(),
+            message: status.message().to_owned(),
+            retry_after_ms: delay.map(|delay| delay.as_millis() as u32),
+        })
+    });
+    v1::CompileBatchResponse { job, outcome: Some(outcome) }
+}
+
 fn report(report: Report) -> v1::Report {
     let (stats, compiler) = (report.stats, &report.compiler);
     v1::Report {
+        register_limits: register_limits(&report),
+        targets: Vec::new(),
         refused: report.is_refused(),
         retryable: report.has(Code::WorkerKilled),
         compiler: Some(v1::CompilerIdentity {
@@ -70,20 +91,50 @@ fn report(report: Report) -> v1::Report {
         }),
         target: report.target.map(|target| target.to_string()).unwrap_or_default(),
         code_object_version: report.code_object_version,
+        kept_together: (report.kept_together.into_iter())
+            .map(|group| v1::KernelGroup { kernels: group.kernels, reason: group.reason })
+            .collect(),
     }
 }
 
-fn diagnostic(diagnostic: Diagnostic) -> v1::Diagnostic {
+fn register_limits(report: &Report) -> Vec<v1::RegisterBudget> {
+    let kernels = report.kernels.iter().map(|kernel| (&kernel.resources.name, &kernel.resources));
+    let kernels: FxHashMap<_, _> = kernels.filter(|_| !report.register_limits.is_empty()).collect();
+    let convert = |budget: &Budget| v1::RegisterBudget {
+        kernel: budget.kernel.clone(),
+        register: budget.register.name().to_owned(),
+        requested: budget.requested,
+        effective: budget.effective,
+        used: kernels.get(&budget.kernel).map_or(0, |kernel| match budget.register {
+            Register::Vgpr => kernel.vgprs,
+            Register::Sgpr => kernel.sgprs,
+        }),
+        reason: budget.reason.clone(),
+        overridden: budget.overridden,
+    };
+    report.register_limits.iter().map(convert).collect()
+}
+
+fn location(Location { file, line, column }: Location) -> v1::Location {
+    v1::Location { file, line, column }
+}
+
+fn fact(fact: Fact) -> v1::Fact {
+    v1::Fact {
+        kind: fact.kind.name().to_owned(),
+        subject: fact.subject,
+        causes: fact.causes,
+        location: fact.location.map(location),
+    }
+}
+
+pub fn diagnostic(diagnostic: Diagnostic) -> v1::Diagnostic {
     v1::Diagnostic {
         severity: diagnostic.severity.name().to_owned(),
         code: diagnostic.code.name().to_owned(),
         message: diagnostic.message,
         function: diagnostic.function.unwrap_or_default(),
-        location: (diagnostic.location).map(|at| v1::Location {
-            file: at.file,
-            line: at.line,
-            column: at.column,
-        }),
+        location: diagnostic.location.map(location),
         notes: diagnostic.notes,
     }
 }
@@ -112,6 +163,7 @@ fn function(function: Function) -> v1::Function {
         attributes: function.attributes.into_iter().collect(),
         divergent_values: function.divergent_values,
         kernel: function.kernel,
+        facts: function.facts.into_iter().map(fact).collect(),
     }
 }
 

@@ -17,9 +17,10 @@ use crate::{
 pub async fn finish(
     run: &Run,
     units: Vec<CompiledUnit>,
-    kernels: Vec<String>,
     report: &mut Report,
 ) -> Result<Bytes, Failure> {
+    let kernels =
+        report.functions.iter().filter(|each| each.kernel).map(|each| each.name.clone()).collect();
     let job = match run.settings.goal {
         Goal::Hsaco => {
             Job::Link { objects: units.iter().map(|unit| unit.object.clone()).collect(), kernels }

@@ -1,24 +1,37 @@
-//! The way of a request that no cache could answer: read, plan, compile each unit, link.
+//! The way of a request that the reply cache could not answer: read, plan, compile each unit, link.
 
+mod legality;
 mod link;
+mod plan;
 mod unit;
 
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::de::DeserializeOwned;
-use wavesmith_ir::settings::Settings;
+use wavesmith_ir::{
+    Code, Diagnostic, Severity,
+    cancel::{Cancel, Cancelled},
+    settings::Settings,
+};
+use wavesmith_passes::unit::FunctionFacts;
 use wavesmith_worker::protocol::{Job, Read};
+
+pub use unit::UnitFlights;
 
 use crate::{
     compiler::Compiler,
     error::Error,
     progress::{Progress, Step},
-    report::{Function, Reply, Report},
+    report::{Reply, Report},
+    request::CacheUse,
     toolchain::Engine,
-    workers::{Caller, Failure, Lease, Ticket},
+    workers::{Caller, Failure, Lease, Ticket, timed_out},
 };
+
+/// A mistake in a shared callee shows in every unit. This many of a kind tell the story.
+const MAX_FINDINGS_OF_A_KIND: usize = 100;
 
 /// What every step of one request needs.
 pub struct Run {
@@ -27,7 +40,7 @@ pub struct Run {
     pub settings: Settings,
     pub caller: Caller,
     pub ticket: Ticket,
-    pub use_cache: bool,
+    pub cache_use: CacheUse,
     pub step_time: Duration,
     pub progress: Progress,
 }
@@ -47,9 +60,7 @@ pub async fn run(run: Arc<Run>, sources: Vec<Bytes>) -> Result<Reply, Error> {
         }
         Err(Failure::Server(error)) => return Err(error),
     };
-    let mut seen = FxHashSet::default();
-    report.diagnostics.retain(|diagnostic| seen.insert(diagnostic.clone()));
-    report.diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
+    tidy(&mut report.diagnostics);
     Ok(Reply { output: if report.is_refused() { Bytes::new() } else { output }, report })
 }
 
@@ -58,46 +69,95 @@ async fn steps(
     mut sources: Vec<Bytes>,
     report: &mut Report,
 ) -> Result<Bytes, Failure> {
+    let is_analysis = run.settings.goal.is_analysis();
     // The slot stays with the request until its first unit is done, so that it queues only once.
     let slot = run.ticket.slot(u64::MAX).await;
     let job =
         Job::Read { module: sources.remove(0), libraries: sources, settings: run.settings.clone() };
     let read: Read = run.call(&mut run.engine.pool.lease(run.step_time), Step::Read, job).await?;
     report.diagnostics = read.diagnostics;
-    let Some(module) = read.module else { return Ok(Bytes::new()) };
+    let Some(mut module) = read.module else { return Ok(Bytes::new()) };
     report.target = Some(module.machine.target);
     report.code_object_version = module.machine.code_object_version;
+    report.register_limits = std::mem::take(&mut module.register_limits);
+    let incompatible = std::mem::take(&mut module.incompatible);
 
-    run.progress.begin(Step::Plan);
-    let functions: Vec<_> = module.summary.definitions().cloned().collect();
-    let kernels =
-        functions.iter().filter(|each| each.kernel).map(|each| each.name.clone()).collect();
-    report.stats.functions_total = functions.len() as u32;
-    report.functions = (functions.into_iter())
-        .map(|each| Function {
-            name: each.name,
-            kernel: each.kernel,
-            attributes: Vec::new(),
-            divergent_values: Vec::new(),
-        })
-        .collect();
-    if report.is_refused() && !run.settings.goal.is_analysis() {
+    let plan = plan::plan(run, module, report).await?;
+    if report.is_refused() && !is_analysis {
         return Ok(Bytes::new());
     }
 
-    report.stats.units_total = 1;
-    run.progress.position().units_total = 1;
-    let mut unit = unit::compile(run, slot, module.ir, module.machine).await?;
-    run.progress.position().units_done = 1;
-    report.diagnostics.append(&mut unit.diagnostics);
-    if report.is_refused() || run.settings.goal.is_analysis() {
+    let mut units = unit::compile_all(run, slot, &plan, &mut report.stats).await?;
+    report.diagnostics.extend(units.iter_mut().flat_map(|unit| unit.diagnostics.drain(..)));
+    note_dropped(&mut report.diagnostics, incompatible);
+    if is_analysis {
+        add_facts(report, units.into_iter().flat_map(|unit| unit.functions));
         return Ok(Bytes::new());
     }
-    report.stats.units_compiled = 1;
-    link::finish(run, vec![unit], kernels, report).await
+    if report.is_refused() {
+        return Ok(Bytes::new());
+    }
+    link::finish(run, units, report).await
+}
+
+/// An incompatible function that no unit complained of was gone before any could.
+fn note_dropped(diagnostics: &mut Vec<Diagnostic>, mut incompatible: Vec<Diagnostic>) {
+    let is_verdict =
+        |each: &&Diagnostic| matches!(each.code, Code::IllegalFeature | Code::FunctionDropped);
+    let judged: FxHashSet<_> =
+        diagnostics.iter().filter(is_verdict).map(|each| &each.function).collect();
+    incompatible.retain(|remark| !judged.contains(&remark.function));
+    diagnostics.append(&mut incompatible);
+}
+
+fn add_facts(report: &mut Report, found: impl Iterator<Item = FunctionFacts>) {
+    let mut found: FxHashMap<_, _> = found.map(|each| (each.name.clone(), each)).collect();
+    for function in &mut report.functions {
+        if let Some(FunctionFacts { facts, divergent_values, .. }) = found.remove(&function.name) {
+            function.facts.extend(facts);
+            function.divergent_values = divergent_values;
+        }
+    }
+}
+
+/// Drops repeats, puts the gravest first, and cuts long runs short. Legality's findings are a list
+/// of what to fix or what is missing from the output, so those are kept whole.
+fn tidy(diagnostics: &mut Vec<Diagnostic>) {
+    let mut seen = FxHashSet::default();
+    diagnostics.retain(|diagnostic| seen.insert(diagnostic.clone()));
+    diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
+    let mut counts: FxHashMap<(Severity, Code), usize> = FxHashMap::default();
+    diagnostics.retain(|diagnostic| {
+        let count = counts.entry((diagnostic.severity, diagnostic.code)).or_default();
+        let is_list = matches!(
+            diagnostic.code,
+            Code::IllegalFeature | Code::IllegalIntrinsic | Code::FunctionDropped
+        );
+        *count += usize::from(!is_list);
+        *count <= MAX_FINDINGS_OF_A_KIND
+    });
+    for diagnostic in diagnostics.iter_mut().rev() {
+        let count = counts.remove(&(diagnostic.severity, diagnostic.code)).unwrap_or(0);
+        if count > MAX_FINDINGS_OF_A_KIND {
+            diagnostic
+                .notes
+                .push(format!("and {} more of this kind", count - MAX_FINDINGS_OF_A_KIND));
+        }
+    }
 }
 
 impl Run {
+    /// Runs our own passes, under the same limit of time as a worker's step.
+    async fn on_pool<T: Send + 'static>(
+        &self,
+        step: Step,
+        work: impl FnOnce(&Cancel) -> Result<T, Cancelled> + Send + 'static,
+    ) -> Result<T, Failure> {
+        self.progress.begin(step);
+        let finished = tokio::time::timeout(self.step_time, self.compiler.threads.run(work)).await;
+        Ok(finished.map_err(|_| timed_out(step, self.step_time))??)
+    }
+
     async fn call<T: DeserializeOwned + Send + 'static>(
         &self,
         lease: &mut Lease,

@@ -5,6 +5,6 @@ mod pool;
 mod process;
 mod scheduler;
 
-pub use failure::Failure;
+pub use failure::{Failure, timed_out};
 pub use pool::{Lease, Pool};
 pub use scheduler::{Caller, Priority, Scheduler, Slot, Ticket};

@@ -12,6 +12,7 @@ use std::{
 
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
+use wavesmith_ir::settings::MAX_OUTPUT_BYTES;
 use wavesmith_worker::{
     channel::{Afterwards, frame},
     protocol::{Job, Ready, Started, Startup},
@@ -26,6 +27,10 @@ use crate::{error::Error, progress::Step};
 /// LLVM leaks a little with each job, and keeps the memory that a large one took.
 const MAX_JOBS: u32 = 10_000;
 const MAX_RESIDENT_BYTES: u64 = 768 << 20;
+/// LLVM holds each element of an array in eight bytes while it reads or writes bitcode, in a vector
+/// that doubles. A job this large gets memory in proportion, and a worker to itself.
+const LARGE_JOB_BYTES: u64 = 16 << 20;
+const MEMORY_FOR_EACH_BYTE: u64 = 24;
 const START_TIME: Duration = Duration::from_secs(60);
 
 pub struct Pool {
@@ -74,7 +79,13 @@ impl Pool {
 
     /// The caller holds a slot of a [`super::Scheduler`], which is what bounds the workers.
     pub fn lease(self: &Arc<Self>, step_time: Duration) -> Lease {
-        Lease { pool: Arc::clone(self), process: None, step_time, state: State::Fresh }
+        Lease {
+            pool: Arc::clone(self),
+            process: None,
+            step_time,
+            extra_memory: 0,
+            state: State::Fresh,
+        }
     }
 
     /// Workers that crashed, ran into a limit or were stopped in mid-step.
@@ -91,15 +102,21 @@ impl Pool {
             self.outdated.cancel();
             return Err(fail("it or its LLVM has been replaced, so the server is stopping".into()));
         }
-        let mut process = Process::spawn(&self.program).map_err(|error| fail(error.to_string()))?;
+        let ceiling =
+            self.startup.memory_bytes.saturating_add(MEMORY_FOR_EACH_BYTE * MAX_OUTPUT_BYTES);
+        let mut process =
+            Process::spawn(&self.program, ceiling).map_err(|error| fail(error.to_string()))?;
         let startup =
-            frame(&self.startup, Afterwards::Reuse).map_err(|error| fail(error.to_string()))?;
+            frame(&Startup { memory_bytes: ceiling, ..self.startup.clone() }, Afterwards::Reuse)
+                .map_err(|error| fail(error.to_string()))?;
         let Ok(Ok((reply, _))) = timeout(START_TIME, process.exchange(&startup)).await else {
             return Err(fail(format!("it did not answer. {}", process.stderr().trim())));
         };
         let started: Started =
             postcard::from_bytes(&reply).map_err(|error| fail(error.to_string()))?;
-        Ok((process, started.map_err(fail)?))
+        let ready = started.map_err(fail)?;
+        process.limit_memory(self.startup.memory_bytes).map_err(|error| fail(error.to_string()))?;
+        Ok((process, ready))
     }
 
     fn file_states(&self) -> Vec<FileState> {
@@ -128,6 +145,7 @@ pub struct Lease {
     pool: Arc<Pool>,
     process: Option<Process>,
     step_time: Duration,
+    extra_memory: u64,
     state: State,
 }
 
@@ -152,6 +170,12 @@ impl Lease {
                 Some(process) => process,
                 None => self.pool.spawn().await?.0,
             });
+            if job.len() as u64 > LARGE_JOB_BYTES {
+                self.extra_memory = self.extra_memory.max(MEMORY_FOR_EACH_BYTE * job.len() as u64);
+                // If it has died, the exchange will say so.
+                _ = process
+                    .limit_memory(self.pool.startup.memory_bytes.saturating_add(self.extra_memory));
+            }
             self.state = State::InStep;
             let diagnostic = match timeout(self.step_time, process.exchange(&job)).await {
                 Ok(Ok((reply, afterwards))) => {
@@ -166,7 +190,8 @@ impl Lease {
                 }
                 Ok(Err(_)) => {
                     let status = process.exit_status().await;
-                    failure::died(step, status, &process.stderr(), self.pool.startup.memory_bytes)
+                    let memory = self.pool.startup.memory_bytes.saturating_add(self.extra_memory);
+                    failure::died(step, status, &process.stderr(), memory)
                 }
                 Err(_) => failure::timed_out(step, self.step_time),
             };
@@ -181,7 +206,8 @@ impl Drop for Lease {
     fn drop(&mut self) {
         let Some(process) = self.process.take() else { return };
         let is_worn = || {
-            process.jobs >= MAX_JOBS
+            self.extra_memory > 0
+                || process.jobs >= MAX_JOBS
                 || process.resident_bytes().is_some_and(|bytes| bytes > MAX_RESIDENT_BYTES)
         };
         if self.state == State::Answered(Afterwards::Reuse) && !is_worn() {

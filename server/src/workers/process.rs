@@ -9,7 +9,10 @@ use std::{
     time::Duration,
 };
 
-use rustix::fs::{MemfdFlags, OFlags};
+use rustix::{
+    fs::{MemfdFlags, OFlags},
+    process::{Pid, Resource, Rlimit, getrlimit, prlimit},
+};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt, BufReader},
     net::UnixStream,
@@ -27,6 +30,7 @@ pub struct Process {
     child: Child,
     socket: BufReader<UnixStream>,
     stderr: File,
+    memory_ceiling: u64,
     pub jobs: u32,
 }
 
@@ -38,7 +42,7 @@ pub enum Broken {
 }
 
 impl Process {
-    pub fn spawn(program: &Path) -> io::Result<Self> {
+    pub fn spawn(program: &Path, memory_ceiling: u64) -> io::Result<Self> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         // A file in memory never blocks its writer, and needs no task to drain it.
@@ -55,7 +59,13 @@ impl Process {
             .process_group(0)
             .kill_on_drop(true)
             .spawn()?;
-        Ok(Self { child, socket: BufReader::new(UnixStream::from_std(ours)?), stderr, jobs: 0 })
+        Ok(Self {
+            child,
+            socket: BufReader::new(UnixStream::from_std(ours)?),
+            stderr,
+            memory_ceiling,
+            jobs: 0,
+        })
     }
 
     /// Sends a frame and returns the body of the one that answers it.
@@ -97,6 +107,15 @@ impl Process {
             text += &String::from_utf8_lossy(&part[..read]);
         }
         text
+    }
+
+    /// Sets the limit that it runs under, which it cannot raise itself.
+    pub fn limit_memory(&self, bytes: u64) -> io::Result<()> {
+        let pid =
+            self.child.id().and_then(|id| Pid::from_raw(id as i32)).ok_or(ErrorKind::NotFound)?;
+        let maximum = getrlimit(Resource::As).maximum.unwrap_or(u64::MAX).min(self.memory_ceiling);
+        let limit = Rlimit { current: Some(bytes.min(maximum)), maximum: Some(maximum) };
+        prlimit(Some(pid), Resource::As, limit).map(drop).map_err(io::Error::from)
     }
 
     pub fn resident_bytes(&self) -> Option<u64> {

@@ -19,6 +19,8 @@ pub enum Priority {
     #[default]
     Interactive,
     Batch,
+    /// The server's own checks of its cache.
+    Background,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

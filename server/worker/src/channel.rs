@@ -79,10 +79,10 @@ impl Channel {
     /// Runs `load`, which returns its result and a version, and then enters the sandbox.
     pub fn start<T>(
         &mut self,
+        startup: Startup,
         profile: Profile,
         load: impl FnOnce(Startup) -> Result<(T, String), String>,
     ) -> io::Result<T> {
-        let startup: Startup = self.receive()?;
         let limits = Limits { memory_bytes: startup.memory_bytes, file_bytes: FILE_BYTES };
         let started = load(startup).and_then(|(loaded, version)| {
             let sandbox = sandbox::enter(profile, &limits)

@@ -4,3 +4,4 @@ pub mod channel;
 pub mod descriptors;
 pub mod protocol;
 pub mod sandbox;
+pub mod trial;

@@ -11,10 +11,11 @@ use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     Diagnostic,
     code_object::KernelResources,
+    edit::{AttributeEdit, Edits},
     settings::{Machine, Settings},
     view,
 };
-use wavesmith_passes::summary::ModuleSummary;
+use wavesmith_passes::{legality::Trial, registers::Budget, summary::ModuleSummary};
 
 use crate::sandbox::Enforcement;
 
@@ -25,6 +26,8 @@ pub struct Startup {
     pub library: PathBuf,
     /// File names and bitcode.
     pub device_libraries: Vec<(String, Bytes)>,
+    /// Makes an LLVM worker a prober, which takes only [`Job::Probe`].
+    pub probes: bool,
 }
 
 pub type Started = Result<Ready, String>;
@@ -41,9 +44,11 @@ pub enum Job {
     /// Gets a [`Read`].
     Read { module: Bytes, libraries: Vec<Bytes>, settings: Settings },
     /// Gets an [`Optimised`]. The worker keeps the unit until its next job.
-    Optimise { ir: Bytes, settings: Settings, machine: Machine },
+    Optimise { ir: Bytes, stamps: Vec<AttributeEdit>, settings: Settings, machine: Machine },
     /// Generates code for the unit that was just optimised. Gets an [`Emitted`].
-    Emit,
+    Emit(Edits),
+    /// Gets a `Result<Vec<bool>, String>`: whether each trial compiles.
+    Probe { selector: Selector, trials: Vec<Trial> },
     /// Gets a [`Linked`].
     Link { objects: Vec<Bytes>, kernels: Vec<String> },
     /// Reads the figures of one object without linking it. Gets a [`Linked`] with no code object.
@@ -61,7 +66,25 @@ pub struct Read {
 pub struct ReadModule {
     pub machine: Machine,
     pub summary: ModuleSummary,
-    pub ir: Bytes,
+    pub register_limits: Vec<Budget>,
+    /// A remark for each function whose features the GPU lacks.
+    pub incompatible: Vec<Diagnostic>,
+    pub ir: Ir,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Ir {
+    /// As LLVM prints it, to be cut into units.
+    Text(String),
+    /// One unit. An analysis needs no `reason` for that.
+    Whole { bitcode: Bytes, reason: Option<String> },
+}
+
+/// Which instruction selector runs, and how.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Selector {
+    pub opt_level: u8,
+    pub global_isel: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,6 +92,8 @@ pub struct Optimised {
     pub diagnostics: Vec<Diagnostic>,
     /// `None` after an error.
     pub view: Option<view::Module>,
+    /// For an analysis without the optimiser, the view before constants were folded.
+    pub as_written: Option<view::Module>,
 }
 
 #[derive(Serialize, Deserialize)]

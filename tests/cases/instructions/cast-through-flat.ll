@@ -10,4 +10,5 @@ define amdgpu_kernel void @either(ptr addrspace(3) %tile, ptr addrspace(1) %out,
 ; ---- results ----
 ; $ compile --gpu gfx942
 ; exit 0
+; remark[flat-access]: the store to %place in %0 of @either stays flat: %place in @either is LDS or global
 ; kernel "either" for gfx942: wave64, 0 bytes of LDS

@@ -18,12 +18,12 @@ define amdgpu_kernel void @answer(ptr addrspace(1) %out) {
 ; ---- results ----
 ; $ compile --gpu gfx942 --emit llvm -O0
 ; exit 0
-; kernel "answer" for gfx942: wave64, 0 bytes of LDS, dynamic stack
+; kernel "answer" for gfx942: wave64, 0 bytes of LDS, scratch
 ; | %n = call i32 @double(i32 21)
 ; | store i32 %n, ptr addrspace(1) %out, align 4
 ; $ compile --gpu gfx942 --emit llvm --no-opt
 ; exit 0
-; kernel "answer" for gfx942: wave64, 0 bytes of LDS, dynamic stack
+; kernel "answer" for gfx942: wave64, 0 bytes of LDS
 ; | %n = call i32 @double(i32 21)
 ; | store i32 %n, ptr addrspace(1) %out, align 4
 ; $ compile --gpu gfx942 --emit llvm -O1

@@ -14,7 +14,6 @@ define amdgpu_kernel void @pick(ptr addrspace(1) %out, i32 %i) {
 ; ---- results ----
 ; $ compile --gpu gfx1201 -O0 --emit llvm
 ; exit 0
-; remark[alloca-moved]: moved 1 allocas from address space 0 to addrspace(5)
+; remark[alloca-moved]: allocas moved from address space 0 to addrspace(5): 1
 ; kernel "pick" for gfx1201: wave32, 0 bytes of LDS, scratch
 ; | %stack = alloca [4 x float], align 16, addrspace(5)
-; | %table = addrspacecast ptr addrspace(5) %stack to ptr

@@ -9,5 +9,5 @@ define amdgpu_kernel void @reset() {
 ; ---- results ----
 ; $ compile --gpu gfx942
 ; exit 1
-; error[undefined-symbol]: undefined variable @elsewhere
-;   note: a code object has no C library and no dynamic linking: define it, or pass a library that does with --link
+; error[undefined-symbol]: undefined symbol `elsewhere`
+;   note: referenced by the module (reset)

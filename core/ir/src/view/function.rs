@@ -17,6 +17,8 @@ pub struct Function {
     pub attributes: Attributes,
     /// For an intrinsic that the engine knows, its name without type suffixes.
     pub intrinsic: Option<String>,
+    /// For an AMDGPU intrinsic, its result and parameter types as LLVM prints them.
+    pub type_names: Vec<String>,
     /// The type of the function as a whole, to compare with [`super::Call::signature`].
     pub signature: TypeId,
     pub return_type: TypeId,

@@ -94,7 +94,15 @@ impl<'m> Lifter<'m> {
             let sizes = node.metadata_operands().into_iter().map(|size| size?.as_unsigned());
             sizes.collect::<Option<_>>().unwrap_or_default()
         });
+        let is_amdgpu =
+            |name: &[u8]| name.starts_with(b"llvm.amdgcn.") || name.starts_with(b"llvm.r600.");
+        let types = std::iter::once(result).chain(function.parameters().map(Value::ty));
+        let type_names = match function.intrinsic().is_some_and(is_amdgpu) {
+            true => types.map(|ty| ty.print()).collect(),
+            false => Vec::new(),
+        };
         view::Function {
+            type_names,
             symbol: symbol(*function),
             calling_convention: function.calling_convention(),
             attributes: self.attributes(function),

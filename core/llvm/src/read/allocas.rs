@@ -27,7 +27,7 @@ pub fn repair(module: &Module) -> Option<Diagnostic> {
     }
     (!allocas.is_empty()).then(|| {
         let message =
-            format!("moved {} allocas from address space 0 to addrspace(5)", allocas.len());
+            format!("allocas moved from address space 0 to addrspace(5): {}", allocas.len());
         Diagnostic::remark(Code::AllocaMoved, message)
     })
 }

@@ -19,7 +19,10 @@ pub fn settle(module: &Module, settings: &Settings, code_object_version: u32) ->
     let definitions: Vec<_> = module
         .functions()
         .filter(|function| !function.is_declaration())
-        .map(|function| (function, attribute(function, "target-features")))
+        .map(|function| match settings.retarget {
+            true => (function, set_processor_aside(function)),
+            false => (function, attribute(function, "target-features")),
+        })
         .collect();
 
     let mut target = settings.target;
@@ -44,6 +47,20 @@ pub fn settle(module: &Module, settings: &Settings, code_object_version: u32) ->
         function.set_attribute(module, "target-features", &merge(&defaults, &own));
     }
     machine
+}
+
+/// Removes a function's `target-cpu`, and returns the features that do not come with that.
+fn set_processor_aside(function: Function<'_>) -> String {
+    let own = attribute(function, "target-features");
+    let Some(cpu) = Gpu::find(&attribute(function, "target-cpu")) else { return own };
+    function.remove_attribute("target-cpu");
+    let default_size = wave_size_of(&own) == Some(cpu.wave_sizes()[0]);
+    let comes_with_it = |name: &str| match name.starts_with("wavefrontsize") {
+        true => default_size,
+        false => cpu.has(name) || cpu.target_id_features().contains(&name),
+    };
+    let kept = split_features(&own).filter(|(name, _)| !comes_with_it(name));
+    kept.map(signed).collect::<Vec<_>>().join(",")
 }
 
 fn merge(defaults: &[String], own: &str) -> String {

@@ -62,6 +62,10 @@ impl Prepared {
         edit::apply(&mut self.module, &Edits { attributes, ..Edits::default() });
     }
 
+    pub fn text(&self) -> String {
+        self.module.print()
+    }
+
     /// Writing bitcode parses module-level assembly, so this can add errors.
     pub fn bitcode(&self, diagnostics: &mut Vec<Diagnostic>) -> Vec<u8> {
         let bitcode = self.module.bitcode();

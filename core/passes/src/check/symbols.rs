@@ -33,7 +33,8 @@ pub(super) fn check(check: &mut Check<'_>) {
             );
         }
     }
-    let Some(severity) = severity else { return };
+    // Another unit may define a variable, so for a code object only the linker can tell.
+    let Some(severity) = severity.filter(|_| check.settings.goal != Goal::Hsaco) else { return };
     for (id, variable) in &module.variables {
         // LDS that is only declared is sized at launch.
         let is_supplied = variable.initializer.is_some() || variable.space == AddressSpace::LDS;

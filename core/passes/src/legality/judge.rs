@@ -1,0 +1,166 @@
+//! Turns the answers into errors for what kernels reach, and drops the rest.
+
+use rustc_hash::FxHashMap;
+use wavesmith_ir::{
+    Code, Diagnostic,
+    references::Reach,
+    view::{ConstantId, ConstantKind, EntitySet, FunctionId, Module, Operand, SecondaryMap},
+};
+
+use super::{Place, Survey, dropped, wording};
+
+#[derive(Default)]
+pub struct Answers {
+    /// For each of [`Survey::trials`].
+    pub legal: Vec<bool>,
+    /// For some illegal trials, by position, every place that passes the same call.
+    pub elsewhere: FxHashMap<usize, Vec<Place>>,
+}
+
+#[derive(Default)]
+pub struct Judgement {
+    pub diagnostics: Vec<Diagnostic>,
+    /// With every function that refers to one of them.
+    pub dropped: Vec<FunctionId>,
+}
+
+impl Survey {
+    pub fn is_clean(&self, legal: &[bool]) -> bool {
+        self.incompatible.is_empty() && legal.iter().all(|&legal| legal)
+    }
+
+    /// The illegal trials that a kernel reaches, and for which the error should name other GPUs.
+    pub fn worth_trying_elsewhere(&self, module: &Module, legal: &[bool]) -> Vec<usize> {
+        let reach = Reach::from_entries(module);
+        let failed = self
+            .uses
+            .iter()
+            .filter(|each| !legal[each.trial] && reach.functions.contains(each.function));
+        let mut trials: Vec<_> = failed.map(|each| each.trial).collect();
+        trials.sort_unstable();
+        trials.dedup();
+        trials
+    }
+
+    pub fn judge(&self, module: &Module, answers: &Answers) -> Judgement {
+        let reach = Reach::from_entries(module);
+        let mut diagnostics = Vec::new();
+        let mut doomed = Vec::new();
+        let path = |id| match reach.path(id).len() {
+            1 => String::new(),
+            _ => format!(" ({})", reach.describe_path(module, id)),
+        };
+
+        for (id, features) in &self.incompatible {
+            let (function, lacks) = (&module.functions[*id], wording::lacks(features, self.gpu));
+            if !reach.functions.contains(*id) {
+                doomed.push((*id, lacks));
+                continue;
+            }
+            let accepting = wording::gpus_with(features);
+            let message = format!("@{}{} {lacks}; {accepting}", function.name(), path(*id));
+            let error = Diagnostic::error(Code::IllegalFeature, message);
+            diagnostics
+                .push(error.in_function(function.name()).at(module.location(function.position)));
+        }
+
+        for each in self.uses.iter().filter(|each| !answers.legal[each.trial]) {
+            let (function, trial) = (&module.functions[each.function], &self.trials[each.trial]);
+            let cannot =
+                format!("calls {}, which {} cannot run", trial.call, wording::place(&trial.place));
+            if !reach.functions.contains(each.function) {
+                doomed.push((each.function, cannot));
+                continue;
+            }
+            let opening = format!("@{}{} {cannot}", function.name(), path(each.function));
+            let finding = match answers.elsewhere.get(&each.trial).map(Vec::as_slice) {
+                None => Diagnostic::error(Code::IllegalIntrinsic, opening),
+                Some([]) => Diagnostic::warning(
+                    Code::IllegalIntrinsic,
+                    format!(
+                        "{opening}, as far as a trial of that call alone can tell; nor can any other GPU"
+                    ),
+                ),
+                Some(places) => Diagnostic::error(
+                    Code::IllegalIntrinsic,
+                    format!("{opening}{}", wording::alternatives(trial, self.gpu, places)),
+                ),
+            };
+            let location = module.location(function.values[each.call].position);
+            diagnostics.push(finding.in_function(function.name()).at(location));
+        }
+
+        let dropped = drop_with_users(module, doomed, &mut diagnostics);
+        Judgement { diagnostics, dropped }
+    }
+}
+
+/// Whatever refers to an unreached function is unreached too, so it can go as well.
+fn drop_with_users(
+    module: &Module,
+    mut pending: Vec<(FunctionId, String)>,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<FunctionId> {
+    if pending.is_empty() {
+        return Vec::new();
+    }
+    let users = Users::of(module);
+    let (mut gone, mut tainted) = (EntitySet::new(), EntitySet::new());
+    let mut next = 0;
+    while let Some((id, reason)) = pending.get(next).cloned() {
+        next += 1;
+        if !gone.insert(id) {
+            continue;
+        }
+        let function = &module.functions[id];
+        diagnostics.push(dropped(function, &reason));
+        let mut constants: Vec<_> = users.naming[id].into_iter().collect();
+        while let Some(constant) = constants.pop() {
+            if tainted.insert(constant) {
+                constants.extend(&users.constants[constant]);
+                let reason = || format!("uses @{}, which was dropped", function.name());
+                pending.extend(users.functions[constant].iter().map(|&user| (user, reason())));
+            }
+        }
+    }
+    module.functions.keys().filter(|&id| gone.contains(id)).collect()
+}
+
+/// The references of a module, reversed.
+#[derive(Default)]
+struct Users {
+    /// The constant that stands for each function.
+    naming: SecondaryMap<FunctionId, Option<ConstantId>>,
+    constants: SecondaryMap<ConstantId, Vec<ConstantId>>,
+    functions: SecondaryMap<ConstantId, Vec<FunctionId>>,
+}
+
+impl Users {
+    fn of(module: &Module) -> Self {
+        let mut users = Self::default();
+        for (id, constant) in &module.constants {
+            let contents = match constant.kind {
+                ConstantKind::Function(function) => {
+                    users.naming[function] = Some(id);
+                    None
+                }
+                ConstantKind::Variable(variable) => module.variables[variable].initializer,
+                ConstantKind::Alias(alias) => Some(module.aliases[alias as usize].target),
+                _ => None,
+            };
+            for &part in constant.kind.operands().iter().chain(&contents) {
+                users.constants[part].push(id);
+            }
+        }
+        for (id, function) in module.definitions() {
+            for operand in function.values.values().flat_map(|value| &value.operands) {
+                if let Operand::Constant(constant) = *operand
+                    && users.functions[constant].last() != Some(&id)
+                {
+                    users.functions[constant].push(id);
+                }
+            }
+        }
+        users
+    }
+}

@@ -1,0 +1,187 @@
+//! One intrinsic call, cut loose from its module so that LLVM can try it alone.
+
+use std::fmt::{self, Write};
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+use wavesmith_ir::{
+    gpu::Gpu,
+    view::{CallingConvention, ConstantKind, Function, Module, Opcode, Operand, Value, ValueId},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Trial {
+    pub place: Place,
+    pub call: IntrinsicCall,
+}
+
+/// What an answer depends on besides the call and the instruction selector.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Place {
+    pub cpu: String,
+    pub wave_size: u32,
+    /// Those that differ from the GPU's own, signed and sorted.
+    pub features: Vec<String>,
+    pub calling_convention: CallingConvention,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct IntrinsicCall {
+    /// With its type suffixes.
+    pub name: String,
+    pub result: String,
+    /// Each operand's type, and its text if the intrinsic needs it to be a constant.
+    pub operands: Vec<(String, Option<String>)>,
+}
+
+impl Place {
+    pub(super) fn of(function: &Function, gpu: &Gpu) -> Self {
+        let differs = |&(name, on): &(&str, bool)| {
+            on != gpu.has(name)
+                && !name.starts_with("wavefrontsize")
+                && function.attributes.feature(name) == Some(on)
+        };
+        let signed = |(name, on)| format!("{}{name}", if on { '+' } else { '-' });
+        let mut features: Vec<_> =
+            function.attributes.features().filter(differs).map(signed).collect();
+        features.sort_unstable();
+        features.dedup();
+        let calling_convention = match function.calling_convention {
+            own if own.is_shader() && own.is_entry() => own,
+            own if own.is_graphics() => CallingConvention::COMPUTE_SHADER,
+            _ => CallingConvention::KERNEL,
+        };
+        let wave_size = function.wave_size().unwrap_or(gpu.wave_sizes()[0]);
+        Self { cpu: gpu.name().to_owned(), wave_size, features, calling_convention }
+    }
+
+    pub fn triple(&self) -> &'static str {
+        if self.calling_convention.is_kernel() { "amdgcn-amd-amdhsa" } else { "amdgcn-amd-amdpal" }
+    }
+
+    pub fn feature_string(&self) -> String {
+        let size = format!("+wavefrontsize{}", self.wave_size);
+        self.features.iter().fold(size, |all, feature| all + "," + feature)
+    }
+
+    /// A module with a function for each call. Operands are uniform, since a scalar register can
+    /// stand in for a vector one but not the reverse.
+    pub fn module_text<'c>(&self, calls: impl IntoIterator<Item = &'c IntrinsicCall>) -> String {
+        let convention = self.calling_convention.keyword();
+        let mut text = String::new();
+        for (index, call) in calls.into_iter().enumerate() {
+            let parameters = "ptr addrspace(4) inreg %in, ptr addrspace(1) inreg %out";
+            _ = writeln!(text, "define {convention} void @trial{index}({parameters}) {{");
+            let mut arguments = Vec::new();
+            for (position, (ty, constant)) in call.operands.iter().enumerate() {
+                if constant.is_none() {
+                    let offset = position * 256;
+                    _ = writeln!(
+                        text,
+                        "%p{position} = getelementptr i8, ptr addrspace(4) %in, i64 {offset}"
+                    );
+                    _ = writeln!(
+                        text,
+                        "%a{position} = load {ty}, ptr addrspace(4) %p{position}, align 256"
+                    );
+                }
+                arguments
+                    .push(format!("{ty} {}", constant.clone().unwrap_or(format!("%a{position}"))));
+            }
+            let (result, name, arguments) = (&call.result, &call.name, arguments.join(", "));
+            if result == "void" {
+                _ = writeln!(text, "call void @{name}({arguments})");
+            } else {
+                _ = writeln!(text, "%r = call {result} @{name}({arguments})");
+                _ = writeln!(text, "store volatile {result} %r, ptr addrspace(1) %out");
+            }
+            text += "ret void\n}\n";
+        }
+        text
+    }
+}
+
+impl Trial {
+    /// The same call on every GPU, in each of its wave sizes.
+    pub fn everywhere(&self) -> Vec<Trial> {
+        let on = |gpu: &'static Gpu| {
+            gpu.wave_sizes().iter().map(move |&wave_size| {
+                let cpu = gpu.name().to_owned();
+                let place = Place { cpu, wave_size, features: Vec::new(), ..self.place };
+                Trial { place, call: self.call.clone() }
+            })
+        };
+        Gpu::all().iter().flat_map(on).collect()
+    }
+}
+
+impl IntrinsicCall {
+    /// The first of each distinct call of an AMDGPU intrinsic. A Triton kernel repeats a few calls
+    /// thousands of times, so repeats are told by their ids, before any text is made.
+    pub(super) fn distinct_in(module: &Module, function: &Function) -> Vec<(ValueId, Self)> {
+        let (mut seen, mut key, mut calls) = (FxHashSet::default(), Vec::new(), Vec::new());
+        for (id, value) in function.instructions() {
+            let Some(callee) = module.callee(value).map(|callee| &module.functions[callee]) else {
+                continue;
+            };
+            if callee.type_names.is_empty() || callee.variadic {
+                continue;
+            }
+            key.clear();
+            key.extend(value.called_operand());
+            key.extend(fixed_operands(module, callee, value).flatten());
+            if !seen.contains(&key) {
+                seen.insert(key.clone());
+                calls.extend(Self::of(module, callee, value).map(|call| (id, call)));
+            }
+        }
+        calls
+    }
+
+    fn of(module: &Module, callee: &Function, call: &Value) -> Option<Self> {
+        let (result, types) = callee.type_names.split_first()?;
+        let mut operands = Vec::new();
+        for (ty, fixed) in types.iter().zip(fixed_operands(module, callee, call)) {
+            let text = match fixed.and_then(|operand| module.constant(operand)) {
+                None => None,
+                Some(ConstantKind::Int(value)) => Some(value.to_string()),
+                Some(ConstantKind::Metadata(Some(word))) if word.chars().all(is_plain) => {
+                    Some(format!("!{{!\"{word}\"}}"))
+                }
+                Some(_) => return None,
+            };
+            operands.push((ty.clone(), text));
+        }
+        let name = callee.name().to_owned();
+        name.chars().all(is_plain).then(|| Self { name, result: result.clone(), operands })
+    }
+}
+
+fn is_plain(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "._-".contains(character)
+}
+
+/// For each argument, the operand if it is an immediate or metadata.
+fn fixed_operands<'m>(
+    module: &'m Module,
+    callee: &'m Function,
+    call: &'m Value,
+) -> impl Iterator<Item = Option<Operand>> + 'm {
+    callee.values.values().zip(call.call_arguments()).map(|(parameter, &operand)| {
+        let is_immediate =
+            matches!(parameter.opcode, Opcode::Argument(argument) if argument.immediate);
+        let is_metadata = matches!(module.constant(operand), Some(ConstantKind::Metadata(_)));
+        (is_immediate || is_metadata).then_some(operand)
+    })
+}
+
+impl fmt::Display for IntrinsicCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let operand = |(ty, constant): &(String, Option<String>)| match constant {
+            Some(constant) => format!("{ty} {constant}"),
+            None => ty.clone(),
+        };
+        let operands: Vec<_> = self.operands.iter().map(operand).collect();
+        write!(f, "@{}({})", self.name, operands.join(", "))
+    }
+}

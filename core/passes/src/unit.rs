@@ -1,0 +1,99 @@
+//! Runs the analyses that come after the optimiser over one unit.
+
+use serde::{Deserialize, Serialize};
+use wavesmith_ir::{
+    Diagnostic,
+    call_graph::CallGraph,
+    cancel::{Cancel, Cancelled},
+    edit::Edits,
+    fact::Fact,
+    settings::{Goal, Machine, Settings},
+    view::Module,
+};
+
+use crate::{
+    address_spaces,
+    attributes::{self, NoMemo},
+    check, divergence,
+    launch::Launch,
+    legality::Survey,
+    sinking,
+    summary::summarise,
+};
+
+pub struct Analysed {
+    pub diagnostics: Vec<Diagnostic>,
+    /// Empty for an analysis.
+    pub edits: Edits,
+    /// The questions that legality needs answered before any code is generated.
+    pub survey: Survey,
+    /// Each kernel by name, as it will be once the edits are made.
+    pub kernels: Vec<(String, Launch)>,
+    /// Empty for a compile.
+    pub functions: Vec<FunctionFacts>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FunctionFacts {
+    pub name: String,
+    pub facts: Vec<Fact>,
+    pub divergent_values: Vec<String>,
+}
+
+/// `module` is what would go to the code generator. An analysis without the optimiser also has it
+/// `as_written`, before constants were folded, so that its facts name the user's own values.
+pub fn analyse(
+    module: &Module,
+    as_written: Option<&Module>,
+    settings: &Settings,
+    machine: &Machine,
+    cancel: &Cancel,
+) -> Result<Analysed, Cancelled> {
+    let gpu = machine.target.gpu;
+    let kernels =
+        module.kernels().map(|(_, kernel)| (kernel.name().to_owned(), Launch::of(kernel, gpu)));
+    let mut analysed = Analysed {
+        diagnostics: check::survivors(module, settings, machine),
+        edits: Edits::default(),
+        survey: Survey::of(module, gpu),
+        kernels: kernels.collect(),
+        functions: Vec::new(),
+    };
+
+    let module = as_written.unwrap_or(module);
+    let graph = CallGraph::new(module, settings);
+    let spaces = address_spaces::analyse(module, &graph, settings, cancel)?;
+    let space_of = |function, pointer| spaces.space_of(function, pointer);
+    let divergence = divergence::analyse(module, &graph, settings, &space_of, cancel)?;
+    let sinking = sinking::plan(module, &divergence, cancel)?;
+    analysed.diagnostics.extend(divergence.diagnostics(module));
+    analysed.diagnostics.extend(spaces.diagnostics(module));
+    analysed.diagnostics.extend(sinking.diagnostics);
+
+    if let Goal::Analysis { values } = settings.goal {
+        for (id, function) in module.definitions() {
+            cancel.check()?;
+            let mut facts = divergence.facts(module, id, values);
+            facts.extend(spaces.facts(module, id));
+            let divergent_values =
+                if values { divergence.divergent_values(module, id) } else { Vec::new() };
+            analysed.functions.push(FunctionFacts {
+                name: function.name().to_owned(),
+                facts,
+                divergent_values,
+            });
+        }
+        return Ok(analysed);
+    }
+
+    // The optimiser has changed which inputs each function uses. These bodies are this unit's
+    // alone, and the unit is cached whole, so there is nothing for a memo to keep.
+    let summary = summarise(module, &graph, machine);
+    analysed.edits = Edits {
+        attributes: attributes::solve(&summary, &NoMemo, cancel)?.edits_after_optimiser(&summary),
+        moves: sinking.moves,
+        pointers: spaces.edits(module),
+        dropped: Vec::new(),
+    };
+    Ok(analysed)
+}

@@ -1,0 +1,82 @@
+//! Cuts a module into units: kernels with all that they can call, to be compiled and cached apart.
+//!
+//! It works on the text that LLVM prints, where every top-level entity starts a line and every
+//! reference is one token. That takes time in proportion to the units, whereas cloning the module
+//! for each is quadratic. It is no parser: it never looks inside an instruction.
+//!
+//! A unit's text holds nothing of the rest of the module, not even its numbering, so the same
+//! kernel gives the same text wherever it comes from. `docs/units.md` gives the rules.
+#![forbid(unsafe_code)]
+
+mod graph;
+mod grouping;
+mod header;
+mod index;
+mod placement;
+mod render;
+mod scan;
+mod whole;
+
+pub use render::Rendered;
+pub use whole::why_whole;
+
+use wavesmith_ir::{
+    cancel::{Cancel, Cancelled},
+    view::FunctionId,
+};
+
+use crate::{
+    index::{EntityId, Index},
+    placement::Placement,
+};
+
+pub struct Cut {
+    index: Index,
+    placement: Placement,
+    pub units: Vec<Unit>,
+}
+
+pub struct Unit {
+    /// The symbols that it alone defines, sorted by name.
+    roots: Vec<EntityId>,
+    /// In the module's order. Empty for the unit of the variables, and for an exported function's.
+    pub kernels: Vec<FunctionId>,
+    /// Why it has more than one kernel.
+    pub reason: Option<String>,
+    /// A guess at the work, in instructions.
+    pub cost: u64,
+}
+
+/// A module that must stay in one piece.
+pub struct Whole {
+    pub text: String,
+    pub reason: String,
+}
+
+impl Cut {
+    /// `text` is what LLVM printed for a module that [`why_whole`] let through. `inlines` says
+    /// whether the optimiser will run.
+    pub fn new(
+        text: String,
+        inlines: bool,
+        cancel: &Cancel,
+    ) -> Result<Result<Self, Whole>, Cancelled> {
+        let index = Index::new(text, cancel)?;
+        let grouped = match &index.obstacle {
+            Some(reason) => Err(*reason),
+            None => grouping::group(&index, inlines, cancel)?,
+        };
+        Ok(match grouped {
+            Ok(groups) => {
+                let (placement, units) = placement::place(&index, groups);
+                Ok(Self { index, placement, units })
+            }
+            Err(reason) => Err(Whole { reason: reason.to_owned(), text: index.text }),
+        })
+    }
+
+    /// The text of `self.units[unit]`, as a module of its own.
+    pub fn render(&self, unit: usize) -> Rendered {
+        render::render(&self.index, &self.placement, unit, &self.units[unit].roots)
+    }
+}

@@ -1,0 +1,68 @@
+//! `CompileBatch`: runs jobs that share their uploads, and streams their results.
+
+use std::sync::Arc;
+
+use futures::{StreamExt, stream::BoxStream};
+use tokio_util::task::AbortOnDropHandle;
+use tonic::Status;
+use wavesmith_proto::v1;
+
+use super::{
+    Service,
+    from_proto::{self, Fields},
+    to_proto,
+};
+use crate::{request::Source, workers::Caller};
+
+const MAX_JOBS: usize = 1 << 16;
+
+pub type Results = BoxStream<'static, Result<v1::CompileBatchResponse, Status>>;
+
+pub async fn start(
+    service: Service,
+    batch: v1::CompileBatchRequest,
+    caller: Caller,
+) -> Result<Results, Status> {
+    if batch.jobs.len().max(batch.modules.len()) > MAX_JOBS {
+        return Err(Status::invalid_argument(format!(
+            "a batch may have at most {MAX_JOBS} jobs and modules"
+        )));
+    }
+    let sources: Arc<[Source]> = service.sources(batch.modules).await?.into();
+    // Enough to keep every worker busy. The rest wait here, and take no place in the queue.
+    let config = &service.compiler.config;
+    let at_once = (2 * config.workers()).min(config.queue_length.get().div_ceil(2));
+    let run = move |(index, job): (usize, v1::BatchJob)| {
+        let (service, sources) = (service.clone(), Arc::clone(&sources));
+        // A task of its own, or a client that reads slowly would stall jobs that hold workers.
+        let task = tokio::spawn(async move {
+            let answer = service.answer(fields(job, &sources)?, caller).await?;
+            Ok(to_proto::response(answer))
+        });
+        let task = AbortOnDropHandle::new(task);
+        async move {
+            let result = task.await.unwrap_or_else(|_| Err(Status::internal("the job panicked")));
+            Ok(to_proto::batch_response(index as u32, result))
+        }
+    };
+    Ok(futures::stream::iter(batch.jobs).enumerate().map(run).buffer_unordered(at_once).boxed())
+}
+
+fn fields(job: v1::BatchJob, sources: &[Source]) -> Result<Fields, Status> {
+    let source = |position: u32| {
+        let missing = || Status::invalid_argument(format!("the batch has no module {position}"));
+        sources.get(position as usize).cloned().ok_or_else(missing)
+    };
+    let positions = std::iter::once(job.module).chain(job.libraries);
+    Ok(Fields {
+        sources: positions
+            .take(from_proto::MAX_SOURCES + 1)
+            .map(source)
+            .collect::<Result<_, _>>()?,
+        target: job.target,
+        goal: from_proto::goal(job.emit)?,
+        options: job.options.unwrap_or_default(),
+        request_id: String::new(),
+        retarget: false,
+    })
+}

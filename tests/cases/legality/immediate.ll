@@ -1,0 +1,16 @@
+; wavesmith: compile --gpu gfx942
+; wavesmith: compile --gpu gfx950
+; Both GPUs have the intrinsic, but only one has it for 16 bytes.
+define amdgpu_kernel void @stage(ptr addrspace(1) %from, ptr addrspace(3) %to) {
+  call void @llvm.amdgcn.global.load.lds(ptr addrspace(1) %from, ptr addrspace(3) %to, i32 4, i32 0, i32 0)
+  call void @llvm.amdgcn.global.load.lds(ptr addrspace(1) %from, ptr addrspace(3) %to, i32 16, i32 0, i32 0)
+  ret void
+}
+
+; ---- results ----
+; $ compile --gpu gfx942
+; exit 1
+; error[illegal-intrinsic]: @stage calls @llvm.amdgcn.global.load.lds(ptr addrspace(1), ptr addrspace(3), i32 16, i32 0, i32 0), which gfx942 in wave64 cannot run: it lacks bf8-cvt-scale-insts or dot13-insts or f16bf16-to-fp6bf6-cvt-scale-insts or f32-to-f16bf16-cvt-sr-insts; with these types and immediates it is legal in wave64 on gfx950
+; $ compile --gpu gfx950
+; exit 0
+; kernel "stage" for gfx950: wave64, 0 bytes of LDS
