@@ -6,9 +6,11 @@
 mod code_object;
 mod corpus;
 mod generate;
+mod in_process;
 mod peers;
 mod sections;
 mod server;
+mod shapes;
 mod statistics;
 mod table;
 mod usage;
@@ -32,7 +34,8 @@ struct Arguments {
     #[arg(long, value_name = "N", default_value = "3")]
     runs: NonZeroUsize,
 
-    /// In `miss` and `cold`, take only the modules whose path holds this text. May be repeated.
+    /// In `miss`, `cold`, `passes` and `quality`, take only the modules whose path holds this text.
+    /// May be repeated.
     #[arg(long, value_name = "TEXT")]
     only: Vec<String>,
 

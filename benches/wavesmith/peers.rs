@@ -3,7 +3,7 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, Output},
     time::Instant,
 };
 
@@ -13,6 +13,8 @@ use tempfile::TempDir;
 use crate::{code_object, corpus::Input, usage};
 
 const TRIPLE: &str = "amdgcn-amd-amdhsa";
+const OPTIMISED: &str = "optimised.bc";
+const OBJECT: &str = "out.o";
 const OUTPUT: &str = "out.hsaco";
 
 pub struct Peers {
@@ -37,25 +39,58 @@ impl Peers {
         Ok(format!("LLVM {}", printed.trim()))
     }
 
+    pub fn library_folder(&self) -> Result<String> {
+        Ok(run(self.command("llvm-config-22").arg("--libdir"))?.trim().to_owned())
+    }
+
     /// `opt` where the module needs it, `llc` and `ld.lld`, as the corpus's README gives them.
     pub fn tools(&self, input: &Input) -> Result<Cost> {
+        let mut lld = self.command("ld.lld-22");
+        lld.args(["-shared", "--no-undefined", OBJECT, "-o", OUTPUT]);
+        self.measure(input, self.opt_and_llc(input, &[])?.into_iter().chain([lld]))
+    }
+
+    /// The optimised IR and the object file, when only kernels are called from outside.
+    pub fn internalised(&self, input: &Input) -> Result<(Vec<u8>, Vec<u8>)> {
+        for mut command in self.opt_and_llc(input, &["-amdgpu-internalize-symbols"])? {
+            run(&mut command)?;
+        }
+        let read = |name| fs::read(self.folder.path().join(name));
+        let ir = if input.is_optimised { input.module.data().to_vec() } else { read(OPTIMISED)? };
+        Ok((ir, read(OBJECT)?))
+    }
+
+    /// The seconds that `opt` takes with one pass, and what the pass prints.
+    pub fn pass(&self, ir: &[u8], gpu: &str, pass: &str) -> Result<(f64, String)> {
+        fs::write(self.folder.path().join("input"), ir)?;
+        let mut opt = self.command("opt-22");
+        opt.args([format!("-mtriple={TRIPLE}"), format!("-mcpu={gpu}"), format!("-passes={pass}")]);
+        let start = Instant::now();
+        let printed = output(opt.args(["-disable-output", "input"]))?.stderr;
+        Ok((start.elapsed().as_secs_f64(), String::from_utf8_lossy(&printed).into_owned()))
+    }
+
+    pub fn disassemble(&self, object: &[u8]) -> Result<String> {
+        fs::write(self.folder.path().join("input"), object)?;
+        run(self.command("llvm-objdump-22").args(["-d", "input"]))
+    }
+
+    fn opt_and_llc(&self, input: &Input, opt_flags: &[&str]) -> Result<Vec<Command>> {
         let flags = ["-O3".into(), format!("-mtriple={TRIPLE}"), format!("-mcpu={}", input.gpu)];
         let (mut commands, mut source) = (Vec::new(), self.stage(input)?);
         if !input.is_optimised {
             let mut opt = self.command("opt-22");
-            opt.args(&flags).arg(source).args(["-o", "optimised.bc"]);
+            opt.args(&flags).args(opt_flags).arg(source).args(["-o", OPTIMISED]);
             // The verifier refuses tinygrad's allocas, which are in address space 0.
             opt.args((input.producer == "tinygrad").then_some("-disable-verify"));
             commands.push(opt);
-            source = "optimised.bc".into();
+            source = OPTIMISED.into();
         }
         let mut llc = self.command("llc-22");
         llc.args(&flags).args(["-relocation-model=pic", "-filetype=obj"]);
-        llc.arg(source).args(["-o", "out.o"]);
-        let mut lld = self.command("ld.lld-22");
-        lld.args(["-shared", "--no-undefined", "out.o", "-o", OUTPUT]);
-        commands.extend([llc, lld]);
-        self.measure(input, commands)
+        llc.arg(source).args(["-o", OBJECT]);
+        commands.push(llc);
+        Ok(commands)
     }
 
     pub fn clang(&self, input: &Input) -> Result<Cost> {
@@ -118,8 +153,12 @@ impl Peers {
 }
 
 fn run(command: &mut Command) -> Result<String> {
+    Ok(String::from_utf8_lossy(&output(command)?.stdout).into_owned())
+}
+
+fn output(command: &mut Command) -> Result<Output> {
     let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
     let complaints = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{command:?} failed ({}):\n{complaints}", output.status);
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    Ok(output)
 }

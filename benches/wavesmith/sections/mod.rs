@@ -6,6 +6,8 @@ mod incremental;
 mod latency;
 mod memory;
 mod miss;
+mod passes;
+mod quality;
 mod scaling;
 
 use anyhow::Result;
@@ -29,6 +31,10 @@ pub enum Section {
     Scaling,
     /// A small kernel on a busy server
     Latency,
+    /// Wavesmith's own passes: their share, their growth, and the solver after an edit
+    Passes,
+    /// Flat accesses, uniform values, registers and occupancy, against opt and llc (one run)
+    Quality,
 }
 
 impl Section {
@@ -41,6 +47,8 @@ impl Section {
             Self::Cold => cold::run(bench).await,
             Self::Scaling => scaling::run(bench).await,
             Self::Latency => latency::run(bench).await,
+            Self::Passes => passes::run(bench).await,
+            Self::Quality => quality::run(bench).await,
         }
     }
 }
