@@ -10,7 +10,7 @@ mod error;
 mod grpc;
 mod installation;
 mod lifetime;
-mod memo;
+pub mod memo;
 mod pipeline;
 mod progress;
 mod report;
