@@ -4,6 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::index::{EntityId, Index, Kind, Link, Target};
 
+/// The most references that one kind of walk follows. Only a vast shared graph comes near it.
+pub const MAX_STEPS: usize = 20_000_000;
+
 pub struct Graph {
     pub edges: FxHashMap<EntityId, Vec<EntityId>>,
     /// Functions that are referred to other than by a call.
@@ -34,10 +37,16 @@ impl Graph {
             address_taken: FxHashSet::default(),
             binding: FxHashSet::default(),
         };
+        let mut steps = 0;
         for &symbol in &index.symbols {
+            let below = in_metadata.links_below(index, symbol);
+            steps += below.len();
+            if steps > MAX_STEPS {
+                return Err("the functions share too much metadata that refers to symbols");
+            }
             let mut targets = Vec::new();
             let own = index.entities[symbol].links.iter();
-            for link in own.chain(in_metadata.links_below(index, symbol)) {
+            for link in own.chain(below) {
                 let Some(target) = link.entity() else { continue };
                 let is_address = match &index.entities[target].kind {
                     Kind::Alias => return Err(ALIASES),

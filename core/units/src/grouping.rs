@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::cancel::{Cancel, Cancelled};
 
 use crate::{
-    graph::Graph,
+    graph::{Graph, MAX_STEPS},
     index::{EntityId, Index},
 };
 
@@ -18,8 +18,6 @@ const FIXED_WEIGHT: u64 = 100;
 const LARGE_WEIGHT: u64 = 2000;
 /// A kernel stays with others once the callees that it shares weigh this many times its own code.
 const SHARING_RATIO: u64 = 2;
-/// The most references that are followed. Only kernels that share a vast call graph come near it.
-const MAX_STEPS: usize = 20_000_000;
 
 pub const BY_ADDRESS: &str =
     "they call through pointers, or reach a function whose address is taken";
@@ -77,13 +75,29 @@ pub fn group(
         .map(|(&symbol, _)| symbol)
         .collect();
 
+    let is_callable = |root: EntityId| index.function(root).is_some_and(|each| !each.is_kernel);
+    // The host can hand a kernel the address of any exported function, and the kernel's registers
+    // and stack must then suffice for it.
+    let any_calls_indirectly =
+        sharers.keys().any(|&each| index.function(each).is_some_and(|each| each.calls_indirectly));
+    // LLVM lays out a function's LDS from the kernels that call it, and makes it trap without one.
+    let is_lds = |&symbol: &EntityId| index.variable(symbol).is_some_and(|(_, parts)| parts.is_lds);
+    let needing_kernels: FxHashMap<_, _> = (roots.iter().zip(&closures).enumerate())
+        .filter(|(_, (root, closure))| is_callable(**root) && closure.iter().any(is_lds))
+        .map(|(position, (&root, _))| (root, position))
+        .collect();
+
     // Two more sets than roots: one for those bound by addresses, and one for plain data.
     let (by_address, data) = (roots.len(), roots.len() + 1);
     let mut sets = UnionFind::<usize>::new(roots.len() + 2);
     let mut first_to_need: FxHashMap<EntityId, usize> = FxHashMap::default();
     for (position, (&root, closure)) in roots.iter().zip(&closures).enumerate() {
         cancel.check()?;
+        for &callee in closure.iter().filter_map(|symbol| needing_kernels.get(symbol)) {
+            sets.union(position, callee);
+        }
         if graph.address_taken.contains(&root)
+            || (any_calls_indirectly && is_callable(root))
             || closure.iter().any(|symbol| graph.binding.contains(symbol))
         {
             sets.union(position, by_address);
@@ -127,6 +141,11 @@ pub fn group(
         group.reached.sort_unstable();
         group.reached.dedup();
         group.cost = FIXED_WEIGHT + group.reached.iter().copied().map(weight).sum::<u64>();
+        let with_lds = group.roots.iter().find(|root| needing_kernels.contains_key(root));
+        if let (None, Some(&function)) = (&group.reason, with_lds) {
+            let name = index.name(function);
+            group.reason = Some(format!("they call {name}, which is exported and uses LDS"));
+        }
         let callees = group.reached.iter().copied().filter(|symbol| shared.contains(symbol));
         if let (None, Some(heaviest)) =
             (&group.reason, callees.max_by_key(|&each| weight(each) * u64::from(sharers[&each])))

@@ -161,9 +161,9 @@ impl Index {
         let end = end_of_line(self.text.as_bytes(), entity.range.start);
         let in_header = entity.links.iter().take_while(|link| link.range.start < end);
         in_header.filter_map(Link::entity).map(|id| &self.entities[id]).any(|group| {
-            let keywords = self.text[group.range.clone()].split('"').next().unwrap_or_default();
+            let words = self.text[group.range.clone()].split(' ');
             matches!(group.kind, Kind::Attributes)
-                && keywords.split(' ').any(|word| word == keyword)
+                && words.take_while(|word| !word.starts_with('"')).any(|word| word == keyword)
         })
     }
 }

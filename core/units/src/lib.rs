@@ -15,6 +15,8 @@ mod index;
 mod placement;
 mod render;
 mod scan;
+#[cfg(test)]
+mod tests;
 mod whole;
 
 pub use render::Rendered;
@@ -66,11 +68,8 @@ impl Cut {
             Some(reason) => Err(*reason),
             None => grouping::group(&index, inlines, cancel)?,
         };
-        Ok(match grouped {
-            Ok(groups) => {
-                let (placement, units) = placement::place(&index, groups);
-                Ok(Self { index, placement, units })
-            }
+        Ok(match grouped.and_then(|groups| placement::place(&index, groups)) {
+            Ok((placement, units)) => Ok(Self { index, placement, units }),
             Err(reason) => Err(Whole { reason: reason.to_owned(), text: index.text }),
         })
     }

@@ -27,7 +27,11 @@ pub struct Home {
     pub is_shared: bool,
 }
 
-pub fn place(index: &Index, Groups { mut groups, data, edges }: Groups) -> (Placement, Vec<Unit>) {
+/// `Err` says why the module cannot be cut.
+pub fn place(
+    index: &Index,
+    Groups { mut groups, data, edges }: Groups,
+) -> Result<(Placement, Vec<Unit>), &'static str> {
     let data_unit = groups.len();
     groups.push(data);
     let is_stored = |symbol: &EntityId| {
@@ -92,12 +96,23 @@ pub fn place(index: &Index, Groups { mut groups, data, edges }: Groups) -> (Plac
         }
     }
 
+    if homes.iter().any(|(&variable, home)| home.is_shared && !can_be_linked(index.name(variable)))
+    {
+        return Err("a variable has a name by which one object cannot refer to another");
+    }
+
     let in_data = homes.iter().filter(|(_, home)| home.unit == data_unit);
     groups[data_unit].roots = in_data.map(|(variable, _)| *variable).collect();
     if groups[data_unit].roots.is_empty() && data_unit > 0 {
         groups.pop();
     }
-    (Placement { homes }, groups.into_iter().map(|group| unit(index, group)).collect())
+    Ok((Placement { homes }, groups.into_iter().map(|group| unit(index, group)).collect()))
+}
+
+/// The assembler drops a symbol that starts with `.L`, and the linker takes `@` to start a version.
+fn can_be_linked(name: &str) -> bool {
+    let name = name[1..].trim_start_matches('"').trim_start_matches("\\01");
+    !name.starts_with(".L") && !name.contains('@')
 }
 
 fn unit(index: &Index, Group { mut roots, reason, cost, .. }: Group) -> Unit {

@@ -40,6 +40,7 @@ pub fn render(index: &Index, placement: &Placement, unit: usize, roots: &[Entity
         roots: roots.iter().copied().collect(),
         members: Vec::new(),
         names: FxHashMap::default(),
+        globals: FxHashMap::default(),
         text: String::new(),
     };
     writer.gather(roots);
@@ -47,14 +48,16 @@ pub fn render(index: &Index, placement: &Placement, unit: usize, roots: &[Entity
 
     let members = std::mem::take(&mut writer.members);
     let mut ordered = members.clone();
-    // The parser needs the layout first, and each type before anything that takes its size.
+    // The parser needs the layout first, each type before anything that takes its size, and the
+    // address of a numbered block before the block's function.
     ordered.sort_by_key(|&id| match index.entities[id].kind {
         Kind::Target => 0,
         Kind::Type { .. } => 1,
         Kind::Metadata | Kind::CompileUnit => 2,
-        _ => 3,
+        Kind::Variable(_) => 3,
+        _ => 4,
     });
-    ordered.into_iter().for_each(|id| writer.entity(id, &members));
+    ordered.into_iter().for_each(|id| writer.entity(id));
     writer.lists(&members);
     let functions = members.iter().filter_map(|&id| index.function(id)).map(|function| function.id);
     Rendered { functions: functions.collect(), text: writer.text }
@@ -68,6 +71,8 @@ struct Writer<'a> {
     members: Vec<EntityId>,
     /// Each member, with its name in the unit where that differs from its name in the module.
     names: FxHashMap<EntityId, Option<String>>,
+    /// The members that each compile unit lists as its variables.
+    globals: FxHashMap<EntityId, Vec<EntityId>>,
     text: String,
 }
 
@@ -81,6 +86,9 @@ impl<'a> Writer<'a> {
             let end = self.end_of_links(id);
             let links = index.entities[id].links.iter().take_while(|link| link.range.start < end);
             let compile_unit = index.compile_unit_of.get(&id).copied();
+            if let Some(compile_unit) = compile_unit {
+                self.globals.entry(compile_unit).or_default().push(id);
+            }
             links.filter_map(Link::entity).chain(compile_unit).for_each(|target| self.add(target));
         }
     }
@@ -125,6 +133,12 @@ impl<'a> Writer<'a> {
                 variable.0.is_local()
                     && self.placement.homes.get(&id).is_none_or(|home| !home.is_shared)
             }
+            // Any other function keeps its name, for diagnostics and profiles.
+            Kind::Function(function) => {
+                function.header.is_defined
+                    && !self.roots.contains(&id)
+                    && is_unnamed(index.name(id))
+            }
             _ => false,
         };
         let fixed = self
@@ -137,9 +151,7 @@ impl<'a> Writer<'a> {
         let mut names = Vec::new();
         for &id in &self.members {
             let name = index.name(id);
-            let is_unnamed = name
-                .strip_prefix('@')
-                .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+            let is_unnamed = is_unnamed(name);
             let new = match index.entities[id].kind {
                 Kind::Metadata | Kind::CompileUnit => format!("!{}", nodes.next().unwrap_or(0_u32)),
                 Kind::Attributes => format!("#{}", groups.next().unwrap_or(0_u32)),
@@ -166,7 +178,7 @@ impl<'a> Writer<'a> {
         self.names.extend(names);
     }
 
-    fn entity(&mut self, id: EntityId, members: &[EntityId]) {
+    fn entity(&mut self, id: EntityId) {
         let entity = &self.index.entities[id];
         let (modifiers, replacement, alignment) = match &entity.kind {
             Kind::Function(function) if function.header.is_defined && !self.roots.contains(&id) => {
@@ -184,24 +196,25 @@ impl<'a> Writer<'a> {
             }
             _ => (entity.range.start..entity.range.start, String::new(), 0..0),
         };
-        self.copy(id, entity.range.start..modifiers.start, members);
+        self.copy(id, entity.range.start..modifiers.start);
         self.text += &replacement;
-        self.copy(id, modifiers.end..self.end_of_links(id), members);
+        self.copy(id, modifiers.end..self.end_of_links(id));
         self.text += &self.index.text[alignment];
         self.text.push('\n');
     }
 
-    fn copy(&mut self, id: EntityId, range: Range<usize>, members: &[EntityId]) {
+    fn copy(&mut self, id: EntityId, range: Range<usize>) {
         let (index, mut at) = (self.index, range.start);
-        for link in index.entities[id].links.iter().filter(|link| range.contains(&link.range.start))
-        {
+        let links = index.entities[id].links.iter();
+        let links = links.skip_while(|link| link.range.start < range.start);
+        for link in links.take_while(|link| link.range.start < range.end) {
             self.text += &index.text[at..link.range.start];
             at = link.range.end;
             match link.to {
                 Target::Entity(target) | Target::Callee(target) => self.name(target),
                 Target::Globals => {
-                    let own = |each: &EntityId| index.compile_unit_of.get(each) == Some(&id);
-                    self.list(", globals: !{", members.iter().copied().filter(own), "}");
+                    let own = self.globals.remove(&id).unwrap_or_default();
+                    self.list(", globals: !{", own.into_iter(), "}");
                 }
                 Target::Nothing => {}
             }
@@ -276,6 +289,10 @@ fn modifiers(header: &Header, form: Form) -> String {
     let preemption = if header.is_dso_local { "dso_local" } else { "" };
     let words = [linkage, preemption, visibility].into_iter().filter(|word| !word.is_empty());
     words.flat_map(|word| [word, " "]).collect()
+}
+
+fn is_unnamed(name: &str) -> bool {
+    matches!(name.as_bytes(), [b'@', b'0'..=b'9', ..])
 }
 
 /// A name without its numeric suffixes and closing quote, and that quote.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use wavesmith_ir::cancel::{Cancel, Cancelled};
 
 use super::{Entity, EntityId, Index, Kind, Link, Target};
-use crate::scan::{Sigil, end_of_name, scan};
+use crate::scan::{Sigil, end_of_line, end_of_name, scan};
 
 /// Fields of a compile unit that list things of the whole module. Kept, they would make the total
 /// size of the units quadratic.
@@ -61,7 +61,8 @@ impl Resolver<'_> {
         let (text, mut links, mut calls_indirectly) = (self.text, Vec::new(), false);
         let is_function = matches!(entity.kind, Kind::Function(_));
         let is_compile_unit = matches!(entity.kind, Kind::CompileUnit);
-        let header_end = crate::scan::end_of_line(text.as_bytes(), entity.range.start);
+        let header_end = end_of_line(text.as_bytes(), entity.range.start);
+        let has_body = header_end < entity.range.end;
         scan(text.as_bytes(), entity.range.clone(), |sigil, range| {
             let (before, after) = (&text[..range.start], &text[range.end..]);
             let is_called = is_function && after.starts_with('(');
@@ -69,13 +70,13 @@ impl Resolver<'_> {
             match sigil {
                 Sigil::Comment => return add(before.trim_end_matches(' ').len(), Target::Nothing),
                 Sigil::Percent if is_called => return calls_indirectly = true,
-                Sigil::Percent if !self.may_be_type(&range) => return,
+                Sigil::Percent if !self.may_be_type(&range, has_body) => return,
                 _ => {}
             }
             let Some(&target) = self.names.get(&text[range.clone()]) else { return };
             let field = |prefix: &str| before.strip_suffix(prefix).map(str::len);
             let module_wide = || MODULE_WIDE_FIELDS.iter().find_map(|prefix| field(prefix));
-            if sigil == Sigil::Percent && is_function {
+            if sigil == Sigil::Percent && has_body {
                 let is_parameter = range.end < header_end
                     && after.starts_with([',', ')'])
                     && !before.ends_with('(');
@@ -115,9 +116,14 @@ impl Resolver<'_> {
         entity.links = links;
     }
 
-    fn may_be_type(&self, token: &Range<usize>) -> bool {
+    fn may_be_type(&self, token: &Range<usize>, is_in_body: bool) -> bool {
         let is_numbered = self.text.as_bytes().get(token.start + 1).is_some_and(u8::is_ascii_digit);
-        self.has_types && (self.has_numbered_types || !is_numbered)
+        if !is_numbered {
+            return self.has_types;
+        }
+        self.has_numbered_types
+            && (!is_in_body
+                || may_stand_for_type(&self.text[..token.start], &self.text[token.end..]))
     }
 
     fn pin_labels(&mut self, function: &Range<usize>) {
@@ -132,5 +138,27 @@ impl Resolver<'_> {
                 self.pinned.extend(self.names.get(label.as_str()));
             }
         }
+    }
+}
+
+/// Whether a `%7` between these texts can be a type. The device libraries have numbered types, and
+/// a kernel must not take them into its unit just because it has values with the same numbers. A
+/// wrong yes costs only that.
+fn may_stand_for_type(before: &str, after: &str) -> bool {
+    const BEFORE_TYPES: &str = "alloca inalloca swifterror load volatile atomic getelementptr \
+                                inbounds nusw nuw landingpad x {";
+    const AFTER_VALUES: &str =
+        "= ] to syncscope unordered monotonic acquire release acq_rel seq_cst";
+    let is_among = |words: &str, word: &str| words.split(' ').any(|each| each == word);
+    let mut earlier = before.strip_suffix(' ').unwrap_or_default().rsplit([' ', '<']);
+    let previous = earlier.next().unwrap_or_default();
+    if before.ends_with('(') || is_among(BEFORE_TYPES, previous) {
+        true
+    } else if let Some(rest) = after.strip_prefix(' ') {
+        let next = rest.split([' ', ',', '(', '\n']).next().unwrap_or_default();
+        previous != "label" && !is_among(AFTER_VALUES, next)
+    } else {
+        let is_in_list = after.starts_with([',', ')']) && !after.starts_with(", !");
+        previous.ends_with(',') && (is_in_list || earlier.take(3).any(|word| word == "va_arg"))
     }
 }
