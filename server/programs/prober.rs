@@ -25,8 +25,8 @@ pub fn probe(engine: &Engine, selector: Selector, trials: &[Trial]) -> io::Resul
             })
         };
         // Builds the subtarget here, once, and not in every child.
-        if group.len() > 2 {
-            engine.compiles(target, "define void @warm() { ret void }");
+        if group.len() > 2 && place.calling_convention.is_kernel() {
+            engine.compiles(target, "define amdgpu_kernel void @warm() { ret void }");
         }
         // Nearly always they all pass.
         for batch in group.chunks(32) {

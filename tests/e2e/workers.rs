@@ -120,7 +120,7 @@ fn killing_idle_workers_costs_nothing() {
     let server = lone_worker();
     server.compile(&healthy(1)).accepted();
     let workers = server.workers();
-    assert_eq!(workers.len(), 2);
+    assert_eq!(workers.len(), 3, "the LLVM worker, the prober and the linker");
     workers.into_iter().for_each(Process::kill);
     assert_eq!(server.compile(&healthy(2)).accepted().messages(), "");
 }

@@ -139,6 +139,7 @@ codes! {
     CallingConvention = "calling-convention",
     AddressSpace = "address-space",
     Unsupported = "unsupported",
+    UndefinedBehaviour = "undefined-behaviour",
     UnknownIntrinsic = "unknown-intrinsic",
     UndefinedSymbol = "undefined-symbol",
     FileAccess = "file-access",

@@ -2,7 +2,7 @@
 
 use crate::view::{
     ConstantId, ConstantKind, EntityRef, EntitySet, Function, FunctionId, Module, Operand,
-    VariableId,
+    Variable, VariableId,
 };
 
 /// Everything that some roots refer to, directly or not.
@@ -11,27 +11,47 @@ pub struct Reach {
     pub functions: EntitySet<FunctionId>,
     pub variables: EntitySet<VariableId>,
     pub constants: EntitySet<ConstantId>,
-    /// The function from which each function was first reached.
-    via: Vec<Option<FunctionId>>,
+    via: Vec<Option<Via>>,
 }
+
+/// How a function was first reached.
+#[derive(Clone, Copy, Debug)]
+struct Via {
+    caller: FunctionId,
+    root: FunctionId,
+}
+
+const MAX_NAMED_CALLERS: usize = 12;
 
 impl Reach {
     /// What the code object holds: all that its exported definitions refer to.
     pub fn from_exports(module: &Module) -> Self {
-        Self::from_roots(module, |function| {
-            function.is_kernel() || !function.symbol.linkage.is_local()
-        })
+        Self::from_roots(
+            module,
+            |function| function.is_kernel() || !function.symbol.linkage.is_local(),
+            |_| true,
+        )
     }
 
     /// What can run in a closed world: all that kernels, shaders and exported data refer to.
     pub fn from_entries(module: &Module) -> Self {
-        Self::from_roots(module, |function| function.calling_convention.is_entry())
+        Self::from_roots(
+            module,
+            |function| function.calling_convention.is_entry(),
+            |variable| !variable.is_used_list(),
+        )
     }
 
-    fn from_roots(module: &Module, is_root: impl Fn(&Function) -> bool) -> Self {
+    fn from_roots(
+        module: &Module,
+        is_root: impl Fn(&Function) -> bool,
+        counts: impl Fn(&Variable) -> bool,
+    ) -> Self {
         let exported = module.definitions().filter(|(_, function)| is_root(function));
         let variables = module.variables.iter().filter(|(_, variable)| {
-            variable.initializer.is_some() && !variable.symbol.linkage.is_local()
+            variable.initializer.is_some()
+                && !variable.symbol.linkage.is_local()
+                && counts(variable)
         });
         let aliases = module.aliases.iter().filter(|alias| !alias.symbol.linkage.is_local());
 
@@ -48,24 +68,27 @@ impl Reach {
         walk.finish()
     }
 
-    /// A shortest chain of functions from a root to `function`, both included.
-    pub fn path(&self, function: FunctionId) -> Vec<FunctionId> {
-        let mut path: Vec<_> =
-            std::iter::successors(Some(function), |function| self.via[function.index()]).collect();
+    /// A shortest chain from a root to `function`, as `@a -> @b`. Of a long one, only the root and
+    /// the end are shown, so that describing every function of a chain is not quadratic.
+    pub fn describe_path(&self, module: &Module, function: FunctionId) -> String {
+        let name = |function: FunctionId| format!("@{}", module.functions[function].name());
+        let callers =
+            std::iter::successors(Some(function), |each| Some(self.via[each.index()]?.caller));
+        let mut path: Vec<_> = callers.take(MAX_NAMED_CALLERS).collect();
         path.reverse();
-        path
+        let mut names: Vec<_> = path.iter().copied().map(name).collect();
+        if let Some(Via { caller, root }) = self.via[path[0].index()] {
+            names.splice(
+                0..0,
+                [name(root)].into_iter().chain((caller != root).then(|| "...".to_owned())),
+            );
+        }
+        names.join(" -> ")
     }
 
-    /// That chain as text, `@a -> @b`, with the middle of a long one left out.
-    pub fn describe_path(&self, module: &Module, function: FunctionId) -> String {
-        let path = self.path(function);
-        let name = |function: &FunctionId| format!("@{}", module.functions[*function].name());
-        let mut names: Vec<_> = path.iter().take(6).map(name).collect();
-        if path.len() > 12 {
-            names.push(format!("({} more)", path.len() - 12));
-        }
-        names.extend(path.iter().skip(6.max(path.len().saturating_sub(6))).map(name));
-        names.join(" -> ")
+    /// Whether it was reached other than through a function.
+    pub fn is_root(&self, function: FunctionId) -> bool {
+        self.via[function.index()].is_none()
     }
 }
 
@@ -86,7 +109,9 @@ impl<'m> Walk<'m> {
     fn function(&mut self, function: FunctionId, via: Option<FunctionId>) {
         if !self.reach.functions.contains(function) {
             self.reach.functions.insert(function);
-            self.reach.via[function.index()] = via;
+            let root =
+                |caller: FunctionId| self.reach.via[caller.index()].map_or(caller, |via| via.root);
+            self.reach.via[function.index()] = via.map(|caller| Via { caller, root: root(caller) });
             self.functions.push_back(function);
         }
     }

@@ -16,6 +16,8 @@ const FLAGS: &[&str] = &[
     "-disable-auto-upgrade-debug-info",
     // That pass deletes functions that kernels still call.
     "-amdgpu-enable-remove-incompatible-functions=false",
+    // Our own solver does its work.
+    "-amdgpu-attributor-enable=false",
 ];
 
 /// Each holds its subtargets, of about a megabyte each.

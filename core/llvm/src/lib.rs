@@ -13,6 +13,7 @@ mod messages;
 mod read;
 mod trial;
 mod unit;
+mod wrappers;
 
 pub use engine::Engine;
 pub use read::{DeviceLibraries, Prepared};

@@ -12,12 +12,13 @@ use wavesmith_ir::{
 
 use crate::{
     Engine,
-    api::{Context, FileType, Module, TargetMachine},
+    api::{Context, FileType, Function, Instruction, Module, TargetMachine},
     edit,
     engine::MachineKey,
     fold::fold_guards,
     lift::lift,
     messages,
+    wrappers::mark_for_inlining,
 };
 
 pub struct Unit {
@@ -52,13 +53,33 @@ impl Unit {
     /// Runs LLVM's pipeline if it is wanted. In any case, guards are folded and dead code is gone.
     pub fn optimise(&mut self) -> Result<(), Diagnostic> {
         let optimises = self.settings.optimises();
+        if self.settings.run_optimiser && !optimises {
+            // First, since it inlines the `always_inline` functions that guards often sit in.
+            self.machine.run_passes(&mut self.module, "default<O0>").map_err(failed)?;
+        }
         fold_guards(&mut self.module, &self.machine, optimises).map_err(failed)?;
-        let pipeline = match self.settings.opt_level {
-            _ if !self.settings.run_optimiser => "globaldce".to_owned(),
-            0 => "default<O0>,globaldce".to_owned(),
-            level => format!("default<O{level}>"),
+        if optimises {
+            mark_for_inlining(&self.module);
+        }
+        let pipeline = match optimises {
+            true => format!("default<O{}>", self.settings.opt_level),
+            false => "globaldce".to_owned(),
         };
-        self.machine.run_passes(&mut self.module, &pipeline).map_err(failed)
+        self.machine.run_passes(&mut self.module, &pipeline).map_err(failed)?;
+        // Our passes do the rest of its work, but only it turns calls through pointers into direct ones.
+        let is_indirect = |call: Instruction<'_>| {
+            call.is_call()
+                && call
+                    .operands()
+                    .next_back()
+                    .is_some_and(|callee| callee.as_instruction().is_some())
+        };
+        if optimises && self.module.functions().flat_map(Function::instructions).any(is_indirect) {
+            self.machine
+                .run_passes(&mut self.module, "amdgpu-attributor,globaldce")
+                .map_err(failed)?;
+        }
+        Ok(())
     }
 
     pub fn view(&self) -> view::Module {
@@ -87,16 +108,19 @@ impl Unit {
         messages::take(self.module.context())
     }
 
-    /// The code generator verifies its input, so this does not.
     pub fn emit(&mut self, edits: &Edits) -> Emitted {
         let mut emitted = Emitted::default();
-        if let Err(error) = self.edit(edits).and_then(|()| self.emit_into(&mut emitted)) {
+        if let Err(error) = self.edit(edits).and_then(|()| self.emit_into(edits, &mut emitted)) {
             emitted.diagnostics.push(error);
         }
         emitted
     }
 
-    fn emit_into(&mut self, emitted: &mut Emitted) -> Result<(), Diagnostic> {
+    fn emit_into(&mut self, edits: &Edits, emitted: &mut Emitted) -> Result<(), Diagnostic> {
+        // The module was verified when it was read. Only our own rewriting is in doubt since.
+        if !edits.pointers.is_empty() || !edits.moves.is_empty() {
+            self.verify()?;
+        }
         if self.settings.goal == Goal::Llvm {
             self.module.clear_names();
             emitted.text = self.module.print().into_bytes();

@@ -3,8 +3,8 @@
 //! Nothing here knows of LLVM's library, gRPC, files or clocks.
 #![forbid(unsafe_code)]
 
-pub mod attributes;
 pub mod address_spaces;
+pub mod attributes;
 pub mod check;
 pub mod divergence;
 pub mod launch;

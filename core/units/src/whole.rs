@@ -9,7 +9,6 @@ const MAX_DATA_BYTES: u64 = 8 << 20;
 /// `None` if nothing does.
 pub fn why_whole(module: &Module) -> Option<&'static str> {
     let variables = || module.variables.values();
-    let is_used_list = |name: &str| matches!(name, "llvm.used" | "llvm.compiler.used");
     let data = variables().filter(|variable| {
         let initializer = variable.initializer.map(|id| &module.constants[id].kind);
         matches!(initializer, Some(ConstantKind::Other | ConstantKind::Aggregate(_)))
@@ -17,7 +16,7 @@ pub fn why_whole(module: &Module) -> Option<&'static str> {
     if module.has_assembly {
         Some("the module has module-level assembly, which any kernel may depend on")
     } else if variables()
-        .any(|each| each.symbol.linkage == Linkage::Appending && !is_used_list(&each.symbol.name))
+        .any(|each| each.symbol.linkage == Linkage::Appending && !each.is_used_list())
     {
         Some("the module has constructors, destructors or another list of symbols")
     } else if variables().any(|variable| variable.space == AddressSpace::REGION) {
@@ -25,6 +24,8 @@ pub fn why_whole(module: &Module) -> Option<&'static str> {
     } else if data.fold(0, |sum: u64, variable| sum.saturating_add(variable.size)) > MAX_DATA_BYTES
     {
         Some("the module is mostly data")
+    } else if module.kernels().any(|(_, kernel)| kernel.has_runtime_handle) {
+        Some("kernels enqueue other kernels")
     } else if assembly_has_symbols(module) {
         Some("inline assembly defines or names a symbol")
     } else {

@@ -1,6 +1,7 @@
 //! The calls that are answered by analyses: several targets at once, and single questions.
 
 use futures::{StreamExt, TryStreamExt};
+use rustc_hash::FxHashSet;
 use tonic::Status;
 use wavesmith_ir::{Code, Diagnostic, diagnostic::excerpt, gpu::is_feature, settings::Goal};
 use wavesmith_proto::v1::{self, check_legality_request::Question};
@@ -43,16 +44,19 @@ pub async fn analyse_targets(
         let diagnostics: Vec<_> =
             report.diagnostics.iter().filter(bears_on_verdict).cloned().collect();
         let all = merged.get_or_insert_with(|| report.clone());
-        for error in diagnostics.iter().filter(|each| each.severity == "error") {
-            if !all.diagnostics.contains(error) {
-                let end = all.diagnostics.partition_point(|each| each.severity == "error");
-                all.diagnostics.insert(end, error.clone());
-            }
+        if !all.targets.is_empty() {
+            all.diagnostics
+                .extend(diagnostics.iter().filter(|each| each.severity == "error").cloned());
         }
         all.refused |= report.refused;
         all.retryable |= report.retryable;
         let target = if report.target.is_empty() { name } else { report.target.clone() };
         all.targets.push(v1::TargetVerdict { target, legal: !report.refused, diagnostics });
+    }
+    if let Some(all) = &mut merged {
+        let mut seen = FxHashSet::default();
+        all.diagnostics.retain(|each| seen.insert(each.message.clone()));
+        all.diagnostics.sort_by_key(|each| each.severity != "error");
     }
     Ok(v1::AnalyzeResponse { report: merged, missing: Vec::new() })
 }

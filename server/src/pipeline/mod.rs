@@ -5,7 +5,10 @@ mod link;
 mod plan;
 mod unit;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use bytes::Bytes;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -154,7 +157,9 @@ impl Run {
         work: impl FnOnce(&Cancel) -> Result<T, Cancelled> + Send + 'static,
     ) -> Result<T, Failure> {
         self.progress.begin(step);
+        let started = Instant::now();
         let finished = tokio::time::timeout(self.step_time, self.compiler.threads.run(work)).await;
+        tracing::debug!(%step, micros = started.elapsed().as_micros(), "the pool answered");
         Ok(finished.map_err(|_| timed_out(step, self.step_time))??)
     }
 
@@ -165,7 +170,9 @@ impl Run {
         job: Job,
     ) -> Result<T, Failure> {
         self.progress.begin(step);
+        let started = Instant::now();
         let reply = lease.call(step, &job).await?;
+        tracing::debug!(%step, micros = started.elapsed().as_micros(), "a worker answered");
         let (size, decode) = (reply.len(), move || postcard::from_bytes(&reply));
         let decoded = self.compiler.threads.run_if_large(size, decode).await?;
         Ok(decoded

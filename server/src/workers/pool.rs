@@ -105,7 +105,8 @@ impl Pool {
         let ceiling =
             self.startup.memory_bytes.saturating_add(MEMORY_FOR_EACH_BYTE * MAX_OUTPUT_BYTES);
         let mut process =
-            Process::spawn(&self.program, ceiling).map_err(|error| fail(error.to_string()))?;
+            Process::spawn(&self.program, self.startup.probes.then_some("prober"), ceiling)
+                .map_err(|error| fail(error.to_string()))?;
         let startup =
             frame(&Startup { memory_bytes: ceiling, ..self.startup.clone() }, Afterwards::Reuse)
                 .map_err(|error| fail(error.to_string()))?;

@@ -42,13 +42,15 @@ pub enum Broken {
 }
 
 impl Process {
-    pub fn spawn(program: &Path, memory_ceiling: u64) -> io::Result<Self> {
+    /// `role` is there for whoever lists processes.
+    pub fn spawn(program: &Path, role: Option<&str>, memory_ceiling: u64) -> io::Result<Self> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         // A file in memory never blocks its writer, and needs no task to drain it.
         let stderr = File::from(rustix::fs::memfd_create("worker-stderr", MemfdFlags::CLOEXEC)?);
         rustix::fs::fcntl_setfl(&stderr, OFlags::APPEND)?;
         let child = Command::new(program)
+            .args(role)
             .env_clear()
             .envs(std::env::var_os("LD_LIBRARY_PATH").map(|path| ("LD_LIBRARY_PATH", path)))
             .current_dir("/")

@@ -19,8 +19,12 @@ pub fn survives(work: impl FnOnce() -> bool) -> io::Result<bool> {
     }
     let Some(child) = Pid::from_raw(child) else {
         _ = set_parent_process_death_signal(Some(Signal::KILL));
-        // SAFETY: `alarm` has no preconditions.
-        unsafe { libc::alarm(SECONDS) };
+        // SAFETY: `alarm` has no preconditions, and a write to a closed standard error only fails.
+        // What the child would print there could be taken for the last words of its parent.
+        unsafe {
+            libc::alarm(SECONDS);
+            libc::close(libc::STDERR_FILENO);
+        }
         let passed = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(false);
         // SAFETY: `_exit` has none either, and skips the exit handlers, which are the parent's.
         unsafe { libc::_exit(i32::from(!passed)) }

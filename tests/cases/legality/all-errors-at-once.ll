@@ -14,9 +14,9 @@ define amdgpu_kernel void @eight_bits(ptr addrspace(1) %out) "target-features"="
 ; ---- results ----
 ; $ compile --gpu gfx1030
 ; exit 1
-; error[illegal-intrinsic]: @matrix calls @llvm.amdgcn.mfma.f32.32x32x2f32(float, float, <16 x float>, i32 0, i32 0, i32 0), which gfx1030 in wave32 cannot run: it lacks dot3-insts or dot4-insts or mai-insts; with these types and immediates it is legal in wave64 on gfx908, gfx90a, gfx942, gfx950, gfx9-4-generic
+; error[illegal-intrinsic]: @matrix calls @llvm.amdgcn.mfma.f32.32x32x2f32(float, float, <16 x float>, i32 0, i32 0, i32 0), which gfx1030 in wave32 cannot run: it lacks dot3-insts, dot4-insts, mai-insts, which every GPU that can has; with these types and immediates it is legal in wave64 on gfx908, gfx90a, gfx942, gfx950, gfx9-4-generic
 ; error[illegal-feature]: @eight_bits needs fp8-insts, which gfx1030 lacks; it is legal on gfx942, gfx950
 ; $ analyze --gpu gfx1030
 ; exit 1
 ; error[illegal-feature]: @eight_bits needs fp8-insts, which gfx1030 lacks; it is legal on gfx942, gfx950
-; error[illegal-intrinsic]: @matrix calls @llvm.amdgcn.mfma.f32.32x32x2f32(float, float, <16 x float>, i32 0, i32 0, i32 0), which gfx1030 in wave32 cannot run: it lacks dot3-insts or dot4-insts or mai-insts; with these types and immediates it is legal in wave64 on gfx908, gfx90a, gfx942, gfx950, gfx9-4-generic
+; error[illegal-intrinsic]: @matrix calls @llvm.amdgcn.mfma.f32.32x32x2f32(float, float, <16 x float>, i32 0, i32 0, i32 0), which gfx1030 in wave32 cannot run: it lacks dot3-insts, dot4-insts, mai-insts, which every GPU that can has; with these types and immediates it is legal in wave64 on gfx908, gfx90a, gfx942, gfx950, gfx9-4-generic

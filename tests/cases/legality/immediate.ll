@@ -10,7 +10,7 @@ define amdgpu_kernel void @stage(ptr addrspace(1) %from, ptr addrspace(3) %to) {
 ; ---- results ----
 ; $ compile --gpu gfx942
 ; exit 1
-; error[illegal-intrinsic]: @stage calls @llvm.amdgcn.global.load.lds(ptr addrspace(1), ptr addrspace(3), i32 16, i32 0, i32 0), which gfx942 in wave64 cannot run: it lacks bf8-cvt-scale-insts or dot13-insts or f16bf16-to-fp6bf6-cvt-scale-insts or f32-to-f16bf16-cvt-sr-insts; with these types and immediates it is legal in wave64 on gfx950
+; error[illegal-intrinsic]: @stage calls @llvm.amdgcn.global.load.lds(ptr addrspace(1), ptr addrspace(3), i32 16, i32 0, i32 0), which gfx942 in wave64 cannot run: it lacks gfx950-insts, which every GPU that can has; with these types and immediates it is legal in wave64 on gfx950
 ; $ compile --gpu gfx950
 ; exit 0
 ; kernel "stage" for gfx950: wave64, 0 bytes of LDS

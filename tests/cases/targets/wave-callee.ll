@@ -11,4 +11,4 @@ define amdgpu_kernel void @narrow() {
 ; ---- results ----
 ; $ compile --gpu gfx1030
 ; exit 1
-; error[wave-size]: @narrow has wavefrontsize32, but calls @wide, which has wavefrontsize64
+; error[wave-size]: @narrow has wavefrontsize32, but can call @wide, which has wavefrontsize64

@@ -135,7 +135,10 @@ impl Server {
     /// The LLVM worker of a server with `--workers 1` that has lost none.
     #[track_caller]
     pub fn only_llvm_worker(&self) -> Process {
-        let workers = self.process().children("wavesmith-llvm");
+        let mut workers = self.process().children("wavesmith-llvm");
+        workers.retain(|worker| {
+            !std::fs::read(format!("/proc/{}/cmdline", worker.0)).unwrap().ends_with(b"prober\0")
+        });
         assert_eq!(workers.len(), 1, "{workers:?}");
         workers[0]
     }

@@ -23,6 +23,8 @@ pub struct Function {
     pub signature: TypeId,
     pub return_type: TypeId,
     pub variadic: bool,
+    /// For an OpenCL block that `enqueue_kernel` launches. LLVM exports it whatever its linkage.
+    pub has_runtime_handle: bool,
     /// The numbers of `!reqd_work_group_size`. It is well formed if there are three.
     pub required_work_group_size: Option<Vec<u64>>,
     /// Symbols that it refers to outside its instructions: its personality.

@@ -127,6 +127,15 @@ pub struct Variable {
     pub thread_local: bool,
 }
 
+impl Variable {
+    /// Whether it only lists symbols that must not be deleted.
+    pub fn is_used_list(&self) -> bool {
+        USED_LISTS.contains(&self.symbol.name.as_str())
+    }
+}
+
+pub const USED_LISTS: [&str; 2] = ["llvm.used", "llvm.compiler.used"];
+
 /// An alias or an ifunc.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Alias {

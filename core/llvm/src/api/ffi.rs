@@ -213,6 +213,12 @@ functions! {
     fn LLVMSetGlobalConstant(Ref, Bool);
     fn LLVMIsExternallyInitialized(Ref) -> Bool;
     fn LLVMIsThreadLocal(Ref) -> Bool;
+    fn LLVMConstArray2(Ref, *mut Ref, u64) -> Ref;
+    fn LLVMAddGlobalInAddressSpace(Ref, Ref, Text, c_uint) -> Ref;
+    fn LLVMDeleteGlobal(Ref);
+    fn LLVMGetSection(Ref) -> Text;
+    fn LLVMSetSection(Ref, Text);
+    fn LLVMGetNamedGlobalAlias(Ref, Text, usize) -> Ref;
 
     // Functions and attributes
     fn LLVMGetFunctionCallConv(Ref) -> c_uint;
@@ -243,6 +249,7 @@ functions! {
     fn LLVMBasicBlockAsValue(Ref) -> Ref;
     fn LLVMGetFirstInstruction(Ref) -> Ref;
     fn LLVMGetNextInstruction(Ref) -> Ref;
+    fn LLVMGetBasicBlockParent(Ref) -> Ref;
     fn LLVMGetInstructionOpcode(Ref) -> c_int;
     fn LLVMIsATerminatorInst(Ref) -> Ref;
     fn LLVMGetNumSuccessors(Ref) -> c_uint;

@@ -70,6 +70,11 @@ impl<'m> Instruction<'m> {
         self.raw
     }
 
+    pub fn function(self) -> Function<'m> {
+        let block = llvm!(LLVMGetInstructionParent(self.raw));
+        Function::new(llvm!(LLVMGetBasicBlockParent(block)))
+    }
+
     /// The file, line and column, if it has debug information.
     pub fn source_position(self) -> Option<(&'m [u8], u32, u32)> {
         let (file, line) = self.source_line()?;

@@ -172,6 +172,13 @@ impl Module {
         (!raw.is_null()).then(|| Variable::new(raw))
     }
 
+    /// The function, variable or alias of this name.
+    pub fn symbol(&self, name: &[u8]) -> Option<Symbol<'_>> {
+        let alias = llvm!(LLVMGetNamedGlobalAlias(self.raw, name.as_ptr().cast(), name.len()));
+        let alias = (!alias.is_null()).then(|| Symbol::new(alias));
+        self.function(name).map(|each| *each).or(self.variable(name).map(|each| *each)).or(alias)
+    }
+
     pub fn int_type(&self, bits: u32) -> Type<'_> {
         Type::new(llvm!(LLVMIntTypeInContext(self.context.raw, bits)))
     }

@@ -5,7 +5,7 @@ use std::{ops::Deref, ptr::null_mut};
 use wavesmith_ir::view::{CallingConvention, Linkage};
 
 use super::{
-    Block, Instruction, Module, Type, Value, counted,
+    Block, Instruction, Module, Type, TypeShape, Value, counted,
     ffi::{Ref, llvm},
     list,
 };
@@ -111,6 +111,35 @@ impl<'m> Variable<'m> {
         assert!(value.is_constant() && value.ty() == self.value_type());
         llvm!(LLVMSetInitializer(self.raw, value.raw));
         llvm!(LLVMSetGlobalConstant(self.raw, 1));
+    }
+
+    /// Replaces an array that nothing refers to with one of fewer elements. This handle is then dead.
+    pub fn retain_elements(self, module: &'m Module, keeps: impl Fn(Value<'m>) -> bool) {
+        let (TypeShape::Array(element, _), Some(array)) =
+            (self.value_type().shape(), self.initializer())
+        else {
+            return;
+        };
+        if self.is_used() || array.operands().all(&keeps) {
+            return;
+        }
+        let mut kept: Vec<_> =
+            array.operands().filter(|&each| keeps(each)).map(|each| each.raw).collect();
+        let array =
+            Value::new(llvm!(LLVMConstArray2(element.raw, kept.as_mut_ptr(), kept.len() as u64)));
+        let space = self.ty().space().map_or(0, |space| space.0);
+        let new = Self::new(llvm!(LLVMAddGlobalInAddressSpace(
+            module.raw,
+            array.ty().raw,
+            c"".as_ptr(),
+            space
+        )));
+        let (name, section) = (self.name().to_vec(), llvm!(LLVMGetSection(self.raw)));
+        llvm!(LLVMSetInitializer(new.raw, array.raw));
+        llvm!(LLVMSetSection(new.raw, if section.is_null() { c"".as_ptr() } else { section }));
+        new.set_linkage(self.linkage());
+        llvm!(LLVMDeleteGlobal(self.raw));
+        new.set_name(&name);
     }
 
     pub fn is_read_only(self) -> bool {

@@ -2,10 +2,10 @@
 
 mod pointers;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::{
     edit::{AttributeEdit, Edits},
-    view::{EntityRef, FunctionId},
+    view::{EntityRef, FunctionId, USED_LISTS},
 };
 
 use crate::api::{Function, Module, Value};
@@ -36,8 +36,12 @@ pub fn apply(module: &mut Module, edits: &Edits) {
     }
 
     // Once it is internal, the `globaldce` that follows takes it, with all that only it used.
-    for id in &edits.dropped {
-        functions[id.index()].internalise();
+    let dropped: FxHashSet<_> =
+        edits.dropped.iter().map(|id| functions[id.index()].value()).collect();
+    edits.dropped.iter().for_each(|id| functions[id.index()].internalise());
+    let lists = USED_LISTS.iter().filter(|_| !dropped.is_empty());
+    for list in lists.filter_map(|name| module.variable(name.as_bytes())) {
+        list.retain_elements(module, |element| !dropped.contains(&element));
     }
 }
 

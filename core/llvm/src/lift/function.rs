@@ -110,6 +110,8 @@ impl<'m> Lifter<'m> {
             signature: self.ty(function.value_type()),
             return_type: self.ty(result),
             variadic,
+            has_runtime_handle: function.is_kernel()
+                && function.metadata(self.module, "associated").is_some(),
             required_work_group_size: required,
             attached: function
                 .personality()

@@ -3,6 +3,7 @@
 //! LLVM takes a function's own `target-features` in place of the target machine's, not on top of
 //! them, so the request's settings would be lost on any function that has the attribute.
 
+use rustc_hash::FxHashMap;
 use wavesmith_ir::{
     gpu::{Gpu, is_feature},
     settings::{Machine, Settings, split_features, wave_size_of},
@@ -75,7 +76,11 @@ fn merge(defaults: &[String], own: &str) -> String {
     features.extend(
         own_size.map(|size| format!("+wavefrontsize{size}")).filter(|size| !own.contains(size)),
     );
-    features.extend(split_features(own).map(signed));
+    // Each once, with its last setting, so that their number is bounded by what LLVM knows.
+    let last: FxHashMap<_, _> =
+        split_features(own).enumerate().map(|(at, (name, _))| (name, at)).collect();
+    let standing = split_features(own).enumerate().filter(|(at, (name, _))| last[name] == *at);
+    features.extend(standing.map(|(_, feature)| signed(feature)));
     features.join(",")
 }
 

@@ -57,13 +57,14 @@ pub fn link(
 }
 
 /// Joins libraries whole, so that they may need each other in any order. Of two definitions of a
-/// name, the earlier stays.
+/// name, the earlier stays, unless only the later is strong.
 fn combine(libraries: Vec<Module>) -> Result<Option<Module>, Diagnostic> {
     let mut combined: Option<Module> = None;
     for (index, library) in libraries.into_iter().enumerate() {
         for symbol in library.symbols().filter(|&symbol| is_offered(symbol)) {
             let is_repeat =
-                combined.as_ref().is_some_and(|earlier| defines(earlier, symbol.name()));
+                combined.as_ref().and_then(|earlier| linkage_in(earlier, symbol.name()))
+                    == Some(Linkage::External);
             match symbol.linkage() {
                 // The linker would drop these, since nothing refers to them yet.
                 Linkage::LinkOnceOdr | Linkage::AvailableExternally => {
@@ -96,7 +97,11 @@ fn link_needed(module: &mut Module, library: Module) -> Result<(), String> {
         if is_data && !defines(module, symbol.name()) {
             exported.push((symbol.name().to_vec(), symbol.linkage()));
         }
-        symbol.set_linkage(Linkage::LinkOnceOdr);
+        let overrides = symbol.linkage() == Linkage::External
+            && linkage_in(module, symbol.name()).is_some_and(Linkage::is_interposable);
+        if !overrides {
+            symbol.set_linkage(Linkage::LinkOnceOdr);
+        }
     }
     module.link(library)?;
     // The host may look these up by name, so the optimiser must not take them for its own.
@@ -114,8 +119,11 @@ fn is_offered(symbol: Symbol<'_>) -> bool {
 }
 
 fn defines(module: &Module, name: &[u8]) -> bool {
-    let function = module.function(name).map(|function| *function);
-    function.or(module.variable(name).map(|variable| *variable)).is_some_and(is_offered)
+    module.symbol(name).is_some_and(is_offered)
+}
+
+fn linkage_in(module: &Module, name: &[u8]) -> Option<Linkage> {
+    module.symbol(name).filter(|&symbol| is_offered(symbol)).map(Symbol::linkage)
 }
 
 fn undefined(module: &Module) -> impl Iterator<Item = Symbol<'_>> {

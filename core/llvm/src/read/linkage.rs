@@ -20,6 +20,12 @@ pub fn settle(module: &Module, settings: &Settings) {
             _ => {}
         }
     }
+    for (index, function) in module.functions().enumerate() {
+        if function.name().is_empty() && !function.is_kernel() && !function.is_declaration() {
+            // Reports know functions by name. This is the form that LLVM would give it in the end.
+            function.set_name(format!("__unnamed_{index}").as_bytes());
+        }
+    }
     if settings.world == World::Closed {
         internalise(module, settings);
     }

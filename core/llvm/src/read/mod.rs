@@ -124,6 +124,12 @@ fn prepare(
         diagnostics.push(Diagnostic::error(Code::FileAccess, message));
     }
 
+    if let Some(ifunc) = module.ifuncs().next() {
+        let name = String::from_utf8_lossy(ifunc.name());
+        let message = format!("@{name} is an ifunc, which no loader for a GPU resolves");
+        diagnostics.push(Diagnostic::error(Code::Unsupported, message));
+    }
+
     let code_object_version = version::settle(&mut module, settings, diagnostics);
     let machine = features::settle(&module, settings, code_object_version);
     libraries::define_controls(&module, settings, &machine, diagnostics);

@@ -2,6 +2,7 @@
 
 use wavesmith_ir::{
     Code, Diagnostic,
+    call_graph::direct_callee,
     view::{AddressSpace, CastOp, ConstantKind, Function, Module, Opcode, Type, TypeKind, Value},
 };
 
@@ -22,6 +23,21 @@ pub(super) fn check_input(check: &mut Check<'_>) {
         )
     });
     let module = check.module;
+    for (_, function) in check.functions() {
+        let is_mistyped = |value: &&Value| {
+            module.callee(value).is_some() && direct_callee(module, value).is_none()
+        };
+        // Only a warning: C allows it where the two types are passed alike.
+        if let Some(call) = function.values.values().find(is_mistyped) {
+            let callee =
+                module.callee(call).map(|id| module.functions[id].name()).unwrap_or_default();
+            let message =
+                format!("@{} calls @{callee} with another type than it has", function.name());
+            let finding =
+                Diagnostic::warning(Code::UndefinedBehaviour, message).in_function(function.name());
+            check.report(finding.at(module.location(call.position)));
+        }
+    }
     for (id, constant) in &module.constants {
         if let ConstantKind::Expression { opcode: Opcode::Cast(CastOp::AddressSpace), operands } =
             &constant.kind

@@ -3,9 +3,10 @@
 use rustc_hash::FxHashSet;
 use wavesmith_ir::{
     Code,
+    call_graph::CallGraph,
     diagnostic::excerpt,
     gpu::{Gpu, is_feature},
-    view::Function,
+    view::{Function, FunctionId, Operand, Value},
 };
 
 use super::Check;
@@ -24,7 +25,14 @@ pub(super) fn check(check: &mut Check<'_>) {
     }
     let sizes: FxHashSet<_> = functions.iter().map(|(_, function)| function.wave_size()).collect();
     if sizes.len() > 1 {
-        functions.iter().for_each(|(_, function)| check_callee_wave_sizes(check, function));
+        // One of each size stands for all that a call through a pointer may reach.
+        let graph = CallGraph::new(check.module, check.settings);
+        let mut sizes = FxHashSet::default();
+        let taken =
+            functions.iter().filter(|(id, each)| graph.is_address_taken(*id) && !each.is_kernel());
+        let taken: Vec<_> =
+            taken.filter(|(_, each)| sizes.insert(each.wave_size())).map(|(id, _)| *id).collect();
+        functions.iter().for_each(|(_, function)| check_callee_wave_sizes(check, function, &taken));
     }
 }
 
@@ -72,10 +80,17 @@ fn check_features(check: &mut Check<'_>, function: &Function) {
     }
 }
 
-fn check_callee_wave_sizes(check: &mut Check<'_>, caller: &Function) {
+fn check_callee_wave_sizes(check: &mut Check<'_>, caller: &Function, address_taken: &[FunctionId]) {
     let (module, Some(size)) = (check.module, caller.wave_size()) else { return };
     let mut seen = FxHashSet::default();
-    for id in caller.values.values().filter_map(|value| module.callee(value)) {
+    let is_indirect = |value: &Value| matches!(value.called_operand(), Some(Operand::Value(_)));
+    let indirect = if caller.values.values().any(is_indirect) { address_taken } else { &[] };
+    for id in caller
+        .values
+        .values()
+        .filter_map(|value| module.callee(value))
+        .chain(indirect.iter().copied())
+    {
         let callee = &module.functions[id];
         if !callee.is_defined() || !seen.insert(id) {
             continue;
@@ -84,7 +99,7 @@ fn check_callee_wave_sizes(check: &mut Check<'_>, caller: &Function) {
         let runs = |size: &u32| check.machine.target.gpu.wave_sizes().contains(size);
         if let Some(other) = callee.wave_size().filter(|other| *other != size && runs(other)) {
             let message = format!(
-                "@{} has wavefrontsize{size}, but calls @{}, which has wavefrontsize{other}",
+                "@{} has wavefrontsize{size}, but can call @{}, which has wavefrontsize{other}",
                 caller.name(),
                 callee.name()
             );

@@ -29,6 +29,14 @@ pub(super) fn check(check: &mut Check<'_>) {
             let message = format!("@{name} is thread_local, but a GPU has no TLS");
             check.report(Diagnostic::error(Code::Unsupported, message));
         }
+        let lds_bytes = check.machine.target.gpu.lds_bytes();
+        if variable.space == AddressSpace::LDS && variable.alignment > lds_bytes {
+            let message = format!(
+                "@{name} is aligned to {} bytes, but LDS has only {lds_bytes}",
+                variable.alignment
+            );
+            check.report(Diagnostic::error(Code::LdsLimit, message));
+        }
         let Some(initializer) = variable.initializer else { continue };
         let initializer = &module.constants[initializer].kind;
         let is_unset = matches!(initializer, ConstantKind::Undef | ConstantKind::Poison);

@@ -46,9 +46,9 @@ impl Survey {
         let reach = Reach::from_entries(module);
         let mut diagnostics = Vec::new();
         let mut doomed = Vec::new();
-        let path = |id| match reach.path(id).len() {
-            1 => String::new(),
-            _ => format!(" ({})", reach.describe_path(module, id)),
+        let path = |id| match reach.is_root(id) {
+            true => String::new(),
+            false => format!(" ({})", reach.describe_path(module, id)),
         };
 
         for (id, features) in &self.incompatible {

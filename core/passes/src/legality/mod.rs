@@ -21,7 +21,7 @@ pub use trial::{IntrinsicCall, Place, Trial};
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
     Code, Diagnostic,
-    gpu::Gpu,
+    gpu::{Gpu, is_feature},
     view::{Function, FunctionId, Module, ValueId},
 };
 
@@ -80,14 +80,14 @@ pub fn incompatible_functions(module: &Module, gpu: &'static Gpu) -> Vec<Diagnos
 }
 
 fn lacking_features(function: &Function, gpu: &Gpu) -> Vec<String> {
-    let mut lacking: Vec<&str> = Vec::new();
-    for (feature, on) in function.attributes.features() {
-        lacking.retain(|earlier| *earlier != feature);
-        if on && !gpu.accepts(feature) && wavesmith_ir::gpu::is_feature(feature) {
-            lacking.push(feature);
-        }
-    }
-    lacking.into_iter().map(str::to_owned).collect()
+    let is_lacking =
+        |&(feature, on): &(&str, bool)| on && !gpu.accepts(feature) && is_feature(feature);
+    function
+        .attributes
+        .features()
+        .filter(is_lacking)
+        .map(|(feature, _)| feature.to_owned())
+        .collect()
 }
 
 fn dropped(function: &Function, reason: &str) -> Diagnostic {

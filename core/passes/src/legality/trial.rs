@@ -6,7 +6,10 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     gpu::Gpu,
-    view::{CallingConvention, ConstantKind, Function, Module, Opcode, Operand, Value, ValueId},
+    view::{
+        CallingConvention, ConstantKind, EntitySet, Function, Module, Opcode, Operand, Value,
+        ValueId,
+    },
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -30,22 +33,20 @@ pub struct IntrinsicCall {
     /// With its type suffixes.
     pub name: String,
     pub result: String,
+    /// gfx908 has some atomics only in the form that returns nothing.
+    pub result_is_used: bool,
     /// Each operand's type, and its text if the intrinsic needs it to be a constant.
     pub operands: Vec<(String, Option<String>)>,
 }
 
 impl Place {
     pub(super) fn of(function: &Function, gpu: &Gpu) -> Self {
-        let differs = |&(name, on): &(&str, bool)| {
-            on != gpu.has(name)
-                && !name.starts_with("wavefrontsize")
-                && function.attributes.feature(name) == Some(on)
-        };
+        let differs =
+            |&(name, on): &(&str, bool)| on != gpu.has(name) && !name.starts_with("wavefrontsize");
         let signed = |(name, on)| format!("{}{name}", if on { '+' } else { '-' });
         let mut features: Vec<_> =
             function.attributes.features().filter(differs).map(signed).collect();
         features.sort_unstable();
-        features.dedup();
         let calling_convention = match function.calling_convention {
             own if own.is_shader() && own.is_entry() => own,
             own if own.is_graphics() => CallingConvention::COMPUTE_SHADER,
@@ -89,8 +90,8 @@ impl Place {
                     .push(format!("{ty} {}", constant.clone().unwrap_or(format!("%a{position}"))));
             }
             let (result, name, arguments) = (&call.result, &call.name, arguments.join(", "));
-            if result == "void" {
-                _ = writeln!(text, "call void @{name}({arguments})");
+            if !call.result_is_used {
+                _ = writeln!(text, "call {result} @{name}({arguments})");
             } else {
                 _ = writeln!(text, "%r = call {result} @{name}({arguments})");
                 _ = writeln!(text, "store volatile {result} %r, ptr addrspace(1) %out");
@@ -102,7 +103,7 @@ impl Place {
 }
 
 impl Trial {
-    /// The same call on every GPU, in each of its wave sizes.
+    /// The same call on every GPU that might take it, in each of its wave sizes.
     pub fn everywhere(&self) -> Vec<Trial> {
         let on = |gpu: &'static Gpu| {
             gpu.wave_sizes().iter().map(move |&wave_size| {
@@ -111,7 +112,8 @@ impl Trial {
                 Trial { place, call: self.call.clone() }
             })
         };
-        Gpu::all().iter().flat_map(on).collect()
+        let is_r600 = self.call.name.starts_with("llvm.r600.");
+        Gpu::all().iter().filter(|_| !is_r600).flat_map(on).collect()
     }
 }
 
@@ -119,7 +121,9 @@ impl IntrinsicCall {
     /// The first of each distinct call of an AMDGPU intrinsic. A Triton kernel repeats a few calls
     /// thousands of times, so repeats are told by their ids, before any text is made.
     pub(super) fn distinct_in(module: &Module, function: &Function) -> Vec<(ValueId, Self)> {
-        let (mut seen, mut key, mut calls) = (FxHashSet::default(), Vec::new(), Vec::new());
+        let (mut seen, mut key, mut calls) =
+            (FxHashSet::default(), (false, Vec::new()), Vec::new());
+        let mut used = None;
         for (id, value) in function.instructions() {
             let Some(callee) = module.callee(value).map(|callee| &module.functions[callee]) else {
                 continue;
@@ -127,18 +131,24 @@ impl IntrinsicCall {
             if callee.type_names.is_empty() || callee.variadic {
                 continue;
             }
-            key.clear();
-            key.extend(value.called_operand());
-            key.extend(fixed_operands(module, callee, value).flatten());
+            // A call with neither a use nor an effect would vanish from its trial.
+            let writes =
+                matches!(&value.opcode, Opcode::Call(call) if call.effects.memory.writes());
+            let is_used = value.has_result
+                && (!writes || used.get_or_insert_with(|| used_values(function)).contains(id));
+            key.0 = is_used;
+            key.1.clear();
+            key.1.extend(value.called_operand());
+            key.1.extend(fixed_operands(module, callee, value).flatten());
             if !seen.contains(&key) {
                 seen.insert(key.clone());
-                calls.extend(Self::of(module, callee, value).map(|call| (id, call)));
+                calls.extend(Self::of(module, callee, value, is_used).map(|call| (id, call)));
             }
         }
         calls
     }
 
-    fn of(module: &Module, callee: &Function, call: &Value) -> Option<Self> {
+    fn of(module: &Module, callee: &Function, call: &Value, result_is_used: bool) -> Option<Self> {
         let (result, types) = callee.type_names.split_first()?;
         let mut operands = Vec::new();
         for (ty, fixed) in types.iter().zip(fixed_operands(module, callee, call)) {
@@ -153,8 +163,20 @@ impl IntrinsicCall {
             operands.push((ty.clone(), text));
         }
         let name = callee.name().to_owned();
-        name.chars().all(is_plain).then(|| Self { name, result: result.clone(), operands })
+        name.chars().all(is_plain).then(|| Self {
+            name,
+            result: result.clone(),
+            result_is_used,
+            operands,
+        })
     }
+}
+
+fn used_values(function: &Function) -> EntitySet<ValueId> {
+    let mut used = EntitySet::new();
+    let operands = function.values.values().flat_map(|value| &value.operands);
+    operands.filter_map(|operand| operand.value()).for_each(|value| _ = used.insert(value));
+    used
 }
 
 fn is_plain(character: char) -> bool {

@@ -1,0 +1,3 @@
+define i32 @tunable() {
+  ret i32 222
+}
