@@ -57,6 +57,10 @@ struct Bench {
 }
 
 /// One thread, so that the client takes as little as it can from the server's cores.
+/// As in the server and its workers, whose passes some sections call directly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     let arguments = Arguments::parse();

@@ -5,7 +5,7 @@ mod prober;
 use std::{io, process::ExitCode};
 
 use wavesmith_ir::{
-    Diagnostic,
+    Code, Diagnostic,
     call_graph::CallGraph,
     diagnostic::any_error,
     edit::{AttributeEdit, Edits},
@@ -34,8 +34,10 @@ fn serve(mut channel: Channel) -> io::Result<()> {
     let probes = startup.probes;
     let profile = if probes { Profile::Prober } else { Profile::Compiler };
     let (engine, device_libraries) = channel.start(startup, profile, |startup| {
-        let load = if probes { Engine::load_for_trials } else { Engine::load };
-        let engine = load(&startup.library)?;
+        let engine = match probes {
+            true => Engine::load_for_trials(&startup.library)?,
+            false => Engine::load_with(&startup.library, &startup.flags)?,
+        };
         let version = engine.version().map(|number| number.to_string()).join(".");
         let libraries =
             startup.device_libraries.into_iter().map(|(name, bytes)| (name, bytes.into()));
@@ -56,9 +58,11 @@ fn serve(mut channel: Channel) -> io::Result<()> {
                     &mut found,
                 );
                 drop(module);
+                let dropped_debug_info = found.iter().any(|each| each.code == Code::InvalidIr);
+                let lossy = dropped_debug_info || prepared.as_ref().is_some_and(Prepared::is_lossy);
                 let module =
                     prepared.as_mut().and_then(|each| describe(each, &settings, &mut found));
-                channel.send(&Read { diagnostics: found, module }, Afterwards::Reuse)?;
+                channel.send(&Read { diagnostics: found, module, lossy }, Afterwards::Reuse)?;
             }
             (Job::Optimise { ir, stamps, settings, machine }, _) => {
                 let (diagnostics, as_written);

@@ -5,7 +5,7 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicU64, Ordering},
     },
     time::Duration,
@@ -99,8 +99,8 @@ impl Compiler {
 
     /// Dropping the future stops the work, unless another request waits for it too.
     pub async fn answer(self: &Arc<Self>, request: Request) -> Result<Answer, Error> {
-        let answer = match self.toolchain.engine(request.llvm_major) {
-            Ok(engine) => self.find_or_compile(engine, &request).await?,
+        let answer = match self.toolchain.candidates(request.llvm_major) {
+            Ok(engines) => self.find_or_compile(engines, &request).await?,
             Err(refusal) => Answer::Reply(Box::new(Reply::refusal(refusal))),
         };
         if let Answer::Reply(reply) = &answer {
@@ -112,18 +112,19 @@ impl Compiler {
 
     async fn find_or_compile(
         self: &Arc<Self>,
-        engine: &Arc<Engine>,
+        engines: &[Arc<Engine>],
         request: &Request,
     ) -> Result<Answer, Error> {
         let digests: Vec<_> = request.sources.iter().map(|source| source.digest).collect();
-        let inputs = (&engine.identity, self.toolchain.device_libraries_key, digests);
+        let identities: Vec<_> = engines.iter().map(|engine| &engine.identity).collect();
+        let inputs = (identities, self.toolchain.device_libraries_key, digests);
         let key = Key::of("reply", &(inputs, &request.settings));
         if request.cache_use == CacheUse::Full
             && let Some(reply) = self.cached(key).await?
         {
             if self.verifier.picks(&key) {
                 match self.resolve(request).await {
-                    Ok(sources) => self.verify(engine, request, sources, key, &reply),
+                    Ok(sources) => self.verify(engines, request, sources, key, &reply),
                     Err(missing) => {
                         self.verifier.await_upload(key);
                         return Ok(Answer::Missing(missing));
@@ -139,7 +140,7 @@ impl Compiler {
             let start = || {
                 let shared = Shared { progress: Progress::default(), step_time };
                 let work = Arc::clone(self).compile(
-                    Arc::clone(engine),
+                    engines.to_vec(),
                     request.clone(),
                     key,
                     shared.progress.clone(),
@@ -156,7 +157,7 @@ impl Compiler {
                 None => flight.await?,
                 Some(deadline) => match timeout_at(deadline, flight).await {
                     Ok(answer) => answer?,
-                    Err(_) => return Ok(out_of_time(engine, request, &shared.progress)),
+                    Err(_) => return Ok(out_of_time(&engines[0], request, &shared.progress)),
                 },
             };
             // A follower does not pay for its leader's missing upload, impatience or bad luck.
@@ -182,7 +183,7 @@ impl Compiler {
 
     async fn compile(
         self: Arc<Self>,
-        engine: Arc<Engine>,
+        engines: Vec<Arc<Engine>>,
         request: Request,
         key: Key,
         progress: Progress,
@@ -206,12 +207,12 @@ impl Compiler {
         }
         let _place = self.admission.admit(size)?;
 
-        let run = self.run(&engine, &request, progress);
+        let run = self.run(&engines, &request, progress);
         let mut reply = pipeline::run(Arc::new(run), sources.clone()).await?;
         let stats = reply.report.stats;
         let reused_units = !reply.output.is_empty() && stats.units_compiled < stats.units_total;
         if reused_units && self.verifier.picks(&key) {
-            self.verify(&engine, &request, sources, key, &reply);
+            self.verify(&engines, &request, sources, key, &reply);
         }
         if request.cache_use == CacheUse::Full && is_repeatable(&reply.report.diagnostics) {
             let entry;
@@ -228,10 +229,16 @@ impl Compiler {
         self.config.step_time.max(asked)
     }
 
-    fn run(self: &Arc<Self>, engine: &Arc<Engine>, request: &Request, progress: Progress) -> Run {
+    fn run(
+        self: &Arc<Self>,
+        engines: &[Arc<Engine>],
+        request: &Request,
+        progress: Progress,
+    ) -> Run {
         Run {
             compiler: Arc::clone(self),
-            engine: Arc::clone(engine),
+            candidates: engines.to_vec(),
+            chosen: OnceLock::new(),
             settings: request.settings.clone(),
             caller: request.caller,
             ticket: self.llvm_slots.ticket(request.caller),
@@ -243,7 +250,7 @@ impl Compiler {
 
     fn verify(
         self: &Arc<Self>,
-        engine: &Arc<Engine>,
+        engines: &[Arc<Engine>],
         request: &Request,
         sources: Vec<Bytes>,
         key: Key,
@@ -252,7 +259,7 @@ impl Compiler {
         let caller = Caller { client: 0, priority: Priority::Background };
         let again = Request { caller, cache_use: CacheUse::Refresh, ..request.clone() };
         self.verifier.start(
-            self.run(engine, &again, Progress::default()),
+            self.run(engines, &again, Progress::default()),
             sources,
             key,
             served.clone(),

@@ -42,7 +42,7 @@ pub struct Config {
     #[arg(long, env = "WAVESMITH_QUEUE_BYTES", value_name = "SIZE", default_value = "2GiB")]
     pub queue_bytes: ByteSize,
 
-    /// A libLLVM to compile with. May be repeated [default: those found in the usual places]
+    /// A libLLVM to compile with. May be repeated. Other versions are looked for in the usual places.
     #[arg(long, env = "WAVESMITH_LLVM_LIBRARY", value_name = "PATH", value_delimiter = ':')]
     pub llvm_library: Vec<PathBuf>,
 

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use object::Object;
 
 /// The LLVMs whose C API and output are known to suit, in the order in which they are tried.
-pub const SUPPORTED_LLVMS: &[u32] = &[22];
+pub const SUPPORTED_LLVMS: &[u32] = &[22, 23];
 
 /// In an order in which each needs only later ones.
 const DEVICE_LIBRARIES: [&str; 4] = ["opencl.bc", "hip.bc", "ocml.bc", "ockl.bc"];
@@ -24,18 +24,8 @@ pub fn program(name: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// One libLLVM of each supported version, from where distributions and conda put them.
-pub fn llvm_libraries() -> Result<Vec<PathBuf>> {
-    let found: Vec<_> = SUPPORTED_LLVMS.iter().filter_map(|&major| find_llvm(major)).collect();
-    ensure!(
-        !found.is_empty(),
-        "found no libLLVM {}: install it (libllvm22 on Debian), or name it with --llvm-library",
-        SUPPORTED_LLVMS[0]
-    );
-    Ok(found)
-}
-
-fn find_llvm(major: u32) -> Option<PathBuf> {
+/// Looks where distributions, conda and mamba put it.
+pub fn find_llvm(major: u32) -> Option<PathBuf> {
     let system = [
         format!("/usr/lib/{}-linux-gnu", env::consts::ARCH),
         format!("/usr/lib/llvm-{major}/lib"),
@@ -44,9 +34,25 @@ fn find_llvm(major: u32) -> Option<PathBuf> {
         "/usr/lib".to_owned(),
         "/usr/local/lib".to_owned(),
     ];
-    let conda = env::var_os("CONDA_PREFIX").map(|prefix| Path::new(&prefix).join("lib"));
+    let conda = conda_environments().into_iter().map(|prefix| prefix.join("lib"));
     let folders = system.into_iter().map(PathBuf::from).chain(conda);
     folders.map(|folder| folder.join(format!("libLLVM.so.{major}.1"))).find(|path| path.is_file())
+}
+
+/// The active environment, then each installation with its named environments in order of name.
+fn conda_environments() -> Vec<PathBuf> {
+    let usual = ["micromamba", ".local/share/mamba", "miniforge3", "miniconda3", ".conda"];
+    let in_home = dirs::home_dir().into_iter().flat_map(|home| usual.map(|root| home.join(root)));
+    let roots = env::var_os("MAMBA_ROOT_PREFIX").map(PathBuf::from).into_iter().chain(in_home);
+    let mut prefixes: Vec<_> = env::var_os("CONDA_PREFIX").map(PathBuf::from).into_iter().collect();
+    for root in roots.chain(["/opt/conda".into()]) {
+        let entries = fs::read_dir(root.join("envs")).into_iter().flatten().flatten();
+        let mut named: Vec<_> = entries.map(|entry| entry.path()).collect();
+        named.sort();
+        prefixes.push(root);
+        prefixes.extend(named);
+    }
+    prefixes
 }
 
 /// Tells one build of a library from another: its ELF build id, or a digest if it has none.

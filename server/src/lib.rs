@@ -7,6 +7,7 @@ pub mod cache;
 mod compiler;
 mod config;
 mod error;
+mod flags;
 mod grpc;
 mod installation;
 mod lifetime;

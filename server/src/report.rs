@@ -63,6 +63,7 @@ pub struct Identity {
     pub wavesmith: String,
     pub llvm: String,
     pub linker: String,
+    pub llvm_major: u32,
 }
 
 impl Reply {

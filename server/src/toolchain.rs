@@ -1,6 +1,9 @@
 //! The engines and the linker, each with its pool of workers.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use anyhow::{Result, ensure};
 use futures::future::{try_join, try_join_all};
@@ -18,6 +21,8 @@ use crate::{
 
 /// More are started when there is work for them.
 const WARM_WORKERS: usize = 4;
+/// Each keeps idle workers of its own.
+const MAX_FLAG_SETS: usize = 4;
 /// About 300 bytes each.
 const MAX_VERDICTS: u64 = 50_000;
 
@@ -37,17 +42,31 @@ pub struct Engine {
     pub build: String,
     pub identity: Identity,
     pub pool: Arc<Pool>,
+    /// For the sets of `cl::opt` flags in recent use, the latest last. Flags are process-wide.
+    flagged: Mutex<Vec<(Vec<String>, Arc<Pool>)>>,
     pub prober: Arc<Pool>,
     /// What the prober has found out.
     pub verdicts: moka::sync::Cache<Key, bool>,
 }
 
+impl Engine {
+    pub fn pool_with(&self, flags: &[String]) -> Arc<Pool> {
+        if flags.is_empty() {
+            return Arc::clone(&self.pool);
+        }
+        let mut pools = self.flagged.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = pools.iter().position(|(known, _)| known == flags).map(|at| pools.remove(at).1);
+        let pool = known.unwrap_or_else(|| self.pool.with_flags(flags.to_vec()));
+        if pools.len() == MAX_FLAG_SETS {
+            pools.remove(0);
+        }
+        pools.push((flags.to_vec(), Arc::clone(&pool)));
+        pool
+    }
+}
+
 impl Toolchain {
     pub async fn start(config: &Config, outdated: &CancellationToken) -> Result<Self> {
-        let libraries = match config.llvm_library.is_empty() {
-            true => installation::llvm_libraries()?,
-            false => config.llvm_library.clone(),
-        };
         let device_libraries = config.device_libs.as_deref().map(installation::device_libraries);
         let device_libraries = device_libraries.transpose()?.unwrap_or_default();
         let memory_bytes = config.worker_memory.0;
@@ -70,15 +89,29 @@ impl Toolchain {
                 try_join(start(program, compiler), start(program, prober)).await?;
             anyhow::Ok((compiler, prober.0, build))
         };
-        let ((linker, linker_version), started) = try_join(
-            start("wavesmith-link-worker", Startup { memory_bytes, ..Startup::default() }),
-            try_join_all(libraries.into_iter().map(start_engine)),
-        )
-        .await?;
+        let start_engines = async {
+            let mut started =
+                try_join_all(config.llvm_library.iter().cloned().map(&start_engine)).await?;
+            let is_named =
+                |major: &u32| started.iter().any(|((_, version), ..)| major_of(version) == *major);
+            let others = SUPPORTED_LLVMS.iter().filter(|major| !is_named(major));
+            let found: Vec<_> =
+                others.filter_map(|&major| installation::find_llvm(major)).collect();
+            started.extend(try_join_all(found.into_iter().map(&start_engine)).await?);
+            anyhow::Ok(started)
+        };
+        let start_linker =
+            start("wavesmith-link-worker", Startup { memory_bytes, ..Startup::default() });
+        let ((linker, linker_version), started) = try_join(start_linker, start_engines).await?;
+        ensure!(
+            !started.is_empty(),
+            "found no libLLVM: install LLVM {} (libllvm{0} on Debian), or name one with --llvm-library",
+            SUPPORTED_LLVMS[0]
+        );
 
         let mut engines: Vec<Arc<Engine>> = Vec::new();
         for ((pool, version), prober, build) in started {
-            let major = version.split('.').next().unwrap_or_default().parse()?;
+            let major = major_of(&version);
             ensure!(
                 SUPPORTED_LLVMS.contains(&major),
                 "LLVM {version} is not one of {SUPPORTED_LLVMS:?}"
@@ -91,6 +124,7 @@ impl Toolchain {
                 wavesmith: format!("{VERSION} ({})", env!("WAVESMITH_SOURCE_DIGEST")),
                 llvm: format!("{version} ({build})"),
                 linker: linker_version.clone(),
+                llvm_major: major,
             };
             let verdicts = moka::sync::Cache::new(MAX_VERDICTS);
             engines.push(Arc::new(Engine {
@@ -99,6 +133,7 @@ impl Toolchain {
                 build,
                 identity,
                 pool,
+                flagged: Mutex::default(),
                 prober,
                 verdicts,
             }));
@@ -113,13 +148,14 @@ impl Toolchain {
         })
     }
 
-    pub fn engine(&self, major: Option<u32>) -> Result<&Arc<Engine>, Diagnostic> {
-        let wanted =
-            self.engines.iter().find(|engine| major.is_none_or(|major| engine.major == major));
-        wanted.ok_or_else(|| {
+    /// The engines that a request may get: the one that it names, or all.
+    pub fn candidates(&self, major: Option<u32>) -> Result<&[Arc<Engine>], Diagnostic> {
+        let Some(major) = major else { return Ok(&self.engines) };
+        let wanted = self.engines.iter().find(|engine| engine.major == major);
+        wanted.map(std::slice::from_ref).ok_or_else(|| {
             let at_hand: Vec<_> =
                 self.engines.iter().map(|engine| engine.version.as_str()).collect();
-            let (major, at_hand) = (major.unwrap_or_default(), at_hand.join(", "));
+            let at_hand = at_hand.join(", ");
             let message = format!("this server has no LLVM {major}; it has {at_hand}");
             Diagnostic::error(Code::InvalidOption, message)
         })
@@ -142,4 +178,8 @@ fn check_sandbox(config: &Config, ready: &Ready) -> Result<()> {
         tracing::warn!(sandbox = ?ready.sandbox, "the workers' sandbox is incomplete");
     }
     Ok(())
+}
+
+fn major_of(version: &str) -> u32 {
+    version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0)
 }

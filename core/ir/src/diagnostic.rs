@@ -125,6 +125,7 @@ codes! {
     InvalidOption = "invalid-option",
     NotIr = "not-ir",
     ParseError = "parse-error",
+    TooNew = "too-new",
     InvalidIr = "invalid-ir",
     WrongTriple = "wrong-triple",
     WrongDataLayout = "wrong-datalayout",

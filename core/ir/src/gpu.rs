@@ -127,6 +127,16 @@ pub fn is_r600(name: &str) -> bool {
     TABLE.r600.contains(&name)
 }
 
+/// Whether an LLVM later than the table's has added a feature (`true`) or removed it (`false`).
+pub fn later_change(llvm_major: u32, feature: &str) -> Option<bool> {
+    let rows =
+        include_str!("../data/later-features.txt").lines().filter_map(|row| row.split_once(' '));
+    let mut changes = rows.filter(|(major, _)| major.parse() == Ok(llvm_major));
+    changes
+        .find(|(_, change)| change.get(1..) == Some(feature))
+        .map(|(_, change)| change.starts_with('+'))
+}
+
 impl PartialEq for Gpu {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name

@@ -34,6 +34,10 @@ pub struct Settings {
     /// Sets aside the module's own `target-cpu` and that processor's features.
     pub retarget: bool,
     pub whole_module: bool,
+    /// Lets any multiplication and addition fuse.
+    pub fuse_fp: bool,
+    /// `cl::opt` flags, sorted.
+    pub llvm_flags: Vec<String>,
 }
 
 /// The register limits that a request sets for one kernel. `Some(0)` lifts the kernel's own.
@@ -63,6 +67,8 @@ impl Settings {
             assume_divergent: false,
             retarget: false,
             whole_module: false,
+            fuse_fp: false,
+            llvm_flags: Vec::new(),
         }
     }
 
@@ -74,6 +80,7 @@ impl Settings {
             run_optimiser: self.run_optimiser,
             world: self.world,
             features: self.features.clone(),
+            llvm_flags: self.llvm_flags.clone(),
             global_isel: self.global_isel,
             assume_divergent: self.assume_divergent,
             ..Self::new(self.target)

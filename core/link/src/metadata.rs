@@ -11,6 +11,7 @@ use crate::elf::Note;
 use crate::msgpack;
 
 const KERNELS: &[u8] = b"amdhsa.kernels";
+const TARGET: &[u8] = b"amdhsa.target";
 const PRINTF: &[u8] = b"amdhsa.printf";
 
 /// Values are kept as encoded MessagePack.
@@ -64,6 +65,8 @@ impl<'a> Metadata<'a> {
 
         // Sorted by key as LLVM's are, so that a lone note comes out as it went in.
         let mut entries = self.common.clone();
+        let target = self.common.get(TARGET).and_then(|target| documented_target(target));
+        entries.extend(target.as_deref().map(|target| (TARGET, target)));
         entries.insert(KERNELS, &kernels);
         if !self.formats.is_empty() {
             entries.insert(PRINTF, &formats);
@@ -178,6 +181,14 @@ fn array(elements: &[&[u8]]) -> Vec<u8> {
 
 fn wrong_type(key: &[u8]) -> Diagnostic {
     malformed(&format!("`{}` has the wrong type", key.escape_ascii()))
+}
+
+/// LLVM 23 names the empty environment, as in `amdhsa-unknown-gfx942`. Tools expect `amdhsa--gfx942`.
+fn documented_target(encoded: &[u8]) -> Option<Vec<u8>> {
+    let (target, _) = rmp::decode::read_str_from_slice(encoded).ok()?;
+    let mut out = ByteBuf::new();
+    rmp::encode::write_str(&mut out, &target.replacen("-amdhsa-unknown-", "-amdhsa--", 1)).ok()?;
+    Some(out.into_vec())
 }
 
 fn malformed(why: &str) -> Diagnostic {

@@ -74,6 +74,14 @@ impl Engine {
         Self::with_flags(library, FLAGS)
     }
 
+    /// With a request's own `cl::opt` flags, which then hold for the whole process.
+    pub fn load_with(library: &Path, flags: &[String]) -> Result<Self, String> {
+        Self::with_flags(
+            library,
+            &[FLAGS, &flags.iter().map(String::as_str).collect::<Vec<_>>()].concat(),
+        )
+    }
+
     /// Loads LLVM for [`Self::compiles`], where no call may be folded away before it is selected.
     pub fn load_for_trials(library: &Path) -> Result<Self, String> {
         Self::with_flags(

@@ -5,6 +5,7 @@
 //! process that can be lost.
 
 mod api;
+mod dialect;
 mod edit;
 mod engine;
 mod fold;

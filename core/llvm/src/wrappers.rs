@@ -25,6 +25,7 @@ const OBSTACLES: &[&str] = &[
 pub fn mark_for_inlining(module: &Module) {
     let obstacles: Vec<_> =
         OBSTACLES.iter().filter_map(|name| AttributeKind::named(name)).collect();
+    let denormals = AttributeKind::named("denormal_fpenv");
     let is_plain =
         |function: Function<'_>| obstacles.iter().all(|&kind| function.keyword(kind).is_none());
     let is_plain_call = |call: Instruction<'_>, callee: Function<'_>| {
@@ -33,6 +34,7 @@ pub fn mark_for_inlining(module: &Module) {
             && obstacles.iter().all(|&kind| call.keyword(kind).is_none())
             && is_plain(call.function())
             && modes(call.function()).eq(modes(callee))
+            && denormals.is_none_or(|kind| call.function().keyword(kind) == callee.keyword(kind))
     };
     for function in module.functions() {
         if function.linkage().is_local()

@@ -32,6 +32,8 @@ pub(crate) trait Problem {
     fn digest(&self, node: u32) -> impl Hash;
     /// Must be monotone in `incoming`.
     fn transfer(&self, node: u32, incoming: Self::Value) -> Self::Value;
+    /// Whether keys are worth computing.
+    fn remembers(&self) -> bool;
     fn recall(&self, key: &Key) -> Option<Arc<[Self::Value]>>;
     fn remember(&self, key: Key, values: &[Self::Value]);
 }
@@ -49,28 +51,36 @@ pub(crate) fn solve<'a, P: Problem>(
     let mut values = vec![P::Value::BEST; solved.len()];
     let mut ranks = vec![None; solved.len()];
     let (mut key, mut targets) = (KeyWriter::default(), Vec::new());
+    let mut last = (P::Value::BEST, value_digest(&P::Value::BEST));
     for members in components {
         cancel.check()?;
         for (&node, rank) in members.iter().zip(0u32..) {
             ranks[node as usize] = Some(rank);
         }
         let inner = |node| edges.of(node).iter().filter_map(|&next| ranks[next as usize]);
-        for &node in members {
-            (problem.digest(node), values[node as usize]).hash(&mut key);
-            targets.extend(inner(node));
-            targets.sort_unstable();
-            targets.drain(..).for_each(|rank| Some(rank).hash(&mut key));
-            None::<u32>.hash(&mut key);
-        }
-        let key = key.take();
+        let key = problem.remembers().then(|| {
+            for &node in members {
+                // Neighbours mostly get the same value, whose digest is shorter than it is.
+                let incoming = values[node as usize];
+                if last.0 != incoming {
+                    last = (incoming, value_digest(&incoming));
+                }
+                (problem.digest(node), last.1).hash(&mut key);
+                targets.extend(inner(node));
+                targets.sort_unstable();
+                targets.drain(..).for_each(|rank| Some(rank).hash(&mut key));
+                None::<u32>.hash(&mut key);
+            }
+            key.take()
+        });
         let (recalled, fresh);
-        let results: &[P::Value] = if let Some(found) = problem.recall(&key) {
+        let results: &[P::Value] = if let Some(found) = key.and_then(|key| problem.recall(&key)) {
             recalled = found;
             &recalled
         } else {
             let incoming = members.iter().map(|&node| values[node as usize]).collect();
             fresh = iterate(problem, members, incoming, inner, cancel)?;
-            problem.remember(key, &fresh);
+            key.into_iter().for_each(|key| problem.remember(key, &fresh));
             members.iter().for_each(|&node| solved[node as usize] = true);
             &fresh
         };
@@ -83,6 +93,12 @@ pub(crate) fn solve<'a, P: Problem>(
         members.iter().for_each(|&node| ranks[node as usize] = None);
     }
     Ok(values)
+}
+
+fn value_digest(value: &impl Hash) -> Key {
+    let mut key = KeyWriter::default();
+    value.hash(&mut key);
+    key.take()
 }
 
 fn iterate<P: Problem, I: Iterator<Item = u32>>(

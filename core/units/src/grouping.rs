@@ -114,7 +114,15 @@ pub fn group(
         let total: u64 = closure.iter().copied().map(weight).sum();
         if total - own + FIXED_WEIGHT * callees.len() as u64 > SHARING_RATIO * (own + FIXED_WEIGHT)
         {
-            for callee in callees {
+            // Only with those that share the callee whose copies would cost most. Joining through
+            // every callee chains a whole module into one unit, and leaves the other cores idle.
+            let saving = |&callee: &EntityId| {
+                (
+                    (weight(callee) + FIXED_WEIGHT) * u64::from(sharers[&callee] - 1),
+                    index.name(callee),
+                )
+            };
+            if let Some(callee) = callees.into_iter().max_by_key(saving) {
                 sets.union(position, *first_to_need.entry(callee).or_insert(position));
             }
         }

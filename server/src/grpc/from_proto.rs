@@ -186,6 +186,8 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
         assume_divergent: options.assume_divergent,
         retarget: false,
         whole_module: options.whole_module,
+        fuse_fp: options.fuse_fp,
+        llvm_flags: crate::flags::canonical(&options.llvm_flags)?,
     })
 }
 

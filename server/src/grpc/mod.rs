@@ -8,7 +8,7 @@ mod to_proto;
 use std::sync::{Arc, atomic::Ordering};
 
 use tokio::time::Instant;
-use tonic::{Request, Response, Status};
+use tonic::{Request, Response, Status, codec::CompressionEncoding};
 use wavesmith_ir::settings::{Goal, MAX_INPUT_BYTES};
 use wavesmith_proto::v1::{self, compiler_server::CompilerServer};
 
@@ -34,6 +34,8 @@ pub fn service(compiler: Arc<Compiler>, lifetime: Arc<Lifetime>) -> CompilerServ
     let limit = MAX_INPUT_BYTES as usize + (8 << 20);
     CompilerServer::new(Service { compiler, lifetime, started: Instant::now() })
         .max_decoding_message_size(limit)
+        .accept_compressed(CompressionEncoding::Zstd)
+        .accept_compressed(CompressionEncoding::Gzip)
 }
 
 impl Service {

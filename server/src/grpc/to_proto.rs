@@ -78,6 +78,7 @@ fn report(report: Report) -> v1::Report {
             wavesmith: compiler.wavesmith.clone(),
             llvm: compiler.llvm.clone(),
             linker: compiler.linker.clone(),
+            llvm_major: compiler.llvm_major,
         }),
         diagnostics: report.diagnostics.into_iter().map(diagnostic).collect(),
         kernels: report.kernels.into_iter().map(kernel).collect(),
@@ -200,5 +201,6 @@ pub fn capabilities(compiler: &Compiler) -> v1::GetCapabilitiesResponse {
             queue_length: u32::try_from(config.queue_length.get()).unwrap_or(u32::MAX),
         }),
         device_libraries: toolchain.device_libraries.clone(),
+        llvm_flags: crate::flags::names().map(str::to_owned).collect(),
     }
 }

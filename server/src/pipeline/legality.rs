@@ -64,7 +64,7 @@ async fn ask(run: &Run, trials: &[Trial]) -> Result<Vec<bool>, Failure> {
     let mut unknown = Vec::new();
     for (key, trial) in keys.iter().zip(trials) {
         known.entry(*key).or_insert_with(|| {
-            let verdict = run.engine.verdicts.get(key);
+            let verdict = run.engine().verdicts.get(key);
             unknown.extend(verdict.is_none().then_some((*key, trial)));
             verdict
         });
@@ -75,9 +75,9 @@ async fn ask(run: &Run, trials: &[Trial]) -> Result<Vec<bool>, Failure> {
             trials: batch.iter().map(|&(_, trial)| trial.clone()).collect(),
         };
         let legal: Result<Vec<bool>, String> =
-            run.call(&mut run.engine.prober.lease(run.step_time), Step::Analyse, job).await?;
+            run.call(&mut run.engine().prober.lease(run.step_time), Step::Analyse, job).await?;
         for (&(key, _), legal) in batch.iter().zip(legal.map_err(Error::Unavailable)?) {
-            run.engine.verdicts.insert(key, legal);
+            run.engine().verdicts.insert(key, legal);
             known.insert(key, Some(legal));
         }
     }

@@ -3,10 +3,11 @@
 mod legality;
 mod link;
 mod plan;
+mod read;
 mod unit;
 
 use std::{
-    sync::Arc,
+    sync::{Arc, OnceLock},
     time::{Duration, Instant},
 };
 
@@ -19,7 +20,7 @@ use wavesmith_ir::{
     settings::Settings,
 };
 use wavesmith_passes::unit::FunctionFacts;
-use wavesmith_worker::protocol::{Job, Read};
+use wavesmith_worker::protocol::Job;
 
 pub use unit::UnitFlights;
 
@@ -39,7 +40,10 @@ const MAX_FINDINGS_OF_A_KIND: usize = 100;
 /// What every step of one request needs.
 pub struct Run {
     pub compiler: Arc<Compiler>,
-    pub engine: Arc<Engine>,
+    /// Never empty.
+    pub candidates: Vec<Arc<Engine>>,
+    /// The one among them that reading chose.
+    pub chosen: OnceLock<Arc<Engine>>,
     pub settings: Settings,
     pub caller: Caller,
     pub ticket: Ticket,
@@ -52,7 +56,7 @@ pub struct Run {
 pub async fn run(run: Arc<Run>, sources: Vec<Bytes>) -> Result<Reply, Error> {
     let mut report = Report {
         target: Some(run.settings.target),
-        compiler: run.engine.identity.clone(),
+        compiler: run.engine().identity.clone(),
         ..Report::default()
     };
     let output = match steps(&run, sources, &mut report).await {
@@ -67,17 +71,12 @@ pub async fn run(run: Arc<Run>, sources: Vec<Bytes>) -> Result<Reply, Error> {
     Ok(Reply { output: if report.is_refused() { Bytes::new() } else { output }, report })
 }
 
-async fn steps(
-    run: &Arc<Run>,
-    mut sources: Vec<Bytes>,
-    report: &mut Report,
-) -> Result<Bytes, Failure> {
+async fn steps(run: &Arc<Run>, sources: Vec<Bytes>, report: &mut Report) -> Result<Bytes, Failure> {
     let is_analysis = run.settings.goal.is_analysis();
     // The slot stays with the request until its first unit is done, so that it queues only once.
     let slot = run.ticket.slot(u64::MAX).await;
-    let job =
-        Job::Read { module: sources.remove(0), libraries: sources, settings: run.settings.clone() };
-    let read: Read = run.call(&mut run.engine.pool.lease(run.step_time), Step::Read, job).await?;
+    let (engine, read) = read::read(run, sources).await?;
+    report.compiler = run.chosen.get_or_init(|| engine).identity.clone();
     report.diagnostics = read.diagnostics;
     let Some(mut module) = read.module else { return Ok(Bytes::new()) };
     report.target = Some(module.machine.target);
@@ -150,6 +149,10 @@ fn tidy(diagnostics: &mut Vec<Diagnostic>) {
 }
 
 impl Run {
+    fn engine(&self) -> &Engine {
+        self.chosen.get().unwrap_or(&self.candidates[0])
+    }
+
     /// Runs our own passes, under the same limit of time as a worker's step.
     async fn on_pool<T: Send + 'static>(
         &self,

@@ -102,7 +102,13 @@ fn make(
         |ir: &[u8], stamps: Vec<AttributeEdit>, kernels: &[FunctionId], cost| PlannedUnit {
             key: Key::of(
                 "unit",
-                &(&run.engine.identity, &settings, &machine, blake3::hash(ir).as_bytes(), &stamps),
+                &(
+                    &run.engine().identity,
+                    &settings,
+                    &machine,
+                    blake3::hash(ir).as_bytes(),
+                    &stamps,
+                ),
             ),
             stamps,
             cost,

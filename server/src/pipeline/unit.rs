@@ -154,7 +154,7 @@ async fn compile(run: &Run, plan: &Arc<Plan>, index: usize) -> Result<CompiledUn
         settings: plan.settings.clone(),
         machine: plan.machine.clone(),
     };
-    let mut lease = run.engine.pool.lease(run.step_time);
+    let mut lease = run.engine().pool_with(&plan.settings.llvm_flags).lease(run.step_time);
     let Optimised { diagnostics, view, as_written } =
         run.call(&mut lease, Step::Optimise, job).await?;
     let mut unit = CompiledUnit { diagnostics, ..CompiledUnit::default() };

@@ -41,7 +41,7 @@ pub struct Pool {
     outdated: CancellationToken,
     capacity: usize,
     idle: Mutex<Vec<Process>>,
-    failures: AtomicU64,
+    failures: Arc<AtomicU64>,
 }
 
 type FileState = Option<(u64, u64, i64, i64)>;
@@ -62,6 +62,19 @@ impl Pool {
         let (process, ready) = pool.spawn().await?;
         pool.keep(process);
         Ok((Arc::new(pool), ready))
+    }
+
+    /// An empty pool of the same workers, but for their flags.
+    pub fn with_flags(&self, flags: Vec<String>) -> Arc<Self> {
+        Arc::new(Self {
+            program: self.program.clone(),
+            startup: Startup { flags, device_libraries: Vec::new(), ..self.startup.clone() },
+            files: self.files.clone(),
+            outdated: self.outdated.clone(),
+            capacity: self.capacity,
+            idle: Mutex::default(),
+            failures: Arc::clone(&self.failures),
+        })
     }
 
     /// Starts a worker in the background, so that no request has to wait for one.

@@ -28,6 +28,8 @@ pub struct Startup {
     pub device_libraries: Vec<(String, Bytes)>,
     /// Makes an LLVM worker a prober, which takes only [`Job::Probe`].
     pub probes: bool,
+    /// `cl::opt` flags, which hold for the whole process.
+    pub flags: Vec<String>,
 }
 
 pub type Started = Result<Ready, String>;
@@ -60,6 +62,8 @@ pub struct Read {
     pub diagnostics: Vec<Diagnostic>,
     /// `None` if LLVM does not accept the module, or if a compile has been refused.
     pub module: Option<ReadModule>,
+    /// Whether a later LLVM might make more of it.
+    pub lossy: bool,
 }
 
 #[derive(Serialize, Deserialize)]

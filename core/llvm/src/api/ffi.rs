@@ -260,6 +260,8 @@ functions! {
     fn LLVMGetGEPSourceElementType(Ref) -> Ref;
     fn LLVMIsInBounds(Ref) -> Bool;
     fn LLVMGetAllocatedType(Ref) -> Ref;
+    fn LLVMGetFastMathFlags(Ref) -> c_uint;
+    fn LLVMSetFastMathFlags(Ref, c_uint);
     fn LLVMGetVolatile(Ref) -> Bool;
     fn LLVMGetOrdering(Ref) -> c_int;
     fn LLVMGetAtomicRMWBinOp(Ref) -> c_int;
@@ -306,8 +308,6 @@ functions! {
     fn LLVMGetCallSiteAttributes(Ref, c_uint, *mut Ref);
     fn LLVMAddCallSiteAttribute(Ref, c_uint, Ref);
     fn LLVMCanValueUseFastMathFlags(Ref) -> Bool;
-    fn LLVMGetFastMathFlags(Ref) -> c_uint;
-    fn LLVMSetFastMathFlags(Ref, c_uint);
     fn LLVMHasMetadata(Ref) -> Bool;
     fn LLVMGetMetadata(Ref, c_uint) -> Ref;
     fn LLVMSetMetadata(Ref, c_uint, Ref);

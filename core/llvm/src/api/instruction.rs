@@ -15,6 +15,9 @@ use super::{
 pub mod opcode {
     pub const SWITCH: i32 = 3;
     pub const INVOKE: i32 = 5;
+    pub const FADD: i32 = 9;
+    pub const FSUB: i32 = 11;
+    pub const FMUL: i32 = 13;
     pub const ALLOCA: i32 = 26;
     pub const LOAD: i32 = 27;
     pub const STORE: i32 = 28;
@@ -96,6 +99,15 @@ impl<'m> Instruction<'m> {
         llvm!(LLVMInstructionRemoveFromParent(self.raw));
         llvm!(LLVMInsertIntoBuilderWithName(builder.raw, self.raw, name.as_ptr()));
         llvm!(LLVMInstructionSetDebugLoc(self.raw, position));
+    }
+
+    /// Gives an `fadd`, `fsub` or `fmul` the `contract` flag, and leaves anything else as it is.
+    pub fn allow_contraction(self) {
+        const ALLOW_CONTRACT: u32 = 1 << 5;
+        if matches!(self.opcode(), opcode::FADD | opcode::FSUB | opcode::FMUL) {
+            let flags = llvm!(LLVMGetFastMathFlags(self.raw));
+            llvm!(LLVMSetFastMathFlags(self.raw, flags | ALLOW_CONTRACT));
+        }
     }
 
     pub fn is_terminator(self) -> bool {

@@ -47,7 +47,7 @@ pub fn apply(module: &mut Module, edits: &Edits) {
 
 fn set_attribute<'m>(module: &'m Module, function: Function<'m>, edit: &AttributeEdit) {
     if let Some(value) = &edit.value {
-        return function.set_attribute(module, &edit.name, value);
+        return crate::dialect::set_attribute(module, function, &edit.name, value);
     }
     function.remove_attribute(&edit.name);
     let users = function.users().filter_map(Value::as_instruction);

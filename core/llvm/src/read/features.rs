@@ -5,18 +5,24 @@
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
-    gpu::{Gpu, is_feature},
+    Code, Diagnostic,
+    gpu::{Gpu, is_feature, later_change},
     settings::{Machine, Settings, split_features, wave_size_of},
 };
 
 use crate::{
-    api::{Function, Module},
+    api::{self, Function, Module},
     engine::default_features,
 };
 
 /// Decides the machine, and adds its features to those that each function sets itself. Where the
 /// two disagree the function's stay, for the checks to find.
-pub fn settle(module: &Module, settings: &Settings, code_object_version: u32) -> Machine {
+pub fn settle(
+    module: &Module,
+    settings: &Settings,
+    code_object_version: u32,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Machine {
     let definitions: Vec<_> = module
         .functions()
         .filter(|function| !function.is_declaration())
@@ -44,8 +50,12 @@ pub fn settle(module: &Module, settings: &Settings, code_object_version: u32) ->
 
     let machine = Machine { triple: module.triple(), target, wave_size, code_object_version };
     let defaults = default_features(settings, &machine);
+    let mut merged = FxHashMap::default();
     for (function, own) in definitions {
-        function.set_attribute(module, "target-features", &merge(&defaults, &own));
+        let features = merged
+            .entry(own)
+            .or_insert_with_key(|own| for_this_llvm(&merge(&defaults, own), diagnostics));
+        function.set_attribute(module, "target-features", features);
     }
     machine
 }
@@ -62,6 +72,24 @@ fn set_processor_aside(function: Function<'_>) -> String {
     };
     let kept = split_features(&own).filter(|(name, _)| !comes_with_it(name));
     kept.map(signed).collect::<Vec<_>>().join(",")
+}
+
+/// The table of GPUs cannot say which have a feature that came after it, so turning one on is left
+/// to the GPU's own defaults. A call that needs it is still tried, and refused where it is illegal.
+fn for_this_llvm(features: &str, diagnostics: &mut Vec<Diagnostic>) -> String {
+    let major = api::version()[0];
+    let mut kept = Vec::new();
+    for (name, on) in split_features(features) {
+        match later_change(major, name) {
+            Some(true) if on => {}
+            Some(false) => {
+                let message = format!("LLVM {major} no longer has the feature {name}");
+                diagnostics.push(Diagnostic::error(Code::UnknownFeature, message));
+            }
+            _ => kept.push(signed((name, on))),
+        }
+    }
+    kept.join(",")
 }
 
 fn merge(defaults: &[String], own: &str) -> String {

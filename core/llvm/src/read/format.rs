@@ -5,7 +5,8 @@ use std::{io::Read, rc::Rc};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use wavesmith_ir::{Code, Diagnostic, Location, diagnostic::excerpt};
 
-use crate::api::{Context, Module};
+use super::layout;
+use crate::api::{self, Context, Module};
 
 const BITCODE: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
 
@@ -45,6 +46,12 @@ pub fn parse(context: &Rc<Context>, bytes: &[u8], layout: &str) -> Result<Module
     if BITCODE.iter().any(|magic| bytes.starts_with(magic)) {
         return Module::parse(context, bytes).map_err(|message| {
             let reason = excerpt(message.trim_start_matches("input: error: "));
+            if producer(&message).is_some_and(|major| major > api::version()[0]) {
+                return Diagnostic::error(
+                    Code::TooNew,
+                    format!("cannot read the bitcode: {reason}"),
+                );
+            }
             Diagnostic::error(Code::ParseError, format!("cannot read the bitcode: {reason}"))
                 .note("it may be cut short, hold several modules, or come from a newer LLVM")
         });
@@ -65,7 +72,19 @@ pub fn parse(context: &Rc<Context>, bytes: &[u8], layout: &str) -> Result<Module
     if text[start..].iter().all(|byte| byte.is_ascii_whitespace() || *byte == 0) {
         return Err(Diagnostic::error(Code::NotIr, "the input is empty"));
     }
-    Module::parse(context, &text).map_err(|message| syntax_error(&message))
+    Module::parse(context, &text).map_err(|message| {
+        // Its first lines may show that it is not wrong, but from a later LLVM.
+        let lines =
+            text.split_inclusive(|&byte| byte == b'\n').filter(|line| line.starts_with(b"target "));
+        let header = Module::parse(context, &lines.take(3).collect::<Vec<_>>().concat());
+        let later = header.ok().and_then(|header| layout::check_age(&header, layout).err());
+        later.unwrap_or_else(|| syntax_error(&message))
+    })
+}
+
+/// The major version in "(Producer: 'LLVM24.0.0' Reader: ...)", which ends LLVM's bitcode errors.
+fn producer(message: &str) -> Option<u32> {
+    message.split_once("Producer: 'LLVM")?.1.split('.').next()?.parse().ok()
 }
 
 /// LLVM's message reads `input:LINE:COLUMN: error: WHAT`, then the line and a caret.

@@ -1,8 +1,13 @@
 //! The module's triple and data layout: filled in where missing, refused where foreign.
 
-use wavesmith_ir::{Code, Diagnostic, diagnostic::excerpt, settings::Goal, view::AddressSpace};
+use wavesmith_ir::{
+    Code, Diagnostic,
+    diagnostic::excerpt,
+    settings::{Goal, Settings},
+    view::AddressSpace,
+};
 
-use crate::api::{Module, OwnedLayout};
+use crate::api::{self, Module, OwnedLayout};
 
 pub const HSA_TRIPLE: &str = "amdgcn-amd-amdhsa";
 
@@ -11,10 +16,13 @@ pub const HSA_TRIPLE: &str = "amdgcn-amd-amdhsa";
 pub fn settle(
     module: &mut Module,
     target_layout: &str,
-    goal: Goal,
+    settings: &Settings,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
-    let checked = canonical_triple(&module.triple(), goal)
+    check_age(module, target_layout)?;
+    let goal = settings.goal;
+    let checked = check_processor(&module.triple(), settings)
+        .and_then(|()| canonical_triple(&module.triple(), goal))
         .and_then(|triple| check_layout(module, target_layout).map(|()| triple));
     let triple = match checked {
         Ok(triple) => triple,
@@ -29,10 +37,48 @@ pub fn settle(
     Ok(())
 }
 
+/// Refuses a module whose triple or layout is that of a later LLVM than this one.
+pub fn check_age(module: &Module, target_layout: &str) -> Result<(), Diagnostic> {
+    let (triple, layout) = (module.triple(), module.layout_text());
+    let spaces = |layout: &str| -> Vec<u32> {
+        layout
+            .split('-')
+            .filter_map(|part| part.strip_prefix('p')?.split(':').next()?.parse().ok())
+            .collect()
+    };
+    let last_known = spaces(target_layout).into_iter().max().unwrap_or(0);
+    let later_space =
+        spaces(&layout).into_iter().find(|&space| space > last_known && triple.starts_with("amd"));
+    let sign = match later_space {
+        Some(space) => format!("its datalayout has addrspace({space}), which came later"),
+        None if triple.starts_with("amdgpu") && api::version()[0] < 23 => {
+            format!("its triple, {}, came with LLVM 23", excerpt(&triple))
+        }
+        None => return Ok(()),
+    };
+    Err(Diagnostic::error(Code::TooNew, sign))
+}
+
+/// From LLVM 23 on, a triple such as `amdgpu9.42-amd-amdhsa` names a processor or a family.
+fn check_processor(triple: &str, settings: &Settings) -> Result<(), Diagnostic> {
+    let Some(version) = triple.split('-').next().and_then(|arch| arch.strip_prefix("amdgpu"))
+    else {
+        return Ok(());
+    };
+    let gpu = settings.target.gpu.name();
+    if settings.retarget
+        || gpu.replace('-', "").starts_with(&format!("gfx{}", version.replace('.', "")))
+    {
+        return Ok(());
+    }
+    let message = format!("the module was built for {}, but the target is {gpu}", excerpt(triple));
+    Err(Diagnostic::error(Code::TargetMismatch, message))
+}
+
 fn canonical_triple(triple: &str, goal: Goal) -> Result<&'static str, Diagnostic> {
     let parts: Vec<_> = triple.split('-').collect();
     let unstated = |part: &&str| matches!(*part, "" | "amd" | "unknown");
-    let problem = match parts[0] {
+    let problem = match if parts[0].starts_with("amdgpu") { "amdgcn" } else { parts[0] } {
         "amdgcn" if parts.contains(&"amdhsa") => return Ok(HSA_TRIPLE),
         "amdgcn" | "" if parts[1..].iter().all(unstated) => return Ok(HSA_TRIPLE),
         "amdgcn" if goal.is_analysis() && parts.contains(&"amdpal") => {

@@ -3,6 +3,7 @@
 mod allocas;
 mod features;
 mod format;
+mod fusion;
 mod layout;
 mod libraries;
 mod linkage;
@@ -21,7 +22,7 @@ use wavesmith_ir::{
 use crate::{
     Engine,
     api::{Context, Module},
-    edit,
+    dialect, edit,
     engine::MachineKey,
     lift::lift,
     messages,
@@ -48,6 +49,15 @@ impl Prepared {
         prepare(engine, input, libraries, device_libraries, settings, diagnostics)
             .map_err(|error| diagnostics.push(error))
             .ok()
+    }
+
+    /// Whether it has what this LLVM does not know, and a later one may.
+    pub fn is_lossy(&self) -> bool {
+        let is_unknown = |function: &view::Function| {
+            function.name().starts_with("llvm.") && function.intrinsic.is_none()
+        };
+        self.view.functions.values().any(is_unknown)
+            || self.module.functions().any(dialect::has_later_spelling)
     }
 
     /// Changes the attributes of the module, and of its view alike.
@@ -94,9 +104,12 @@ fn prepare(
     let context = Context::new();
     let load = |bytes: &[u8], diagnostics: &mut Vec<Diagnostic>| {
         let mut module = format::parse(&context, bytes, &target_layout)?;
-        layout::settle(&mut module, &target_layout, settings.goal, diagnostics)?;
+        layout::settle(&mut module, &target_layout, settings, diagnostics)?;
         diagnostics.extend(allocas::repair(&module));
         verify(&mut module, settings, diagnostics)?;
+        if module.functions().any(dialect::has_earlier_spelling) {
+            module = format::parse(&context, &module.bitcode(), &target_layout)?;
+        }
         Ok::<_, Diagnostic>(module)
     };
 
@@ -130,8 +143,11 @@ fn prepare(
         diagnostics.push(Diagnostic::error(Code::Unsupported, message));
     }
 
+    if settings.fuse_fp {
+        fusion::allow(&module);
+    }
     let code_object_version = version::settle(&mut module, settings, diagnostics);
-    let machine = features::settle(&module, settings, code_object_version);
+    let machine = features::settle(&module, settings, code_object_version, diagnostics);
     libraries::define_controls(&module, settings, &machine, diagnostics);
     linkage::settle(&module, settings);
     module.clear_names();

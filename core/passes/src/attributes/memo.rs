@@ -8,6 +8,10 @@ use super::{Downward, Key, Upward};
 pub trait Memo: Sync {
     fn get(&self, key: &Key) -> Option<Entry>;
     fn put(&self, key: Key, entry: Entry);
+
+    fn remembers(&self) -> bool {
+        true
+    }
 }
 
 /// One component's results in one direction. Cheap to clone.
@@ -39,4 +43,8 @@ impl Memo for NoMemo {
     }
 
     fn put(&self, _: Key, _: Entry) {}
+
+    fn remembers(&self) -> bool {
+        false
+    }
 }

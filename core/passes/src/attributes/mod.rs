@@ -160,6 +160,10 @@ impl<D: Direction> Problem for Flow<'_, D> {
         incoming.transfer(&self.members[node as usize].seeds)
     }
 
+    fn remembers(&self) -> bool {
+        self.memo.remembers()
+    }
+
     fn recall(&self, key: &Key) -> Option<Arc<[D]>> {
         D::unpack(self.memo.get(key)?)
     }

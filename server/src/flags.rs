@@ -1,0 +1,73 @@
+//! The `cl::opt` flags that a request may set.
+//!
+//! LLVM has thousands, some of which read files, exit or skip passes that code needs to be right.
+//! These only steer optimisation. An engine that lacks one ignores it.
+
+use std::collections::BTreeMap;
+
+use wavesmith_ir::{Code, Diagnostic, diagnostic::excerpt};
+
+#[derive(Clone, Copy)]
+enum Takes {
+    /// Nothing, `true`, `false`, `1` or `0`.
+    Switch,
+    Number,
+    OneOf(&'static [&'static str]),
+}
+
+const ALLOWED: &[(&str, Takes)] = &[
+    ("amdgpu-anti-hints-for-va-vdst", Takes::Switch),
+    ("amdgpu-atomic-optimizer-strategy", Takes::OneOf(&["DPP", "Iterative", "None"])),
+    ("amdgpu-disable-clustered-low-occupancy-reschedule", Takes::Switch),
+    ("amdgpu-disable-unclustered-high-rp-reschedule", Takes::Switch),
+    ("amdgpu-kernarg-preload-count", Takes::Number),
+    ("amdgpu-mfma-vgpr-form", Takes::Switch),
+    (
+        "amdgpu-sched-strategy",
+        Takes::OneOf(&[
+            "max-ilp",
+            "max-memory-clause",
+            "iterative-ilp",
+            "iterative-minreg",
+            "iterative-maxocc",
+        ]),
+    ),
+    ("amdgpu-use-amdgpu-trackers", Takes::Switch),
+    ("disable-vector-combine", Takes::Switch),
+    ("enable-post-misched", Takes::Switch),
+    ("inline-threshold", Takes::Number),
+    ("sink-insts-to-avoid-spills", Takes::Switch),
+    ("unroll-threshold", Takes::Number),
+];
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    ALLOWED.iter().map(|(name, _)| *name)
+}
+
+/// The flags as `-name=value`, sorted and each once, so that equal sets share workers and keys.
+pub fn canonical(flags: &[String]) -> Result<Vec<String>, Diagnostic> {
+    let mut values = BTreeMap::new();
+    for flag in flags {
+        let refuse = |problem: &str| {
+            Diagnostic::error(
+                Code::InvalidOption,
+                format!("the LLVM flag {} {problem}", excerpt(flag)),
+            )
+        };
+        let bare = flag.trim_start_matches('-');
+        let (name, value) = bare.split_once('=').unwrap_or((bare, "true"));
+        let allowed = ALLOWED.iter().find(|(allowed, _)| *allowed == name);
+        let (name, takes) = allowed.ok_or_else(|| {
+            refuse("is not allowed; `wavesmith capabilities` lists those that are")
+        })?;
+        let value = match (takes, value) {
+            (Takes::Switch, "true" | "1") => Some("true".to_owned()),
+            (Takes::Switch, "false" | "0") => Some("false".to_owned()),
+            (Takes::Switch, _) => None,
+            (Takes::Number, _) => value.parse::<u16>().ok().map(|number| number.to_string()),
+            (Takes::OneOf(words), _) => words.contains(&value).then(|| value.to_owned()),
+        };
+        values.insert(name, value.ok_or_else(|| refuse("has a value that it cannot take"))?);
+    }
+    Ok(values.into_iter().map(|(name, value)| format!("-{name}={value}")).collect())
+}

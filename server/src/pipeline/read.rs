@@ -1,0 +1,86 @@
+//! The read step, which also chooses the engine.
+//!
+//! Engines are tried oldest first, and the first that reads the module without losing anything
+//! gets it. That depends on the module and the engines alone, so replicas choose alike.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use wavesmith_ir::{Code, Diagnostic};
+use wavesmith_worker::protocol::{Job, Read};
+
+use super::Run;
+use crate::{progress::Step, toolchain::Engine, workers::Failure};
+
+/// How well an engine has read a module, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    Whole,
+    /// It would compile, but a later LLVM may make more of it.
+    Lossy,
+    /// A fault of the module's, or something from a later LLVM that bears no mark of that.
+    Unreadable,
+    TooNew,
+}
+
+/// `sources` is the module, then its libraries.
+pub async fn read(run: &Run, sources: Vec<Bytes>) -> Result<(Arc<Engine>, Read), Failure> {
+    let mut best: Option<(Fit, &Arc<Engine>, Read)> = None;
+    for engine in &run.candidates {
+        let (module, libraries) = (sources[0].clone(), sources[1..].to_vec());
+        let job = Job::Read { module, libraries, settings: run.settings.clone() };
+        let read: Read = run.call(&mut engine.pool.lease(run.step_time), Step::Read, job).await?;
+        let fit = fit(&read);
+        // An older engine's confusion says less than a newer one's verdict that it is too new.
+        if best.as_ref().is_none_or(|(so_far, ..)| {
+            fit < *so_far || (fit == Fit::TooNew && *so_far >= Fit::Unreadable)
+        }) {
+            best = Some((fit, engine, read));
+        }
+        if fit == Fit::Whole {
+            break;
+        }
+    }
+    let (_, engine, mut read) = best.expect("a request has at least one engine");
+    read.diagnostics.iter_mut().for_each(|diagnostic| name_engines(run, diagnostic));
+    Ok((Arc::clone(engine), read))
+}
+
+fn fit(read: &Read) -> Fit {
+    let has_error = |codes: &[Code]| {
+        read.diagnostics.iter().any(|each| each.is_error() && codes.contains(&each.code))
+    };
+    if has_error(&[Code::TooNew]) {
+        Fit::TooNew
+    } else if has_error(&[Code::ParseError, Code::InvalidIr, Code::UnknownFeature]) {
+        Fit::Unreadable
+    } else if read.lossy {
+        Fit::Lossy
+    } else {
+        Fit::Whole
+    }
+}
+
+fn name_engines(run: &Run, diagnostic: &mut Diagnostic) {
+    if diagnostic.code != Code::TooNew {
+        return;
+    }
+    let list = |engines: &[Arc<Engine>]| {
+        engines
+            .iter()
+            .map(|engine| format!("LLVM {}", engine.version))
+            .collect::<Vec<_>>()
+            .join(" and ")
+    };
+    let (tried, all) = (list(&run.candidates), list(&run.compiler.toolchain.engines));
+    let at_hand = if tried == all {
+        "the engines at hand".to_owned()
+    } else {
+        format!("which the request names; the server has {all}")
+    };
+    diagnostic.message =
+        format!("the module is too new for {tried}, {at_hand}: {}", diagnostic.message);
+    diagnostic
+        .notes
+        .push("it comes from a newer LLVM, which the server must load with --llvm-library".into());
+}

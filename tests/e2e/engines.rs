@@ -1,0 +1,205 @@
+//! LLVM 23 beside LLVM 22, and the options that JIT runtimes need.
+
+use wavesmith_client::{Request, proto::Emit};
+
+use crate::support::*;
+
+const MULTIPLY_ADD: &str = "
+    define amdgpu_kernel void @mad(ptr addrspace(1) %out, float %a, float %b, float %c) #0 {
+      %product = fmul float %a, %b
+      %sum = fadd float %product, %c
+      store float %sum, ptr addrspace(1) %out
+      ret void
+    }";
+
+fn multiply_add(attributes: &str) -> Request {
+    let mut request =
+        request(format!("{MULTIPLY_ADD}\nattributes #0 = {{ nounwind {attributes} }}"), "gfx942");
+    request.emit = Emit::Assembly;
+    request
+}
+
+#[test]
+fn multiplications_fuse_only_when_asked() {
+    for fuse in [false, true] {
+        let mut request = multiply_add("");
+        request.options.fuse_fp = fuse;
+        assert_eq!(Server::shared().compile(&request).accepted().text().contains("v_fma"), fuse);
+    }
+}
+
+#[test]
+fn an_allowed_flag_holds_for_its_own_request_alone() {
+    let server = Server::with(["--workers", "1"]);
+    let preloads = |flags: &[&str]| {
+        let mut request = multiply_add("");
+        request.options.no_cache = true;
+        request.options.llvm_flags = flags.iter().map(|&flag| flag.to_owned()).collect();
+        !server.compile(&request).accepted().text().contains("kernarg_preload_length 0")
+    };
+    assert_eq!(
+        [preloads(&[]), preloads(&["-amdgpu-kernarg-preload-count=2"]), preloads(&[])],
+        [false, true, false]
+    );
+
+    for flag in ["-load=plugin.so", "-help", "-inline-threshold=many", "@file"] {
+        let mut request = multiply_add("");
+        request.options.llvm_flags = vec![flag.to_owned()];
+        assert!(server.compile(&request).refused("invalid-option").message.contains(flag));
+    }
+}
+
+#[test]
+fn a_later_triple_is_too_new_for_llvm_22_even_if_the_rest_does_not_parse() {
+    for body in ["", "later_instruction"] {
+        let mut request = request(
+            format!("target triple = \"amdgpu9.42-amd-amdhsa\"\n{}", kernel("k", body)),
+            "gfx942",
+        );
+        request.options.llvm_major = 22;
+        assert!(Server::shared().compile(&request).refused("too-new").message.contains("LLVM 22."));
+    }
+}
+
+mod needs_conda {
+    use std::{fs, path::Path};
+
+    use wavesmith_client::Compiled;
+
+    use super::*;
+
+    fn both_engines() -> Server {
+        Server::with([Path::new("--llvm-library"), &conda_tool("llvm23/lib/libLLVM.so.23.1")])
+    }
+
+    fn engine(compiled: &Compiled) -> u32 {
+        compiled.report.compiler.as_ref().unwrap().llvm_major
+    }
+
+    #[test]
+    fn a_module_gets_the_first_engine_that_loses_nothing() {
+        let server = both_engines();
+        for (attributes, expected) in [
+            ("", 22),
+            ("\"uniform-work-group-size\"=\"true\"", 22),
+            ("\"uniform-work-group-size\"", 23),
+            ("denormal_fpenv(float: preservesign)", 23),
+            ("\"target-features\"=\"+mqsad-insts\"", 23),
+        ] {
+            assert_eq!(
+                engine(&server.compile(&multiply_add(attributes)).accepted()),
+                expected,
+                "{attributes}"
+            );
+        }
+        let mistake = server.compile(&request(kernel("k", "not_an_instruction"), "gfx942"));
+        assert!(mistake.refused("parse-error").message.contains("line "));
+
+        let for_another_gpu =
+            format!("target triple = \"amdgpu11.00-amd-amdhsa\"\n{}", kernel("k", ""));
+        server.compile(&request(&for_another_gpu, "gfx1100")).accepted();
+        server.compile(&request(&for_another_gpu, "gfx942")).refused("target-mismatch");
+    }
+
+    #[test]
+    fn older_spellings_mean_the_same_to_both_engines() {
+        let server = both_engines();
+        for (attributes, line, expected) in [
+            ("\"uniform-work-group-size\"=\"true\"", ".uniform_work_group_size: 1", true),
+            ("\"uniform-work-group-size\"", ".uniform_work_group_size: 1", true),
+            ("\"uniform-work-group-size\"=\"false\"", ".uniform_work_group_size: 1", false),
+            ("", ".uniform_work_group_size: 1", false),
+            ("\"denormal-fp-math-f32\"=\"preserve-sign\"", "float_denorm_mode_32 0", true),
+            ("", "float_denorm_mode_32 0", false),
+        ] {
+            for major in [22, 23] {
+                let mut request = multiply_add(attributes);
+                request.options.llvm_major = major;
+                let compiled = server.compile(&request).accepted();
+                assert_eq!(compiled.text().contains(line), expected, "{attributes} on {major}");
+            }
+        }
+    }
+
+    #[test]
+    fn newer_producers_compile_or_are_named_too_new() {
+        let Some(folder) = shared("corpus/newer-llvm") else { return };
+        let (server, manifest) =
+            (both_engines(), fs::read_to_string(folder.join("MANIFEST.tsv")).unwrap());
+        for row in manifest.lines().skip(1) {
+            let [file, producer, gpu, ..] = row.split('\t').collect::<Vec<_>>()[..] else {
+                panic!("{row}")
+            };
+            let mut request = request(fs::read(folder.join(file)).unwrap(), gpu);
+            request.options.no_opt = true;
+            let compiled = server.compile(&request);
+            if producer.starts_with("iree 3.14") {
+                let message = &compiled.refused("too-new").message;
+                assert!(message.contains("LLVM 22.") && message.contains("LLVM 23."), "{message}");
+            } else {
+                let compiled = compiled.accepted();
+                assert_eq!(
+                    (engine(&compiled), compiled.report.kernels.is_empty()),
+                    (23, false),
+                    "{file}"
+                );
+                assert!(
+                    readelf("--notes", &compiled.output)
+                        .contains(&format!("amdgcn-amd-amdhsa--{gpu}"))
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn the_passes_give_the_same_facts_on_both() {
+        let Some(folder) = shared("") else { return };
+        let server = both_engines();
+        let mut files: Vec<_> =
+            ["uniformity", "uniformity/irreducible", "address-spaces", "attributes"]
+                .iter()
+                .flat_map(|topic| fs::read_dir(folder.join("llvm-tests").join(topic)).unwrap())
+                .map(|entry| (entry.unwrap().path(), "gfx90a"))
+                .filter(|(path, _)| path.is_file())
+                .collect();
+        files.extend([
+            (folder.join("corpus/hip/raytrace.gfx942.bc"), "gfx942"),
+            (folder.join("corpus/hip/solver.gfx90a.bc"), "gfx90a"),
+            (folder.join("corpus/triton/softmax.gfx1100.ll"), "gfx1100"),
+            (folder.join("corpus/tinygrad/softmax.gfx942.ll"), "gfx942"),
+        ]);
+        let (mut compared, mut different) = (0, Vec::new());
+        for (path, gpu) in &files {
+            let [old, new] = [22, 23].map(|major| {
+                let mut request = request(fs::read(path).unwrap(), gpu);
+                request.values = true;
+                (request.options.no_opt, request.options.open_world, request.options.llvm_major) =
+                    (true, true, major);
+                let mut report = block_on(server.client.analyze(&request)).unwrap();
+                // Where 22 has "uniform-work-group-size"="false", 23 has nothing, and its cause says so.
+                let facts = report.functions.iter_mut().flat_map(|function| &mut function.facts);
+                facts
+                    .filter(|fact| fact.subject == "uniform-work-group-size")
+                    .for_each(|fact| fact.causes.truncate(1));
+                report
+            });
+            // LLVM 23 no longer reads a few of the files.
+            if !new.functions.is_empty() {
+                compared += 1;
+                let pairs = old.functions.iter().zip(&new.functions);
+                different.extend(
+                    pairs
+                        .filter(|(old, new)| old != new)
+                        .take(1)
+                        .map(|pair| format!("{path:?}: {pair:?}")),
+                );
+            }
+        }
+        assert!(different.is_empty(), "{different:#?}");
+        assert!(
+            compared * 10 >= files.len() * 9,
+            "only {compared} of {} were compared",
+            files.len()
+        );
+    }
+}
