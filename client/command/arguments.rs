@@ -7,7 +7,11 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
     value_parser,
 };
-use wavesmith_client::proto::{self, check_legality_request};
+use clap_complete::Shell;
+use wavesmith_client::{
+    Retry,
+    proto::{self, check_legality_request},
+};
 
 /// Compiles LLVM IR for AMD GPUs through a Wavesmith server.
 #[derive(Debug, Parser)]
@@ -25,23 +29,34 @@ const EXIT_STATUS: &str =
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Compile a module to a code object
+    /// Compile modules to code objects
     Compile(Compile),
+    /// Run a HIP compiler, with its device code compiled by the server
+    Cc(crate::cc::Arguments),
     /// Report on a module without generating its code
     Analyze(Analyze),
     /// Say whether a feature or an intrinsic call is legal on a target
     Legal(Legal),
     /// List the server's engines, GPUs and limits
     Capabilities,
+    /// Start the local server if need be, and print its address
+    Start,
     /// Show the server's load and counters
     Status,
     /// Stop the local server, once it has finished its requests
     Stop,
+    /// Say what is installed and what is missing, and try a compile
+    Doctor,
+    /// Print a script that completes this command in a shell
+    Completions { shell: Shell },
 }
 
 #[derive(Debug, Args)]
 pub struct Compile {
-    /// Where to write the code; - is standard output [default: FILE's stem, in this folder]
+    /// LLVM IR, as text or bitcode; - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// The file or folder for the code; - is standard output [default: FILE's stem, in this folder]
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
     /// What to produce
@@ -53,6 +68,8 @@ pub struct Compile {
 
 #[derive(Debug, Args)]
 pub struct Analyze {
+    /// LLVM IR, as text or bitcode; - is standard input
+    pub file: PathBuf,
     /// List each function's divergent values
     #[arg(long)]
     pub values: bool,
@@ -101,9 +118,7 @@ impl Question {
 /// What `compile` and `analyze` share.
 #[derive(Debug, Args)]
 pub struct Job {
-    /// LLVM IR, as text or bitcode; - is standard input
-    pub file: PathBuf,
-    /// An AMD target ID, such as gfx942 or gfx90a:sramecc+:xnack- (analyze takes several)
+    /// An AMD target ID, such as gfx942 or gfx90a:sramecc+:xnack- (repeatable)
     // The server judges targets, so that a missing one is refused with a report like any other.
     #[arg(long, value_name = "TARGET", num_args = 0..=1, default_missing_value = "")]
     #[arg(value_delimiter = ',')]
@@ -120,8 +135,17 @@ pub struct Job {
     /// Print diagnostics only
     #[arg(short, long)]
     pub quiet: bool,
+    /// How often to try again after a lost connection, a busy server or a killed worker
+    #[arg(long, env = "WAVESMITH_RETRIES", value_name = "N", default_value_t = Retry::default().retries)]
+    retries: u32,
     #[command(flatten)]
     pub options: Options,
+}
+
+impl Job {
+    pub fn retry(&self) -> Retry {
+        Retry::times(self.retries)
+    }
 }
 
 #[derive(Debug, Args)]
@@ -150,6 +174,12 @@ pub struct Options {
     /// Take every value for divergent, so that no convergent operation is sunk
     #[arg(long)]
     assume_divergent: bool,
+    /// Let any multiplication and addition fuse, as -ffp-contract=fast does
+    #[arg(long)]
+    fuse_fp: bool,
+    /// One of LLVM's own flags that `capabilities` lists (repeatable)
+    #[arg(long, value_name = "-NAME[=VALUE]", allow_hyphen_values = true)]
+    llvm_flag: Vec<String>,
     /// Compile the module as one unit
     #[arg(long)]
     whole_module: bool,
@@ -222,6 +252,8 @@ impl Options {
             register_limits: self.register_limits(),
             assume_divergent: self.assume_divergent,
             whole_module: self.whole_module,
+            fuse_fp: self.fuse_fp,
+            llvm_flags: self.llvm_flag.clone(),
             priority: self.priority.map_or(proto::Priority::Unspecified, Priority::to_proto).into(),
             ..self.machine.to_proto()
         }
@@ -284,12 +316,14 @@ pub enum Emit {
     Asm,
     /// The IR that the code generator is given (.opt.ll)
     Llvm,
+    /// A clang offload bundle, with a code object for each GPU (.hipfb)
+    Bundle,
 }
 
 impl Emit {
     pub fn to_proto(self) -> proto::Emit {
         match self {
-            Self::Hsaco => proto::Emit::Hsaco,
+            Self::Hsaco | Self::Bundle => proto::Emit::Hsaco,
             Self::Object => proto::Emit::Object,
             Self::Asm => proto::Emit::Assembly,
             Self::Llvm => proto::Emit::Llvm,
@@ -302,6 +336,7 @@ impl Emit {
             Self::Object => ".o",
             Self::Asm => ".s",
             Self::Llvm => ".opt.ll",
+            Self::Bundle => ".hipfb",
         }
     }
 }
@@ -345,7 +380,8 @@ mod tests {
         let parsed = compile(
             "--gpu gfx1100:xnack- k.ll -O3 -O1 --no-opt --llvm 23 --feature +cumode --feature -dpp \
              --wavefront-size 64 --code-object-version 5 --finite-only --timeout 1.5 -o - \
-             --link a.bc --link b.bc --emit asm --server unix:s",
+             --link a.bc --link b.bc --emit asm --server unix:s --fuse-fp --llvm-flag=-a=1 \
+             --llvm-flag -b",
         )
         .unwrap();
         let expected = proto::Options {
@@ -357,6 +393,8 @@ mod tests {
             code_object_version: 5,
             math: Some(proto::MathControls { finite_only: true, ..Default::default() }),
             timeout_ms: 1500,
+            fuse_fp: true,
+            llvm_flags: vec!["-a=1".to_owned(), "-b".to_owned()],
             ..Default::default()
         };
         assert_eq!(parsed.job.options.to_proto(), expected);

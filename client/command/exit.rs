@@ -4,19 +4,19 @@ use std::{fmt, io, path::Path, process::ExitCode};
 
 use wavesmith_client::Error;
 
-/// The end of a command that got its answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The exit statuses, from best to worst.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
-    Done,
-    Refused,
+    #[default]
+    Done = 0,
+    Refused = 1,
+    Misused = 2,
+    Failed = 3,
 }
 
 impl Outcome {
     pub fn exit_code(self) -> ExitCode {
-        match self {
-            Self::Done => ExitCode::SUCCESS,
-            Self::Refused => ExitCode::from(1),
-        }
+        ExitCode::from(self as u8)
     }
 }
 
@@ -34,9 +34,13 @@ impl Failure {
     }
 
     pub fn exit_code(&self) -> ExitCode {
+        self.outcome().exit_code()
+    }
+
+    pub fn outcome(&self) -> Outcome {
         match self {
-            Self::Usage(_) => ExitCode::from(2),
-            Self::Server(_) => ExitCode::from(3),
+            Self::Usage(_) => Outcome::Misused,
+            Self::Server(_) => Outcome::Failed,
         }
     }
 }

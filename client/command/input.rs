@@ -12,15 +12,8 @@ use wavesmith_client::{MAX_INPUT_BYTES, Module, Request};
 use crate::{arguments::Job, exit::Failure};
 
 /// The job's request, or `None` if its files are over the size limit together.
-pub fn read_request(job: &Job) -> Result<Option<Request>, Failure> {
-    let mut room = MAX_INPUT_BYTES;
-    let mut modules = Vec::new();
-    for path in paths(job) {
-        let data = read(path, room).map_err(|error| Failure::file("read", path, error))?;
-        let Some(data) = data else { return Ok(None) };
-        room -= data.len() as u64;
-        modules.push(Module::new(name(path), data));
-    }
+pub fn read_request(file: &Path, job: &Job) -> Result<Option<Request>, Failure> {
+    let Some(mut modules) = read_modules(paths(file, job))? else { return Ok(None) };
     let mut targets = job.gpu.iter().cloned();
     let mut request = Request::new(modules.remove(0), targets.next().unwrap_or_default());
     request.more_targets = targets.collect();
@@ -29,9 +22,29 @@ pub fn read_request(job: &Job) -> Result<Option<Request>, Failure> {
     Ok(Some(request))
 }
 
+/// `None` if the files are over the size limit together.
+pub fn read_modules(
+    paths: impl IntoIterator<Item: AsRef<Path>>,
+) -> Result<Option<Vec<Module>>, Failure> {
+    let mut room = MAX_INPUT_BYTES;
+    let mut modules = Vec::new();
+    for path in paths {
+        let Some(module) = read_module(path.as_ref(), room)? else { return Ok(None) };
+        room -= module.data().len() as u64;
+        modules.push(module);
+    }
+    Ok(Some(modules))
+}
+
+/// `None` if the file holds more than `limit` bytes.
+pub fn read_module(path: &Path, limit: u64) -> Result<Option<Module>, Failure> {
+    let data = read(path, limit).map_err(|error| Failure::file("read", path, error))?;
+    Ok(data.map(|data| Module::new(name(path), data)))
+}
+
 /// The module, then its libraries.
-pub fn paths(job: &Job) -> impl Iterator<Item = &Path> {
-    [&job.file].into_iter().chain(&job.link).map(|path| path.as_path())
+pub fn paths<'a>(file: &'a Path, job: &'a Job) -> impl Iterator<Item = &'a Path> {
+    [file].into_iter().chain(job.link.iter().map(|path| path.as_path()))
 }
 
 /// What diagnostics call the file.

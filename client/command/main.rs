@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod arguments;
+mod cc;
 mod exit;
 mod input;
 mod output;
@@ -19,17 +20,20 @@ use crate::{
     arguments::{Arguments, Command},
     exit::{Failure, Outcome},
     server::Server,
-    subcommands::{analyze, capabilities, compile, legal, status, stop},
+    subcommands::{analyze, capabilities, compile, completions, doctor, legal, start, status, stop},
 };
 
 // Ctrl-C needs no handler: the connection closes with the process, which cancels the call.
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    match run(Arguments::parse()).await {
+    let arguments = Arguments::parse();
+    if let Command::Cc(command) = &arguments.command {
+        return cc::run(arguments.server.as_deref(), command).await;
+    }
+    match run(arguments).await {
         Ok(outcome) => outcome.exit_code(),
         Err(failure) => {
-            let message = render::escape::message(&failure.to_string());
-            output::print_error(&format!("error: {message}\n"));
+            output::print_failure(&failure.to_string());
             failure.exit_code()
         }
     }
@@ -39,10 +43,14 @@ async fn run(arguments: Arguments) -> Result<Outcome, Failure> {
     let server = Server::choose(arguments.server.as_deref())?;
     match arguments.command {
         Command::Compile(arguments) => compile::run(&server, arguments).await,
+        Command::Cc(_) => unreachable!("it ends as the compiler does, and runs without a server"),
         Command::Analyze(arguments) => analyze::run(&server, arguments).await,
         Command::Legal(arguments) => legal::run(&server, arguments).await,
         Command::Capabilities => capabilities::run(&server).await,
+        Command::Start => start::run(&server).await,
         Command::Status => status::run(&server).await,
         Command::Stop => stop::run(&server).await,
+        Command::Doctor => doctor::run(&server).await,
+        Command::Completions { shell } => completions::run(shell),
     }
 }

@@ -1,6 +1,7 @@
 //! Writing to files and to the standard streams.
 
 use std::{
+    collections::HashMap,
     fs::{self, Permissions},
     io::{self, ErrorKind, IsTerminal, Write},
     os::unix::fs::{MetadataExt, PermissionsExt},
@@ -10,7 +11,7 @@ use std::{
 use crate::{exit::Failure, input::is_dash, render::escape};
 
 /// Where the code or the report goes.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Destination {
     Stdout,
     /// A regular file, by its canonical path. It is replaced whole or not at all.
@@ -19,21 +20,33 @@ pub enum Destination {
     InPlace(PathBuf),
 }
 
-impl Destination {
+/// The files that no output may overwrite.
+pub struct Inputs<'a>(HashMap<(u64, u64), &'a Path>);
+
+impl<'a> Inputs<'a> {
+    pub fn new(paths: impl IntoIterator<Item = &'a Path>) -> Self {
+        Self(paths.into_iter().filter_map(|path| Some((identity(path)?, path))).collect())
+    }
+
     /// Settles where `path` leads, so that a mistake shows before any work is done.
+    pub fn destination(&self, path: &Path) -> Result<Destination, Failure> {
+        if is_dash(path) {
+            return Ok(Destination::Stdout);
+        }
+        if let Some(input) = identity(path).and_then(|file| self.0.get(&file)) {
+            return Err(Failure::Usage(format!("{path:?} would overwrite the input {input:?}")));
+        }
+        Destination::resolve(path).map_err(|error| Failure::file("write", path, error))
+    }
+}
+
+impl Destination {
+    /// [`Inputs::destination`], for a single output.
     pub fn new<'a>(
         path: &Path,
         inputs: impl IntoIterator<Item = &'a Path>,
     ) -> Result<Self, Failure> {
-        if is_dash(path) {
-            return Ok(Self::Stdout);
-        }
-        if let Some(file) = identity(path)
-            && let Some(input) = inputs.into_iter().find(|input| identity(input) == Some(file))
-        {
-            return Err(Failure::Usage(format!("{path:?} would overwrite the input {input:?}")));
-        }
-        Self::resolve(path).map_err(|error| Failure::file("write", path, error))
+        Inputs::new(inputs).destination(path)
     }
 
     fn resolve(path: &Path) -> io::Result<Self> {
@@ -77,6 +90,10 @@ impl Destination {
 
 pub fn print(text: &str) -> Result<(), Failure> {
     write_stdout(text.as_bytes())
+}
+
+pub fn print_failure(message: &str) {
+    print_error(&format!("error: {}\n", escape::message(message)));
 }
 
 /// There is nowhere to report a failure of standard error.

@@ -8,18 +8,18 @@ use wavesmith_client::{
 use crate::{
     arguments::Job,
     exit::{Failure, Outcome},
-    input,
     output::{self, Destination},
     render,
 };
 
-pub fn destination(job: &Job) -> Result<Option<Destination>, Failure> {
-    job.report.as_deref().map(|path| Destination::new(path, input::paths(job))).transpose()
-}
-
 /// Prints the diagnostics and writes the JSON.
-pub fn deliver(job: &Job, report: &Report, json: Option<&Destination>) -> Result<Outcome, Failure> {
-    report.diagnostics.iter().for_each(|diagnostic| print(job, diagnostic));
+pub fn deliver(
+    job: &Job,
+    module: &str,
+    report: &Report,
+    json: Option<&Destination>,
+) -> Result<Outcome, Failure> {
+    report.diagnostics.iter().for_each(|diagnostic| print(job, module, diagnostic));
     if let Some(json) = json {
         json.write(report_json(report).as_bytes())?;
     }
@@ -27,20 +27,20 @@ pub fn deliver(job: &Job, report: &Report, json: Option<&Destination>) -> Result
 }
 
 /// Prints each target's diagnostics, leaving out those that [`deliver`] has printed.
-pub fn print_target_diagnostics(job: &Job, report: &Report) {
+pub fn print_target_diagnostics(job: &Job, module: &str, report: &Report) {
     for verdict in &report.targets {
         for diagnostic in &verdict.diagnostics {
             if !report.diagnostics.contains(diagnostic) {
                 let mut diagnostic = diagnostic.clone();
                 diagnostic.notes.push(format!("for the target {}", verdict.target));
-                print(job, &diagnostic);
+                print(job, module, &diagnostic);
             }
         }
     }
 }
 
-fn print(job: &Job, diagnostic: &Diagnostic) {
+pub fn print(job: &Job, module: &str, diagnostic: &Diagnostic) {
     if job.remarks || diagnostic.severity != "remark" {
-        output::print_error(&render::diagnostic(diagnostic, &input::name(&job.file)));
+        output::print_error(&render::diagnostic(diagnostic, module));
     }
 }

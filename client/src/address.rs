@@ -11,6 +11,10 @@ use crate::Error;
 pub struct Address(Arc<str>);
 
 impl Address {
+    pub(crate) fn is_unix(&self) -> bool {
+        self.0.starts_with("unix:")
+    }
+
     pub(crate) fn endpoint(&self) -> Result<Endpoint, Error> {
         Endpoint::from_shared(self.to_string()).map_err(|error| invalid(&self.0, error))
     }

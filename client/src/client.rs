@@ -3,12 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use tonic::{Code, Response, Status, transport::Channel};
+use prost::Message;
+use tonic::{Code, Response, Status, codec::CompressionEncoding, transport::Channel};
 
 use crate::{
-    Address, Batch, Error, LocalServer, MAX_INPUT_BYTES, Request,
+    Address, Batch, Error, LocalServer, MAX_INPUT_BYTES, Request, Retry,
     proto::{self, Report, compiler_client::CompilerClient},
     request::Upload,
+    retry::{self, Attempts, GRACE},
     size_limit_report,
 };
 
@@ -21,10 +23,8 @@ const MAX_FRAME_BYTES: u32 = 1 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A compile can be silent for minutes, so only pings tell a busy server from a vanished one.
 const PING_INTERVAL: Duration = Duration::from_secs(30);
-/// The pause before each attempt to replace a local server that went away during a call. They are
-/// few, because the request itself may be what brings the server down.
-const RESTART_PAUSES: [Duration; 3] =
-    [Duration::ZERO, Duration::from_millis(50), Duration::from_millis(250)];
+/// A smaller message crosses a network in about the time that compressing it would take.
+const MIN_COMPRESSED_BYTES: usize = 256 << 10;
 
 type Stub = CompilerClient<Channel>;
 
@@ -36,6 +36,7 @@ pub struct Client {
     stub: Stub,
     address: Address,
     local: Option<Arc<LocalServer>>,
+    retry: Retry,
 }
 
 /// The answer to [`Client::compile`].
@@ -73,7 +74,7 @@ impl Client {
         let stub = Stub::new(channel)
             .max_encoding_message_size(MAX_MESSAGE_BYTES)
             .max_decoding_message_size(MAX_MESSAGE_BYTES);
-        Ok(Self { stub, address: address.clone(), local: None })
+        Ok(Self { stub, address: address.clone(), local: None, retry: Retry::default() })
     }
 
     /// Connects to a local server, starting it now, and again whenever a call finds it gone.
@@ -81,6 +82,12 @@ impl Client {
     pub async fn local(server: LocalServer) -> Result<Self, Error> {
         let client = server.connect_or_start().await?;
         Ok(Self { local: Some(Arc::new(server)), ..client })
+    }
+
+    /// Sets how calls are repeated. `status`, `progress` and `shutdown` never are.
+    #[must_use]
+    pub fn with_retry(self, retry: Retry) -> Self {
+        Self { retry, ..self }
     }
 
     pub fn address(&self) -> &Address {
@@ -92,12 +99,17 @@ impl Client {
         if request.input_bytes() > MAX_INPUT_BYTES {
             return Ok(Compiled::too_large(request));
         }
+        let attempt = |time_left| self.compile_once(request, time_left);
+        self.persist(request.options.timeout_ms, attempt, |compiled| Some(&compiled.report)).await
+    }
+
+    async fn compile_once(&self, request: &Request, timeout_ms: u32) -> Result<Compiled, Error> {
         let mut upload = Upload::first(&request.options);
         loop {
-            let sent = &upload;
-            let reply = self
-                .call(|mut stub| async move { stub.compile(request.to_compile(sent)).await })
-                .await?;
+            let mut message = request.to_compile(&upload);
+            message.options.get_or_insert_default().timeout_ms = timeout_ms;
+            let reply =
+                self.call(&message, |mut stub, m| async move { stub.compile(m).await }).await?;
             if reply.missing.is_empty() {
                 return Compiled::from_reply(reply);
             }
@@ -108,7 +120,7 @@ impl Client {
     /// Compiles many requests, sending once the modules and libraries that they share.
     ///
     /// Each request gets exactly one item, with its index in `requests`, and fails alone. If the
-    /// connection breaks, each that it leaves unanswered gets that error.
+    /// connection breaks, those that it leaves unanswered are retried.
     pub fn compile_batch(&self, requests: &[Request]) -> Batch {
         Batch::new(self.clone(), requests)
     }
@@ -118,12 +130,17 @@ impl Client {
         if request.input_bytes() > MAX_INPUT_BYTES {
             return Ok(size_limit_report(request.module.name()));
         }
+        let attempt = |time_left| self.analyze_once(request, time_left);
+        self.persist(request.options.timeout_ms, attempt, |report| Some(report)).await
+    }
+
+    async fn analyze_once(&self, request: &Request, timeout_ms: u32) -> Result<Report, Error> {
         let mut upload = Upload::first(&request.options);
         loop {
-            let sent = &upload;
-            let reply = self
-                .call(|mut stub| async move { stub.analyze(request.to_analyze(sent)).await })
-                .await?;
+            let mut message = request.to_analyze(&upload);
+            message.options.get_or_insert_default().timeout_ms = timeout_ms;
+            let reply =
+                self.call(&message, |mut stub, m| async move { stub.analyze(m).await }).await?;
             if reply.missing.is_empty() {
                 return reply.report.ok_or(Error::NO_REPORT);
             }
@@ -136,13 +153,16 @@ impl Client {
         &self,
         request: &proto::CheckLegalityRequest,
     ) -> Result<proto::CheckLegalityResponse, Error> {
-        self.call(|mut stub| async move { stub.check_legality(request.clone()).await }).await
+        let timeout_ms = request.options.as_ref().map_or(0, |options| options.timeout_ms);
+        let send = |mut stub: Stub, m| async move { stub.check_legality(m).await };
+        self.persist(timeout_ms, |_| self.call(request, send), |_| None).await
     }
 
     /// The server's engines, GPUs and limits.
     pub async fn capabilities(&self) -> Result<proto::GetCapabilitiesResponse, Error> {
         let request = proto::GetCapabilitiesRequest {};
-        self.call(|mut stub| async move { stub.get_capabilities(request).await }).await
+        let send = |mut stub: Stub, m| async move { stub.get_capabilities(m).await };
+        self.persist(0, |_| self.call(&request, send), |_| None).await
     }
 
     /// The server's load and counters.
@@ -165,25 +185,67 @@ impl Client {
         self.reply(self.stub.clone().shutdown(proto::ShutdownRequest {}).await).map(drop)
     }
 
-    /// Makes a call that is safe to repeat, replacing a local server that has gone away.
-    pub(crate) async fn call<T, F>(&self, send: impl Fn(Stub) -> F) -> Result<T, Error>
+    /// Repeats `attempt`, which is given the `timeout_ms` that is left, until its result is final.
+    async fn persist<T, F>(
+        &self,
+        timeout_ms: u32,
+        attempt: impl Fn(u32) -> F,
+        report: fn(&T) -> Option<&Report>,
+    ) -> Result<T, Error>
+    where
+        F: Future<Output = Result<T, Error>>,
+    {
+        let mut attempts = self.attempts(timeout_ms);
+        let repeat = async {
+            loop {
+                let result = attempt(attempts.time_left_ms().unwrap_or(timeout_ms)).await;
+                match attempts.pause_after(result.as_ref().map(report)) {
+                    Some(pause) => tokio::time::sleep(pause).await,
+                    None => return result,
+                }
+            }
+        };
+        self.within(timeout_ms, repeat).await
+    }
+
+    pub(crate) fn attempts(&self, timeout_ms: u32) -> Attempts {
+        Attempts::new(self.retry, timeout_ms)
+    }
+
+    /// Gives up on a server that lets a request's timeout pass in silence.
+    pub(crate) async fn within<T>(
+        &self,
+        timeout_ms: u32,
+        work: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        let Some(timeout) = retry::timeout(timeout_ms) else { return work.await };
+        let result = tokio::time::timeout(timeout + GRACE, work).await;
+        result.unwrap_or_else(|_| Err(Error::TimedOut { address: self.address.clone(), timeout }))
+    }
+
+    /// Sends a message. If a local server has gone or is going, it goes to the successor.
+    pub(crate) async fn call<M: Message + Clone, T, F>(
+        &self,
+        message: &M,
+        send: impl Fn(Stub, M) -> F,
+    ) -> Result<T, Error>
     where
         F: Future<Output = Result<Response<T>, Status>>,
     {
         let mut stub = self.stub.clone();
-        let mut pauses = RESTART_PAUSES.into_iter();
-        loop {
-            let error = match self.reply(send(stub).await) {
-                Err(error) if error.is_departure() => error,
-                result => return result,
-            };
-            let (Some(server), Some(pause)) = (&self.local, pauses.next()) else {
-                return Err(error);
-            };
-            tokio::time::sleep(pause).await;
-            // Boxed, so that this rare path does not swell the future of every call.
-            stub = Box::pin(server.connect_or_start()).await?.stub;
+        if !self.address.is_unix() && message.encoded_len() >= MIN_COMPRESSED_BYTES {
+            stub = stub.send_compressed(CompressionEncoding::Zstd);
         }
+        let server = match (self.reply(send(stub, message.clone()).await), &self.local) {
+            (
+                Err(Error::NoServer { .. } | Error::Server { code: Code::Unavailable, .. }),
+                Some(server),
+            ) => server,
+            (result, _) => return result,
+        };
+        // Boxed, so that this rare path does not swell the future of every call.
+        let stub = Box::pin(server.connect_or_start()).await?.stub;
+        self.reply(send(stub, message.clone()).await)
     }
 
     fn reply<T>(&self, result: Result<Response<T>, Status>) -> Result<T, Error> {

@@ -21,6 +21,10 @@ pub enum Error {
     #[error("lost the connection to {address}: {reason}")]
     #[non_exhaustive]
     Disconnected { address: Address, reason: String },
+    /// The request's timeout passed, and the server did not even say so.
+    #[error("the server at {address} did not answer within the time limit of {} s", timeout.as_secs_f64())]
+    #[non_exhaustive]
+    TimedOut { address: Address, timeout: Duration },
     /// The server answered with a gRPC error.
     #[error("the server could not do the work ({code:?}): {message}")]
     #[non_exhaustive]

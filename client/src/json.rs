@@ -16,6 +16,11 @@ static REPORT: LazyLock<MessageDescriptor> = LazyLock::new(|| {
 /// The report as indented JSON with snake_case names, sorted keys and a final newline. Zeros,
 /// `false` and empty lists are written; a message that is absent, such as a location, is not.
 pub fn report_json(report: &Report) -> String {
+    format!("{:#}\n", report_value(report))
+}
+
+/// What [`report_json`] prints.
+pub fn report_value(report: &Report) -> serde_json::Value {
     let mut message = DynamicMessage::new(REPORT.clone());
     message.transcode_from(report).expect("the type and the descriptor come from one file");
     let options = SerializeOptions::new()
@@ -27,7 +32,7 @@ pub fn report_json(report: &Report) -> String {
         .expect("every protobuf message has a JSON form");
     // prost-reflect keeps map fields in hash order.
     json.sort_all_objects();
-    format!("{json:#}\n")
+    json
 }
 
 #[cfg(test)]

@@ -11,11 +11,13 @@
 
 mod address;
 mod batch;
+pub mod bundle;
 mod client;
 mod error;
 mod json;
 mod local;
 mod request;
+mod retry;
 
 pub use bytes::Bytes;
 pub use tonic::Code;
@@ -26,7 +28,8 @@ pub use crate::{
     batch::Batch,
     client::{Client, Compiled},
     error::Error,
-    json::report_json,
+    json::{report_json, report_value},
     local::LocalServer,
     request::{MAX_INPUT_BYTES, Module, Request, random_request_id, size_limit_report},
+    retry::Retry,
 };

@@ -8,47 +8,51 @@ use tempfile::TempDir;
 use crate::support::*;
 
 /// A folder with `saxpy.ll` and `broken.ll`, and a local server of its own that is stopped on drop.
-struct User {
-    folder: TempDir,
+pub struct User {
+    pub folder: TempDir,
     server: String,
 }
 
 impl User {
-    fn local() -> Self {
+    pub fn local() -> Self {
         let folder = tempfile::tempdir().unwrap();
         fs::copy(repository("examples/saxpy.ll"), folder.path().join("saxpy.ll")).unwrap();
         fs::write(folder.path().join("broken.ll"), "\n\ndefine nothing").unwrap();
         Self { folder, server: String::new() }
     }
 
-    fn of(server: &Server) -> Self {
+    pub fn of(server: &Server) -> Self {
         let mut user = Self::local();
         user.server = server.address();
         user
     }
 
-    fn command(&self, arguments: &str) -> Command {
+    pub fn command(&self, arguments: &str) -> Command {
         let mut command = wavesmith_in(self.folder.path(), arguments.split_whitespace());
         command.env("WAVESMITH_SERVER", &self.server).env("WAVESMITH_WORKERS", "1");
         command
     }
 
     #[track_caller]
-    fn run(&self, arguments: &str) -> Finished {
+    pub fn run(&self, arguments: &str) -> Finished {
         self.command(arguments).run()
     }
 
-    fn read(&self, name: &str) -> Option<Vec<u8>> {
+    pub fn write(&self, name: &str, text: String) {
+        fs::write(self.folder.path().join(name), text).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Option<Vec<u8>> {
         fs::read(self.folder.path().join(name)).ok()
     }
 
-    fn json(&self, name: &str) -> Value {
+    pub fn json(&self, name: &str) -> Value {
         serde_json::from_slice(&self.read(name).unwrap()).unwrap()
     }
 
     /// A number that `wavesmith status` prints.
     #[track_caller]
-    fn status(&self, field: &str) -> u32 {
+    pub fn status(&self, field: &str) -> u32 {
         let text = self.run("status").exited(0).text();
         let value = text.lines().find_map(|line| line.strip_prefix(field)).expect(&text);
         value.trim_matches([':', ' ']).parse().unwrap()
@@ -69,6 +73,7 @@ fn compiles_the_example_and_reports_on_it() {
     let user = User::of(&server);
     let finished = user.run("compile saxpy.ll --gpu gfx942 --report report.json").exited(0);
     assert!(finished.text().contains("saxpy") && finished.stderr.is_empty(), "{}", finished.stderr);
+    assert!(finished.text().contains("for gfx942 with LLVM 22,"), "{}", finished.text());
     assert_eq!(exported_symbols(&user.read("saxpy.hsaco").unwrap()), ["saxpy", "saxpy.kd"]);
 
     let report = user.json("report.json");
@@ -214,4 +219,64 @@ fn the_local_server_exits_when_idle() {
     wait_until("the server has exited", || rustix::fs::flock(&lock, operation).is_ok());
     assert!(contains(&user.read("run/server.log").unwrap(), "stopping"));
     user.run("status").exited(3);
+}
+
+#[test]
+fn start_prints_only_the_local_servers_address() {
+    let user = User::local();
+    let address = format!("unix:{}\n", user.folder.path().join("run/server.sock").display());
+    assert_eq!(user.run("start").exited(0).text(), address);
+    let pid = user.status("pid");
+    assert_eq!(user.run("start").exited(0).text(), address);
+    assert_eq!(user.status("pid"), pid);
+}
+
+#[test]
+fn fusion_and_llvm_flags_reach_the_code_generator() {
+    let server = Server::shared();
+    let user = User::of(&server);
+    let body = "%x = load float, ptr addrspace(1) %out\n%y = fmul float %x, %x\n\
+                %z = fadd float %y, %x\nstore float %z, ptr addrspace(1) %out";
+    user.write("k.ll", kernel("k", body));
+    let run = |flags| user.run(&format!("compile k.ll --gpu gfx942 --emit asm -o - {flags}"));
+    assert!(!run("").exited(0).text().contains("v_fma"));
+    assert!(run("--fuse-fp").exited(0).text().contains("v_fma"));
+    run("--llvm-flag=-amdgpu-sched-strategy=max-ilp").exited(0);
+    assert!(run("--llvm-flag=-no-such-flag").exited(1).stderr.contains("no-such-flag"));
+}
+
+#[test]
+fn bash_completes_flags_and_their_values() {
+    let user = User::local();
+    let script = user.run("completions bash").exited(0).text()
+        + "COMP_WORDS=(wavesmith compile --emit bu); COMP_CWORD=3
+           _wavesmith wavesmith bu --emit; echo ${COMPREPLY[*]}";
+    assert_eq!(Command::new("bash").run_with_input(script).exited(0).text(), "bundle\n");
+    assert!(user.run("completions zsh").exited(0).text().contains("--llvm-flag"));
+    user.run("completions nonsense").exited(2);
+}
+
+#[test]
+fn doctor_succeeds_only_if_compiling_works() {
+    #[track_caller]
+    fn assert_says(finished: &Finished, lines: &[&str]) {
+        let text = finished.text().split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(lines.iter().all(|line| text.contains(line)), "{}", finished.text());
+    }
+
+    let user = User::local();
+    let broken = user.command("doctor").env("WAVESMITH_LLVM_LIBRARY", "/absent.so").run().exited(3);
+    assert_says(&broken, &["ok wavesmithd", "missing server", "/absent.so", "does not work"]);
+    let absent = user.run("doctor --server unix:absent.sock").exited(3);
+    assert_says(&absent, &["missing server no server at", "to fix:"]);
+
+    let healthy = user.run("doctor").exited(0);
+    assert_says(&healthy, &["ok wavesmith-link-worker", "ok seccomp", "Landlock", "ok LLVM 22"]);
+    assert_says(
+        &healthy,
+        &["LLVM 23", "ok cache folder", "ok trial compile", "ok offload bundler"],
+    );
+    let mut bare = user.command("doctor");
+    bare.env("PATH", "").env("WAVESMITH_CACHE_DIR", user.folder.path().join("saxpy.ll/cache"));
+    assert_says(&bare.run().exited(0), &["missing clang optional", "missing cache folder"]);
 }

@@ -12,5 +12,5 @@ pub use self::{
     diagnostic::diagnostic,
     reasons::{facts, verdict, verdicts},
     server::{capabilities, status},
-    summary::{analyzed, compiled},
+    summary::{analyzed, bundled, compiled, summary},
 };

@@ -39,7 +39,8 @@ pub fn status(address: &Address, log: Option<&Path>, status: &GetStatusResponse)
 }
 
 pub fn capabilities(capabilities: &GetCapabilitiesResponse) -> String {
-    let GetCapabilitiesResponse { version, engines, gpus, limits, device_libraries } = capabilities;
+    let GetCapabilitiesResponse { version, engines, gpus, limits, device_libraries, llvm_flags } =
+        capabilities;
     let mut lines = vec![("version", version.clone())];
     for engine in engines {
         lines.push(("engine", format!("LLVM {} ({})", engine.version, engine.build)));
@@ -47,6 +48,7 @@ pub fn capabilities(capabilities: &GetCapabilitiesResponse) -> String {
     let libraries =
         if device_libraries.is_empty() { "none".to_owned() } else { device_libraries.join(" ") };
     lines.push(("device libraries", libraries));
+    lines.push(("LLVM flags", llvm_flags.join(" ")));
     if let Some(limits) = limits {
         let seconds = |milliseconds| f64::from(milliseconds) / 1000.0;
         let (usual, most) = (seconds(limits.step_time_ms), seconds(limits.max_step_time_ms));

@@ -19,30 +19,46 @@ pub const NAME_WIDTH: usize = 40;
 const MAX_VALUES: usize = 6;
 
 pub fn compiled(report: &Report, path: &Path, size: usize) -> String {
+    kernels(&report.kernels)
+        + &register_limits(&report.register_limits)
+        + &kept_together(&report.kept_together)
+        + &summary(report, &path.to_string_lossy(), size)
+}
+
+pub fn summary(report: &Report, name: &str, size: usize) -> String {
     let stats = report.stats.unwrap_or_default();
     format!(
-        "{}{}{}{}: {} for {}, {} of {} compiled{}\n",
-        kernels(&report.kernels),
-        register_limits(&report.register_limits),
-        kept_together(&report.kept_together),
-        escape::name(&path.to_string_lossy()),
+        "{}: {} for {}{}, {} of {} compiled{}\n",
+        escape::name(name),
         BinaryBytes(size as u64),
         escape::name(&report.target),
+        engine(report),
         stats.units_compiled,
         count(stats.units_total as usize, "unit"),
         if stats.cached { ", cached" } else { "" },
     )
 }
 
+pub fn bundled(path: &Path, size: usize, entries: usize) -> String {
+    let name = escape::name(&path.to_string_lossy());
+    format!("{name}: {}, a bundle of {}\n", BinaryBytes(size as u64), count(entries, "code object"))
+}
+
+fn engine(report: &Report) -> String {
+    let major = report.compiler.as_ref().map_or(0, |compiler| compiler.llvm_major);
+    if major == 0 { String::new() } else { format!(" with LLVM {major}") }
+}
+
 pub fn analyzed(report: &Report) -> String {
     let kernels = report.functions.iter().filter(|function| function.kernel).count();
     format!(
-        "{}{}{} ({}) for {}{}\n",
+        "{}{}{} ({}) for {}{}{}\n",
         functions(&report.functions),
         register_limits(&report.register_limits),
         count(report.functions.len(), "function"),
         count(kernels, "kernel"),
         escape::name(&report.target),
+        engine(report),
         if report.stats.is_some_and(|stats| stats.cached) { ", cached" } else { "" },
     )
 }

@@ -10,21 +10,23 @@ use crate::{
 };
 
 pub async fn run(server: &Server, arguments: Analyze) -> Result<Outcome, Failure> {
-    let Analyze { values, why, job } = arguments;
-    let json = report::destination(&job)?;
-    let Some(mut request) = input::read_request(&job)? else {
-        return report::deliver(&job, &size_limit_report(&input::name(&job.file)), json.as_ref());
+    let Analyze { file, values, why, job } = arguments;
+    let name = input::name(&file);
+    let destination = |path| Destination::new(path, input::paths(&file, &job));
+    let json = job.report.as_deref().map(destination).transpose()?;
+    let Some(mut request) = input::read_request(&file, &job)? else {
+        return report::deliver(&job, &name, &size_limit_report(&name), json.as_ref());
     };
     request.values = values;
     request.request_id = progress::request_id(&job);
-    let client = server.connect_or_start().await?;
+    let client = server.connect_or_start().await?.with_retry(job.retry());
     let report = progress::watch(&client, &request.request_id, client.analyze(&request)).await?;
 
-    let outcome = report::deliver(&job, &report, json.as_ref())?;
-    report::print_target_diagnostics(&job, &report);
+    let outcome = report::deliver(&job, &name, &report, json.as_ref())?;
+    report::print_target_diagnostics(&job, &name, &report);
     if !job.quiet && json != Some(Destination::Stdout) {
         if why {
-            output::print(&render::facts(&report.functions, &input::name(&job.file)))?;
+            output::print(&render::facts(&report.functions, &name))?;
         }
         // Facts come beside errors, so a refused module may still have some to show.
         if !report.refused || !report.functions.is_empty() {

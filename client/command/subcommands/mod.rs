@@ -3,6 +3,9 @@
 pub mod analyze;
 pub mod capabilities;
 pub mod compile;
+pub mod completions;
+pub mod doctor;
 pub mod legal;
+pub mod start;
 pub mod status;
 pub mod stop;

@@ -17,10 +17,14 @@ pub(super) type Answer = (usize, Result<CompileResponse, Error>);
 /// Gives exactly one answer for each of the part's jobs, whatever the server does.
 pub(super) fn exchange(client: Client, part: Part) -> impl Stream<Item = Answer> + Send {
     let open = async move {
-        let message = &part.message;
-        let replies =
-            client.call(|mut stub| async move { stub.compile_batch(message.clone()).await }).await;
-        let exchange = Exchange { client, replies, unanswered: (0..).zip(part.indices).collect() };
+        let jobs = part.message.jobs.iter();
+        let timeouts: Vec<_> =
+            jobs.map(|job| job.options.as_ref().map_or(0, |options| options.timeout_ms)).collect();
+        let call =
+            client.call(&part.message, |mut stub, m| async move { stub.compile_batch(m).await });
+        let replies = client.within(timeouts[0], call).await;
+        let unanswered = (0..).zip(part.indices).collect();
+        let exchange = Exchange { client, replies, unanswered, timeouts };
         stream::unfold(exchange, async |mut exchange| Some((exchange.next().await?, exchange)))
     };
     open.flatten_stream()
@@ -32,22 +36,30 @@ struct Exchange {
     replies: Result<Streaming<CompileBatchResponse>, Error>,
     /// From a job's position in the message to its request's index.
     unanswered: BTreeMap<u32, usize>,
+    /// Each job's `timeout_ms`, by its position.
+    timeouts: Vec<u32>,
 }
 
 impl Exchange {
     async fn next(&mut self) -> Option<Answer> {
-        while !self.unanswered.is_empty() {
+        while let Some(&oldest) = self.unanswered.keys().next() {
             let replies = match &mut self.replies {
                 Ok(replies) => replies,
                 Err(error) => return Some((self.unanswered.pop_first()?.1, Err(error.clone()))),
             };
-            let error = match replies.message().await {
+            // A timeout counts from its job's start. Jobs start in order, so only the oldest is sure
+            // to have started, and a server that is silent for all of its time has hung.
+            let address = self.client.address();
+            let reply = async {
+                replies.message().await.map_err(|status| Error::from_status(address, &status))
+            };
+            let error = match self.client.within(self.timeouts[oldest as usize], reply).await {
                 Ok(Some(reply)) => match self.unanswered.remove(&reply.job) {
                     Some(index) => return Some((index, result(reply.outcome))),
                     None => Error::Protocol("it answers a job twice, or one that was not sent"),
                 },
                 Ok(None) => Error::Protocol("it ends before every job is answered"),
-                Err(status) => Error::from_status(self.client.address(), &status),
+                Err(error) => error,
             };
             self.replies = Err(error);
         }

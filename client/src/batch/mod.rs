@@ -1,8 +1,8 @@
 //! Many compiles that share their uploads.
 //!
 //! Jobs travel in rounds. The first offers digests, and those that come back `missing` gather for a
-//! follow-up round with the bytes. Until its item is given out, a job is in exactly one round or
-//! waits for the next, which is why it gets exactly one.
+//! follow-up round with the bytes, as do those that are retried. Until its item is given out, a job
+//! is in exactly one round, pauses, or waits for the next round, which is why it gets exactly one.
 
 mod exchange;
 mod packing;
@@ -15,16 +15,16 @@ use std::{
 };
 
 use futures::{
-    Stream, StreamExt,
+    FutureExt, Stream, StreamExt,
     stream::{self, BoxStream, SelectAll},
 };
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use self::{
     exchange::{Answer, exchange},
     packing::{LIMITS, pack},
 };
-use crate::{Client, Compiled, Error, MAX_INPUT_BYTES, Request, request::Upload};
+use crate::{Client, Compiled, Error, MAX_INPUT_BYTES, Request, request::Upload, retry::Attempts};
 
 /// A follow-up waits for the rounds under way to end, so that one upload serves all its jobs. But a
 /// slow job must not hold up the rest, so it goes anyway this long after the last `missing`.
@@ -48,6 +48,10 @@ impl Batch {
             }
         }
         let rounds = Rounds {
+            attempts: requests
+                .iter()
+                .map(|each| client.attempts(each.options.timeout_ms))
+                .collect(),
             client,
             requests: requests.to_vec(),
             uploads: requests.iter().map(|request| Upload::first(&request.options)).collect(),
@@ -79,12 +83,19 @@ impl fmt::Debug for Batch {
     }
 }
 
+enum Event {
+    Answer(Box<Answer>),
+    /// This job's pause before a retry is over.
+    Rested(usize),
+}
+
 struct Rounds {
     client: Client,
     requests: Vec<Request>,
     /// What each request sends in its current or coming round.
     uploads: Vec<Upload>,
-    running: SelectAll<BoxStream<'static, Answer>>,
+    attempts: Vec<Attempts>,
+    running: SelectAll<BoxStream<'static, Event>>,
     /// The jobs of the next round, and when it starts at the latest.
     waiting: Vec<usize>,
     deadline: Instant,
@@ -93,9 +104,22 @@ struct Rounds {
 impl Rounds {
     async fn next(&mut self) -> Option<Item> {
         loop {
-            let (index, reply) = match self.next_answer().await? {
-                (index, Ok(reply)) => (index, reply),
-                (index, Err(error)) => return Some((index, Err(error))),
+            let (index, result) = match self.next_event().await? {
+                Event::Answer(answer) => *answer,
+                Event::Rested(index) => {
+                    self.enlist(index);
+                    continue;
+                }
+            };
+            let report = result.as_ref().map(|reply| reply.report.as_ref());
+            if let Some(pause) = self.attempts[index].pause_after(report) {
+                let rest = sleep(pause).map(move |()| Event::Rested(index));
+                self.running.push(rest.into_stream().boxed());
+                continue;
+            }
+            let reply = match result {
+                Ok(reply) => reply,
+                Err(error) => return Some((index, Err(error))),
             };
             if reply.missing.is_empty() {
                 return Some((index, Compiled::from_reply(reply)));
@@ -105,15 +129,19 @@ impl Rounds {
                 return Some((index, Err(Error::STILL_MISSING)));
             };
             self.uploads[index] = upload;
-            self.waiting.push(index);
-            self.deadline = Instant::now() + GATHERING_TIME;
+            self.enlist(index);
         }
     }
 
-    async fn next_answer(&mut self) -> Option<Answer> {
+    fn enlist(&mut self, index: usize) {
+        self.waiting.push(index);
+        self.deadline = Instant::now() + GATHERING_TIME;
+    }
+
+    async fn next_event(&mut self) -> Option<Event> {
         if !self.waiting.is_empty() {
-            if let Ok(Some(answer)) = timeout_at(self.deadline, self.running.next()).await {
-                return Some(answer);
+            if let Ok(Some(event)) = timeout_at(self.deadline, self.running.next()).await {
+                return Some(event);
             }
             self.start_round();
         }
@@ -124,9 +152,14 @@ impl Rounds {
     fn start_round(&mut self) {
         let mut indices = mem::take(&mut self.waiting);
         indices.sort_unstable();
+        for &index in &indices {
+            if let Some(time_left) = self.attempts[index].time_left_ms() {
+                self.requests[index].options.timeout_ms = time_left;
+            }
+        }
         let parts = pack(&self.requests, &self.uploads, &indices, LIMITS);
         let client = self.client.clone();
         let answers = stream::iter(parts).flat_map(move |part| exchange(client.clone(), part));
-        self.running.push(answers.boxed());
+        self.running.push(answers.map(|answer| Event::Answer(Box::new(answer))).boxed());
     }
 }

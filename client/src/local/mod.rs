@@ -82,6 +82,15 @@ impl LocalServer {
         self.folder.path(LOG)
     }
 
+    /// The `wavesmithd` that would be started.
+    pub fn program(&self) -> Result<PathBuf, Error> {
+        self.find_program().map(|program| program.path)
+    }
+
+    fn find_program(&self) -> Result<Program, Error> {
+        self.program.as_deref().map_or_else(Program::find, Program::at)
+    }
+
     /// Connects to the server if it is running. The client never starts one.
     pub async fn connect(&self) -> Result<Client, Error> {
         let address = self.folder.address()?;
@@ -119,7 +128,7 @@ impl LocalServer {
 
     pub(crate) async fn connect_or_start(&self) -> Result<Client, Error> {
         let address = self.folder.address()?;
-        let program = self.program.as_deref().map_or_else(Program::find, Program::at)?;
+        let program = self.find_program()?;
         self.folder.create()?;
         if let Some(client) = self.connect_if_current(&address, &program).await {
             return Ok(client);

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use tokio::task::JoinHandle;
 use tonic::transport::{Channel, Endpoint};
 use wavesmith_client::{
-    Client, Compiled, Error, Request,
+    Client, Compiled, Error, Request, Retry,
     proto::{GetStatusResponse, compiler_client::CompilerClient},
     random_request_id,
 };
@@ -22,7 +22,8 @@ use super::{Process, RUNTIME, block_on, command::own_program, wait_until, wavesm
 
 /// It runs in a temporary folder of its own, and is killed on drop.
 pub struct Server {
-    /// For the calls that have no shorthand here; see [`block_on`].
+    /// For the calls that have no shorthand here; see [`block_on`]. It never retries, so that a
+    /// test sees each of the server's answers.
     pub client: Client,
     daemon: Daemon,
     arguments: Vec<OsString>,
@@ -232,7 +233,7 @@ fn launch(folder: &Path, arguments: &[OsString]) -> (Daemon, Client) {
         address().is_some()
     });
     let client = block_on(Client::connect(&address().unwrap().parse().unwrap())).unwrap();
-    (daemon, client)
+    (daemon, client.with_retry(Retry::NEVER))
 }
 
 fn read_log(folder: &Path) -> String {

@@ -1,0 +1,42 @@
+mod many;
+mod plan;
+mod record;
+
+use wavesmith_client::size_limit_report;
+
+use self::plan::Plan;
+use crate::{
+    arguments::{Compile, Emit},
+    exit::{Failure, Outcome},
+    input,
+    output::{self, Destination},
+    progress, render, report,
+    server::Server,
+};
+
+pub async fn run(server: &Server, arguments: Compile) -> Result<Outcome, Failure> {
+    let plan = Plan::new(&arguments)?;
+    if plan.tasks.len() > 1 || arguments.emit == Emit::Bundle {
+        return many::run(server, &arguments, &plan).await;
+    }
+
+    let Compile { emit, job, .. } = &arguments;
+    let (file, product, json) = (plan.tasks[0].file, &plan.products[0], plan.report.as_ref());
+    let name = input::name(file);
+    let Some(mut request) = input::read_request(file, job)? else {
+        return report::deliver(job, &name, &size_limit_report(&name), json);
+    };
+    request.emit = emit.to_proto();
+    request.request_id = progress::request_id(job);
+    let client = server.connect_or_start().await?.with_retry(job.retry());
+    let compiled = progress::watch(&client, &request.request_id, client.compile(&request)).await?;
+
+    if report::deliver(job, &name, &compiled.report, json)? == Outcome::Refused {
+        return Ok(Outcome::Refused);
+    }
+    product.destination.write(&compiled.output)?;
+    if !job.quiet && product.destination != Destination::Stdout && !plan.reports_to_stdout() {
+        output::print(&render::compiled(&compiled.report, &product.path, compiled.output.len()))?;
+    }
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,146 @@
+//! When a call is made again, and when it is given up.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::{Error, proto::Report};
+
+/// How long past a request's own timeout the server has to say so, with the step that it was in.
+pub(crate) const GRACE: Duration = Duration::from_secs(2);
+/// The request itself may be what brings a server or a worker down, so those get few repeats.
+const MAX_CASUALTIES: u32 = 3;
+
+/// How a [`Client`](crate::Client) repeats work after a lost connection, a busy server or a killed
+/// worker. Start with [`Retry::default`], then set fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Retry {
+    /// The most times that one request is sent again.
+    pub retries: u32,
+    /// The first pause. Each later one doubles, and each is cut by up to half at random.
+    pub first_pause: Duration,
+    /// Where the doubling ends. A server that asks for a longer pause than this is not retried.
+    pub max_pause: Duration,
+}
+
+impl Retry {
+    pub const NEVER: Self = Self::times(0);
+
+    /// The usual pauses, with this many retries.
+    pub const fn times(retries: u32) -> Self {
+        Self { retries, first_pause: Duration::from_millis(50), max_pause: Duration::from_secs(2) }
+    }
+}
+
+impl Default for Retry {
+    fn default() -> Self {
+        Self::times(8)
+    }
+}
+
+/// One request's history.
+#[derive(Clone, Debug)]
+pub(crate) struct Attempts {
+    policy: Retry,
+    deadline: Option<Instant>,
+    retries: u32,
+    casualties: u32,
+}
+
+impl Attempts {
+    pub(crate) fn new(policy: Retry, timeout_ms: u32) -> Self {
+        let deadline = timeout(timeout_ms).map(|timeout| Instant::now() + timeout);
+        Self { policy, deadline, retries: 0, casualties: 0 }
+    }
+
+    /// The `timeout_ms` for a retry of a request that has a deadline. Never 0, which is no limit.
+    pub(crate) fn time_left_ms(&self) -> Option<u32> {
+        let left = self.deadline.filter(|_| self.retries > 0)?.duration_since(Instant::now());
+        Some((left.as_millis() as u32).max(1))
+    }
+
+    /// How long to pause before the next attempt, or `None` if this result is final.
+    pub(crate) fn pause_after(
+        &mut self,
+        result: Result<Option<&Report>, &Error>,
+    ) -> Option<Duration> {
+        let mut asked = Duration::ZERO;
+        match result {
+            Ok(Some(Report { retryable: true, .. })) | Err(Error::Disconnected { .. }) => {
+                self.casualties += 1;
+            }
+            // Only a server that was there a moment ago is likely to be coming back.
+            Err(Error::NoServer { .. }) if self.retries > 0 => {}
+            Err(error) => asked = error.retry_after()?,
+            Ok(_) => return None,
+        }
+        let Retry { retries, first_pause, max_pause } = self.policy;
+        if self.retries >= retries || self.casualties > MAX_CASUALTIES || asked > max_pause {
+            return None;
+        }
+        let full = first_pause.saturating_mul(2u32.saturating_pow(self.retries)).min(max_pause);
+        // Added to what the server asks, so that clients turned away together come back apart.
+        let pause = (full / 2).max(asked).saturating_add((full / 2).mul_f64(fastrand::f64()));
+        if self.deadline.is_some_and(|deadline| deadline.duration_since(Instant::now()) <= pause) {
+            return None;
+        }
+        self.retries += 1;
+        Some(pause)
+    }
+}
+
+pub(crate) fn timeout(timeout_ms: u32) -> Option<Duration> {
+    (timeout_ms > 0).then(|| Duration::from_millis(timeout_ms.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::iter;
+
+    use super::*;
+    use crate::Code;
+
+    fn busy(milliseconds: u64) -> Error {
+        let retry_after = Some(Duration::from_millis(milliseconds));
+        Error::Server { code: Code::ResourceExhausted, message: String::new(), retry_after }
+    }
+
+    fn pauses(attempts: &mut Attempts, error: &Error) -> Vec<u128> {
+        iter::from_fn(|| attempts.pause_after(Err(error))).map(|pause| pause.as_millis()).collect()
+    }
+
+    #[test]
+    fn pauses_grow_within_bounds_and_respect_the_servers_advice() {
+        let pauses = pauses(&mut Attempts::new(Retry::default(), 0), &busy(200));
+        assert_eq!(pauses.len(), 8);
+        assert!(pauses.iter().all(|pause| (200..=2000).contains(pause)), "{pauses:?}");
+        assert!(pauses[0] <= 225 && pauses[7] >= 1000, "{pauses:?}");
+    }
+
+    #[test]
+    fn some_failures_are_final() {
+        for (policy, timeout_ms, error) in [
+            (Retry::NEVER, 0, busy(1)),
+            (Retry::default(), 100, busy(200)),
+            (Retry::default(), 0, busy(3_600_000)),
+            (Retry::default(), 0, Error::NO_REPORT),
+        ] {
+            assert_eq!(Attempts::new(policy, timeout_ms).pause_after(Err(&error)), None, "{error}");
+        }
+    }
+
+    #[test]
+    fn only_a_server_that_was_there_is_waited_for() {
+        let address: crate::Address = "unix:test.sock".parse().unwrap();
+        let absent = Error::NoServer { address: address.clone(), reason: String::new() };
+        let lost = Error::Disconnected { address, reason: String::new() };
+        let mut attempts = Attempts::new(Retry::default(), 0);
+        assert_eq!(pauses(&mut attempts, &absent).len(), 0);
+        assert_eq!(pauses(&mut attempts, &lost).len(), 3);
+
+        let mut attempts = Attempts::new(Retry::default(), 0);
+        attempts.pause_after(Err(&lost)).unwrap();
+        assert_eq!(pauses(&mut attempts, &absent).len(), 7);
+    }
+}
