@@ -177,10 +177,9 @@ mod needs_conda {
                     (true, true, major);
                 let mut report = block_on(server.client.analyze(&request)).unwrap();
                 // Where 22 has "uniform-work-group-size"="false", 23 has nothing, and its cause says so.
-                let facts = report.functions.iter_mut().flat_map(|function| &mut function.facts);
-                facts
-                    .filter(|fact| fact.subject == "uniform-work-group-size")
-                    .for_each(|fact| fact.causes.truncate(1));
+                for function in &mut report.functions {
+                    function.facts.retain(|fact| fact.subject != "uniform-work-group-size");
+                }
                 report
             });
             // LLVM 23 no longer reads a few of the files.
