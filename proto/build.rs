@@ -8,6 +8,14 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
+    // A second form of the server's side, whose `Compile` answers with bytes that it has kept.
+    fs::create_dir_all(out.join("encoded"))?;
+    tonic_prost_build::configure()
+        .build_client(false)
+        .out_dir(out.join("encoded"))
+        .extern_path(".wavesmith.v1", "crate::v1")
+        .extern_path(".wavesmith.v1.CompileResponse", "crate::encoded::Encoded")
+        .compile_fds(compiler.file_descriptor_set())?;
     tonic_prost_build::configure()
         .bytes(".")
         .btree_map(".")

@@ -5,5 +5,7 @@ pub mod v1 {
     tonic::include_proto!("wavesmith.v1");
 }
 
+pub mod encoded;
+
 /// The encoded `FileDescriptorSet` of the interface, with its comments, for reflection and JSON.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

@@ -1,12 +1,21 @@
-//! A reply, in the server's own words, and its form in the caches.
+//! A reply, in the server's own words.
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use wavesmith_ir::{
     Code, Diagnostic, code_object::KernelResources, diagnostic::any_error, fact::Fact,
     target::Target,
 };
 use wavesmith_passes::registers::Budget;
+
+/// The form in which replies are cached: the one in which they are sent, so that a hit needs no
+/// work. Only the edge knows what that is.
+#[derive(Clone, Copy)]
+pub struct Wire {
+    pub encode: fn(Reply) -> Bytes,
+    /// Whether two encoded replies have the same verdict, output and kernels.
+    pub agree: fn(&Bytes, &Bytes) -> bool,
+}
 
 #[derive(Clone, Default)]
 pub struct Reply {
@@ -14,7 +23,7 @@ pub struct Reply {
     pub report: Report,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Report {
     pub diagnostics: Vec<Diagnostic>,
     pub kernels: Vec<Kernel>,
@@ -27,19 +36,19 @@ pub struct Report {
     pub kept_together: Vec<KernelGroup>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct KernelGroup {
     pub kernels: Vec<String>,
     pub reason: String,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Kernel {
     pub resources: KernelResources,
     pub occupancy: u32,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Function {
     pub name: String,
     pub kernel: bool,
@@ -48,7 +57,7 @@ pub struct Function {
     pub facts: Vec<Fact>,
 }
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default)]
 pub struct Stats {
     pub units_total: u32,
     pub units_compiled: u32,
@@ -58,7 +67,7 @@ pub struct Stats {
 }
 
 /// Everything besides the request that decides the output.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Identity {
     pub wavesmith: String,
     pub llvm: String,
@@ -77,20 +86,6 @@ impl Reply {
         let stats = &mut self.report.stats;
         (stats.units_compiled, stats.functions_analyzed, stats.cached) = (0, 0, true);
         self
-    }
-
-    /// The report and then the output, so that decoding copies none of the output. The key holds
-    /// the digest of this build's source, so no other build ever decodes it.
-    pub fn encode(&self) -> Option<Bytes> {
-        let mut bytes = postcard::to_stdvec(&self.report).ok()?;
-        bytes.reserve_exact(self.output.len());
-        bytes.extend_from_slice(&self.output);
-        Some(bytes.into())
-    }
-
-    pub fn decode(bytes: &Bytes) -> Option<Self> {
-        let (report, output) = postcard::take_from_bytes(bytes).ok()?;
-        Some(Self { output: bytes.slice_ref(output), report })
     }
 }
 

@@ -44,7 +44,7 @@ async fn serve(config: Config) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let outdated = CancellationToken::new();
-    let compiler = Compiler::start(config.clone(), &outdated).await?;
+    let compiler = Compiler::start(config.clone(), grpc::WIRE, &outdated).await?;
     let lifetime = Arc::new(Lifetime::new());
 
     let (health, health_service) = tonic_health::server::health_reporter();

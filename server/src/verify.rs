@@ -10,7 +10,7 @@ use crate::{
     cache::Key,
     compiler::Compiler,
     pipeline::{self, Run},
-    report::{Reply, is_repeatable},
+    report::is_repeatable,
 };
 
 /// Each holds a module in memory. A server that is too busy to keep up checks fewer hits.
@@ -46,7 +46,7 @@ impl Verifier {
     }
 
     /// `run` must read no cache. What it compiles replaces what was cached.
-    pub fn start(&self, run: Run, sources: Vec<Bytes>, key: Key, served: Reply) {
+    pub fn start(&self, run: Run, sources: Vec<Bytes>, key: Key, served: Bytes) {
         let Ok(permit) = Arc::clone(&self.pending).try_acquire_owned() else { return };
         let compiler: Arc<Compiler> = Arc::clone(&run.compiler);
         tokio::spawn(async move {
@@ -55,14 +55,10 @@ impl Verifier {
             if !is_repeatable(&fresh.report.diagnostics) {
                 return;
             }
-            let gist = |reply: &Reply| {
-                let kernels: Vec<_> =
-                    reply.report.kernels.iter().map(|kernel| kernel.resources.clone()).collect();
-                (reply.output.clone(), reply.report.is_refused(), kernels)
-            };
-            if gist(&fresh) != gist(&served) {
+            let fresh = (compiler.wire.encode)(fresh.reused());
+            if !(compiler.wire.agree)(&fresh, &served) {
                 tracing::error!(%key, "a cache hit differs from a fresh compile, which now replaces it");
-                fresh.encode().into_iter().for_each(|entry| compiler.cache.put(key, entry));
+                compiler.cache.put(key, fresh);
                 compiler.counters.cache_mismatches.fetch_add(1, Ordering::Relaxed);
             }
             compiler.counters.cache_hits_verified.fetch_add(1, Ordering::Relaxed);

@@ -37,7 +37,7 @@ pub async fn start(
         // A task of its own, or a client that reads slowly would stall jobs that hold workers.
         let task = tokio::spawn(async move {
             let answer = service.answer(fields(job, &sources)?, caller).await?;
-            Ok(to_proto::response(answer))
+            to_proto::response(answer)
         });
         let task = AbortOnDropHandle::new(task);
         async move {

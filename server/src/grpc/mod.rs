@@ -10,7 +10,13 @@ use std::sync::{Arc, atomic::Ordering};
 use tokio::time::Instant;
 use tonic::{Request, Response, Status, codec::CompressionEncoding};
 use wavesmith_ir::settings::{Goal, MAX_INPUT_BYTES};
-use wavesmith_proto::v1::{self, compiler_server::CompilerServer};
+use wavesmith_proto::{
+    encoded::{
+        Encoded,
+        compiler_server::{self, CompilerServer},
+    },
+    v1,
+};
 
 use crate::{
     VERSION,
@@ -21,6 +27,7 @@ use crate::{
     workers::{Caller, Priority},
 };
 use from_proto::Fields;
+pub use to_proto::WIRE;
 
 #[derive(Clone)]
 pub struct Service {
@@ -65,11 +72,11 @@ impl Service {
 }
 
 #[tonic::async_trait]
-impl v1::compiler_server::Compiler for Service {
+impl compiler_server::Compiler for Service {
     async fn compile(
         &self,
         request: Request<v1::CompileRequest>,
-    ) -> Result<Response<v1::CompileResponse>, Status> {
+    ) -> Result<Response<Encoded>, Status> {
         let (caller, request) = (from_proto::caller(&request), request.into_inner());
         let fields = Fields {
             goal: from_proto::goal(request.emit)?,
@@ -79,7 +86,7 @@ impl v1::compiler_server::Compiler for Service {
             options: request.options.unwrap_or_default(),
             retarget: false,
         };
-        Ok(Response::new(to_proto::response(self.answer(fields, caller).await?)))
+        to_proto::encoded_response(self.answer(fields, caller).await?).map(Response::new)
     }
 
     type CompileBatchStream = batch::Results;

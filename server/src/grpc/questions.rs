@@ -7,7 +7,7 @@ use wavesmith_ir::{Code, Diagnostic, diagnostic::excerpt, gpu::is_feature, setti
 use wavesmith_proto::v1::{self, check_legality_request::Question};
 
 use super::{Service, from_proto::Fields, to_proto};
-use crate::{compiler::Answer, request::Source, workers::Caller};
+use crate::{request::Source, workers::Caller};
 
 const MAX_TARGETS: usize = 256;
 const MAX_QUESTION_BYTES: usize = 8192;
@@ -34,7 +34,7 @@ pub async fn analyse_targets(
         futures::stream::iter(targets).map(analyse).buffered(service.compiler.config.workers());
     let mut merged: Option<v1::Report> = None;
     while let Some((name, answer)) = answers.try_next().await? {
-        let v1::CompileResponse { report, missing, .. } = to_proto::response(answer);
+        let v1::CompileResponse { report, missing, .. } = to_proto::response(answer)?;
         let Some(report) = report.as_ref().filter(|_| fields.retarget) else {
             return Ok(v1::AnalyzeResponse { report, missing });
         };
@@ -71,7 +71,7 @@ pub async fn check_legality(
         .question
         .ok_or_else(|| Status::invalid_argument("ask about a feature or a call"))?;
     let diagnostics = match kernel_for(&question) {
-        Err(refusal) => vec![*refusal],
+        Err(refusal) => vec![to_proto::diagnostic(*refusal)],
         Ok(kernel) => {
             let fields = Fields {
                 sources: vec![Source::upload(kernel.into())],
@@ -81,27 +81,20 @@ pub async fn check_legality(
                 request_id: String::new(),
                 retarget: false,
             };
-            match service.answer(fields, caller).await? {
-                Answer::Reply(reply) => reply.report.diagnostics,
-                Answer::Missing(_) => {
-                    return Err(Status::internal("an upload was reported missing"));
-                }
-            }
+            let report = to_proto::response(service.answer(fields, caller).await?)?.report;
+            report.ok_or_else(|| Status::internal("an upload was reported missing"))?.diagnostics
         }
     };
-    let objections = diagnostics
-        .into_iter()
-        .filter(|each| each.is_error() || each.code == Code::IllegalIntrinsic);
-    let diagnostics: Vec<_> = objections
-        .map(|each| {
-            to_proto::diagnostic(Diagnostic {
-                function: None,
-                location: None,
-                message: each.message.replace("@question", "the kernel"),
-                ..each
-            })
-        })
-        .collect();
+    let is_objection = |each: &v1::Diagnostic| {
+        each.severity == "error" || each.code == Code::IllegalIntrinsic.name()
+    };
+    let reword = |each: v1::Diagnostic| v1::Diagnostic {
+        function: String::new(),
+        location: None,
+        message: each.message.replace("@question", "the kernel"),
+        ..each
+    };
+    let diagnostics: Vec<_> = diagnostics.into_iter().filter(is_objection).map(reword).collect();
     Ok(v1::CheckLegalityResponse { legal: diagnostics.is_empty(), diagnostics })
 }
 

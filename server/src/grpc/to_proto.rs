@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use prost::Message;
 use rustc_hash::FxHashMap;
 use tonic::Status;
 use tonic_types::{ErrorDetails, StatusExt};
@@ -14,14 +15,14 @@ use wavesmith_ir::{
     settings::{MAX_INPUT_BYTES, MAX_OUTPUT_BYTES},
 };
 use wavesmith_passes::registers::{Budget, Register};
-use wavesmith_proto::v1;
+use wavesmith_proto::{encoded::Encoded, v1};
 
 use crate::{
     VERSION,
     compiler::{Answer, Compiler},
     error::Error,
     progress::Position,
-    report::{Function, Kernel, Report},
+    report::{Function, Kernel, Reply, Report, Wire},
 };
 
 pub fn status(error: Error) -> Status {
@@ -37,17 +38,41 @@ pub fn status(error: Error) -> Status {
     Status::with_error_details(code, message, ErrorDetails::with_retry_info(Some(delay)))
 }
 
-pub fn response(answer: Answer) -> v1::CompileResponse {
+pub const WIRE: Wire = Wire {
+    encode: |reply| reply_message(reply).encode_to_vec().into(),
+    agree: |one, other| {
+        let gist = |entry: &Bytes| {
+            let response = v1::CompileResponse::decode(entry.clone()).ok()?;
+            response.report.map(|report| (response.output, report.refused, report.kernels))
+        };
+        gist(one) == gist(other)
+    },
+};
+
+pub fn encoded_response(answer: Answer) -> Result<Encoded, Status> {
+    Ok(Encoded(match answer {
+        Answer::Cached(entry) => entry,
+        other => response(other)?.encode_to_vec().into(),
+    }))
+}
+
+pub fn response(answer: Answer) -> Result<v1::CompileResponse, Status> {
     match answer {
-        Answer::Reply(reply) => v1::CompileResponse {
-            output: reply.output,
-            report: Some(report(reply.report)),
-            missing: Vec::new(),
-        },
-        Answer::Missing(digests) => v1::CompileResponse {
+        Answer::Reply(reply) => Ok(reply_message(*reply)),
+        Answer::Cached(entry) => v1::CompileResponse::decode(entry)
+            .map_err(|error| status(Error::Internal(error.to_string()))),
+        Answer::Missing(digests) => Ok(v1::CompileResponse {
             missing: digests.iter().map(|digest| Bytes::copy_from_slice(digest)).collect(),
             ..Default::default()
-        },
+        }),
+    }
+}
+
+fn reply_message(reply: Reply) -> v1::CompileResponse {
+    v1::CompileResponse {
+        output: reply.output,
+        report: Some(report(reply.report)),
+        missing: Vec::new(),
     }
 }
 
