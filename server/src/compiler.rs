@@ -25,7 +25,7 @@ use crate::{
     memo::SolverMemo,
     pipeline::{self, Run, UnitFlights},
     progress::{Board, Progress},
-    report::{Reply, is_repeatable},
+    report::{Reply, Wire, is_repeatable},
     request::{CacheUse, Digest, Request},
     threads::Threads,
     toolchain::{Engine, Toolchain},
@@ -38,6 +38,7 @@ const FLUSH_TIME: Duration = Duration::from_millis(100);
 
 pub struct Compiler {
     pub config: Config,
+    pub wire: Wire,
     pub toolchain: Toolchain,
     pub cache: Cache,
     pub memo: SolverMemo,
@@ -65,6 +66,8 @@ pub struct Counters {
 #[derive(Clone)]
 pub enum Answer {
     Reply(Box<Reply>),
+    /// A reply from the cache, in its [`Wire`] form.
+    Cached(Bytes),
     /// The client must send these again, with their bytes.
     Missing(Vec<Digest>),
 }
@@ -77,7 +80,11 @@ struct Shared {
 }
 
 impl Compiler {
-    pub async fn start(config: Config, outdated: &CancellationToken) -> Result<Arc<Self>> {
+    pub async fn start(
+        config: Config,
+        wire: Wire,
+        outdated: &CancellationToken,
+    ) -> Result<Arc<Self>> {
         let queue = Load { requests: config.queue_length.get(), bytes: config.queue_bytes.0 };
         let memo_bytes = config.memory_cache.0 / 8;
         Ok(Arc::new(Self {
@@ -94,6 +101,7 @@ impl Compiler {
             counters: Counters::default(),
             flights: Flights::default(),
             config,
+            wire,
         }))
     }
 
@@ -103,10 +111,13 @@ impl Compiler {
             Ok(engines) => self.find_or_compile(engines, &request).await?,
             Err(refusal) => Answer::Reply(Box::new(Reply::refusal(refusal))),
         };
-        if let Answer::Reply(reply) = &answer {
-            self.counters.requests.fetch_add(1, Ordering::Relaxed);
-            self.counters.cache_hits.fetch_add(reply.report.stats.cached.into(), Ordering::Relaxed);
-        }
+        let is_hit = match &answer {
+            Answer::Missing(_) => return Ok(answer),
+            Answer::Cached(_) => true,
+            Answer::Reply(reply) => reply.report.stats.cached,
+        };
+        self.counters.requests.fetch_add(1, Ordering::Relaxed);
+        self.counters.cache_hits.fetch_add(is_hit.into(), Ordering::Relaxed);
         Ok(answer)
     }
 
@@ -120,18 +131,18 @@ impl Compiler {
         let inputs = (identities, self.toolchain.device_libraries_key, digests);
         let key = Key::of("reply", &(inputs, &request.settings));
         if request.cache_use == CacheUse::Full
-            && let Some(reply) = self.cached(key).await?
+            && let Some(entry) = self.cache.get(&key).await
         {
             if self.verifier.picks(&key) {
                 match self.resolve(request).await {
-                    Ok(sources) => self.verify(engines, request, sources, key, &reply),
+                    Ok(sources) => self.verify(engines, request, sources, key, entry.clone()),
                     Err(missing) => {
                         self.verifier.await_upload(key);
                         return Ok(Answer::Missing(missing));
                     }
                 }
             }
-            return Ok(Answer::Reply(Box::new(reply)));
+            return Ok(Answer::Cached(entry));
         }
 
         let deadline = request.timeout.map(|timeout| Instant::now() + timeout);
@@ -163,6 +174,7 @@ impl Compiler {
             // A follower does not pay for its leader's missing upload, impatience or bad luck.
             match answer {
                 answer if is_leader => return Ok(answer),
+                Answer::Cached(_) => return Ok(answer),
                 Answer::Missing(_) => {}
                 Answer::Reply(reply) if reply.report.has(Code::WorkerKilled) => {}
                 Answer::Reply(reply)
@@ -175,12 +187,6 @@ impl Compiler {
         }
     }
 
-    async fn cached(&self, key: Key) -> Result<Option<Reply>, Error> {
-        let Some(entry) = self.cache.get(&key).await else { return Ok(None) };
-        let reply = self.threads.run_if_large(entry.len(), move || Reply::decode(&entry)).await?;
-        Ok(reply.map(Reply::reused))
-    }
-
     async fn compile(
         self: Arc<Self>,
         engines: Vec<Arc<Engine>>,
@@ -190,9 +196,9 @@ impl Compiler {
     ) -> Result<Answer, Error> {
         // An identical flight may have landed between the look-up and the start of this one.
         if request.cache_use == CacheUse::Full
-            && let Some(reply) = self.cached(key).await?
+            && let Some(entry) = self.cache.get(&key).await
         {
-            return Ok(Answer::Reply(Box::new(reply)));
+            return Ok(Answer::Cached(entry));
         }
         let sources = match self.resolve(&request).await {
             Ok(sources) => sources,
@@ -208,17 +214,17 @@ impl Compiler {
         let _place = self.admission.admit(size)?;
 
         let run = self.run(&engines, &request, progress);
-        let mut reply = pipeline::run(Arc::new(run), sources.clone()).await?;
-        let stats = reply.report.stats;
-        let reused_units = !reply.output.is_empty() && stats.units_compiled < stats.units_total;
-        if reused_units && self.verifier.picks(&key) {
-            self.verify(&engines, &request, sources, key, &reply);
-        }
+        let reply = pipeline::run(Arc::new(run), sources.clone()).await?;
         if request.cache_use == CacheUse::Full && is_repeatable(&reply.report.diagnostics) {
-            let entry;
-            (entry, reply) =
-                self.threads.run_if_large(reply.output.len(), || (reply.encode(), reply)).await?;
-            entry.into_iter().for_each(|entry| self.cache.put(key, entry));
+            let (entry, encode) = (reply.clone().reused(), self.wire.encode);
+            let entry =
+                self.threads.run_if_large(reply.output.len(), move || encode(entry)).await?;
+            self.cache.put(key, entry.clone());
+            let stats = reply.report.stats;
+            let reused_units = !reply.output.is_empty() && stats.units_compiled < stats.units_total;
+            if reused_units && self.verifier.picks(&key) {
+                self.verify(&engines, &request, sources, key, entry);
+            }
             _ = timeout(FLUSH_TIME, self.cache.flush()).await;
         }
         Ok(Answer::Reply(Box::new(reply)))
@@ -254,16 +260,11 @@ impl Compiler {
         request: &Request,
         sources: Vec<Bytes>,
         key: Key,
-        served: &Reply,
+        served: Bytes,
     ) {
         let caller = Caller { client: 0, priority: Priority::Background };
         let again = Request { caller, cache_use: CacheUse::Refresh, ..request.clone() };
-        self.verifier.start(
-            self.run(engines, &again, Progress::default()),
-            sources,
-            key,
-            served.clone(),
-        );
+        self.verifier.start(self.run(engines, &again, Progress::default()), sources, key, served);
     }
 
     /// The bytes of the module and its libraries, or the digests of those that are not at hand.

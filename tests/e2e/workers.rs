@@ -152,7 +152,7 @@ fn busy_and_idle_workers_die_with_the_server() {
     let call = server.begin(&request(hanging_module(), "gfx942"));
     call.wait_for_step("emit");
     let orphans = Orphans(server.workers());
-    assert_eq!(orphans.0.len(), 2);
+    assert_eq!(orphans.0.len(), 3, "the LLVM worker, the prober and the linker");
     server.stop(Signal::KILL);
     orphans.0.iter().for_each(|worker| worker.wait_until_gone());
     assert!(call.result().unwrap_err().is_retryable());
