@@ -1,0 +1,96 @@
+"""The client of Wavesmith, a compile server for AMD GPUs.
+
+with wavesmith.Client() as client:
+    code_object = client.compile(llvm_ir, "gfx942").output
+"""
+
+from typing import TYPE_CHECKING
+
+from ._client import Client
+from ._errors import (
+    DeadlineExceeded,
+    Refused,
+    ServerError,
+    ServerUnavailable,
+    WavesmithError,
+)
+from ._replies import (
+    Capabilities,
+    Compiled,
+    CompilerIdentity,
+    Diagnostic,
+    Engine,
+    Fact,
+    Function,
+    Gpu,
+    Kernel,
+    KernelGroup,
+    Legality,
+    Limits,
+    Location,
+    RegisterBudget,
+    Report,
+    Stats,
+    Status,
+    TargetVerdict,
+)
+from ._requests import (
+    BatchResult,
+    Emit,
+    Job,
+    MathControls,
+    Module,
+    Options,
+    Priority,
+    RegisterLimit,
+    Source,
+)
+
+if TYPE_CHECKING:
+    from ._async_client import AsyncClient
+else:
+    # Importing asyncio takes a JIT process longer than a small compile does.
+    def __getattr__(name):
+        if name != "AsyncClient":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from ._async_client import AsyncClient
+
+        return AsyncClient
+
+
+__all__ = [
+    "AsyncClient",
+    "BatchResult",
+    "Capabilities",
+    "Client",
+    "Compiled",
+    "CompilerIdentity",
+    "DeadlineExceeded",
+    "Diagnostic",
+    "Emit",
+    "Engine",
+    "Fact",
+    "Function",
+    "Gpu",
+    "Job",
+    "Kernel",
+    "KernelGroup",
+    "Legality",
+    "Limits",
+    "Location",
+    "MathControls",
+    "Module",
+    "Options",
+    "Priority",
+    "Refused",
+    "RegisterBudget",
+    "RegisterLimit",
+    "Report",
+    "ServerError",
+    "ServerUnavailable",
+    "Source",
+    "Stats",
+    "Status",
+    "TargetVerdict",
+    "WavesmithError",
+]

@@ -1,0 +1,230 @@
+"""What the server answers. The .proto files describe every field, under the same name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True)
+class Location:
+    """A place in a source file. `file` is empty for the module's own text."""
+
+    file: str
+    line: int
+    column: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnostic:
+    """One finding. `severity` is "error", "warning" or "remark", and `code` is a stable name."""
+
+    severity: str
+    code: str
+    message: str
+    function: str = ""
+    location: Location | None = None
+    notes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        place = ""
+        if at := self.location:
+            place = f"{at.file or '<module>'}:{at.line}:{at.column}: "
+        notes = "".join(f"\n  note: {note}" for note in self.notes)
+        return printable(f"{place}{self.severity}[{self.code}]: {self.message}{notes}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kernel:
+    """What a kernel needs in order to run, as its code object records it."""
+
+    name: str
+    vgprs: int
+    agprs: int
+    sgprs: int
+    vgpr_spills: int
+    sgpr_spills: int
+    lds_bytes: int
+    scratch_bytes: int
+    occupancy: int
+    wavefront_size: int
+    max_work_group_size: int
+    dynamic_stack: bool
+    code_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact:
+    """Something that an analysis concluded, with its causes, nearest first."""
+
+    kind: str
+    subject: str
+    causes: tuple[str, ...]
+    location: Location | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Function:
+    """Facts about one function."""
+
+    name: str
+    attributes: Mapping[str, str] = field(hash=False)
+    divergent_values: tuple[str, ...]
+    kernel: bool
+    facts: tuple[Fact, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stats:
+    """The work done for one request."""
+
+    units_total: int = 0
+    units_compiled: int = 0
+    functions_total: int = 0
+    functions_analyzed: int = 0
+    cached: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompilerIdentity:
+    """Everything besides the request that decides the output."""
+
+    wavesmith: str = ""
+    llvm: str = ""
+    linker: str = ""
+    llvm_major: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegisterBudget:
+    """What became of one limit on one kernel's registers."""
+
+    kernel: str
+    register: str
+    requested: int
+    effective: int
+    used: int
+    reason: str
+    overridden: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetVerdict:
+    """Whether a module suits one target."""
+
+    target: str
+    legal: bool
+    diagnostics: tuple[Diagnostic, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class KernelGroup:
+    """Kernels that had to be compiled as one unit."""
+
+    kernels: tuple[str, ...]
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """What the compiler found and did."""
+
+    refused: bool = False
+    diagnostics: tuple[Diagnostic, ...] = ()
+    kernels: tuple[Kernel, ...] = ()
+    functions: tuple[Function, ...] = ()
+    stats: Stats = Stats()
+    target: str = ""
+    code_object_version: int = 0
+    compiler: CompilerIdentity = CompilerIdentity()
+    retryable: bool = False
+    register_limits: tuple[RegisterBudget, ...] = ()
+    targets: tuple[TargetVerdict, ...] = ()
+    kept_together: tuple[KernelGroup, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compiled:
+    """The code, and why it came out as it did. Assembly and IR are UTF-8."""
+
+    output: bytes = field(repr=False)
+    report: Report
+
+
+@dataclass(frozen=True, kw_only=True)
+class Legality:
+    """Whether a kernel may use a feature or a call, and if not, why not."""
+
+    legal: bool
+    diagnostics: tuple[Diagnostic, ...]
+
+    def __bool__(self) -> bool:
+        return self.legal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Engine:
+    """One LLVM that the server drives."""
+
+    major: int
+    version: str
+    build: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gpu:
+    """A processor or a generic target."""
+
+    name: str
+    wavefront_sizes: tuple[int, ...]
+    target_id_features: tuple[str, ...]
+    lds_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """What one request may use."""
+
+    input_bytes: int
+    output_bytes: int
+    variable_bytes: int
+    worker_memory_bytes: int
+    step_time_ms: int
+    max_step_time_ms: int
+    queue_length: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capabilities:
+    """What the server can do."""
+
+    version: str
+    engines: tuple[Engine, ...]
+    gpus: tuple[Gpu, ...]
+    limits: Limits
+    device_libraries: tuple[str, ...]
+    llvm_flags: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """The server's load and counters."""
+
+    version: str
+    pid: int
+    uptime_seconds: int
+    workers: int
+    requests_in_flight: int
+    requests: int
+    cache_hits: int
+    units_compiled: int
+    worker_failures: int
+    memory_cache_bytes: int
+    disk_cache_bytes: int
+    cache_hits_verified: int
+    cache_mismatches: int
+
+
+def printable(text: str) -> str:
+    """Escapes control characters, since a message may quote a module and end up on a terminal."""
+    return "".join(
+        c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text
+    )

@@ -1,0 +1,203 @@
+"""Both clients against the real server."""
+
+import asyncio
+import multiprocessing
+import os
+import pickle
+import random
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import wavesmith
+from wavesmith import AsyncClient, Client, Job, Module, Options, RegisterLimit
+
+ELF = b"\x7fELF"
+
+
+def test_compiles_what_the_command_does(server, saxpy, programs):
+    command = [
+        programs / "wavesmith",
+        "compile",
+        "-",
+        "--gpu=gfx942",
+        "-o",
+        "-",
+        "--no-cache",
+    ]
+    expected = subprocess.check_output(
+        [*command, "--server", server.url], input=saxpy.encode()
+    )
+    with Client(server.url) as client:
+        first = client.compile(saxpy, "gfx942")
+    again = Client(server.unix_url).compile(saxpy.encode(), "gfx942")
+    assert first.output == again.output == expected
+    assert [kernel.name for kernel in first.report.kernels] == ["saxpy"]
+    assert again.report.stats.cached and not first.report.stats.cached
+    with pytest.raises(ValueError, match="closed"):
+        client.status()
+
+
+def test_options_and_libraries(server, saxpy):
+    client = Client(server.url)
+    limits = [RegisterLimit("saxpy", vgprs=32)]
+    options = Options(
+        wavefront_size=64, register_limits=limits, priority="batch", no_cache=True
+    )
+    compiled = client.compile(saxpy, "gfx1100", emit="asm", options=options)
+    assert b"s_endpgm" in compiled.output
+    assert compiled.report.kernels[0].wavefront_size == 64
+    assert compiled.report.register_limits[0].requested == 32
+
+    triple = 'target triple = "amdgcn-amd-amdhsa"\n'
+    caller = "declare void @f()\ndefine amdgpu_kernel void @k() {\ncall void @f()\nret void\n}"
+    library = triple + "define void @f() {\nret void\n}"
+    assert client.compile(
+        triple + caller, "gfx942", libraries=[library]
+    ).output.startswith(ELF)
+
+
+def test_a_refusal_carries_its_report(server):
+    with pytest.raises(wavesmith.Refused) as caught:
+        Client(server.url).compile("not IR", "gfx942")
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert error.report.refused and error.report.diagnostics[0].code in str(error)
+
+
+def test_questions(server, saxpy):
+    client = Client(server.url)
+    assert (
+        "%item"
+        in client.analyze(saxpy, "gfx942", values=True).functions[0].divergent_values
+    )
+    assert client.analyze("not IR", "gfx942").refused
+    assert client.check_legality("gfx942", feature="mai-insts")
+    assert not client.check_legality("gfx1100", feature="mai-insts")
+    assert "gfx942" in [gpu.name for gpu in client.capabilities().gpus]
+    assert client.status().pid == server.process.pid
+
+
+@pytest.mark.parametrize("address", ["url", "unix_url"])
+def test_messages_larger_than_the_windows(server, saxpy, address):
+    text = random.Random(1).randbytes(9 << 20).hex()
+    module = f'{saxpy}\n@big = addrspace(1) constant [{len(text)} x i8] c"{text}"'
+    client = Client(getattr(server, address))
+    compiled = client.compile(
+        module, "gfx942", emit="llvm", options=Options(open_world=True)
+    )
+    assert text.encode() in compiled.output
+
+
+def test_jobs_of_a_batch_fail_alone(server, saxpy, monkeypatch):
+    monkeypatch.setattr("wavesmith._batch._MAX_ENTRIES", 3)
+    jobs = [Job(saxpy, "gfx942"), Job("not IR", "gfx942"), Job(saxpy, "gfx0")]
+    jobs += [
+        Job(Module(saxpy, "saxpy.ll"), "gfx1100"),
+        Job(bytes((256 << 20) + 1), "gfx942"),
+    ]
+    results = sorted(
+        Client(server.url).compile_batch(jobs), key=lambda result: result.index
+    )
+    kinds = [type(result.outcome).__name__ for result in results]
+    assert kinds == ["Compiled", "Refused", "Refused", "Compiled", "Refused"]
+    assert results[3].result().report.target == "gfx1100"
+
+
+def test_asyncio(server, saxpy):
+    async def run():
+        async with AsyncClient(server.url.replace("127.0.0.1", "localhost")) as client:
+            many = await asyncio.gather(
+                *(client.compile(saxpy, "gfx942") for _ in range(150))
+            )
+            (finished,) = [
+                x async for x in client.compile_batch([Job(saxpy, "gfx942")])
+            ]
+            assert {compiled.output for compiled in many} == {finished.result().output}
+            with server.frozen(), pytest.raises(wavesmith.DeadlineExceeded):
+                await client.status(timeout=0.2)
+
+    asyncio.run(run())
+
+
+def test_a_server_that_hangs_does_not_hang_the_caller(server, saxpy):
+    client = Client(server.url)
+    with server.frozen():
+        with pytest.raises(wavesmith.DeadlineExceeded):
+            client.compile(saxpy, "gfx942", timeout=0.2)
+        results = client.compile_batch([Job(saxpy, "gfx942")] * 2, timeout=0.2)
+        assert [type(x.outcome) for x in results] == [wavesmith.DeadlineExceeded] * 2
+    assert client.compile(saxpy, "gfx942").output.startswith(ELF)
+
+
+def test_a_dead_server_is_unavailable(server):
+    server.kill()
+    with pytest.raises(wavesmith.ServerUnavailable, match="no server at"):
+        Client(server.unix_url).status()
+
+
+def test_threads_outwait_a_full_queue(start_server, saxpy):
+    client = Client(start_server("--queue-length", 1, "--workers", 1).url)
+    modules = [saxpy.replace("@saxpy", f"@k{i}") for i in range(6)]
+    with ThreadPoolExecutor(6) as pool:
+        results = pool.map(lambda module: client.compile(module, "gfx942"), modules)
+        assert [x.report.kernels[0].name for x in results] == [
+            f"k{i}" for i in range(6)
+        ]
+
+
+def test_a_stopping_server_finishes_the_call(server, saxpy):
+    client = Client(server.url)
+    jobs = [Job(saxpy.replace("@saxpy", f"@k{i}"), "gfx942") for i in range(30)]
+    results = client.compile_batch(jobs)
+    next(results)
+    server.process.terminate()
+    assert [x.result().output[:4] for x in results] == [ELF] * 29
+    assert server.process.wait(60) == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_fork_with_a_call_in_flight(server, saxpy):
+    client = Client(server.url)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: client.compile(saxpy, "gfx1100", timeout=60)
+    )
+    client.status()
+    with ThreadPoolExecutor(1) as pool:
+        with server.frozen():
+            in_flight = pool.submit(client.compile, saxpy, "gfx942")
+            time.sleep(0.1)
+            child.start()
+        assert in_flight.result().output.startswith(ELF)
+    child.join()
+    assert child.exitcode == 0
+    assert client.compile(saxpy, "gfx1100").report.stats.cached
+
+
+def test_the_local_server_is_started_again(saxpy, programs):
+    client = Client()
+    first = client.status().pid
+    subprocess.run([programs / "wavesmith", "stop"], check=True, timeout=60)
+    second = client.status().pid
+    os.kill(second, signal.SIGKILL)
+    assert client.compile(saxpy, "gfx942").output.startswith(ELF)
+    assert len({first, second, client.status().pid}) == 3
+
+
+def test_a_failed_start_says_why(monkeypatch, tmp_path):
+    monkeypatch.setenv("WAVESMITH_IDLE_EXIT", "soon")
+    with pytest.raises(wavesmith.ServerUnavailable, match="WAVESMITH_IDLE_EXIT"):
+        Client().status()
+    monkeypatch.setenv("WAVESMITH_COMMAND", str(tmp_path / "absent"))
+    with pytest.raises(wavesmith.ServerUnavailable, match="absent"):
+        Client().status()
+
+
+@pytest.mark.parametrize(
+    "text", ["", "unix:", "localhost", "https://a:1", "http://a:99999"]
+)
+def test_bad_addresses(text):
+    with pytest.raises(ValueError, match="not a server's address"):
+        Client(text)
