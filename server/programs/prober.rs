@@ -4,7 +4,7 @@ use std::io;
 
 use wavesmith_ir::gpu::Gpu;
 use wavesmith_llvm::{Engine, TrialTarget};
-use wavesmith_passes::legality::Trial;
+use wavesmith_passes::legality::{Operands, Trial};
 use wavesmith_worker::{protocol::Selector, trial::survives};
 
 /// Whether each trial compiles.
@@ -19,10 +19,9 @@ pub fn probe(engine: &Engine, selector: Selector, trials: &[Trial]) -> io::Resul
             opt_level: selector.opt_level,
             global_isel: selector.global_isel,
         };
-        let passes = |trials: &[Trial]| {
-            survives(|| {
-                engine.compiles(target, &place.module_text(trials.iter().map(|trial| &trial.call)))
-            })
+        let passes = |trials: &[Trial], operands| {
+            let calls = trials.iter().map(|trial| &trial.call);
+            survives(|| engine.compiles(target, &place.module_text(calls, operands)))
         };
         // Builds the subtarget here, once, and not in every child.
         if group.len() > 2 && place.calling_convention.is_kernel() {
@@ -30,13 +29,14 @@ pub fn probe(engine: &Engine, selector: Selector, trials: &[Trial]) -> io::Resul
         }
         // Nearly always they all pass.
         for batch in group.chunks(32) {
-            match passes(batch)? {
-                false if batch.len() > 1 => {
-                    for trial in batch.chunks(1) {
-                        answers.push(passes(trial)?);
-                    }
-                }
-                all => answers.extend(batch.iter().map(|_| all)),
+            let all = batch.len() > 1 && passes(batch, Operands::Uniform)?;
+            for trial in batch.chunks(1) {
+                answers.push(
+                    all || passes(trial, Operands::Uniform)?
+                        || (selector.thorough
+                            && (passes(trial, Operands::Divergent)?
+                                || passes(trial, Operands::FirstOnly)?)),
+                );
             }
         }
     }

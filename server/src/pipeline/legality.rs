@@ -14,7 +14,7 @@ const TRIALS_IN_A_JOB: usize = 256;
 
 /// The caller holds a slot, whose worker is idle meanwhile.
 pub async fn judge(run: &Run, view: view::Module, survey: Survey) -> Result<Judgement, Failure> {
-    let legal = ask(run, &survey.trials).await?;
+    let legal = ask(run, selector(run), &survey.trials).await?;
     if survey.is_clean(&legal) {
         return Ok(Judgement::default());
     }
@@ -45,7 +45,9 @@ async fn accepting_places(run: &Run, trial: &Trial) -> Result<Vec<Place>, Failur
         let cpu = twin.map_or(trial.place.cpu.as_str(), |gpu| gpu.name()).to_owned();
         Trial { place: Place { cpu, ..trial.place.clone() }, call: trial.call.clone() }
     };
-    let legal = ask(run, &everywhere.iter().map(stand_in).collect::<Vec<_>>()).await?;
+    // This only words an error, and most of these trials fail.
+    let hasty = Selector { thorough: false, ..selector(run) };
+    let legal = ask(run, hasty, &everywhere.iter().map(stand_in).collect::<Vec<_>>()).await?;
     Ok(everywhere
         .into_iter()
         .zip(legal)
@@ -56,9 +58,7 @@ async fn accepting_places(run: &Run, trial: &Trial) -> Result<Vec<Place>, Failur
 
 /// The answers are facts about the engine, like its warm target machines, so they are kept in
 /// memory even for a request that turns the caches off.
-async fn ask(run: &Run, trials: &[Trial]) -> Result<Vec<bool>, Failure> {
-    let opt_level = if run.settings.opt_level == 0 { 0 } else { 3 };
-    let selector = Selector { opt_level, global_isel: run.settings.global_isel };
+async fn ask(run: &Run, selector: Selector, trials: &[Trial]) -> Result<Vec<bool>, Failure> {
     let keys: Vec<_> = trials.iter().map(|trial| Key::of("trial", &(selector, trial))).collect();
     let mut known: rustc_hash::FxHashMap<Key, Option<bool>> = Default::default();
     let mut unknown = Vec::new();
@@ -83,4 +83,9 @@ async fn ask(run: &Run, trials: &[Trial]) -> Result<Vec<bool>, Failure> {
     }
     let answers: Option<_> = keys.iter().map(|key| known[key]).collect();
     Ok(answers.ok_or_else(|| Error::Internal("the prober left a trial unanswered".into()))?)
+}
+
+fn selector(run: &Run) -> Selector {
+    let opt_level = if run.settings.opt_level == 0 { 0 } else { 3 };
+    Selector { opt_level, global_isel: run.settings.global_isel, thorough: true }
 }

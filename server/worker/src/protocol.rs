@@ -89,6 +89,8 @@ pub enum Ir {
 pub struct Selector {
     pub opt_level: u8,
     pub global_isel: bool,
+    /// Whether a trial that fails is repeated with other kinds of operand.
+    pub thorough: bool,
 }
 
 #[derive(Serialize, Deserialize)]

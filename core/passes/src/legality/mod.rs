@@ -16,7 +16,7 @@ mod trial;
 mod wording;
 
 pub use judge::{Answers, Judgement};
-pub use trial::{IntrinsicCall, Place, Trial};
+pub use trial::{IntrinsicCall, Operands, Place, Trial};
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{

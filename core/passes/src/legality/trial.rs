@@ -39,6 +39,17 @@ pub struct IntrinsicCall {
     pub operands: Vec<(String, Option<String>)>,
 }
 
+/// What a trial passes where the call has no immediate. LLVM selects some legal calls only with
+/// operands of one of these kinds, so a call is illegal only if it fails with each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operands {
+    /// The usual choice, since a scalar register can nearly always stand in for a vector one.
+    Uniform,
+    Divergent,
+    /// The first diverges and the others are zero.
+    FirstOnly,
+}
+
 impl Place {
     pub(super) fn of(function: &Function, gpu: &Gpu) -> Self {
         let differs =
@@ -65,29 +76,33 @@ impl Place {
         self.features.iter().fold(size, |all, feature| all + "," + feature)
     }
 
-    /// A module with a function for each call. Operands are uniform, since a scalar register can
-    /// stand in for a vector one but not the reverse.
-    pub fn module_text<'c>(&self, calls: impl IntoIterator<Item = &'c IntrinsicCall>) -> String {
+    /// A module with a function for each call.
+    pub fn module_text<'c>(
+        &self,
+        calls: impl IntoIterator<Item = &'c IntrinsicCall>,
+        operands: Operands,
+    ) -> String {
         let convention = self.calling_convention.keyword();
         let mut text = String::new();
         for (index, call) in calls.into_iter().enumerate() {
             let parameters = "ptr addrspace(4) inreg %in, ptr addrspace(1) inreg %out";
             _ = writeln!(text, "define {convention} void @trial{index}({parameters}) {{");
+            let lane = match operands {
+                Operands::Uniform => "add i32 0, 0",
+                _ => "call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)",
+            };
+            _ = writeln!(text, "%lane = {lane}");
             let mut arguments = Vec::new();
-            for (position, (ty, constant)) in call.operands.iter().enumerate() {
-                if constant.is_none() {
-                    let offset = position * 256;
-                    _ = writeln!(
-                        text,
-                        "%p{position} = getelementptr i8, ptr addrspace(4) %in, i64 {offset}"
-                    );
-                    _ = writeln!(
-                        text,
-                        "%a{position} = load {ty}, ptr addrspace(4) %p{position}, align 256"
-                    );
+            for (at, (ty, constant)) in call.operands.iter().enumerate() {
+                let zero = (at > 0 && operands == Operands::FirstOnly).then_some("zeroinitializer");
+                if let Some(constant) = constant.as_deref().or(zero) {
+                    arguments.push(format!("{ty} {constant}"));
+                    continue;
                 }
-                arguments
-                    .push(format!("{ty} {}", constant.clone().unwrap_or(format!("%a{position}"))));
+                let slots = "[64 x [256 x i8]], ptr addrspace(4) %in";
+                _ = writeln!(text, "%p{at} = getelementptr {slots}, i32 {at}, i32 %lane");
+                _ = writeln!(text, "%a{at} = load {ty}, ptr addrspace(4) %p{at}, align 256");
+                arguments.push(format!("{ty} %a{at}"));
             }
             let (result, name, arguments) = (&call.result, &call.name, arguments.join(", "));
             if !call.result_is_used {
@@ -128,7 +143,9 @@ impl IntrinsicCall {
             let Some(callee) = module.callee(value).map(|callee| &module.functions[callee]) else {
                 continue;
             };
-            if callee.type_names.is_empty() || callee.variadic {
+            // A named type would need its definition in the trial.
+            let has_named_type = || callee.type_names.iter().any(|name| name.contains('%'));
+            if callee.type_names.is_empty() || callee.variadic || has_named_type() {
                 continue;
             }
             // A call with neither a use nor an effect would vanish from its trial.
