@@ -1,0 +1,163 @@
+//! Asks clang's driver which programs it would run (`-###`), and runs them.
+
+use std::{
+    ffi::{OsStr, OsString},
+    path::Path,
+    process::{Output, Stdio},
+};
+
+use tokio::{io::AsyncWriteExt, process::Command};
+
+use super::{Declined, unsupported};
+
+/// Prefixes of flags that the driver acts on by itself, so that its jobs do not show them. A
+/// response file may hold any of them.
+const DRIVERS_OWN: &[&str] =
+    &["@", "-###", "-MJ", "-ccc-", "-fdriver-only", "-fproc-stat-report", "-gen-", "-time"];
+
+/// How the lines under the version begin.
+const BANNER: &[&str] = &[
+    "Target: ",
+    "Thread model: ",
+    "InstalledDir: ",
+    "Build config: ",
+    "Configuration file: ",
+    "System configuration file directory: ",
+    "User configuration file directory: ",
+];
+
+pub struct Listing {
+    /// Clang's major version.
+    pub major: u32,
+    /// The driver's own warnings, as it printed them.
+    pub warnings: String,
+    pub jobs: Vec<Job>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Job {
+    pub program: String,
+    pub arguments: Vec<String>,
+}
+
+pub async fn ask(compiler: &OsStr, flags: &[OsString]) -> Result<Listing, Declined> {
+    // Another program may make anything of `-###`, and other jobs need not pay for the question.
+    if !Path::new(compiler).file_name().unwrap_or_default().to_string_lossy().contains("clang") {
+        return unsupported("it is not clang");
+    }
+    let words: Vec<_> = flags.iter().map(|flag| flag.to_string_lossy()).collect();
+    if let Some(word) =
+        words.iter().find(|word| DRIVERS_OWN.iter().any(|own| word.starts_with(own)))
+    {
+        return unsupported(format!("`{word}` is not supported"));
+    }
+    let names_hip = |word: &str| word.ends_with("hip") || word.starts_with("--offload-arch");
+    if !words.iter().any(|word| word == "-c") || !words.iter().any(|word| names_hip(word)) {
+        return unsupported("the command does not compile HIP to an object file");
+    }
+
+    let mut command = Command::new(compiler);
+    let listed = command.arg("-###").args(flags).stdin(Stdio::null()).output().await;
+    let Some(listed) = listed.ok().filter(|listed| listed.status.success()) else {
+        return unsupported("the driver does not accept the command");
+    };
+    match str::from_utf8(&listed.stderr).ok().and_then(parse) {
+        Some(listing) => Ok(listing),
+        None => unsupported("the driver's list of jobs cannot be read"),
+    }
+}
+
+fn parse(text: &str) -> Option<Listing> {
+    let (mut major, mut warnings, mut jobs) = (None, String::new(), Vec::new());
+    for line in text.split_terminator('\n') {
+        if line.starts_with(" \"") {
+            jobs.push(Job::parse(line)?);
+        } else if line.contains("warning: ") || line.contains("note: ") {
+            warnings.extend([line, "\n"]);
+        } else if let (None, Some((_, version))) = (major, line.split_once("clang version ")) {
+            major = Some(version.split_once('.')?.0.parse().ok()?);
+        } else if line != " (in-process)" && !BANNER.iter().any(|start| line.starts_with(start)) {
+            return None;
+        }
+    }
+    Some(Listing { major: major?, warnings, jobs })
+}
+
+impl Job {
+    /// Every word follows a space and is quoted, with a backslash before `"`, `\` and `$`.
+    fn parse(mut line: &str) -> Option<Self> {
+        let mut words = Vec::new();
+        while !line.is_empty() {
+            let mut characters = line.strip_prefix(" \"")?.chars();
+            let mut word = String::new();
+            loop {
+                match characters.next()? {
+                    '"' => break,
+                    '\\' => word.push(characters.next()?),
+                    other => word.push(other),
+                }
+            }
+            words.push(word);
+            line = characters.as_str();
+        }
+        let (program, arguments) = words.split_first()?;
+        Some(Self { program: program.clone(), arguments: arguments.to_vec() })
+    }
+
+    pub fn is(&self, program: &str) -> bool {
+        let name = Path::new(&self.program).file_name().unwrap_or_default();
+        name.to_string_lossy().starts_with(program)
+    }
+
+    pub fn has(&self, flag: &str) -> bool {
+        self.arguments.iter().any(|argument| argument == flag)
+    }
+
+    /// The word after the last `flag`.
+    pub fn value(&self, flag: &str) -> Option<&str> {
+        self.arguments.windows(2).rfind(|pair| pair[0] == flag).map(|pair| pair[1].as_str())
+    }
+
+    /// Replaces the word after the last `flag`, and returns it.
+    pub fn replace(&mut self, flag: &str, value: &str) -> Option<String> {
+        let at = self.arguments.iter().rposition(|argument| argument == flag)?;
+        Some(std::mem::replace(self.arguments.get_mut(at + 1)?, value.to_owned()))
+    }
+
+    /// Runs it with an `input` that fits in a pipe. Dropping the future kills the program.
+    pub async fn run(&self, input: &[u8]) -> Result<Output, Declined> {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments).kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let finished = async {
+            let mut child = command.spawn()?;
+            // A program that has gone without reading it has an exit status to tell why.
+            _ = child.stdin.take().expect("it is piped").write_all(input).await;
+            child.wait_with_output().await
+        };
+        finished.await.or_else(|error| unsupported(format!("cannot run {}: {error}", self.program)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_a_listing() {
+        let text = "AMD clang version 19.0.0git (x)\nTarget: t\nclang: warning: unused\n \
+                    \"/a b/clang\" \"-DX=\\\"\\$\\\\\\\" y\" \"\"\n";
+        let listing = parse(text).unwrap();
+        assert_eq!((listing.major, &*listing.warnings), (19, "clang: warning: unused\n"));
+        assert_eq!(listing.jobs[0].program, "/a b/clang");
+        assert_eq!(listing.jobs[0].arguments, [r#"-DX="$\" y"#, ""]);
+    }
+
+    #[test]
+    fn anything_else_is_no_listing() {
+        for rest in [" \"clang\" \"-DX=a\nb\"\n", " \"clang\" bare\n", "a surprise\n"] {
+            assert!(parse(&format!("clang version 22.1.0\n{rest}")).is_none(), "{rest}");
+        }
+        assert!(parse("gcc version 12.2.0\n").is_none());
+    }
+}

@@ -1,0 +1,98 @@
+//! The server's part of a job.
+
+use std::{env, time::Duration};
+
+use tokio::time::timeout;
+use wavesmith_client::{Client, Compiled, Error, Module, Request};
+
+use super::{Declined, plan::Plan, unsupported};
+use crate::{render, server::Server};
+
+/// A server that takes longer to say what it can do is taken for down.
+const GREETING_TIME: Duration = Duration::from_secs(10);
+const TIME_VARIABLE: &str = "WAVESMITH_CC_TIMEOUT";
+const DEFAULT_TIME: Duration = Duration::from_secs(600);
+
+/// A server that can do this plan's device jobs.
+pub struct Remote {
+    client: Client,
+    llvm_major: u32,
+    time: Duration,
+}
+
+impl Remote {
+    pub async fn connect(address: Option<&str>, plan: &Plan, clang: u32) -> Result<Self, Declined> {
+        let time = time_limit()?;
+        let (client, capabilities) = within(time.min(GREETING_TIME), async {
+            let client = Server::choose(address)?.connect_or_start().await?;
+            let capabilities = client.capabilities().await?;
+            Ok((client, capabilities))
+        })
+        .await?;
+
+        // The nearest to clang's own LLVM gives the nearest code.
+        let majors = capabilities.engines.iter().map(|engine| engine.major);
+        let Some(llvm_major) = majors.filter(|&major| major >= clang).min() else {
+            return unsupported(format!("clang {clang} is newer than the server's engines"));
+        };
+        for flag in plan.devices.iter().flat_map(|device| &device.options.llvm_flags) {
+            let name = flag[1..].split('=').next();
+            if !capabilities.llvm_flags.iter().any(|known| Some(known.as_str()) == name) {
+                return unsupported(format!("the server does not take `-mllvm {flag}`"));
+            }
+        }
+        Ok(Self { client, llvm_major, time })
+    }
+
+    /// Takes a module for each of the plan's devices, and answers in the same order.
+    pub async fn compile(
+        &self,
+        plan: &Plan,
+        modules: Vec<Vec<u8>>,
+    ) -> Result<Vec<Compiled>, Declined> {
+        let mut requests = Vec::new();
+        for (device, bitcode) in plan.devices.iter().zip(modules) {
+            let mut request = Request::new(Module::new(&plan.source, bitcode), &device.target);
+            request.options = device.options.clone();
+            request.options.llvm_major = self.llvm_major;
+            requests.push(request);
+        }
+        let mut replies = within(self.time, async {
+            let (mut batch, mut replies) = (self.client.compile_batch(&requests), Vec::new());
+            while let Some((index, reply)) = batch.next().await {
+                replies.push((index, reply?));
+            }
+            Ok(replies)
+        })
+        .await?;
+        replies.sort_by_key(|&(index, _)| index);
+
+        if let Some((_, reply)) = replies.iter().find(|(_, reply)| reply.report.refused) {
+            let diagnostics = reply.report.diagnostics.iter();
+            let errors = diagnostics.filter(|each| each.severity == "error");
+            let text = errors.map(|each| render::diagnostic(each, &plan.source)).collect();
+            return Err(Declined::Refused(text));
+        }
+        Ok(replies.into_iter().map(|(_, reply)| reply).collect())
+    }
+}
+
+async fn within<T>(
+    time: Duration,
+    call: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Declined> {
+    match timeout(time, call).await {
+        Ok(result) => result.map_err(|error| Declined::Server(error.to_string())),
+        Err(_) => Err(Declined::Server(format!("the server did not answer within {time:?}"))),
+    }
+}
+
+fn time_limit() -> Result<Duration, Declined> {
+    let Some(text) = env::var_os(TIME_VARIABLE).filter(|text| !text.is_empty()) else {
+        return Ok(DEFAULT_TIME);
+    };
+    let seconds = text.to_str().and_then(|text| text.parse().ok());
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or_else(|| Declined::Server(format!("{TIME_VARIABLE} is not a number of seconds")))
+}
