@@ -1,5 +1,6 @@
 //! The sections. Each starts its own servers, and prints a heading and its tables.
 
+mod cmake;
 mod cold;
 mod hit;
 mod incremental;
@@ -35,6 +36,8 @@ pub enum Section {
     Passes,
     /// Flat accesses, uniform values, registers and occupancy, against opt and llc (one run)
     Quality,
+    /// A CMake project with clang, ccache and `wavesmith cc`, clean and after an edit
+    Cmake,
 }
 
 impl Section {
@@ -48,6 +51,7 @@ impl Section {
             Self::Scaling => scaling::run(bench).await,
             Self::Latency => latency::run(bench).await,
             Self::Passes => passes::run(bench).await,
+            Self::Cmake => cmake::run(bench).await,
             Self::Quality => quality::run(bench).await,
         }
     }
