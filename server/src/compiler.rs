@@ -13,14 +13,14 @@ use std::{
 
 use anyhow::Result;
 use bytes::Bytes;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use wavesmith_ir::{Code, Diagnostic, settings::MAX_INPUT_BYTES};
 
 use crate::{
     Config,
     admission::{Admission, Load},
-    cache::{Cache, Flights, Key},
+    cache::{Cache, Flights, Key, SharedStore},
     error::Error,
     memo::SolverMemo,
     pipeline::{self, Run, UnitFlights},
@@ -86,10 +86,14 @@ impl Compiler {
         outdated: &CancellationToken,
     ) -> Result<Arc<Self>> {
         let queue = Load { requests: config.queue_length.get(), bytes: config.queue_bytes.0 };
+        let store = match &config.shared_cache {
+            Some(url) => Some(SharedStore::open(url).await?),
+            None => None,
+        };
         let memo_bytes = config.memory_cache.0 / 8;
         Ok(Arc::new(Self {
             toolchain: Toolchain::start(&config, outdated).await?,
-            cache: Cache::open(config.memory_cache.0 - memo_bytes, config.disk()),
+            cache: Cache::open(config.memory_cache.0 - memo_bytes, config.disk()).with_shared(store),
             memo: SolverMemo::new(memo_bytes),
             unit_flights: Flights::default(),
             verifier: Verifier::new(config.verify_cache),
@@ -196,13 +200,16 @@ impl Compiler {
     ) -> Result<Answer, Error> {
         // An identical flight may have landed between the look-up and the start of this one.
         if request.cache_use == CacheUse::Full
-            && let Some(entry) = self.cache.get(&key).await
+            && let Some(entry) = self.cache.get_local(&key).await
         {
             return Ok(Answer::Cached(entry));
         }
         let sources = match self.resolve(&request).await {
             Ok(sources) => sources,
-            Err(missing) => return Ok(Answer::Missing(missing)),
+            Err(missing) => {
+                self.cache.expect_again(key);
+                return Ok(Answer::Missing(missing));
+            }
         };
         let size = sources.iter().map(|source| source.len() as u64).sum();
         if size > MAX_INPUT_BYTES {
@@ -225,7 +232,7 @@ impl Compiler {
             if reused_units && self.verifier.picks(&key) {
                 self.verify(&engines, &request, sources, key, entry);
             }
-            _ = timeout(FLUSH_TIME, self.cache.flush()).await;
+            self.cache.settle(FLUSH_TIME).await;
         }
         Ok(Answer::Reply(Box::new(reply)))
     }
@@ -278,7 +285,7 @@ impl Compiler {
                     self.cache.put_in_memory(key, bytes.clone());
                     Some(bytes.clone())
                 }
-                (None, true) => self.cache.get(&key).await,
+                (None, true) => self.cache.get_local(&key).await,
                 (bytes, _) => bytes.clone(),
             };
             match bytes {

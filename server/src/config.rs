@@ -5,6 +5,8 @@ use std::{convert::Infallible, num::NonZeroUsize, path::PathBuf, str::FromStr, t
 use bytesize::ByteSize;
 use clap::Parser;
 
+use crate::cache::SharedUrl;
+
 /// A compile server for AMD GPUs.
 #[derive(Clone, Debug, Parser)]
 #[command(name = "wavesmithd", version)]
@@ -29,6 +31,10 @@ pub struct Config {
     /// The size of the cache in memory.
     #[arg(long, env = "WAVESMITH_MEMORY_CACHE", value_name = "SIZE", default_value = "256MiB")]
     pub memory_cache: ByteSize,
+
+    /// A cache that replicas share: redis://HOST, s3://BUCKET/PREFIX or file:///PATH.
+    #[arg(long, env = "WAVESMITH_SHARED_CACHE", value_name = "URL", hide_env_values = true)]
+    pub shared_cache: Option<SharedUrl>,
 
     /// How many LLVM workers run at once [default: one for each core]
     #[arg(long, env = "WAVESMITH_WORKERS", value_name = "N")]

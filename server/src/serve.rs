@@ -29,12 +29,14 @@ use crate::{Config, compiler::Compiler, config::Listen, grpc, lifetime::Lifetime
 
 /// How long connections get to close once no request is running.
 const LINGER: Duration = Duration::from_secs(1);
-/// How long the disk cache gets to write what is left.
+/// How long the caches get to write what is left.
 const FLUSH_TIME: Duration = Duration::from_secs(10);
 
 /// Runs the server until it is told to stop.
 pub fn run(config: Config) -> Result<()> {
     let filter = EnvFilter::try_from_env("WAVESMITH_LOG").unwrap_or_else(|_| "info".into());
+    // The signer of S3 requests logs what it signs, session tokens included.
+    let filter = filter.add_directive("reqsign=off".parse()?);
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
     log.with_ansi(std::io::stderr().is_terminal()).init();
     tokio::runtime::Runtime::new()?.block_on(serve(config))

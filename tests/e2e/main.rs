@@ -16,6 +16,7 @@ mod libraries;
 mod mutation;
 mod output;
 mod service;
+mod shared_cache;
 mod support;
 mod units;
 mod workers;

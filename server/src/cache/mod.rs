@@ -1,4 +1,4 @@
-//! Results by content: a memory tier over a disk tier, and the work in flight.
+//! Results by content: tiers in memory, on disk and in a shared store, and the work in flight.
 //!
 //! A key decides its value, so entries are never out of date, and it does not matter which of two
 //! writers wins. A broken cache costs time and nothing else: every fault is a miss and a log line.
@@ -8,21 +8,25 @@ pub mod entry;
 mod flight;
 mod key;
 mod memory;
+mod shared;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use bytes::Bytes;
+use tokio::time::timeout;
 
 use disk::Disk;
 pub use flight::{Flight, Flights};
 pub use key::Key;
 use memory::Memory;
+pub use shared::{SharedStore, SharedUrl};
 
 pub struct Cache {
     memory: Memory,
     disk: Option<Disk>,
+    shared: Option<Arc<SharedStore>>,
 }
 
 impl Cache {
@@ -34,17 +38,29 @@ impl Cache {
                 .inspect_err(|error| tracing::warn!(?folder, %error, "running with no disk cache"))
                 .ok()
         });
-        Self { memory: Memory::new(memory_bytes), disk }
+        Self { memory: Memory::new(memory_bytes), disk, shared: None }
+    }
+
+    pub fn with_shared(self, shared: Option<Arc<SharedStore>>) -> Self {
+        Self { shared, ..self }
     }
 
     pub async fn get(&self, key: &Key) -> Option<Bytes> {
+        match self.get_local(key).await {
+            None => self.get_from_shared(&[*key]).await.pop()?,
+            hit => hit,
+        }
+    }
+
+    /// Looks in memory and on disk only.
+    pub async fn get_local(&self, key: &Key) -> Option<Bytes> {
         match self.get_from_memory(key) {
             None => self.get_from_disk(vec![*key]).await.pop()?,
             hit => hit,
         }
     }
 
-    /// The values in the order of the keys, for one trip to the blocking pool at most.
+    /// The values in the order of the keys, for one look-up in each tier at most.
     pub async fn get_many(&self, keys: &[Key]) -> Vec<Option<Bytes>> {
         let mut values: Vec<_> = keys.iter().map(|key| self.get_from_memory(key)).collect();
         let (missing, gaps): (Vec<Key>, Vec<_>) =
@@ -52,13 +68,35 @@ impl Cache {
         for (gap, value) in gaps.into_iter().zip(self.get_from_disk(missing).await) {
             *gap = value;
         }
+        if self.shared.is_some() {
+            let (missing, gaps): (Vec<Key>, Vec<_>) =
+                keys.iter().zip(&mut values).filter(|(_, value)| value.is_none()).unzip();
+            for (gap, value) in gaps.into_iter().zip(self.get_from_shared(&missing).await) {
+                *gap = value;
+            }
+        }
         values
     }
 
-    /// The next `get` finds the value, unless it is larger than the whole memory tier. The disk
-    /// gets it a little later, or not at all if it has fallen too far behind.
+    /// This key has just missed, and its request is about to come again with an upload. That
+    /// `get` need not ask the shared store.
+    pub fn expect_again(&self, key: Key) {
+        if let Some(shared) = &self.shared {
+            shared.remember_miss(key);
+        }
+    }
+
+    /// The next `get` finds the value, unless it is larger than the whole memory tier. The other
+    /// tiers get it a little later, or not at all if they have fallen too far behind.
     pub fn put(&self, key: Key, value: Bytes) {
         let value = detach(&value);
+        if let Some(shared) = &self.shared {
+            shared.write(key, value.clone());
+        }
+        self.put_local(key, value);
+    }
+
+    fn put_local(&self, key: Key, value: Bytes) {
         self.memory.insert(key, value.clone());
         if let Some(disk) = &self.disk {
             disk.write(key, value);
@@ -73,6 +111,19 @@ impl Cache {
     pub async fn flush(&self) {
         if let Some(disk) = &self.disk {
             disk.flush().await;
+        }
+        if let Some(shared) = &self.shared {
+            shared.flush().await;
+        }
+    }
+
+    /// A flush for the end of a request. The shared store has a time limit of its own.
+    pub async fn settle(&self, disk_time: Duration) {
+        if let Some(disk) = &self.disk {
+            _ = timeout(disk_time, disk.flush()).await;
+        }
+        if let Some(shared) = &self.shared {
+            shared.settle().await;
         }
     }
 
@@ -94,6 +145,18 @@ impl Cache {
             disk.touch(*key);
         }
         Some(hit.value.clone())
+    }
+
+    /// Empty if there is no shared store.
+    async fn get_from_shared(&self, keys: &[Key]) -> Vec<Option<Bytes>> {
+        let Some(shared) = &self.shared else { return Vec::new() };
+        let values = shared.read(keys).await;
+        for (key, value) in keys.iter().zip(&values) {
+            if let Some(value) = value {
+                self.put_local(*key, value.clone());
+            }
+        }
+        values
     }
 
     /// Empty if the disk was not read.

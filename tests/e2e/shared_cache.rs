@@ -1,0 +1,277 @@
+//! Replicas that share a cache in Redis, S3 or a folder, whatever state the store is in.
+
+use std::{
+    fs,
+    io::{Read, Write},
+    net::{TcpListener, TcpStream},
+    process::{Child, Command, Stdio},
+};
+
+use tempfile::{TempDir, tempdir};
+use wavesmith_client::{Compiled, Request};
+
+use crate::support::*;
+
+const SECRET: &str = "hunter2-secret";
+const GAVE_UP: &str = "going on without the shared cache";
+
+/// A store's server, which is killed on drop.
+struct Store {
+    child: Child,
+    _folder: TempDir,
+}
+
+impl Store {
+    fn start(command: &mut Command, folder: TempDir, mut is_ready: impl FnMut() -> bool) -> Self {
+        command.current_dir(&folder).stdin(Stdio::null()).stdout(Stdio::null());
+        let log = folder.path().join("log");
+        let child = command.stderr(fs::File::create(&log).unwrap()).spawn();
+        let mut store = Self { child: child.expect("scripts/test installs it"), _folder: folder };
+        wait_until("the store is ready", || {
+            let exit = store.child.try_wait().unwrap();
+            assert!(exit.is_none(), "it did not start: {}", fs::read_to_string(&log).unwrap());
+            is_ready()
+        });
+        store
+    }
+
+    fn process(&self) -> Process {
+        Process(self.child.id())
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+fn free_ports<const N: usize>() -> [u16; N] {
+    let listeners = [(); N].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+    listeners.map(|listener| listener.local_addr().unwrap().port())
+}
+
+fn redis(port: u16) -> (Store, String) {
+    let mut command = Command::new("redis-server");
+    command.args(["--bind", "127.0.0.1", "--port", &port.to_string()]);
+    command.args(["--save", "", "--requirepass", SECRET]);
+    let is_ready = || TcpStream::connect(("127.0.0.1", port)).is_ok();
+    let store = Store::start(&mut command, tempdir().unwrap(), is_ready);
+    (store, format!("redis://:{SECRET}@127.0.0.1:{port}"))
+}
+
+fn redis_cli(port: u16, arguments: &[&str]) -> String {
+    let mut command = Command::new("redis-cli");
+    command.env("REDISCLI_AUTH", SECRET).args(["-h", "127.0.0.1", "-p", &port.to_string()]);
+    command.args(arguments).run().exited(0).text()
+}
+
+/// Writes a file through SeaweedFS's filer, which holds the buckets.
+fn put_in_bucket(filer: u16, path: &str) -> bool {
+    let mut reply = String::new();
+    let request = format!("PUT /buckets/cache/{path} HTTP/1.0\r\nContent-Length: 4\r\n\r\njunk");
+    _ = TcpStream::connect(("127.0.0.1", filer)).and_then(|mut stream| {
+        stream.write_all(request.as_bytes())?;
+        stream.read_to_string(&mut reply)
+    });
+    reply.starts_with("HTTP/1.0 201")
+}
+
+/// Also gives the filer's port.
+fn seaweedfs() -> (Store, String, u16) {
+    let folder = tempdir().unwrap();
+    let identities = serde_json::json!({"identities": [{
+        "name": "tests",
+        "credentials": [{"accessKey": "tests", "secretKey": SECRET}],
+        "actions": ["Admin", "Read", "Write"],
+    }]});
+    fs::write(folder.path().join("s3.json"), identities.to_string()).unwrap();
+    let mut command = Command::new(conda_tool("seaweedfs/bin/weed"));
+    command.env_clear().env("HOME", folder.path()).env("TMPDIR", folder.path());
+    // Otherwise a new bucket gets seven volumes, with pauses between them.
+    command.env("WEED_MASTER_VOLUME_GROWTH_COPY_1", "1");
+    command.args(["server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]);
+    command.args(["-master.telemetry=false", "-master.volumeSizeLimitMB=16", "-volume.max=32"]);
+    command.args(["-master.electionTimeout=1s", "-volume.minFreeSpace=0"]);
+    command.args(["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"]);
+    command.args(["-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"]);
+    let ports: [u16; 8] = free_ports();
+    for (part, ports) in ["s3", "filer", "master", "volume"].into_iter().zip(ports.chunks(2)) {
+        command.arg(format!("-{part}.port={}", ports[0]));
+        command.arg(format!("-{part}.port.grpc={}", ports[1]));
+    }
+    let (s3, filer) = (ports[0], ports[2]);
+    let is_ready = || TcpStream::connect(("127.0.0.1", s3)).is_ok() && put_in_bucket(filer, "made");
+    let url = format!("s3://tests:{SECRET}@cache/farm?endpoint=http://127.0.0.1:{s3}&region=local");
+    (Store::start(&mut command, folder, is_ready), url, filer)
+}
+
+fn replica(url: &str) -> Server {
+    Server::with(["--shared-cache", url, "--workers", "1"])
+}
+
+/// Three kernels, of which one depends on the number.
+fn version(number: u32) -> Request {
+    let storing = |name, n| kernel(name, &format!("store i32 {n}, ptr addrspace(1) %out"));
+    request([storing("a", 1), storing("b", 2), storing("c", number)].concat(), "gfx942")
+}
+
+fn units_compiled(compiled: &Compiled) -> u32 {
+    compiled.report.stats.unwrap().units_compiled
+}
+
+/// The entries on a replica's disk, which have the same paths in the store.
+fn entries(server: &Server) -> Vec<String> {
+    let folder = server.cache_folder();
+    let shards = fs::read_dir(&folder).unwrap();
+    let files = shards.flat_map(|shard| fs::read_dir(shard.unwrap().path()).unwrap());
+    let paths = files.map(|file| file.unwrap().path());
+    let names = paths.map(|path| path.strip_prefix(&folder).unwrap().display().to_string());
+    names.filter(|name| name.ends_with(".entry")).collect()
+}
+
+fn check_sharing_and_corruption(url: &str, corrupt: impl Fn(&str)) {
+    let (first, second) = (replica(url), replica(url));
+    let cold = first.compile(&version(3)).accepted();
+    let hit = second.compile(&version(3));
+    assert!(!cold.is_cached() && hit.is_cached() && hit.output == cold.output);
+    wait_until("the hit is on the disk", || entries(&second).len() == 1);
+
+    let edited = second.compile(&version(4)).accepted();
+    assert_eq!((units_compiled(&cold), units_compiled(&edited)), (3, 1));
+    assert!(edited.output == Server::shared().compile(&version(4)).output);
+
+    wait_until("a reply and its units are on the disk", || entries(&first).len() == 4);
+    entries(&first).iter().for_each(|path| corrupt(path));
+    let third = replica(url);
+    let again = third.compile(&version(3)).accepted();
+    assert!(units_compiled(&again) == 3 && again.output == cold.output);
+    assert!(third.log().contains("bad shared cache entry"));
+    let mended = replica(url).compile(&version(3));
+    assert!(mended.is_cached() && mended.output == cold.output);
+}
+
+/// Both for a replica that was using the store, and for one that starts without it.
+fn check_outage(url: &str, number: u32, begin_outage: impl FnOnce()) {
+    let running = replica(url);
+    running.compile(&version(number)).accepted();
+    begin_outage();
+    let expected = Server::shared().compile(&version(number + 1)).accepted();
+    for server in [running, replica(url)] {
+        assert!(server.compile(&version(number + 1)).output == expected.output);
+        let log = server.log();
+        assert!(log.contains(GAVE_UP) && !log.contains(SECRET));
+    }
+}
+
+fn check_pause_and_stop(url: &str, store: &Store) {
+    check_outage(url, 10, || store.process().pause());
+    store.process().resume();
+    check_outage(url, 20, || store.process().kill());
+}
+
+#[test]
+fn replicas_share_a_folder() {
+    let parent = tempdir().unwrap();
+    let folder = parent.path().join("store");
+    let url = format!("file://{}", folder.display());
+    check_sharing_and_corruption(&url, |path| {
+        let mut entry = fs::read(folder.join(path)).unwrap();
+        *entry.last_mut().unwrap() ^= 1;
+        fs::write(folder.join(path), entry).unwrap();
+    });
+    check_outage(&url, 10, || {
+        fs::remove_dir_all(&folder).unwrap();
+        fs::write(&folder, "a file").unwrap();
+    });
+}
+
+#[test]
+fn replicas_share_redis() {
+    let [port] = free_ports();
+    let (store, url) = redis(port);
+    check_sharing_and_corruption(&url, |path| {
+        redis_cli(port, &["APPEND", &format!("wavesmith/{path}"), "junk"]);
+    });
+    check_pause_and_stop(&url, &store);
+}
+
+#[test]
+fn replicas_share_a_bucket_needs_conda() {
+    let (store, url, filer) = seaweedfs();
+    // SeaweedFS holds S3 writes back for its first quarter of a minute.
+    let (writer, reader, mut number) = (replica(&url), replica(&url), 0);
+    wait_until("the bucket takes writes", || {
+        number += 1;
+        let probe = request(storing_module(number), "gfx942");
+        writer.compile(&probe).accepted();
+        reader.compile(&probe).is_cached()
+    });
+    check_sharing_and_corruption(&url, |path| {
+        assert!(put_in_bucket(filer, &format!("farm/{path}")));
+    });
+    check_pause_and_stop(&url, &store);
+}
+
+#[test]
+fn each_key_is_asked_for_once() {
+    let [port] = free_ports();
+    let (_store, url) = redis(port);
+    // Large enough for the client to try its digest first.
+    let padded = format!("{}; {}", storing_module(1), "x".repeat(1 << 20));
+    let server = replica(&url);
+    for _ in 0..2 {
+        server.compile(&request(&padded, "gfx942")).accepted();
+    }
+    let counts = redis_cli(port, &["INFO", "commandstats"]);
+    assert!(counts.contains("_get:calls=2,") && counts.contains("_set:calls=2,"), "{counts}");
+}
+
+#[test]
+fn a_store_that_comes_back_is_used_again() {
+    let [port] = free_ports();
+    let (store, url) = redis(port);
+    let server = replica(&url);
+    store.process().pause();
+    server.compile(&version(3)).accepted();
+    assert!(server.log().contains(GAVE_UP));
+    store.process().resume();
+    let mut number = 3;
+    wait_until("the store is tried again", || {
+        number += 1;
+        server.compile(&version(number)).accepted();
+        server.log().contains("the shared cache is back")
+    });
+    assert!(replica(&url).compile(&version(number)).is_cached());
+}
+
+#[test]
+fn a_malformed_url_is_an_error_that_keeps_its_secret() {
+    let run = |url: &str, arguments: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_wavesmithd"));
+        command.env_clear().env("WAVESMITH_SHARED_CACHE", url.replace("SECRET", SECRET));
+        command.args(["--listen=127.0.0.1:0", "--disk-cache=0", "--idle-exit=1"]);
+        let output = command.args(arguments).output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(!text.contains(SECRET), "{text}");
+        (output.status.success(), text)
+    };
+    for (url, complaint) in [
+        ("SECRET", "expected a redis://, s3:// or file:// URL"),
+        ("ftp://me:SECRET@127.0.0.1", "expected a redis://, s3:// or file:// URL"),
+        ("redis://:SECRET@127.0.0.1:port", "invalid port"),
+        ("redis://:SECRET@127.0.0.1/first", "[/DATABASE]"),
+        ("s3://cache?endpoint=http://127.0.0.1:1", "S3 needs keys"),
+        ("s3://cache?secret=SECRET", "region=NAME"),
+        ("s3://me:SECRET@cache?endpoint=nowhere", "the endpoint must be"),
+        ("file://relative/path", "file:///ABSOLUTE/PATH"),
+    ] {
+        let (is_success, text) = run(url, &[]);
+        assert!(
+            !is_success && text.contains("--shared-cache") && text.contains(complaint),
+            "{text}"
+        );
+    }
+    assert!(run("redis://:SECRET@127.0.0.1", &["--help"]).1.contains("WAVESMITH_SHARED_CACHE"));
+}
