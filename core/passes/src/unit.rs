@@ -5,7 +5,7 @@ use wavesmith_ir::{
     Diagnostic,
     call_graph::CallGraph,
     cancel::{Cancel, Cancelled},
-    edit::Edits,
+    edit::{AttributeEdit, Edits},
     fact::Fact,
     settings::{Goal, Machine, Settings},
     view::Module,
@@ -95,5 +95,14 @@ pub fn analyse(
         pointers: spaces.edits(module),
         dropped: Vec::new(),
     };
+    if gpu.has("architected-sgprs") {
+        // The ids cost nothing here, and Y shares a register with Z. LLVM masks Z off only in a
+        // kernel that needs it, so one launched on a deeper grid than it reads would get a wrong Y.
+        // Triton takes these attributes off for that reason.
+        let is_risky = |edit: &AttributeEdit| {
+            edit.value.is_some() && edit.name.starts_with("amdgpu-no-workgroup-id-")
+        };
+        analysed.edits.attributes.retain(|edit| !is_risky(edit));
+    }
     Ok(analysed)
 }

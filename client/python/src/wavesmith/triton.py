@@ -13,7 +13,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 import types
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -247,8 +246,6 @@ class _Compilation:
     def _compile(self, client: Client, llir: str, options: Options) -> _Result:
         options = _add_codegen_options(options, self._backend, llir, self._options)
         target, timeout = self._options.arch, self._hook.fallback.settings.timeout
-        if target.startswith("gfx12"):
-            llir = _use_all_workgroup_ids(llir)
         module = llir.encode()
         compiled = client.compile(module, target, options=options, timeout=timeout)
         if self._hook.assembly:
@@ -305,24 +302,6 @@ def _add_codegen_options(
             "this version of Triton calls its code generator in an unknown way"
         )
     return noted[0]
-
-
-def _use_all_workgroup_ids(llir: str) -> str:
-    """Keeps the compiler from concluding that the kernel needs no work-group ID in some dimension.
-
-    On gfx12, Y and Z share a register, and LLVM masks Z off only in kernels that need Z. Triton
-    launches any kernel on a grid of three dimensions. It removes the inferred attributes after its
-    optimiser, but the server would infer them again.
-    """
-    uses = "".join(
-        f"  %wavesmith.id.{axis} = call i32 @llvm.amdgcn.workgroup.id.{axis}()\n"
-        f'  call void asm sideeffect "", "s"(i32 %wavesmith.id.{axis})\n'
-        for axis in "xyz"
-    )
-    entry = re.search(r"^define amdgpu_kernel .*\{\n(\S+:.*\n)?", llir, re.MULTILINE)
-    if entry is None:
-        raise Unsupported("the module has no kernel")
-    return llir[: entry.end()] + uses + llir[entry.end() :]
 
 
 def _summary(compiled: Compiled) -> str:
