@@ -20,7 +20,9 @@ use crate::{
     arguments::{Arguments, Command},
     exit::{Failure, Outcome},
     server::Server,
-    subcommands::{analyze, capabilities, compile, completions, doctor, legal, start, status, stop},
+    subcommands::{
+        analyze, capabilities, compile, completions, doctor, legal, start, status, stop,
+    },
 };
 
 // Ctrl-C needs no handler: the connection closes with the process, which cancels the call.

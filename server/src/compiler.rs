@@ -93,7 +93,8 @@ impl Compiler {
         let memo_bytes = config.memory_cache.0 / 8;
         Ok(Arc::new(Self {
             toolchain: Toolchain::start(&config, outdated).await?,
-            cache: Cache::open(config.memory_cache.0 - memo_bytes, config.disk()).with_shared(store),
+            cache: Cache::open(config.memory_cache.0 - memo_bytes, config.disk())
+                .with_shared(store),
             memo: SolverMemo::new(memo_bytes),
             unit_flights: Flights::default(),
             verifier: Verifier::new(config.verify_cache),

@@ -64,7 +64,11 @@ pub fn canonical(flags: &[String]) -> Result<Vec<String>, Diagnostic> {
             (Takes::Switch, "true" | "1") => Some("true".to_owned()),
             (Takes::Switch, "false" | "0") => Some("false".to_owned()),
             (Takes::Switch, _) => None,
-            (Takes::Number, _) => value.parse::<u16>().ok().map(|number| number.to_string()),
+            (Takes::Number, _) => value
+                .parse::<i32>()
+                .ok()
+                .filter(|number| *number >= 0)
+                .map(|number| number.to_string()),
             (Takes::OneOf(words), _) => words.contains(&value).then(|| value.to_owned()),
         };
         values.insert(name, value.ok_or_else(|| refuse("has a value that it cannot take"))?);

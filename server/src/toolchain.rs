@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use futures::future::{try_join, try_join_all};
+use futures::future::{join_all, try_join, try_join_all};
 use tokio_util::sync::CancellationToken;
 use wavesmith_ir::{Code, Diagnostic};
 use wavesmith_worker::protocol::{Ready, Startup};
@@ -97,7 +97,10 @@ impl Toolchain {
             let others = SUPPORTED_LLVMS.iter().filter(|major| !is_named(major));
             let found: Vec<_> =
                 others.filter_map(|&major| installation::find_llvm(major)).collect();
-            started.extend(try_join_all(found.into_iter().map(&start_engine)).await?);
+            // Nobody asked for these, so one that does not load only goes unused.
+            for result in join_all(found.into_iter().map(&start_engine)).await {
+                started.extend(result.inspect_err(|error| tracing::warn!("{error:#}")).ok());
+            }
             anyhow::Ok(started)
         };
         let start_linker =

@@ -203,7 +203,7 @@ mod needs_conda {
 
     #[test]
     fn ockl_compiles_whole() {
-        compiles_whole("ockl.bc", "gfx803", "__ockl_sdot4", None);
+        compiles_whole("ockl.bc", "gfx803", "__ockl_activelane_u32", None);
         compiles_whole(
             "ockl.bc",
             "gfx90a",

@@ -85,7 +85,8 @@ fn is_verbose() -> bool {
 }
 
 fn is_set(variable: &str) -> bool {
-    env::var_os(variable).is_some_and(|value| !value.is_empty() && value != "0")
+    env::var(variable)
+        .is_ok_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase()))
 }
 
 fn say(message: &str) {

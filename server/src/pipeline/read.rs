@@ -29,7 +29,13 @@ pub async fn read(run: &Run, sources: Vec<Bytes>) -> Result<(Arc<Engine>, Read),
     for engine in &run.candidates {
         let (module, libraries) = (sources[0].clone(), sources[1..].to_vec());
         let job = Job::Read { module, libraries, settings: run.settings.clone() };
-        let read: Read = run.call(&mut engine.pool.lease(run.step_time), Step::Read, job).await?;
+        let read = match run.call(&mut engine.pool.lease(run.step_time), Step::Read, job).await {
+            // LLVM's readers abort on some of what they do not know, and a later one may know it.
+            Err(Failure::Refused(error)) if error.code == Code::Llvm => {
+                Read { diagnostics: vec![*error], module: None, lossy: true }
+            }
+            result => result?,
+        };
         let fit = fit(&read);
         // An older engine's confusion says less than a newer one's verdict that it is too new.
         if best.as_ref().is_none_or(|(so_far, ..)| {
@@ -52,7 +58,9 @@ fn fit(read: &Read) -> Fit {
     };
     if has_error(&[Code::TooNew]) {
         Fit::TooNew
-    } else if has_error(&[Code::ParseError, Code::InvalidIr, Code::UnknownFeature]) {
+    } else if has_error(&[Code::ParseError, Code::InvalidIr, Code::UnknownFeature])
+        || (read.lossy && has_error(&[Code::Llvm]))
+    {
         Fit::Unreadable
     } else if read.lossy {
         Fit::Lossy

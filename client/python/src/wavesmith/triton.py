@@ -11,6 +11,7 @@ Triton's features and flags are not restated here. They are read from the argume
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
 import types
@@ -163,6 +164,8 @@ def _why_local(
         backend.make_amdgcn.__code__.co_names
     ):
         return "this version of Triton calls its code generator in an unknown way"
+    if not {"llvm", "amd"} <= backend.make_llir.__globals__.keys():
+        return "this version of Triton reaches LLVM in an unknown way"
     return None
 
 
@@ -294,9 +297,10 @@ def _add_codegen_options(
         translate_to_mir=skip,
         dump_sched_dag=skip,
     )
-    _with_globals(backend.make_amdgcn, llvm=llvm, compile_amdgpu=generate)(
-        llir, {}, hip_options
-    )
+    stage = _with_globals(backend.make_amdgcn, llvm=llvm, compile_amdgpu=generate)
+    # A later Triton may pass other arguments, or want more of the result.
+    with contextlib.suppress(AttributeError, KeyError, TypeError):
+        stage(llir, {}, hip_options)
     if len(noted) != 1:
         raise Unsupported(
             "this version of Triton calls its code generator in an unknown way"

@@ -3,6 +3,7 @@
 use wavesmith_ir::{
     Code, Diagnostic,
     diagnostic::excerpt,
+    gpu::Gpu,
     settings::{Goal, Settings},
     view::AddressSpace,
 };
@@ -66,9 +67,15 @@ fn check_processor(triple: &str, settings: &Settings) -> Result<(), Diagnostic> 
         return Ok(());
     };
     let gpu = settings.target.gpu.name();
-    if settings.retarget
-        || gpu.replace('-', "").starts_with(&format!("gfx{}", version.replace('.', "")))
-    {
+    let agrees = match Gpu::find(&format!("gfx{}", version.replace('.', ""))) {
+        Some(named) => named.name() == gpu,
+        // Within a family, legality decides.
+        None => {
+            version.is_empty()
+                || version.split('.').next() == Some(&settings.target.gpu.major().to_string())
+        }
+    };
+    if agrees || settings.retarget {
         return Ok(());
     }
     let message = format!("the module was built for {}, but the target is {gpu}", excerpt(triple));

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     gpu::Gpu,
     view::{
-        CallingConvention, ConstantKind, EntitySet, Function, Module, Opcode, Operand, Value,
-        ValueId,
+        CallingConvention, ConstantKind, EntitySet, Function, Module, Opcode, Operand, TypeKind,
+        Value, ValueId,
     },
 };
 
@@ -35,7 +35,7 @@ pub struct IntrinsicCall {
     pub result: String,
     /// gfx908 has some atomics only in the form that returns nothing.
     pub result_is_used: bool,
-    /// Each operand's type, and its text if the intrinsic needs it to be a constant.
+    /// Each operand's type, and its text if the answer can depend on that.
     pub operands: Vec<(String, Option<String>)>,
 }
 
@@ -200,7 +200,7 @@ fn is_plain(character: char) -> bool {
     character.is_ascii_alphanumeric() || "._-".contains(character)
 }
 
-/// For each argument, the operand if it is an immediate or metadata.
+/// For each argument, the operand if it is an immediate, metadata or a constant `i1`.
 fn fixed_operands<'m>(
     module: &'m Module,
     callee: &'m Function,
@@ -210,7 +210,10 @@ fn fixed_operands<'m>(
         let is_immediate =
             matches!(parameter.opcode, Opcode::Argument(argument) if argument.immediate);
         let is_metadata = matches!(module.constant(operand), Some(ConstantKind::Metadata(_)));
-        (is_immediate || is_metadata).then_some(operand)
+        // A 32-bit ballot of `true` is legal in wave64: that is how libraries read `exec_lo`.
+        let is_truth = module.integer(operand).is_some()
+            && module.types[parameter.ty].kind == TypeKind::Int { bits: 1 };
+        (is_immediate || is_metadata || is_truth).then_some(operand)
     })
 }
 
