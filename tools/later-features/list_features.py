@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Write core/ir/data/later-features.txt: how later LLVMs' features differ from gpus.txt.
 
-Usage: generate.py LIBLLVM... > core/ir/data/later-features.txt
+Usage: list_features.py LIBLLVM... > core/ir/data/later-features.txt
 
 It needs no headers, since it only reads the list that LLVM prints for `-mattr=+help`.
 """
@@ -32,7 +32,7 @@ def main() -> None:
         return
     rows = [line.split() for line in TABLE.read_text().splitlines()]
     known = {row[1] for row in rows if row[:1] == ["feature"]}
-    print("# Made by tools/later-features/generate.py. Do not edit.")
+    print("# Made by tools/later-features/list_features.py. Do not edit.")
     print("#   MAJOR +FEATURE   that LLVM has it, and gpus.txt does not")
     print("#   MAJOR -FEATURE   the reverse")
     for library in sys.argv[1:]:
