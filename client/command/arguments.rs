@@ -9,7 +9,7 @@ use clap::{
 };
 use clap_complete::Shell;
 use wavesmith_client::{
-    Retry,
+    Access, Retry,
     proto::{self, check_legality_request},
 };
 
@@ -19,9 +19,47 @@ use wavesmith_client::{
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
-    /// http://HOST:PORT or unix:PATH [default: your local server, started on demand]
+    #[command(flatten)]
+    pub server: ServerArguments,
+}
+
+// `Access::from_env` reads the credentials' variables, so that clap has no way to print them.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Server")]
+pub struct ServerArguments {
+    /// http://HOST:PORT, https://HOST[:PORT] or unix:PATH [default: your local server, started on
+    /// demand]
     #[arg(long, global = true, env = "WAVESMITH_SERVER", value_name = "URL")]
     pub server: Option<String>,
+    /// A file with your token [env: WAVESMITH_TOKEN_FILE, or the token itself in WAVESMITH_TOKEN]
+    #[arg(long, global = true, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Your tenant's name, which only helps a load balancer to route [env: WAVESMITH_TENANT]
+    #[arg(long, global = true, value_name = "NAME")]
+    tenant: Option<String>,
+    /// The certificate authorities to trust [env: WAVESMITH_TLS_CA] [default: the system's]
+    #[arg(long, global = true, value_name = "PEM")]
+    tls_ca: Option<PathBuf>,
+    /// Your certificate, for mutual TLS [env: WAVESMITH_CLIENT_CERT]
+    #[arg(long, global = true, value_name = "PEM")]
+    client_cert: Option<PathBuf>,
+    /// Its private key [env: WAVESMITH_CLIENT_KEY] [default: in the certificate's file]
+    #[arg(long, global = true, value_name = "PEM")]
+    client_key: Option<PathBuf>,
+}
+
+impl ServerArguments {
+    /// The flags, over the environment.
+    pub fn access(&self) -> Access {
+        let mut access = Access::from_env();
+        access.token = access.token.filter(|_| self.token_file.is_none());
+        access.token_file = self.token_file.clone().or(access.token_file);
+        access.tenant = self.tenant.clone().or(access.tenant).filter(|name| !name.is_empty());
+        access.tls_ca = self.tls_ca.clone().or(access.tls_ca);
+        access.client_cert = self.client_cert.clone().or(access.client_cert);
+        access.client_key = self.client_key.clone().or(access.client_key);
+        access
+    }
 }
 
 const EXIT_STATUS: &str =

@@ -48,7 +48,9 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
-            Error::InvalidAddress { .. } => Self::Usage(error.to_string()),
+            Error::InvalidAddress { .. } | Error::InvalidAccess(_) => {
+                Self::Usage(error.to_string())
+            }
             _ => Self::Server(error),
         }
     }

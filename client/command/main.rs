@@ -30,7 +30,7 @@ use crate::{
 async fn main() -> ExitCode {
     let arguments = Arguments::parse();
     if let Command::Cc(command) = &arguments.command {
-        return cc::run(arguments.server.as_deref(), command).await;
+        return cc::run(&arguments.server, command).await;
     }
     match run(arguments).await {
         Ok(outcome) => outcome.exit_code(),
@@ -42,7 +42,7 @@ async fn main() -> ExitCode {
 }
 
 async fn run(arguments: Arguments) -> Result<Outcome, Failure> {
-    let server = Server::choose(arguments.server.as_deref())?;
+    let server = Server::choose(&arguments.server)?;
     match arguments.command {
         Command::Compile(arguments) => compile::run(&server, arguments).await,
         Command::Cc(_) => unreachable!("it ends as the compiler does, and runs without a server"),

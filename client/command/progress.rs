@@ -7,7 +7,7 @@ use std::{
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::time::sleep;
-use wavesmith_client::{Client, random_request_id};
+use wavesmith_client::{Client, Request, random_request_id};
 
 use crate::{arguments::Job, render::escape};
 
@@ -24,16 +24,16 @@ pub fn request_id(job: &Job) -> String {
     random_request_id().unwrap_or_default()
 }
 
-/// Awaits `call`, showing the progress of the named request meanwhile.
-pub async fn watch<T>(client: &Client, request_id: &str, call: impl Future<Output = T>) -> T {
+/// Awaits `call`, showing the progress of its request meanwhile, if that has a name.
+pub async fn watch<T>(client: &Client, request: &Request, call: impl Future<Output = T>) -> T {
     tokio::select! {
         biased;
         result = call => result,
-        () = show(client, request_id), if !request_id.is_empty() => unreachable!("it never ends"),
+        () = show(client, request), if !request.request_id.is_empty() => unreachable!("it never ends"),
     }
 }
 
-async fn show(client: &Client, request_id: &str) {
+async fn show(client: &Client, request: &Request) {
     sleep(DELAY).await;
     let bar = ProgressBar::new_spinner()
         .with_style(style(SPINNER))
@@ -43,7 +43,7 @@ async fn show(client: &Client, request_id: &str) {
     loop {
         bar.tick();
         // The call itself reports a server that fails.
-        if let Ok(Some(progress)) = client.progress(request_id).await {
+        if let Ok(Some(progress)) = client.progress_of(request).await {
             bar.set_style(style(if progress.units_total > 1 { BAR } else { SPINNER }));
             bar.set_length(progress.units_total.into());
             bar.set_position(progress.units_done.into());

@@ -6,7 +6,7 @@ use tonic::transport::{Endpoint, Uri};
 
 use crate::Error;
 
-/// `http://HOST:PORT` or `unix:PATH`. A bare `HOST:PORT` is taken as the former.
+/// `http://HOST:PORT`, `https://HOST[:PORT]` or `unix:PATH`. A bare `HOST:PORT` is the first.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Address(Arc<str>);
 
@@ -15,8 +15,26 @@ impl Address {
         self.0.starts_with("unix:")
     }
 
+    pub(crate) fn is_tls(&self) -> bool {
+        self.0.starts_with("https:")
+    }
+
+    /// `None` for a Unix socket. An IPv6 address loses its brackets.
+    pub(crate) fn host_and_port(&self) -> Option<(&str, u16)> {
+        let authority =
+            self.0.strip_prefix("http://").or_else(|| self.0.strip_prefix("https://"))?;
+        let (host, port) = authority.rsplit_once(':')?;
+        Some((host.trim_matches(['[', ']']), port.parse().ok()?))
+    }
+
+    /// TLS is left to the caller's connector, so tonic sees `https` only as the calls' origin.
     pub(crate) fn endpoint(&self) -> Result<Endpoint, Error> {
-        Endpoint::from_shared(self.to_string()).map_err(|error| invalid(&self.0, error))
+        let parse = |uri| Endpoint::from_shared(uri).map_err(|error| invalid(&self.0, error));
+        let endpoint = parse(self.to_string())?;
+        match self.0.strip_prefix("https:") {
+            Some(rest) => Ok(parse(format!("http:{rest}"))?.origin(endpoint.uri().clone())),
+            None => Ok(endpoint),
+        }
     }
 }
 
@@ -32,18 +50,22 @@ impl FromStr for Address {
             return Ok(Self(text.into()));
         }
 
-        let malformed = || invalid(text, "expected http://HOST:PORT or unix:PATH");
+        let malformed =
+            || invalid(text, "expected http://HOST:PORT, https://HOST[:PORT] or unix:PATH");
         let uri: Uri = text.parse().map_err(|_| malformed())?;
-        let (Some(host), Some(port)) = (uri.host(), uri.port_u16()) else {
+        let scheme = uri.scheme_str().unwrap_or("http");
+        let has_port = uri.authority().map(|authority| authority.as_str()) != uri.host();
+        let port = if scheme == "https" && !has_port { Some(443) } else { uri.port_u16() };
+        let (Some(host), Some(port)) = (uri.host(), port) else {
             return Err(malformed());
         };
-        let is_plain = matches!(uri.scheme_str(), None | Some("http"))
+        let is_plain = matches!(scheme, "http" | "https")
             && uri.path_and_query().is_none_or(|rest| rest == "/")
             && !text.contains('@');
         if host.is_empty() || !is_plain {
             return Err(malformed());
         }
-        Ok(Self(format!("http://{host}:{port}").into()))
+        Ok(Self(format!("{scheme}://{host}:{port}").into()))
     }
 }
 
@@ -66,6 +88,8 @@ mod tests {
         for (text, canonical) in [
             ("http://localhost:7000", "http://localhost:7000"),
             ("http://[::1]:7000/", "http://[::1]:7000"),
+            ("https://farm.example", "https://farm.example:443"),
+            ("https://[::1]:7000", "https://[::1]:7000"),
             ("127.0.0.1:7000", "http://127.0.0.1:7000"),
             ("unix:/run/a b/é.sock", "unix:/run/a b/é.sock"),
             ("unix:///run/a.sock", "unix:///run/a.sock"),
@@ -84,7 +108,8 @@ mod tests {
             "localhost",
             "http://:1",
             "http://localhost:99999",
-            "https://localhost:1",
+            "https://localhost:99999",
+            "ftp://localhost:1",
             "http://localhost:1/path",
             "http://user@localhost:1",
             &too_long,

@@ -1,13 +1,14 @@
 //! The calls.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use prost::Message;
-use tonic::{Code, Response, Status, codec::CompressionEncoding, transport::Channel};
+use tonic::{Code, Response, Status, codec::CompressionEncoding};
 
 use crate::{
-    Address, Batch, Error, LocalServer, MAX_INPUT_BYTES, Request, Retry,
+    Access, Address, Batch, Error, LocalServer, MAX_INPUT_BYTES, Request, Retry,
+    connection::Connection,
     proto::{self, Report, compiler_client::CompilerClient},
     request::Upload,
     retry::{self, Attempts, GRACE},
@@ -16,25 +17,17 @@ use crate::{
 
 /// Protobuf's own limit. The server's limits on input and output are the ones that bind.
 const MAX_MESSAGE_BYTES: usize = i32::MAX as usize;
-/// A window limits what is received, so these pace replies. The server's windows pace uploads.
-const STREAM_WINDOW_BYTES: u32 = 16 << 20;
-const CONNECTION_WINDOW_BYTES: u32 = 64 << 20;
-const MAX_FRAME_BYTES: u32 = 1 << 20;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// A compile can be silent for minutes, so only pings tell a busy server from a vanished one.
-const PING_INTERVAL: Duration = Duration::from_secs(30);
 /// A smaller message crosses a network in about the time that compressing it would take.
 const MIN_COMPRESSED_BYTES: usize = 256 << 10;
 
-type Stub = CompilerClient<Channel>;
+type Stub = CompilerClient<Connection>;
 
 /// A connection to a server. Clones share it, and may make calls at the same time.
 ///
 /// Dropping a call's future cancels the work. A broken connection is made anew by the next call.
 #[derive(Clone, Debug)]
 pub struct Client {
-    stub: Stub,
-    address: Address,
+    connection: Connection,
     local: Option<Arc<LocalServer>>,
     retry: Retry,
 }
@@ -59,22 +52,15 @@ impl Compiled {
 }
 
 impl Client {
+    /// Connects without credentials. For `https://`, it trusts the system's authorities.
     pub async fn connect(address: &Address) -> Result<Self, Error> {
-        let channel = address
-            .endpoint()?
-            .tcp_nodelay(true)
-            .connect_timeout(CONNECT_TIMEOUT)
-            .http2_keep_alive_interval(PING_INTERVAL)
-            .initial_stream_window_size(STREAM_WINDOW_BYTES)
-            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
-            .max_frame_size(MAX_FRAME_BYTES)
-            .connect()
-            .await
-            .map_err(|error| Error::no_server(address, &error))?;
-        let stub = Stub::new(channel)
-            .max_encoding_message_size(MAX_MESSAGE_BYTES)
-            .max_decoding_message_size(MAX_MESSAGE_BYTES);
-        Ok(Self { stub, address: address.clone(), local: None, retry: Retry::default() })
+        Self::connect_with(address, &Access::default()).await
+    }
+
+    /// Connects with a token, a client certificate or a private certificate authority.
+    pub async fn connect_with(address: &Address, access: &Access) -> Result<Self, Error> {
+        let connection = Connection::open(address, access).await?;
+        Ok(Self { connection, local: None, retry: Retry::default() })
     }
 
     /// Connects to a local server, starting it now, and again whenever a call finds it gone.
@@ -91,7 +77,7 @@ impl Client {
     }
 
     pub fn address(&self) -> &Address {
-        &self.address
+        self.connection.address()
     }
 
     /// Compiles a module. A refusal is `Ok`, with `report.refused` set.
@@ -99,25 +85,15 @@ impl Client {
         if request.input_bytes() > MAX_INPUT_BYTES {
             return Ok(Compiled::too_large(request));
         }
-        let attempt = |time_left| self.compile_once(request, time_left);
-        self.persist(request.options.timeout_ms, attempt, |compiled| Some(&compiled.report)).await
+        let send = |mut stub: Stub, m| async move { stub.compile(m).await };
+        let reply = self.submit(request, Request::to_compile, send, |reply| {
+            (&reply.missing, reply.report.as_ref())
+        });
+        Compiled::from_reply(reply.await?)
     }
 
-    async fn compile_once(&self, request: &Request, timeout_ms: u32) -> Result<Compiled, Error> {
-        let mut upload = Upload::first(&request.options);
-        loop {
-            let mut message = request.to_compile(&upload);
-            message.options.get_or_insert_default().timeout_ms = timeout_ms;
-            let reply =
-                self.call(&message, |mut stub, m| async move { stub.compile(m).await }).await?;
-            if reply.missing.is_empty() {
-                return Compiled::from_reply(reply);
-            }
-            upload = upload.next(reply.missing).ok_or(Error::STILL_MISSING)?;
-        }
-    }
-
-    /// Compiles many requests, sending once the modules and libraries that they share.
+    /// Compiles many requests, which share their uploads. Over TCP each module has its own calls,
+    /// so that a load balancer can spread them.
     ///
     /// Each request gets exactly one item, with its index in `requests`, and fails alone. If the
     /// connection breaks, those that it leaves unanswered are retried.
@@ -130,22 +106,11 @@ impl Client {
         if request.input_bytes() > MAX_INPUT_BYTES {
             return Ok(size_limit_report(request.module.name()));
         }
-        let attempt = |time_left| self.analyze_once(request, time_left);
-        self.persist(request.options.timeout_ms, attempt, |report| Some(report)).await
-    }
-
-    async fn analyze_once(&self, request: &Request, timeout_ms: u32) -> Result<Report, Error> {
-        let mut upload = Upload::first(&request.options);
-        loop {
-            let mut message = request.to_analyze(&upload);
-            message.options.get_or_insert_default().timeout_ms = timeout_ms;
-            let reply =
-                self.call(&message, |mut stub, m| async move { stub.analyze(m).await }).await?;
-            if reply.missing.is_empty() {
-                return reply.report.ok_or(Error::NO_REPORT);
-            }
-            upload = upload.next(reply.missing).ok_or(Error::STILL_MISSING)?;
-        }
+        let send = |mut stub: Stub, m| async move { stub.analyze(m).await };
+        let reply = self.submit(request, Request::to_analyze, send, |reply| {
+            (&reply.missing, reply.report.as_ref())
+        });
+        reply.await?.report.ok_or(Error::NO_REPORT)
     }
 
     /// Says whether a feature, or an intrinsic call, is legal on a target.
@@ -155,57 +120,106 @@ impl Client {
     ) -> Result<proto::CheckLegalityResponse, Error> {
         let timeout_ms = request.options.as_ref().map_or(0, |options| options.timeout_ms);
         let send = |mut stub: Stub, m| async move { stub.check_legality(m).await };
-        self.persist(timeout_ms, |_| self.call(request, send), |_| None).await
+        self.persist(timeout_ms, request, send).await
     }
 
     /// The server's engines, GPUs and limits.
     pub async fn capabilities(&self) -> Result<proto::GetCapabilitiesResponse, Error> {
         let request = proto::GetCapabilitiesRequest {};
         let send = |mut stub: Stub, m| async move { stub.get_capabilities(m).await };
-        self.persist(0, |_| self.call(&request, send), |_| None).await
+        self.persist(0, &request, send).await
     }
 
     /// The server's load and counters.
     pub async fn status(&self) -> Result<proto::GetStatusResponse, Error> {
-        self.reply(self.stub.clone().get_status(proto::GetStatusRequest {}).await)
+        let result = self.stub().get_status(proto::GetStatusRequest {}).await;
+        self.reply(result).await.map(Response::into_inner)
     }
 
     /// How far the request with this [`Request::request_id`] has come, if it is running.
     pub async fn progress(&self, request_id: &str) -> Result<Option<proto::Progress>, Error> {
         let request = proto::GetProgressRequest { request_id: request_id.to_owned() };
-        match self.stub.clone().get_progress(request).await {
+        match self.stub().get_progress(request).await {
             Err(status) if status.code() == Code::NotFound => Ok(None),
-            result => self.reply(result).map(Some),
+            result => Ok(Some(self.reply(result).await?.into_inner())),
         }
+    }
+
+    /// Like [`Client::progress`], but a load balancer sends it where it would send the request.
+    pub async fn progress_of(&self, request: &Request) -> Result<Option<proto::Progress>, Error> {
+        self.routed(request).progress(&request.request_id).await
     }
 
     /// Asks a server that was started with `--idle-exit` to finish its requests and exit. It does
     /// not wait for that; [`LocalServer::stop`] does.
     pub async fn shutdown(&self) -> Result<(), Error> {
-        self.reply(self.stub.clone().shutdown(proto::ShutdownRequest {}).await).map(drop)
+        self.reply(self.stub().shutdown(proto::ShutdownRequest {}).await).await.map(drop)
     }
 
-    /// Repeats `attempt`, which is given the `timeout_ms` that is left, until its result is final.
-    async fn persist<T, F>(
+    /// Offers digests, uploads what is missing, and retries until the result is final.
+    ///
+    /// A retry does not go back to digests: under a rate limit, they could use up every turn.
+    async fn submit<M: Message + Clone, T, F>(
         &self,
-        timeout_ms: u32,
-        attempt: impl Fn(u32) -> F,
-        report: fn(&T) -> Option<&Report>,
+        request: &Request,
+        message: fn(&Request, &Upload, u32) -> M,
+        send: impl Fn(Stub, M) -> F + Copy,
+        missing_and_report: fn(&T) -> (&[Bytes], Option<&Report>),
     ) -> Result<T, Error>
     where
-        F: Future<Output = Result<T, Error>>,
+        F: Future<Output = Result<Response<T>, Status>>,
     {
+        let (client, timeout_ms) = (self.routed(request), request.options.timeout_ms);
         let mut attempts = self.attempts(timeout_ms);
+        let mut upload = Upload::first(&request.options);
         let repeat = async {
             loop {
-                let result = attempt(attempts.time_left_ms().unwrap_or(timeout_ms)).await;
-                match attempts.pause_after(result.as_ref().map(report)) {
+                let message =
+                    message(request, &upload, attempts.time_left_ms().unwrap_or(timeout_ms));
+                let result = client.call(&message, send).await.map(Response::into_inner);
+                let pause = match result.as_ref().map(missing_and_report) {
+                    Ok((missing, _)) if !missing.is_empty() => {
+                        upload = upload.next(missing.to_vec()).ok_or(Error::STILL_MISSING)?;
+                        continue;
+                    }
+                    answer => attempts.pause_after(answer.map(|(_, report)| report)),
+                };
+                match pause {
                     Some(pause) => tokio::time::sleep(pause).await,
                     None => return result,
                 }
             }
         };
         self.within(timeout_ms, repeat).await
+    }
+
+    /// Repeats a call that has no module until its result is final.
+    async fn persist<M: Message + Clone, T, F>(
+        &self,
+        timeout_ms: u32,
+        message: &M,
+        send: impl Fn(Stub, M) -> F + Copy,
+    ) -> Result<T, Error>
+    where
+        F: Future<Output = Result<Response<T>, Status>>,
+    {
+        let mut attempts = self.attempts(timeout_ms);
+        let repeat = async {
+            loop {
+                let result = self.call(message, send).await.map(Response::into_inner);
+                match attempts.pause_after(result.as_ref().map(|_| None)) {
+                    Some(pause) => tokio::time::sleep(pause).await,
+                    None => return result,
+                }
+            }
+        };
+        self.within(timeout_ms, repeat).await
+    }
+
+    /// A client whose calls carry this request's route.
+    pub(crate) fn routed(&self, request: &Request) -> Self {
+        let connection = self.connection.routed(&request.module, &request.target);
+        Self { connection, local: self.local.clone(), retry: self.retry }
     }
 
     pub(crate) fn attempts(&self, timeout_ms: u32) -> Attempts {
@@ -220,7 +234,7 @@ impl Client {
     ) -> Result<T, Error> {
         let Some(timeout) = retry::timeout(timeout_ms) else { return work.await };
         let result = tokio::time::timeout(timeout + GRACE, work).await;
-        result.unwrap_or_else(|_| Err(Error::TimedOut { address: self.address.clone(), timeout }))
+        result.unwrap_or_else(|_| Err(Error::TimedOut { address: self.address().clone(), timeout }))
     }
 
     /// Sends a message. If a local server has gone or is going, it goes to the successor.
@@ -228,15 +242,15 @@ impl Client {
         &self,
         message: &M,
         send: impl Fn(Stub, M) -> F,
-    ) -> Result<T, Error>
+    ) -> Result<Response<T>, Error>
     where
         F: Future<Output = Result<Response<T>, Status>>,
     {
-        let mut stub = self.stub.clone();
-        if !self.address.is_unix() && message.encoded_len() >= MIN_COMPRESSED_BYTES {
+        let mut stub = self.stub();
+        if !self.address().is_unix() && message.encoded_len() >= MIN_COMPRESSED_BYTES {
             stub = stub.send_compressed(CompressionEncoding::Zstd);
         }
-        let server = match (self.reply(send(stub, message.clone()).await), &self.local) {
+        let server = match (self.reply(send(stub, message.clone()).await).await, &self.local) {
             (
                 Err(Error::NoServer { .. } | Error::Server { code: Code::Unavailable, .. }),
                 Some(server),
@@ -244,14 +258,21 @@ impl Client {
             (result, _) => return result,
         };
         // Boxed, so that this rare path does not swell the future of every call.
-        let stub = Box::pin(server.connect_or_start()).await?.stub;
-        self.reply(send(stub, message.clone()).await)
+        let stub = Box::pin(server.connect_or_start()).await?.stub();
+        self.reply(send(stub, message.clone()).await).await
     }
 
-    fn reply<T>(&self, result: Result<Response<T>, Status>) -> Result<T, Error> {
-        result
-            .map(Response::into_inner)
-            .map_err(|status| Error::from_status(&self.address, &status))
+    fn stub(&self) -> Stub {
+        Stub::new(self.connection.clone())
+            .max_encoding_message_size(MAX_MESSAGE_BYTES)
+            .max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    async fn reply<T>(&self, result: Result<T, Status>) -> Result<T, Error> {
+        match result {
+            Ok(response) => Ok(response),
+            Err(status) => Err(self.connection.explain(&status).await),
+        }
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::{error::Error as StdError, io, iter, path::PathBuf, sync::Arc, time::Duration};
 
-use tonic::{Code, ConnectError, Status};
+use tonic::{Code, ConnectError, Status, codegen::http::StatusCode, metadata::MetadataMap};
 use tonic_types::StatusExt;
 
-use crate::Address;
+use crate::{Address, tls};
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -13,6 +13,13 @@ pub enum Error {
     #[error("`{address}` is not a server's address: {reason}")]
     #[non_exhaustive]
     InvalidAddress { address: String, reason: String },
+    /// A token, certificate or key of the [`Access`](crate::Access) is unusable.
+    #[error("{0}")]
+    InvalidAccess(String),
+    /// One side refuses the other's certificate, or they speak different protocols.
+    #[error("cannot talk to {address}: {reason}")]
+    #[non_exhaustive]
+    Handshake { address: Address, reason: String },
     /// Nothing listens at the address.
     #[error("no server at {address}: {reason}")]
     #[non_exhaustive]
@@ -25,10 +32,19 @@ pub enum Error {
     #[error("the server at {address} did not answer within the time limit of {} s", timeout.as_secs_f64())]
     #[non_exhaustive]
     TimedOut { address: Address, timeout: Duration },
-    /// The server answered with a gRPC error.
-    #[error("the server could not do the work ({code:?}): {message}")]
+    /// The server, or a proxy before it, answered with an error. `request_id` is the call's name in
+    /// the server's log.
+    #[error(
+        "the server could not do the work ({code:?}): {message}{}",
+        request_id.as_ref().map(|id| format!(" (request {id})")).unwrap_or_default()
+    )]
     #[non_exhaustive]
-    Server { code: Code, message: String, retry_after: Option<Duration> },
+    Server {
+        code: Code,
+        message: String,
+        retry_after: Option<Duration>,
+        request_id: Option<String>,
+    },
     /// The server's reply broke the interface's rules.
     #[error("the server's reply makes no sense: {0}")]
     Protocol(&'static str),
@@ -39,6 +55,15 @@ pub enum Error {
     #[error("cannot start the local server: {0}")]
     LocalStart(String),
 }
+
+/// A response that is not gRPC's, and so a proxy's.
+#[derive(Debug, thiserror::Error)]
+#[error("a proxy answered with HTTP {0}")]
+pub(crate) struct HttpStatus(pub StatusCode);
+
+/// How tonic words a reply that ends early but in good order, as when a proxy loses its server.
+const TRUNCATIONS: [&str; 3] =
+    ["protocol error: missing grpc-status", "Unexpected EOF decoding", "Missing response message"];
 
 impl Error {
     pub(crate) const NO_REPORT: Self = Self::Protocol("it has no report");
@@ -74,25 +99,66 @@ impl Error {
         )
     }
 
+    /// Whether any other request would meet the same end.
+    pub(crate) fn is_outage(&self) -> bool {
+        self.is_no_server()
+            || matches!(
+                self,
+                Self::Handshake { .. }
+                    | Self::TimedOut { .. }
+                    | Self::Server { code: Code::Unavailable | Code::Unauthenticated, .. }
+            )
+    }
+
     pub(crate) fn no_server(address: &Address, error: &(dyn StdError + 'static)) -> Self {
-        Self::NoServer { address: address.clone(), reason: root_cause(error) }
+        let address = address.clone();
+        match causes(error).find_map(|cause| tls::refusal(cause.downcast_ref()?)) {
+            Some(reason) => Self::Handshake { address, reason },
+            None => Self::NoServer { address, reason: root_cause(error) },
+        }
     }
 
     pub(crate) fn from_status(address: &Address, status: &Status) -> Self {
+        let lost = |reason| Self::Disconnected { address: address.clone(), reason };
         // Only a status that tonic made from a failure on this side has a source.
         let Some(source) = status.source() else {
-            let retry = status.get_details_retry_info();
+            if TRUNCATIONS.iter().any(|start| status.message().starts_with(start)) {
+                return lost("the reply was cut short".to_owned());
+            }
+            let advice = status.get_details_retry_info().map(|retry| retry.retry_delay);
+            // A proxy that speaks gRPC says UNAVAILABLE without any advice.
+            let advice = advice.or((status.code() == Code::Unavailable).then_some(None));
             return Self::Server {
                 code: status.code(),
                 message: status.message().to_owned(),
-                retry_after: retry.map(|retry| retry.retry_delay.unwrap_or_default()),
+                retry_after: advice.map(Option::unwrap_or_default),
+                request_id: request_id(status.metadata()),
             };
         };
-        if causes(source).any(|cause| cause.is::<ConnectError>()) {
+        if is_from_connecting(source) {
             return Self::no_server(address, source);
         }
-        Self::Disconnected { address: address.clone(), reason: root_cause(source) }
+        let Some(HttpStatus(http)) = causes(source).find_map(|cause| cause.downcast_ref()) else {
+            return lost(root_cause(source));
+        };
+        let (code, retry_after) = match http.as_u16() {
+            502 | 504 => return lost(root_cause(source)),
+            503 => (Code::Unavailable, Some(Duration::ZERO)),
+            429 => (Code::ResourceExhausted, Some(Duration::ZERO)),
+            401 => (Code::Unauthenticated, None),
+            403 => (Code::PermissionDenied, None),
+            _ => (Code::Unknown, None),
+        };
+        Self::Server { code, message: root_cause(source), retry_after, request_id: None }
     }
+}
+
+pub(crate) fn request_id(headers: &MetadataMap) -> Option<String> {
+    Some(headers.get("x-request-id")?.to_str().ok()?.to_owned())
+}
+
+pub(crate) fn is_from_connecting(error: &(dyn StdError + 'static)) -> bool {
+    causes(error).any(|cause| cause.is::<ConnectError>())
 }
 
 fn causes<'a>(
@@ -124,6 +190,15 @@ mod tests {
         assert!(full.is_retryable() && !full.is_no_server());
         assert_eq!(full.retry_after(), delay);
         assert!(!classify(Status::resource_exhausted("too large")).is_retryable());
+    }
+
+    #[test]
+    fn a_proxy_that_lost_its_replicas_is_worth_retrying() {
+        for code in [401, 403, 404, 429, 502, 503, 504] {
+            let status = HttpStatus(StatusCode::from_u16(code).unwrap());
+            assert_eq!(classify(Status::from_error(status.into())).is_retryable(), code > 404);
+        }
+        assert!(classify(Status::unavailable("no healthy upstream")).is_retryable());
     }
 
     #[test]

@@ -9,21 +9,26 @@
 //! `..` and `_`.
 #![forbid(unsafe_code)]
 
+mod access;
 mod address;
 mod batch;
 pub mod bundle;
 mod client;
+mod connection;
 mod error;
 mod json;
 mod local;
 mod request;
 mod retry;
+mod route;
+mod tls;
 
 pub use bytes::Bytes;
 pub use tonic::Code;
 pub use wavesmith_proto::v1 as proto;
 
 pub use crate::{
+    access::{Access, Token},
     address::Address,
     batch::Batch,
     client::{Client, Compiled},

@@ -98,22 +98,22 @@ impl Request {
         self.modules().map(|module| module.data.len() as u64).sum()
     }
 
-    pub(crate) fn to_compile(&self, upload: &Upload) -> proto::CompileRequest {
+    pub(crate) fn to_compile(&self, upload: &Upload, timeout_ms: u32) -> proto::CompileRequest {
         proto::CompileRequest {
             module: Some(self.module.to_proto(upload)),
             target: self.target.clone(),
             emit: self.emit.into(),
-            options: Some(self.options.clone()),
+            options: Some(Options { timeout_ms, ..self.options.clone() }),
             libraries: self.libraries.iter().map(|library| library.to_proto(upload)).collect(),
             request_id: self.request_id.clone(),
         }
     }
 
-    pub(crate) fn to_analyze(&self, upload: &Upload) -> proto::AnalyzeRequest {
+    pub(crate) fn to_analyze(&self, upload: &Upload, timeout_ms: u32) -> proto::AnalyzeRequest {
         proto::AnalyzeRequest {
             module: Some(self.module.to_proto(upload)),
             target: self.target.clone(),
-            options: Some(self.options.clone()),
+            options: Some(Options { timeout_ms, ..self.options.clone() }),
             libraries: self.libraries.iter().map(|library| library.to_proto(upload)).collect(),
             request_id: self.request_id.clone(),
             values: self.values,
@@ -144,8 +144,8 @@ impl Upload {
     }
 
     /// What to send after a reply that lists `missing`. A second such reply means that the server
-    /// dropped a module in between, which it could do again, so everything goes.
-    pub(crate) fn next(self, missing: Vec<Bytes>) -> Option<Self> {
+    /// dropped a module or that another replica answered. Either can recur, so everything goes.
+    pub(crate) fn next(&self, missing: Vec<Bytes>) -> Option<Self> {
         match self {
             Self::Nothing => Some(Self::Listed(missing)),
             Self::Listed(_) => Some(Self::Everything),
@@ -186,7 +186,7 @@ mod tests {
     use super::*;
 
     fn uploaded(request: &Request, upload: &Upload) -> Vec<String> {
-        let message = request.to_compile(upload);
+        let message = request.to_compile(upload, 0);
         let modules = message.module.into_iter().chain(message.libraries);
         modules.filter(|m| matches!(m.source, Some(Source::Data(_)))).map(|m| m.name).collect()
     }

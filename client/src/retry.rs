@@ -10,6 +10,8 @@ use crate::{Error, proto::Report};
 pub(crate) const GRACE: Duration = Duration::from_secs(2);
 /// The request itself may be what brings a server or a worker down, so those get few repeats.
 const MAX_CASUALTIES: u32 = 3;
+/// Over TCP, though, one death can break several calls, until a proxy learns of it.
+const MAX_NETWORK_LOSSES: u32 = 7;
 
 /// How a [`Client`](crate::Client) repeats work after a lost connection, a busy server or a killed
 /// worker. Start with [`Retry::default`], then set fields.
@@ -35,7 +37,7 @@ impl Retry {
 
 impl Default for Retry {
     fn default() -> Self {
-        Self::times(8)
+        Self::times(12)
     }
 }
 
@@ -45,13 +47,21 @@ pub(crate) struct Attempts {
     policy: Retry,
     deadline: Option<Instant>,
     retries: u32,
+    /// The retries that do not count against the policy's.
+    forgiven: u32,
     casualties: u32,
+    network_losses: u32,
 }
 
 impl Attempts {
     pub(crate) fn new(policy: Retry, timeout_ms: u32) -> Self {
         let deadline = timeout(timeout_ms).map(|timeout| Instant::now() + timeout);
-        Self { policy, deadline, retries: 0, casualties: 0 }
+        Self { policy, deadline, retries: 0, forgiven: 0, casualties: 0, network_losses: 0 }
+    }
+
+    /// Grants the full number of retries again. The pauses stay as long as they have grown.
+    pub(crate) fn renew(&mut self) {
+        self.forgiven = self.retries;
     }
 
     /// The `timeout_ms` for a retry of a request that has a deadline. Never 0, which is no limit.
@@ -67,16 +77,21 @@ impl Attempts {
     ) -> Option<Duration> {
         let mut asked = Duration::ZERO;
         match result {
+            Err(Error::Disconnected { address, .. }) if !address.is_unix() => {
+                self.network_losses += 1
+            }
             Ok(Some(Report { retryable: true, .. })) | Err(Error::Disconnected { .. }) => {
                 self.casualties += 1;
             }
-            // Only a server that was there a moment ago is likely to be coming back.
-            Err(Error::NoServer { .. }) if self.retries > 0 => {}
+            // A service comes back. A server on a socket is likely to only if it was just there.
+            Err(Error::NoServer { address, .. }) if self.retries > 0 || !address.is_unix() => {}
             Err(error) => asked = error.retry_after()?,
             Ok(_) => return None,
         }
         let Retry { retries, first_pause, max_pause } = self.policy;
-        if self.retries >= retries || self.casualties > MAX_CASUALTIES || asked > max_pause {
+        let is_harmful =
+            self.casualties > MAX_CASUALTIES || self.network_losses > MAX_NETWORK_LOSSES;
+        if self.retries - self.forgiven >= retries || is_harmful || asked > max_pause {
             return None;
         }
         let full = first_pause.saturating_mul(2u32.saturating_pow(self.retries)).min(max_pause);
@@ -103,7 +118,12 @@ mod tests {
 
     fn busy(milliseconds: u64) -> Error {
         let retry_after = Some(Duration::from_millis(milliseconds));
-        Error::Server { code: Code::ResourceExhausted, message: String::new(), retry_after }
+        Error::Server {
+            code: Code::ResourceExhausted,
+            message: String::new(),
+            retry_after,
+            request_id: None,
+        }
     }
 
     fn pauses(attempts: &mut Attempts, error: &Error) -> Vec<u128> {
@@ -113,7 +133,7 @@ mod tests {
     #[test]
     fn pauses_grow_within_bounds_and_respect_the_servers_advice() {
         let pauses = pauses(&mut Attempts::new(Retry::default(), 0), &busy(200));
-        assert_eq!(pauses.len(), 8);
+        assert_eq!(pauses.len(), 12);
         assert!(pauses.iter().all(|pause| (200..=2000).contains(pause)), "{pauses:?}");
         assert!(pauses[0] <= 225 && pauses[7] >= 1000, "{pauses:?}");
     }
@@ -141,6 +161,17 @@ mod tests {
 
         let mut attempts = Attempts::new(Retry::default(), 0);
         attempts.pause_after(Err(&lost)).unwrap();
-        assert_eq!(pauses(&mut attempts, &absent).len(), 7);
+        assert_eq!(pauses(&mut attempts, &absent).len(), 11);
+    }
+
+    #[test]
+    fn a_service_is_given_time_to_replace_a_replica() {
+        let address: crate::Address = "https://farm.example".parse().unwrap();
+        let absent = Error::NoServer { address: address.clone(), reason: String::new() };
+        let lost = Error::Disconnected { address, reason: String::new() };
+        for (error, at_least_ms) in [(absent, 7000), (lost, 2500)] {
+            let pauses = pauses(&mut Attempts::new(Retry::default(), 0), &error);
+            assert!(pauses.iter().sum::<u128>() >= at_least_ms, "{error}: {pauses:?}");
+        }
     }
 }

@@ -33,7 +33,7 @@ use super::{
     remote::Remote,
     say, unsupported,
 };
-use crate::render;
+use crate::{arguments::ServerArguments, render};
 
 /// What ends a job early.
 enum Stop {
@@ -54,7 +54,7 @@ struct DeviceCode {
 }
 
 pub async fn run(
-    server: Option<&str>,
+    server: &ServerArguments,
     compiler: &OsStr,
     flags: &[OsString],
 ) -> Result<ExitCode, Declined> {
@@ -104,7 +104,7 @@ pub async fn run(
 /// A refusal is the inner error. It does not stop the host's job, since a file that has no device
 /// code is refused, and needs none.
 async fn device_side(
-    server: Option<&str>,
+    server: &ServerArguments,
     plan: &Plan,
     clang: u32,
     messages: &mut Vec<u8>,

@@ -21,7 +21,7 @@ use std::{
 
 use clap::Args;
 
-use crate::{output::print_error, render::escape};
+use crate::{arguments::ServerArguments, output::print_error, render::escape};
 
 #[derive(Debug, Args)]
 pub struct Arguments {
@@ -45,7 +45,7 @@ fn unsupported<T>(reason: impl Into<String>) -> Result<T, Declined> {
     Err(Declined::Unsupported(reason.into()))
 }
 
-pub async fn run(server: Option<&str>, arguments: &Arguments) -> ExitCode {
+pub async fn run(server: &ServerArguments, arguments: &Arguments) -> ExitCode {
     let (compiler, flags) = arguments.command.split_first().expect("clap requires a compiler");
     let declined = match build::run(server, compiler, flags).await {
         Ok(status) => return status,

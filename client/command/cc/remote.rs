@@ -6,7 +6,7 @@ use tokio::time::timeout;
 use wavesmith_client::{Client, Compiled, Error, Module, Request};
 
 use super::{Declined, plan::Plan, unsupported};
-use crate::{render, server::Server};
+use crate::{arguments::ServerArguments, render, server::Server};
 
 /// A server that takes longer to say what it can do is taken for down.
 const GREETING_TIME: Duration = Duration::from_secs(10);
@@ -21,10 +21,14 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub async fn connect(address: Option<&str>, plan: &Plan, clang: u32) -> Result<Self, Declined> {
+    pub async fn connect(
+        server: &ServerArguments,
+        plan: &Plan,
+        clang: u32,
+    ) -> Result<Self, Declined> {
         let time = time_limit()?;
         let (client, capabilities) = within(time.min(GREETING_TIME), async {
-            let client = Server::choose(address)?.connect_or_start().await?;
+            let client = Server::choose(server)?.connect_or_start().await?;
             let capabilities = client.capabilities().await?;
             Ok((client, capabilities))
         })

@@ -20,7 +20,7 @@ pub async fn run(server: &Server, arguments: Analyze) -> Result<Outcome, Failure
     request.values = values;
     request.request_id = progress::request_id(&job);
     let client = server.connect_or_start().await?.with_retry(job.retry());
-    let report = progress::watch(&client, &request.request_id, client.analyze(&request)).await?;
+    let report = progress::watch(&client, &request, client.analyze(&request)).await?;
 
     let outcome = report::deliver(&job, &name, &report, json.as_ref())?;
     report::print_target_diagnostics(&job, &name, &report);

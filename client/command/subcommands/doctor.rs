@@ -82,8 +82,9 @@ async fn check_server(server: &Server) -> Result<Outcome, Failure> {
         Server::Local(local) => {
             (format!("see {}", local.log_path().display()), "; then run `wavesmith stop`")
         }
-        Server::Named(_) => (
-            "see that server's log, or unset WAVESMITH_SERVER and --server to use a local one"
+        Server::Named(..) => (
+            "check the address and your credentials, see that server's log, or unset \
+             WAVESMITH_SERVER and --server to use a local one"
                 .to_owned(),
             "; then restart that server",
         ),

@@ -9,7 +9,7 @@ pub async fn run(server: &Server) -> Result<Outcome, Failure> {
     let status = client.status().await?;
     let log = match server {
         Server::Local(local) => Some(local.log_path()),
-        Server::Named(_) => None,
+        Server::Named(..) => None,
     };
     output::print(&render::status(client.address(), log.as_deref(), &status))?;
     Ok(Outcome::Done)

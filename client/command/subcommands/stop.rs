@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use wavesmith_client::{Address, Client, Error};
+use wavesmith_client::Error;
 
 use crate::{
     exit::{Failure, Outcome},
@@ -11,7 +11,7 @@ use crate::{
 pub async fn run(server: &Server) -> Result<Outcome, Failure> {
     let result = match server {
         Server::Local(local) => local.stop().await,
-        Server::Named(address) => stop_named(address).await,
+        Server::Named(..) => stop_named(server).await,
     };
     match result {
         Ok(()) => output::print("stopped the server\n")?,
@@ -22,9 +22,9 @@ pub async fn run(server: &Server) -> Result<Outcome, Failure> {
 }
 
 /// The process may be on another machine, so all there is to wait for is that it stops listening.
-async fn stop_named(address: &Address) -> Result<(), Error> {
-    Client::connect(address).await?.shutdown().await?;
-    while Client::connect(address).await.is_ok() {
+async fn stop_named(server: &Server) -> Result<(), Error> {
+    server.connect().await?.shutdown().await?;
+    while server.connect().await.is_ok() {
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
     Ok(())

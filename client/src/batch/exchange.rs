@@ -3,11 +3,12 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use futures::{FutureExt, Stream, stream};
-use tonic::{Code, Streaming};
+use tonic::{Code, Response, Streaming};
 
-use super::packing::Part;
+use super::{activity::OpenCall, packing::Part};
 use crate::{
     Client, Error,
+    error::request_id,
     proto::{CompileBatchResponse, CompileResponse, JobError, compile_batch_response::Outcome},
 };
 
@@ -15,16 +16,22 @@ use crate::{
 pub(super) type Answer = (usize, Result<CompileResponse, Error>);
 
 /// Gives exactly one answer for each of the part's jobs, whatever the server does.
-pub(super) fn exchange(client: Client, part: Part) -> impl Stream<Item = Answer> + Send {
+pub(super) fn exchange(
+    client: Client,
+    part: Part,
+    call: OpenCall,
+) -> impl Stream<Item = Answer> + Send {
     let open = async move {
         let jobs = part.message.jobs.iter();
         let timeouts: Vec<_> =
             jobs.map(|job| job.options.as_ref().map_or(0, |options| options.timeout_ms)).collect();
-        let call =
+        let send =
             client.call(&part.message, |mut stub, m| async move { stub.compile_batch(m).await });
-        let replies = client.within(timeouts[0], call).await;
+        let response = client.within(timeouts[0], send).await;
+        let request_id = response.as_ref().ok().and_then(|it| request_id(it.metadata()));
+        let replies = response.map(Response::into_inner);
         let unanswered = (0..).zip(part.indices).collect();
-        let exchange = Exchange { client, replies, unanswered, timeouts };
+        let exchange = Exchange { client, replies, unanswered, timeouts, request_id, _call: call };
         stream::unfold(exchange, async |mut exchange| Some((exchange.next().await?, exchange)))
     };
     open.flatten_stream()
@@ -38,6 +45,8 @@ struct Exchange {
     unanswered: BTreeMap<u32, usize>,
     /// Each job's `timeout_ms`, by its position.
     timeouts: Vec<u32>,
+    request_id: Option<String>,
+    _call: OpenCall,
 }
 
 impl Exchange {
@@ -55,7 +64,9 @@ impl Exchange {
             };
             let error = match self.client.within(self.timeouts[oldest as usize], reply).await {
                 Ok(Some(reply)) => match self.unanswered.remove(&reply.job) {
-                    Some(index) => return Some((index, result(reply.outcome))),
+                    Some(index) => {
+                        return Some((index, result(reply.outcome, self.request_id.as_deref())));
+                    }
                     None => Error::Protocol("it answers a job twice, or one that was not sent"),
                 },
                 Ok(None) => Error::Protocol("it ends before every job is answered"),
@@ -67,13 +78,14 @@ impl Exchange {
     }
 }
 
-fn result(outcome: Option<Outcome>) -> Result<CompileResponse, Error> {
+fn result(outcome: Option<Outcome>, request_id: Option<&str>) -> Result<CompileResponse, Error> {
     match outcome.ok_or(Error::Protocol("it gives a job no outcome"))? {
         Outcome::Response(response) => Ok(response),
         Outcome::Error(JobError { code, message, retry_after_ms }) => Err(Error::Server {
             code: Code::from_i32(code),
             message,
             retry_after: retry_after_ms.map(|delay| Duration::from_millis(delay.into())),
+            request_id: request_id.map(str::to_owned),
         }),
     }
 }
@@ -85,9 +97,9 @@ mod tests {
     #[test]
     fn a_jobs_error_keeps_its_code_and_its_advice() {
         let full = JobError { code: 8, message: "full".to_owned(), retry_after_ms: Some(40) };
-        let error = result(Some(Outcome::Error(full))).unwrap_err();
+        let error = result(Some(Outcome::Error(full)), None).unwrap_err();
         assert!(matches!(error, Error::Server { code: Code::ResourceExhausted, .. }));
         assert_eq!(error.retry_after(), Some(Duration::from_millis(40)));
-        assert!(matches!(result(None), Err(Error::Protocol(_))));
+        assert!(matches!(result(None, None), Err(Error::Protocol(_))));
     }
 }

@@ -28,7 +28,7 @@ use self::{
     folder::{Folder, LIFE_LOCK, LOG, SOCKET, STAMP, START_LOCK, failure},
     program::Program,
 };
-use crate::{Address, Client, Error};
+use crate::{Address, Client, Error, access::TOKEN_VARIABLE};
 
 const DEFAULT_IDLE_EXIT_SECONDS: u64 = 600;
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
@@ -190,6 +190,8 @@ impl LocalServer {
         Command::new(&program.path)
             .args(["--listen", &address.to_string()])
             .args(["--idle-exit", &self.idle_exit_seconds.to_string()])
+            // The server outlives this client, and has no use for its secret.
+            .env_remove(TOKEN_VARIABLE)
             .current_dir("/")
             // Out of reach of the Ctrl-C that is meant for this client.
             .process_group(0)

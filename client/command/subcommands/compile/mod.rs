@@ -29,7 +29,7 @@ pub async fn run(server: &Server, arguments: Compile) -> Result<Outcome, Failure
     request.emit = emit.to_proto();
     request.request_id = progress::request_id(job);
     let client = server.connect_or_start().await?.with_retry(job.retry());
-    let compiled = progress::watch(&client, &request.request_id, client.compile(&request)).await?;
+    let compiled = progress::watch(&client, &request, client.compile(&request)).await?;
 
     if report::deliver(job, &name, &compiled.report, json)? == Outcome::Refused {
         return Ok(Outcome::Refused);

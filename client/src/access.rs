@@ -1,0 +1,118 @@
+//! What a client shows to a shared server, and whom it trusts.
+
+use std::{
+    env, fmt, fs,
+    path::{Path, PathBuf},
+};
+
+use crate::Error;
+
+/// Credentials for [`Client::connect_with`](crate::Client::connect_with). Start with
+/// [`Access::default`] or [`Access::from_env`], then set fields. Files are read on connecting, and
+/// those for TLS only if the address is `https://`.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Access {
+    /// The bearer token. It wins over `token_file`.
+    pub token: Option<Token>,
+    /// A file whose first line is the token.
+    pub token_file: Option<PathBuf>,
+    /// The tenant's name, for routing alone. Without it, a digest of the token stands in.
+    pub tenant: Option<String>,
+    /// The certificate authorities to trust, as PEM, in place of the system's.
+    pub tls_ca: Option<PathBuf>,
+    /// The certificate for mutual TLS, as PEM.
+    pub client_cert: Option<PathBuf>,
+    /// Its private key, unless that is in the same file.
+    pub client_key: Option<PathBuf>,
+}
+
+/// A secret, which `Debug` does not show.
+#[derive(Clone)]
+pub struct Token(String);
+
+impl<T: Into<String>> From<T> for Token {
+    fn from(text: T) -> Self {
+        Self(text.into())
+    }
+}
+
+impl fmt::Debug for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Token(..)")
+    }
+}
+
+pub(crate) const TOKEN_VARIABLE: &str = "WAVESMITH_TOKEN";
+
+impl Access {
+    /// Takes each field from `WAVESMITH_` and its name in capitals. An empty variable is unset.
+    pub fn from_env() -> Self {
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+        let text = |name| variable(name).map(|value| value.to_string_lossy().into_owned());
+        let path = |name| variable(name).map(PathBuf::from);
+        Self {
+            token: text(TOKEN_VARIABLE).map(Token),
+            token_file: path("WAVESMITH_TOKEN_FILE"),
+            tenant: text("WAVESMITH_TENANT"),
+            tls_ca: path("WAVESMITH_TLS_CA"),
+            client_cert: path("WAVESMITH_CLIENT_CERT"),
+            client_key: path("WAVESMITH_CLIENT_KEY"),
+        }
+    }
+
+    pub(crate) fn read_token(&self) -> Result<Option<String>, Error> {
+        let (text, subject) = match (&self.token, &self.token_file) {
+            (Some(Token(text)), _) => (text.clone(), "the token".to_owned()),
+            (None, Some(path)) => {
+                let bytes = read("the token file", path)?;
+                (String::from_utf8_lossy(&bytes).into_owned(), format!("the token in {path:?}"))
+            }
+            (None, None) => return Ok(None),
+        };
+        let fault = match text.trim().lines().next().map(str::trim) {
+            None => "is empty",
+            Some(token) if token.bytes().all(|byte| byte.is_ascii_graphic()) => {
+                return Ok(Some(token.to_owned()));
+            }
+            Some(_) => "may hold only visible ASCII characters, and no spaces",
+        };
+        Err(Error::InvalidAccess(format!("{subject} {fault}")))
+    }
+}
+
+/// A text file's bytes, without any byte order mark.
+pub(crate) fn read(subject: &str, path: &Path) -> Result<Vec<u8>, Error> {
+    let bytes = fs::read(path).map_err(|error| {
+        Error::InvalidAccess(format!("cannot read {subject} {path:?}: {error}"))
+    })?;
+    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn from_file(contents: &str) -> Result<Option<String>, Error> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, contents).unwrap();
+        Access { token_file: Some(file.path().into()), ..Access::default() }.read_token()
+    }
+
+    #[test]
+    fn a_token_file_may_come_from_any_editor() {
+        for contents in ["secret", "secret\n", "\u{feff}secret\r\n", "\n secret \r\nolder\r\n"] {
+            assert_eq!(from_file(contents).unwrap().as_deref(), Some("secret"), "{contents:?}");
+        }
+    }
+
+    #[test]
+    fn a_token_is_never_shown() {
+        for contents in ["\r\n", "a secret", "secrét", "secret\0"] {
+            let error = from_file(contents).unwrap_err();
+            assert!(!format!("{error} {error:?}").contains("secr"), "{error}");
+        }
+        let access = Access { token: Some("secret".into()), ..Access::default() };
+        assert!(!format!("{access:?}").contains("secret"));
+    }
+}
