@@ -1,49 +1,47 @@
-//! Replicas that share a cache in Redis, S3 or a folder, whatever state the store is in.
+//! Replicas that share a cache in Redis, Valkey, S3 or a folder, whatever state the store is in.
 
 use std::{
     fs,
     io::{Read, Write},
-    net::{TcpListener, TcpStream},
-    process::{Child, Command, Stdio},
+    net::{IpAddr, Ipv4Addr, TcpListener, TcpStream},
+    path::Path,
+    process::Command,
 };
 
 use tempfile::{TempDir, tempdir};
 use wavesmith_client::{Compiled, Request};
 
-use crate::support::*;
+use crate::support::{
+    services::{Service, reserved_address},
+    *,
+};
 
 const SECRET: &str = "hunter2-secret";
 const GAVE_UP: &str = "going on without the shared cache";
 
-/// A store's server, which is killed on drop.
-struct Store {
-    child: Child,
+/// The files of a self-signed certificate for one host.
+struct Certificate {
+    chain: String,
+    key: String,
     _folder: TempDir,
 }
 
-impl Store {
-    fn start(command: &mut Command, folder: TempDir, mut is_ready: impl FnMut() -> bool) -> Self {
-        command.current_dir(&folder).stdin(Stdio::null()).stdout(Stdio::null());
-        let log = folder.path().join("log");
-        let child = command.stderr(fs::File::create(&log).unwrap()).spawn();
-        let mut store = Self { child: child.expect("scripts/test installs it"), _folder: folder };
-        wait_until("the store is ready", || {
-            let exit = store.child.try_wait().unwrap();
-            assert!(exit.is_none(), "it did not start: {}", fs::read_to_string(&log).unwrap());
-            is_ready()
-        });
-        store
+impl Certificate {
+    fn new(host: IpAddr) -> Self {
+        let made = rcgen::generate_simple_self_signed([host.to_string()]).unwrap();
+        let folder = tempdir().unwrap();
+        let write = |name, pem| {
+            fs::write(folder.path().join(name), pem).unwrap();
+            folder.path().join(name).display().to_string()
+        };
+        let chain = write("chain.pem", made.cert.pem());
+        Self { chain, key: write("key.pem", made.signing_key.serialize_pem()), _folder: folder }
     }
 
-    fn process(&self) -> Process {
-        Process(self.child.id())
-    }
-}
-
-impl Drop for Store {
-    fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
+    /// A replica whose only root is this certificate.
+    fn replica(&self, url: &str) -> Server {
+        let flags = ["--shared-cache", url, "--workers", "1"];
+        Server::with_variables(flags, &[("SSL_CERT_FILE", self.chain.as_ref())])
     }
 }
 
@@ -52,19 +50,15 @@ fn free_ports<const N: usize>() -> [u16; N] {
     listeners.map(|listener| listener.local_addr().unwrap().port())
 }
 
-fn redis(port: u16) -> (Store, String) {
-    let mut command = Command::new("redis-server");
-    command.args(["--bind", "127.0.0.1", "--port", &port.to_string()]);
-    command.args(["--save", "", "--requirepass", SECRET]);
-    let is_ready = || TcpStream::connect(("127.0.0.1", port)).is_ok();
-    let store = Store::start(&mut command, tempdir().unwrap(), is_ready);
-    (store, format!("redis://:{SECRET}@127.0.0.1:{port}"))
+fn redis(program: impl AsRef<Path>, flags: &[&str]) -> (Service, String) {
+    let (address, flags) = (reserved_address(), [&["--requirepass", SECRET], flags].concat());
+    let store = Service::redis(program.as_ref(), address, &flags).unwrap();
+    (store, format!("redis://:{SECRET}@{address}"))
 }
 
-fn redis_cli(port: u16, arguments: &[&str]) -> String {
-    let mut command = Command::new("redis-cli");
-    command.env("REDISCLI_AUTH", SECRET).args(["-h", "127.0.0.1", "-p", &port.to_string()]);
-    command.args(arguments).run().exited(0).text()
+fn redis_command<T: redis::FromRedisValue>(url: &str, words: &[&str]) -> T {
+    let mut client = redis::Client::open(url).unwrap();
+    redis::cmd(words[0]).arg(&words[1..]).query(&mut client).unwrap()
 }
 
 /// Writes a file through SeaweedFS's filer, which holds the buckets.
@@ -78,8 +72,8 @@ fn put_in_bucket(filer: u16, path: &str) -> bool {
     reply.starts_with("HTTP/1.0 201")
 }
 
-/// Also gives the filer's port.
-fn seaweedfs() -> (Store, String, u16) {
+/// Gives the URLs for HTTP and HTTPS, and the filer's port.
+fn seaweedfs(certificate: &Certificate) -> (Service, [String; 2], u16) {
     let folder = tempdir().unwrap();
     let identities = serde_json::json!({"identities": [{
         "name": "tests",
@@ -96,15 +90,19 @@ fn seaweedfs() -> (Store, String, u16) {
     command.args(["-master.electionTimeout=1s", "-volume.minFreeSpace=0"]);
     command.args(["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"]);
     command.args(["-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"]);
-    let ports: [u16; 8] = free_ports();
+    let [https, ports @ ..] = free_ports::<9>();
+    command.args(["-s3.cert.file", &certificate.chain, "-s3.key.file", &certificate.key]);
+    command.arg(format!("-s3.port.https={https}"));
     for (part, ports) in ["s3", "filer", "master", "volume"].into_iter().zip(ports.chunks(2)) {
         command.arg(format!("-{part}.port={}", ports[0]));
         command.arg(format!("-{part}.port.grpc={}", ports[1]));
     }
     let (s3, filer) = (ports[0], ports[2]);
     let is_ready = || TcpStream::connect(("127.0.0.1", s3)).is_ok() && put_in_bucket(filer, "made");
-    let url = format!("s3://tests:{SECRET}@cache/farm?endpoint=http://127.0.0.1:{s3}&region=local");
-    (Store::start(&mut command, folder, is_ready), url, filer)
+    let urls = [("http", s3), ("https", https)].map(|(scheme, port)| {
+        format!("s3://tests:{SECRET}@cache/farm?endpoint={scheme}://127.0.0.1:{port}&region=local")
+    });
+    (Service::start(&mut command, folder, is_ready).unwrap(), urls, filer)
 }
 
 fn replica(url: &str) -> Server {
@@ -165,10 +163,31 @@ fn check_outage(url: &str, number: u32, begin_outage: impl FnOnce()) {
     }
 }
 
-fn check_pause_and_stop(url: &str, store: &Store) {
-    check_outage(url, 10, || store.process().pause());
-    store.process().resume();
-    check_outage(url, 20, || store.process().kill());
+fn check_tls(url: &str, certificate: &Certificate, host: IpAddr) {
+    let cold = certificate.replica(url).compile(&version(30)).accepted();
+    let hit = certificate.replica(url).compile(&version(30));
+    assert!(!cold.is_cached() && hit.is_cached() && hit.output == cold.output);
+
+    let other_root = Certificate::new(host);
+    let distrustful = other_root.replica(url);
+    assert_eq!(units_compiled(&distrustful.compile(&version(30)).accepted()), 3);
+    let log = distrustful.log();
+    assert!(log.contains(GAVE_UP) && log.contains("invalid peer certificate"));
+    assert!(!log.contains(SECRET));
+}
+
+fn check_redis(program: impl AsRef<Path>) {
+    let (store, url) = redis(program, &[]);
+    check_sharing_and_corruption(&url, |path| {
+        redis_command(&url, &["APPEND", &format!("wavesmith/{path}"), "junk"])
+    });
+    check_pause_and_stop(&url, &store);
+}
+
+fn check_pause_and_stop(url: &str, store: &Service) {
+    check_outage(url, 10, || Process(store.id()).pause());
+    Process(store.id()).resume();
+    check_outage(url, 20, || Process(store.id()).kill());
 }
 
 #[test]
@@ -189,17 +208,42 @@ fn replicas_share_a_folder() {
 
 #[test]
 fn replicas_share_redis() {
-    let [port] = free_ports();
-    let (store, url) = redis(port);
-    check_sharing_and_corruption(&url, |path| {
-        redis_cli(port, &["APPEND", &format!("wavesmith/{path}"), "junk"]);
-    });
-    check_pause_and_stop(&url, &store);
+    check_redis("redis-server");
+}
+
+#[test]
+fn replicas_share_valkey_needs_conda() {
+    check_redis(conda_tool("valkey/bin/valkey-server"));
+}
+
+#[test]
+fn replicas_share_valkey_over_tls_needs_conda() {
+    let address = reserved_address();
+    let (certificate, port) = (Certificate::new(address.ip()), address.port().to_string());
+    let flags = [
+        ["--tls-port", &port],
+        ["--tls-cert-file", &certificate.chain],
+        ["--tls-key-file", &certificate.key],
+        ["--tls-auth-clients", "no"],
+    ];
+    let _store = redis(conda_tool("valkey/bin/valkey-server"), flags.as_flattened());
+    wait_until("Valkey listens for TLS", || services::is_listening(address));
+    check_tls(&format!("rediss://:{SECRET}@{address}/2"), &certificate, address.ip());
+}
+
+#[test]
+fn a_wrong_password_is_named_at_the_start() {
+    let (_store, url) = redis("redis-server", &[]);
+    let server = replica(&url.replace(SECRET, "not-the-password"));
+    let log = server.log();
+    assert!(log.contains("invalid username-password pair") && !log.contains("not-the-password"));
+    server.compile(&version(3)).accepted();
 }
 
 #[test]
 fn replicas_share_a_bucket_needs_conda() {
-    let (store, url, filer) = seaweedfs();
+    let certificate = Certificate::new(Ipv4Addr::LOCALHOST.into());
+    let (store, [url, https], filer) = seaweedfs(&certificate);
     // SeaweedFS holds S3 writes back for its first quarter of a minute.
     let (writer, reader, mut number) = (replica(&url), replica(&url), 0);
     wait_until("the bucket takes writes", || {
@@ -211,32 +255,31 @@ fn replicas_share_a_bucket_needs_conda() {
     check_sharing_and_corruption(&url, |path| {
         assert!(put_in_bucket(filer, &format!("farm/{path}")));
     });
+    check_tls(&https, &certificate, Ipv4Addr::LOCALHOST.into());
     check_pause_and_stop(&url, &store);
 }
 
 #[test]
 fn each_key_is_asked_for_once() {
-    let [port] = free_ports();
-    let (_store, url) = redis(port);
+    let (_store, url) = redis("redis-server", &[]);
     // Large enough for the client to try its digest first.
     let padded = format!("{}; {}", storing_module(1), "x".repeat(1 << 20));
     let server = replica(&url);
     for _ in 0..2 {
         server.compile(&request(&padded, "gfx942")).accepted();
     }
-    let counts = redis_cli(port, &["INFO", "commandstats"]);
+    let counts: String = redis_command(&url, &["INFO", "commandstats"]);
     assert!(counts.contains("_get:calls=2,") && counts.contains("_set:calls=2,"), "{counts}");
 }
 
 #[test]
 fn a_store_that_comes_back_is_used_again() {
-    let [port] = free_ports();
-    let (store, url) = redis(port);
+    let (store, url) = redis("redis-server", &[]);
     let server = replica(&url);
-    store.process().pause();
+    Process(store.id()).pause();
     server.compile(&version(3)).accepted();
     assert!(server.log().contains(GAVE_UP));
-    store.process().resume();
+    Process(store.id()).resume();
     let mut number = 3;
     wait_until("the store is tried again", || {
         number += 1;
@@ -258,8 +301,8 @@ fn a_malformed_url_is_an_error_that_keeps_its_secret() {
         (output.status.success(), text)
     };
     for (url, complaint) in [
-        ("SECRET", "expected a redis://, s3:// or file:// URL"),
-        ("ftp://me:SECRET@127.0.0.1", "expected a redis://, s3:// or file:// URL"),
+        ("SECRET", "expected a redis://, rediss://, s3:// or file:// URL"),
+        ("ftp://me:SECRET@127.0.0.1", "expected a redis://, rediss://, s3:// or file:// URL"),
         ("redis://:SECRET@127.0.0.1:port", "invalid port"),
         ("redis://:SECRET@127.0.0.1/first", "[/DATABASE]"),
         ("s3://cache?endpoint=http://127.0.0.1:1", "S3 needs keys"),

@@ -1,4 +1,4 @@
-//! The tier that replicas share: Redis, an S3 bucket or a folder.
+//! The tier that replicas share: Redis or Valkey, an S3 bucket or a folder.
 //!
 //! The store may be slow, gone or corrupt, so every wait for it has a limit. After a failure it
 //! rests: look-ups miss and writes are dropped. Then one look-up tries it, and if that is
@@ -85,7 +85,12 @@ impl SharedStore {
             writers: Semaphore::new(WRITES_AT_ONCE),
             recent_misses: quick_cache::sync::Cache::new(1024),
         });
-        if let Ok(Err(error)) = timeout(READ_TIME, store.operator()).await {
+        let check = async {
+            store.operator().await?;
+            // Its text already holds its cause.
+            store.location.try_connection().await.map_err(|error| anyhow!("{error}"))
+        };
+        if let Ok(Err(error)) = timeout(READ_TIME, check).await {
             store.record(Err(error));
         }
         Ok(store)

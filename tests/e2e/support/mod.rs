@@ -13,6 +13,7 @@ mod modules;
 mod process;
 mod replies;
 mod server;
+pub mod services;
 mod tools;
 
 use std::{

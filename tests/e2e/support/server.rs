@@ -27,6 +27,7 @@ pub struct Server {
     pub client: Client,
     daemon: Daemon,
     arguments: Vec<OsString>,
+    variables: Vec<(OsString, OsString)>,
     folder: TempDir,
 }
 
@@ -37,10 +38,19 @@ impl Server {
 
     /// Starts it with these flags, and any of the usual ones that they do not replace.
     pub fn with(arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        Self::with_variables(arguments, &[])
+    }
+
+    pub fn with_variables(
+        arguments: impl IntoIterator<Item: AsRef<OsStr>>,
+        variables: &[(&str, &OsStr)],
+    ) -> Self {
+        let variables: Vec<_> =
+            variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
         let folder = tempfile::tempdir().unwrap();
         let arguments: Vec<_> = arguments.into_iter().map(|each| each.as_ref().into()).collect();
-        let (daemon, client) = launch(folder.path(), &arguments);
-        Self { client, daemon, arguments, folder }
+        let (daemon, client) = launch(folder.path(), &arguments, &variables);
+        Self { client, daemon, arguments, variables, folder }
     }
 
     /// One server for all the tests that hold it at a time. Its caches and counters are anyone's.
@@ -58,7 +68,7 @@ impl Server {
     /// Ends the server with a signal, and starts another with the same folder and flags.
     pub fn restart(&mut self, signal: Signal) {
         self.stop(signal);
-        (self.daemon, self.client) = launch(self.folder.path(), &self.arguments);
+        (self.daemon, self.client) = launch(self.folder.path(), &self.arguments, &self.variables);
     }
 
     /// Ends the server with a signal, and says whether it exited with success.
@@ -214,11 +224,15 @@ impl Drop for Daemon {
     }
 }
 
-fn launch(folder: &Path, arguments: &[OsString]) -> (Daemon, Client) {
+fn launch(
+    folder: &Path,
+    arguments: &[OsString],
+    variables: &[(OsString, OsString)],
+) -> (Daemon, Client) {
     let mut command = own_program(env!("CARGO_BIN_EXE_wavesmithd"));
     // A flag outranks its variable.
     command.env("WAVESMITH_LISTEN", "127.0.0.1:0").env("WAVESMITH_WORKERS", "2");
-    command.env("WAVESMITH_CACHE_DIR", folder.join(CACHE));
+    command.env("WAVESMITH_CACHE_DIR", folder.join(CACHE)).envs(variables.iter().cloned());
     command.args(arguments).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::null());
     let log = File::create(folder.join(LOG)).unwrap();
     let mut daemon = Daemon(command.stderr(log).spawn().unwrap());

@@ -5,8 +5,10 @@ use std::{convert::Infallible, fmt, path::PathBuf, str::FromStr};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use opendal::{Operator, layers::HttpClientLayer, raw::HttpClient, services};
 use percent_encoding::percent_decode_str;
+use redis::{AsyncConnectionConfig, IntoConnectionInfo, RedisConnectionInfo, RedisResult};
 use url::Url;
 
+const SCHEMES: &str = "expected a redis://, rediss://, s3:// or file:// URL";
 const REDIS_CONNECTIONS: usize = 32;
 
 /// The flag as typed. It is checked later, because clap quotes a value that it rejects.
@@ -44,17 +46,17 @@ pub(super) struct Keys {
 
 impl Location {
     pub fn parse(url: &SharedUrl) -> Result<Self> {
-        let url = Url::parse(&url.0).context("expected a redis://, s3:// or file:// URL")?;
+        let url = Url::parse(&url.0).context(SCHEMES)?;
         ensure!(url.fragment().is_none(), "a # in the URL must be written as %23");
         match url.scheme() {
-            "redis" => redis(&url),
+            "redis" | "rediss" => redis(&url),
             "s3" => s3(&url),
             "file" => {
                 ensure!(url.query().is_none(), "a file:// URL takes no parameters");
                 let path = url.to_file_path();
                 path.map(Self::Folder).map_err(|()| anyhow!("expected file:///ABSOLUTE/PATH"))
             }
-            _ => bail!("expected a redis://, s3:// or file:// URL"),
+            _ => bail!(SCHEMES),
         }
     }
 
@@ -93,6 +95,27 @@ impl Location {
         })
     }
 
+    /// Connects once. OpenDAL's Redis client retries in silence for longer than a look-up waits,
+    /// so a wrong password or an unknown certificate would be logged as no answer.
+    pub async fn try_connection(&self) -> RedisResult<()> {
+        let Self::Redis { endpoint, database, user, password } = self else { return Ok(()) };
+        let mut login = RedisConnectionInfo::default().set_db((*database).into());
+        if !user.is_empty() {
+            login = login.set_username(user);
+        }
+        if !password.is_empty() {
+            login = login.set_password(password);
+        }
+        let client = redis::Client::open(
+            endpoint.as_str().into_connection_info()?.set_redis_settings(login),
+        )?;
+        // Without limits of its own, so that a slow start is the caller's to judge.
+        let patient =
+            AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
+        let mut connection = client.get_multiplexed_async_connection_with_config(&patient).await?;
+        redis::cmd("PING").exec_async(&mut connection).await
+    }
+
     /// A store's error may repeat what it was sent.
     pub fn without_secrets(&self, text: String) -> String {
         let secrets = match self {
@@ -106,7 +129,7 @@ impl Location {
 }
 
 fn redis(url: &Url) -> Result<Location> {
-    const FORM: &str = "expected redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]";
+    const FORM: &str = "expected redis[s]://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]";
     ensure!(url.query().is_none(), FORM);
     let host = url.host_str().context(FORM)?;
     let database = match url.path().trim_start_matches('/') {
@@ -115,7 +138,7 @@ fn redis(url: &Url) -> Result<Location> {
     };
     let (user, password) = (decode(url.username())?, decode(url.password().unwrap_or_default())?);
     ensure!(user.is_empty() || !password.is_empty(), FORM);
-    let endpoint = format!("tcp://{host}:{}", url.port().unwrap_or(6379));
+    let endpoint = format!("{}://{host}:{}", url.scheme(), url.port().unwrap_or(6379));
     Ok(Location::Redis { endpoint, database, user, password })
 }
 
