@@ -41,7 +41,7 @@ class Server:
             "--listen",
             self.unix_url,
             "--listen",
-            self.url.removeprefix("http://"),
+            self.url.partition("://")[2],
         ]
         with log.open("w") as output:
             self.process = subprocess.Popen(
@@ -49,7 +49,7 @@ class Server:
             )
         deadline = time.monotonic() + 60
         while not (
-            found := re.search(r"listening on (http://[\d.:]+)\D", log.read_text())
+            found := re.search(r"listening on (https?://[\d.:]+)\D", log.read_text())
         ):
             assert self.process.poll() is None and time.monotonic() < deadline, (
                 log.read_text()

@@ -196,7 +196,7 @@ def test_a_failed_start_says_why(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "unix:", "localhost", "https://a:1", "http://a:99999"]
+    "text", ["", "unix:", "localhost", "ftp://a:1", "http://a:99999"]
 )
 def test_bad_addresses(text):
     with pytest.raises(ValueError, match="not a server's address"):

@@ -6,9 +6,11 @@ with wavesmith.Client() as client:
 
 from typing import TYPE_CHECKING
 
+from ._access import Access
 from ._client import Client
 from ._errors import (
     DeadlineExceeded,
+    HandshakeFailed,
     Refused,
     ServerError,
     ServerUnavailable,
@@ -59,6 +61,7 @@ else:
 
 
 __all__ = [
+    "Access",
     "AsyncClient",
     "BatchResult",
     "Capabilities",
@@ -72,6 +75,7 @@ __all__ = [
     "Fact",
     "Function",
     "Gpu",
+    "HandshakeFailed",
     "Job",
     "Kernel",
     "KernelGroup",

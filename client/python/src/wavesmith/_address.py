@@ -10,32 +10,37 @@ from ._errors import ServerUnavailable
 from ._waiting import Waiter
 
 _TCP = re.compile(
-    r"(?:http://)?(?P<host>[\w.-]+|\[[0-9A-Fa-f:.]+\]):(?P<port>\d{1,5})/?", re.ASCII
+    r"(?:(?P<scheme>https?)://)?(?P<host>[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::(?P<port>\d{1,5}))?/?",
+    re.ASCII,
 )
-_CONNECT_SECONDS = 10
+CONNECT_SECONDS = 10
 # A compile can be silent for minutes, so only probes tell a busy host from a vanished one.
 _PROBES = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
 
 
 class Address:
-    """`http://HOST:PORT` or `unix:PATH`. A bare `HOST:PORT` is taken as the former."""
+    """`http://HOST:PORT`, `https://HOST[:PORT]` or `unix:PATH`. A bare `HOST:PORT` is the first."""
 
     def __init__(self, text: str) -> None:
         self._text = text
         self._path = ""
+        self.scheme = "http"
         self.authority = "localhost"
         if text.startswith("unix:"):
             self._path = text.removeprefix("unix:").removeprefix("//")
             if self._path and "\0" not in self._path:
                 return
-        elif (parts := _TCP.fullmatch(text)) and int(parts["port"]) < 1 << 16:
+        elif parts := _TCP.fullmatch(text):
+            self.scheme = parts["scheme"] or "http"
             # As bytes, the name needs no IDNA codec, whose first use is an import.
-            self._host = parts["host"].strip("[]").encode()
-            self._port = int(parts["port"])
+            self.host = parts["host"].strip("[]").encode()
+            self._port = int(parts["port"] or 443)
             self.authority = f"{parts['host']}:{self._port}"
-            return
+            if self._port < 1 << 16 and (parts["port"] or self.scheme == "https"):
+                return
         raise ValueError(
-            f"{text!r} is not a server's address: expected http://HOST:PORT or unix:PATH"
+            f"{text!r} is not a server's address: expected http://HOST:PORT, "
+            "https://HOST[:PORT] or unix:PATH"
         )
 
     def __str__(self) -> str:
@@ -66,7 +71,7 @@ class Address:
 
         def look_up(flags: int = 0) -> list[tuple[int, Any]]:
             found = socket.getaddrinfo(
-                self._host, self._port, 0, socket.SOCK_STREAM, 0, flags
+                self.host, self._port, 0, socket.SOCK_STREAM, 0, flags
             )
             return [(entry[0], entry[4]) for entry in found]
 
@@ -87,7 +92,7 @@ async def _connect(waiter: Waiter, family: int, place: Any) -> socket.socket:
                 sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
         code = sock.connect_ex(place)
         if code == errno.EINPROGRESS:
-            if await waiter.ready(sock, write=True, limit=_CONNECT_SECONDS):
+            if await waiter.ready(sock, write=True, limit=CONNECT_SECONDS):
                 code = sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
             else:
                 waiter.remaining()

@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Seque
 from typing import Any, TypeVar
 
 from . import _batch, _calls
+from ._access import Access
 from ._endpoint import Endpoint
 from ._replies import Capabilities, Compiled, Legality, Report, Status
 from ._requests import BatchResult, Emit, Job, Options, Source
@@ -21,8 +22,10 @@ _CALLS_AT_ONCE = 128
 class AsyncClient:
     """`Client` for asyncio, with the same methods. Cancelling a task cancels the server's work."""
 
-    def __init__(self, server: str | None = None) -> None:
-        self._endpoint = Endpoint(server)
+    def __init__(
+        self, server: str | None = None, *, access: Access | None = None
+    ) -> None:
+        self._endpoint = Endpoint(server, access)
         self._turns: dict[asyncio.AbstractEventLoop, asyncio.Semaphore] = {}
 
     async def compile(

@@ -23,22 +23,22 @@ class Session:
         if endpoint.closed:
             raise ValueError("the client is closed")
         self.waiter = waiter
-        self._endpoint = endpoint
+        self.endpoint = endpoint
         self._connection: Connection | None = None
 
-    async def send(self, method: str, request: Any) -> Connection:
+    async def connect(self) -> Connection:
+        """A connection that takes new requests. One that no longer does is closed."""
         if self._connection is None or self._connection.is_draining:
             self.disconnect()
-            self._connection = await self._endpoint.connect(self.waiter)
-        await self._connection.send(method, request.SerializeToString())
+            self._connection = await self.endpoint.connect(self.waiter)
         return self._connection
 
-    async def ask(self, method: str, **fields: object) -> Any:
-        connection = await self.send(
-            method, _wire.message(f"{method}Request", **fields)
-        )
-        reply = await connection.receive()
-        if reply is None or await connection.receive() is not None:
+    async def ask(self, method: str, route: str = "", **fields: object) -> Any:
+        request = _wire.message(f"{method}Request", **fields).SerializeToString()
+        connection = await self.connect()
+        stream = await connection.send(method, request, route)
+        reply = await connection.receive(stream)
+        if reply is None or await connection.receive(stream) is not None:
             raise ServerError("it did not send exactly one reply")
         return _wire.parse(f"{method}Response", reply)
 
@@ -136,14 +136,15 @@ async def _offer(
 ) -> Any:
     """Sends digests, and then the modules that the server lacks."""
     upload.check_size()
-    upload.reset()
     options = _wire.options_to_proto(job.options)
+    route = session.endpoint.tenant.route(upload.modules[0], job.target)
     while True:
         module, *libraries = (
             module_to_proto(x, upload.includes(x)) for x in upload.modules
         )
         reply = await session.ask(
             method,
+            route,
             module=module,
             target=job.target,
             options=options,

@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator, Generator, Iterable, Sequence
 
 from . import _batch, _calls
+from ._access import Access
 from ._endpoint import Endpoint
 from ._replies import Capabilities, Compiled, Legality, Report, Status
 from ._requests import BatchResult, Emit, Job, Options, Source
@@ -10,17 +11,19 @@ from ._waiting import BlockingWaiter, run_blocking
 
 
 class Client:
-    """Calls the server at `http://HOST:PORT` or `unix:PATH`.
+    """Calls the server at `http://HOST:PORT`, `https://HOST[:PORT]` or `unix:PATH`.
 
     Without one, it is `WAVESMITH_SERVER`, or else the user's local server, which a call starts
-    whenever it is not running. Making a client reaches no server.
+    whenever it is not running. Making a client reads its credentials, and reaches no server.
 
     Threads may share a client, and it works on both sides of a fork. A `timeout` is in seconds,
     and covers the whole call with its retries.
     """
 
-    def __init__(self, server: str | None = None) -> None:
-        self._endpoint = Endpoint(server)
+    def __init__(
+        self, server: str | None = None, *, access: Access | None = None
+    ) -> None:
+        self._endpoint = Endpoint(server, access)
 
     def compile(
         self,

@@ -1,14 +1,22 @@
 """Which server a client calls, and the starting of the local one."""
 
 import contextlib
+import functools
 import os
 import signal
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
+from ._access import Access, over_environment, read_token
 from ._address import Address
 from ._errors import ServerUnavailable
 from ._replies import printable
+from ._route import Tenant
 from ._transport import Connection
 from ._waiting import Waiter
+
+if TYPE_CHECKING:
+    from ._tls import Tls
 
 _POLL_SECONDS = 0.002
 
@@ -16,22 +24,39 @@ _POLL_SECONDS = 0.002
 class CannotStart(ServerUnavailable):
     """The local server did not start, and trying again would not help."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(message, retries=0)
+
 
 class Endpoint:
     """All that a client's calls share. Threads that race here at worst each run `wavesmith start`,
     which has a lock of its own."""
 
-    def __init__(self, server: str | None) -> None:
+    def __init__(self, server: str | None, access: Access | None) -> None:
         if server is None:
             server = os.environ.get("WAVESMITH_SERVER") or None
         self._is_local = server is None
         self._address = None if server is None else Address(server)
         self.closed = False
+        self.is_tcp = self._address is not None and self._address.is_tcp
+        # The local server gets no credentials.
+        access = Access() if self._is_local else over_environment(access or Access())
+        self._token = read_token(access)
+        self.tenant = Tenant(access.tenant, self._token)
+        self._new_tls: Callable[[], Tls | None] = lambda: None
+        if self._address is not None and self._address.scheme == "https":
+            # Only here, since a JIT process pays for every import.
+            from . import _tls
+
+            context = _tls.make_context(access)
+            self._new_tls = functools.partial(_tls.Tls, context, self._address)
 
     async def connect(self, waiter: Waiter) -> Connection:
         if address := self._address:
             try:
-                return Connection(address, await address.connect(waiter), waiter)
+                tls = self._new_tls()
+                sock = await address.connect(waiter)
+                return Connection(address, sock, waiter, tls, self._token)
             except ServerUnavailable:
                 if not self._is_local:
                     raise

@@ -22,7 +22,21 @@ class Refused(WavesmithError):
 
 
 class ServerUnavailable(WavesmithError):
-    """No server could be reached or started, or the connection to it kept breaking."""
+    """No server could be reached or started, or the connection to it kept breaking.
+
+    `retries` is how many the client allows for a failure of this kind.
+    """
+
+    def __init__(self, message: str, retries: int = 3) -> None:
+        super().__init__(message)
+        self.retries = retries
+
+
+class HandshakeFailed(ServerUnavailable):
+    """One side refuses the other's certificate, or they speak different protocols."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, retries=0)
 
 
 class DeadlineExceeded(WavesmithError):
@@ -33,16 +47,24 @@ class ServerError(WavesmithError):
     """The server could not do the work.
 
     `code` is a gRPC status code. `retry_after` is in seconds, and None if retrying cannot help.
+    `request_id` is the call's name in the server's log, or empty.
     """
 
     def __init__(
-        self, message: str, code: int = 13, retry_after: float | None = None
+        self,
+        message: str,
+        code: int = 13,
+        retry_after: float | None = None,
+        request_id: str = "",
     ) -> None:
         super().__init__(message)
         self.message = message
         self.code = code
         self.retry_after = retry_after
+        self.request_id = request_id
 
     def __str__(self) -> str:
         message = printable(self.message)
+        if self.request_id:
+            message += f" (request {printable(self.request_id)})"
         return f"the server could not do the work (gRPC status {self.code}): {message}"

@@ -16,13 +16,9 @@ class Upload:
         """`hashed` spares the jobs of a batch from each hashing what they share."""
         sources = (job.module, *as_tuple("libraries", job.libraries))
         self.modules = [_module(source, hashed) for source in sources]
-        self._no_cache = job.options is not None and job.options.no_cache
-        self.reset()
-
-    def reset(self) -> None:
-        """Starts over, since a retry may reach a server that has seen nothing."""
+        # Retries keep these: under a rate limit, going back to digests could use up every turn.
         self._wanted: set[bytes] = set()
-        self._everything = self._no_cache
+        self._everything = job.options is not None and job.options.no_cache
 
     def check_size(self) -> None:
         if sum(len(module.data) for module in self.modules) > MAX_INPUT_BYTES:
@@ -37,8 +33,8 @@ class Upload:
         return self._everything or module.digest in self._wanted
 
     def add(self, missing: Iterable[bytes]) -> None:
-        """Being asked twice means that the server dropped a module in between, which it could do
-        again, so then everything goes."""
+        """Being asked twice means that the server dropped a module or that another replica
+        answered. Either can recur, so then everything goes."""
         if self._everything:
             raise ServerError("it asks for a module that was just uploaded")
         self._everything = bool(self._wanted)
