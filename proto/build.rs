@@ -12,6 +12,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     fs::create_dir_all(out.join("encoded"))?;
     tonic_prost_build::configure()
         .build_client(false)
+        .codec_path("crate::frugal::Codec")
         .out_dir(out.join("encoded"))
         .extern_path(".wavesmith.v1", "crate::v1")
         .extern_path(".wavesmith.v1.CompileResponse", "crate::encoded::Encoded")

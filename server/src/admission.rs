@@ -1,8 +1,6 @@
-//! The bound on the requests that are running or waiting.
+//! A bound on a number of requests and on the bytes that they hold.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-use crate::error::Error;
 
 #[derive(Clone, Copy, Default)]
 pub struct Load {
@@ -27,15 +25,19 @@ impl Admission {
     }
 
     /// Never waits. An idle server takes a request of any size that is allowed at all.
-    pub fn admit(&self, bytes: u64) -> Result<Place, Error> {
+    pub fn admit(&self, bytes: u64) -> Option<Place> {
         let mut load = lock(&self.load);
         let too_large = load.requests > 0 && load.bytes + bytes > self.limit.bytes;
         if too_large || load.requests >= self.limit.requests {
-            return Err(Error::QueueFull);
+            return None;
         }
         load.requests += 1;
         load.bytes += bytes;
-        Ok(Place { load: Arc::clone(&self.load), bytes })
+        Some(Place { load: Arc::clone(&self.load), bytes })
+    }
+
+    pub fn limit(&self) -> Load {
+        self.limit
     }
 
     pub fn load(&self) -> Load {

@@ -4,10 +4,7 @@
 //! a flight needs no upload, so it comes before the digests are resolved.
 
 use std::{
-    sync::{
-        Arc, OnceLock,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::{Arc, OnceLock, atomic::Ordering},
     time::Duration,
 };
 
@@ -19,14 +16,16 @@ use wavesmith_ir::{Code, Diagnostic, settings::MAX_INPUT_BYTES};
 
 use crate::{
     Config,
-    admission::{Admission, Load},
     cache::{Cache, Flights, Key, SharedStore},
     error::Error,
     memo::SolverMemo,
+    metrics::METRICS,
     pipeline::{self, Run, UnitFlights},
     progress::{Board, Progress},
     report::{Reply, Wire, is_repeatable},
+    reproducer,
     request::{CacheUse, Digest, Request},
+    tenants::Tenants,
     threads::Threads,
     toolchain::{Engine, Toolchain},
     verify::Verifier,
@@ -47,20 +46,10 @@ pub struct Compiler {
     pub llvm_slots: Arc<Scheduler>,
     /// Links are short. They have slots of their own, so that none waits behind a long unit.
     pub link_slots: Arc<Scheduler>,
-    pub admission: Admission,
+    pub tenants: Tenants,
     pub board: Board,
-    pub counters: Counters,
     verifier: Verifier,
     flights: Flights<Result<Answer, Error>, Shared>,
-}
-
-#[derive(Default)]
-pub struct Counters {
-    pub requests: AtomicU64,
-    pub cache_hits: AtomicU64,
-    pub units_compiled: AtomicU64,
-    pub cache_hits_verified: AtomicU64,
-    pub cache_mismatches: AtomicU64,
 }
 
 #[derive(Clone)]
@@ -85,25 +74,25 @@ impl Compiler {
         wire: Wire,
         outdated: &CancellationToken,
     ) -> Result<Arc<Self>> {
-        let queue = Load { requests: config.queue_length.get(), bytes: config.queue_bytes.0 };
+        let tenants = Tenants::new(&config);
+        let slots = || Scheduler::new(config.workers(), tenants.iter().map(|each| each.workers));
         let store = match &config.shared_cache {
             Some(url) => Some(SharedStore::open(url).await?),
             None => None,
         };
-        let memo_bytes = config.memory_cache.0 / 8;
+        let memo_bytes = config.memory_cache() / 8;
         Ok(Arc::new(Self {
             toolchain: Toolchain::start(&config, outdated).await?,
-            cache: Cache::open(config.memory_cache.0 - memo_bytes, config.disk())
+            cache: Cache::open(config.memory_cache() - memo_bytes, config.disk())
                 .with_shared(store),
             memo: SolverMemo::new(memo_bytes),
             unit_flights: Flights::default(),
             verifier: Verifier::new(config.verify_cache),
             threads: Threads::new(config.workers().max(2))?,
-            llvm_slots: Scheduler::new(config.workers()),
-            link_slots: Scheduler::new(config.workers()),
-            admission: Admission::new(queue),
+            llvm_slots: slots(),
+            link_slots: slots(),
+            tenants,
             board: Board::default(),
-            counters: Counters::default(),
             flights: Flights::default(),
             config,
             wire,
@@ -121,8 +110,9 @@ impl Compiler {
             Answer::Cached(_) => true,
             Answer::Reply(reply) => reply.report.stats.cached,
         };
-        self.counters.requests.fetch_add(1, Ordering::Relaxed);
-        self.counters.cache_hits.fetch_add(is_hit.into(), Ordering::Relaxed);
+        let counters = &self.tenants[request.caller.tenant].counters;
+        counters.requests.fetch_add(1, Ordering::Relaxed);
+        counters.cache_hits.fetch_add(is_hit.into(), Ordering::Relaxed);
         Ok(answer)
     }
 
@@ -134,7 +124,8 @@ impl Compiler {
         let digests: Vec<_> = request.sources.iter().map(|source| source.digest).collect();
         let identities: Vec<_> = engines.iter().map(|engine| &engine.identity).collect();
         let inputs = (identities, self.toolchain.device_libraries_key, digests);
-        let key = Key::of("reply", &(inputs, &request.settings));
+        let tenant = request.caller.tenant;
+        let key = self.tenants[tenant].key("reply", &(inputs, &request.settings));
         if request.cache_use == CacheUse::Full
             && let Some(entry) = self.cache.get(&key).await
         {
@@ -168,7 +159,7 @@ impl Compiler {
                 false => Flights::default().join(key, start),
             };
             let (shared, is_leader) = (flight.context().clone(), flight.is_leader());
-            let _posted = self.board.post(&request.id, &shared.progress);
+            let _posted = self.board.post(tenant, &request.id, &shared.progress);
             let answer = match deadline {
                 None => flight.await?,
                 Some(deadline) => match timeout_at(deadline, flight).await {
@@ -208,6 +199,8 @@ impl Compiler {
         let sources = match self.resolve(&request).await {
             Ok(sources) => sources,
             Err(missing) => {
+                // A client that would be turned away is spared its upload.
+                self.tenants.admit(request.caller.tenant, 0)?;
                 self.cache.expect_again(key);
                 return Ok(Answer::Missing(missing));
             }
@@ -219,10 +212,17 @@ impl Compiler {
             let refusal = Reply::refusal(Diagnostic::error(Code::SizeLimit, message));
             return Ok(Answer::Reply(Box::new(refusal)));
         }
-        let _place = self.admission.admit(size)?;
+        let _place = self.tenants.admit(request.caller.tenant, size)?;
+        METRICS.misses.get_or_create(&[("kind", "reply")]).inc();
 
-        let run = self.run(&engines, &request, progress);
-        let reply = pipeline::run(Arc::new(run), sources.clone()).await?;
+        let run = Arc::new(self.run(&engines, &request, progress));
+        let reply = pipeline::run(Arc::clone(&run), sources.clone()).await?;
+        if let (Some(folder), Some(crash)) = (&self.config.reproducers, run.crash.get())
+            && reply.report.is_refused()
+        {
+            let failure = (crash, &reply.report.compiler);
+            reproducer::keep(folder, run.tenant(), &request, sources.clone(), failure).await;
+        }
         if request.cache_use == CacheUse::Full && is_repeatable(&reply.report.diagnostics) {
             let (entry, encode) = (reply.clone().reused(), self.wire.encode);
             let entry =
@@ -253,6 +253,7 @@ impl Compiler {
             compiler: Arc::clone(self),
             candidates: engines.to_vec(),
             chosen: OnceLock::new(),
+            crash: OnceLock::new(),
             settings: request.settings.clone(),
             caller: request.caller,
             ticket: self.llvm_slots.ticket(request.caller),
@@ -270,7 +271,7 @@ impl Compiler {
         key: Key,
         served: Bytes,
     ) {
-        let caller = Caller { client: 0, priority: Priority::Background };
+        let caller = Caller { client: 0, priority: Priority::Background, ..request.caller };
         let again = Request { caller, cache_use: CacheUse::Refresh, ..request.clone() };
         self.verifier.start(self.run(engines, &again, Progress::default()), sources, key, served);
     }
@@ -280,9 +281,9 @@ impl Compiler {
     async fn resolve(&self, request: &Request) -> Result<Vec<Bytes>, Vec<Digest>> {
         let (mut found, mut missing) = (Vec::new(), Vec::new());
         for source in &request.sources {
-            let key = Key::of("upload", &source.digest);
+            let key = self.tenants[request.caller.tenant].key("upload", &source.digest);
             let bytes = match (&source.bytes, request.cache_use == CacheUse::Full) {
-                (Some(bytes), true) if bytes.len() as u64 <= self.config.memory_cache.0 / 32 => {
+                (Some(bytes), true) if bytes.len() as u64 <= self.config.memory_cache() / 32 => {
                     self.cache.put_in_memory(key, bytes.clone());
                     Some(bytes.clone())
                 }

@@ -1,4 +1,4 @@
-//! Keeps the attribute solver's results for each call-graph component, across modules and clients.
+//! Keeps the attribute solver's results for each call-graph component, across a tenant's modules.
 //!
 //! A solve asks twice for every component, and moka's bookkeeping for each look-up cost as much as
 //! the solving did. `quick_cache` only sets a bit.
@@ -13,13 +13,17 @@ const OVERHEAD_BYTES: u64 = 64;
 const TYPICAL_BYTES: u64 = 256;
 
 /// Keys are digests already, so a weak hash is enough.
-pub struct SolverMemo(Cache<Key, Entry, Bytes, FxBuildHasher>);
+pub struct SolverMemo(Cache<(usize, Key), Entry, Bytes, FxBuildHasher>);
+
+/// The part that one tenant sees. A report counts the functions that were solved, which would
+/// otherwise tell what others have sent.
+pub struct TenantMemo<'a>(&'a SolverMemo, usize);
 
 #[derive(Clone)]
 struct Bytes;
 
-impl Weighter<Key, Entry> for Bytes {
-    fn weight(&self, _: &Key, entry: &Entry) -> u64 {
+impl Weighter<(usize, Key), Entry> for Bytes {
+    fn weight(&self, _: &(usize, Key), entry: &Entry) -> u64 {
         entry.bytes() as u64 + OVERHEAD_BYTES
     }
 }
@@ -29,14 +33,18 @@ impl SolverMemo {
         let entries = (bytes / TYPICAL_BYTES) as usize;
         Self(Cache::with(entries, bytes, Bytes, FxBuildHasher, Default::default()))
     }
+
+    pub fn of(&self, tenant: usize) -> TenantMemo<'_> {
+        TenantMemo(self, tenant)
+    }
 }
 
-impl Memo for SolverMemo {
+impl Memo for TenantMemo<'_> {
     fn get(&self, key: &Key) -> Option<Entry> {
-        self.0.get(key)
+        self.0.0.get(&(self.1, *key))
     }
 
     fn put(&self, key: Key, entry: Entry) {
-        self.0.insert(key, entry);
+        self.0.0.insert((self.1, key), entry);
     }
 }

@@ -7,6 +7,8 @@ use std::{
 
 use dashmap::DashMap;
 
+use crate::tenants::TenantId;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Step {
     #[default]
@@ -21,7 +23,13 @@ pub enum Step {
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.write_str(self.name())
+    }
+}
+
+impl Step {
+    pub fn name(self) -> &'static str {
+        match self {
             Self::Queue => "queue",
             Self::Read => "read",
             Self::Plan => "plan",
@@ -29,7 +37,7 @@ impl fmt::Display for Step {
             Self::Analyse => "analyse",
             Self::Emit => "emit",
             Self::Link => "link",
-        })
+        }
     }
 }
 
@@ -62,29 +70,28 @@ impl Progress {
 
 /// The running requests that have an id.
 #[derive(Default)]
-pub struct Board(DashMap<String, Progress>);
+pub struct Board(DashMap<(TenantId, String), Progress>);
 
 impl Board {
     /// Lists a request until the result is dropped.
-    pub fn post<'a>(&'a self, id: &'a str, progress: &Progress) -> Posted<'a> {
-        if !id.is_empty() {
-            self.0.insert(id.to_owned(), progress.clone());
-        }
-        Posted { board: self, id }
+    pub fn post(&self, tenant: TenantId, id: &str, progress: &Progress) -> Option<Posted<'_>> {
+        let name = (!id.is_empty()).then(|| (tenant, id.to_owned()))?;
+        self.0.insert(name.clone(), progress.clone());
+        Some(Posted { board: self, name })
     }
 
-    pub fn find(&self, id: &str) -> Option<Position> {
-        self.0.get(id).map(|progress| *progress.position())
+    pub fn find(&self, tenant: TenantId, id: String) -> Option<Position> {
+        self.0.get(&(tenant, id)).map(|progress| *progress.position())
     }
 }
 
 pub struct Posted<'a> {
     board: &'a Board,
-    id: &'a str,
+    name: (TenantId, String),
 }
 
 impl Drop for Posted<'_> {
     fn drop(&mut self) {
-        self.board.0.remove(self.id);
+        self.board.0.remove(&self.name);
     }
 }

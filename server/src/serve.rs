@@ -1,112 +1,138 @@
-//! Listens, serves, and drains at the end.
+//! Serves, and drains at the end.
 
-use std::{
-    io::IsTerminal,
-    os::unix::fs::FileTypeExt,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{process::ExitCode, sync::Arc, time::Duration};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use bytesize::ByteSize;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
-    net::{TcpListener, UnixListener, UnixStream},
+    net::TcpListener,
+    runtime::Runtime,
     signal::unix::{SignalKind, signal},
     task::JoinSet,
-    time::timeout,
+    time::{sleep, timeout},
 };
 use tokio_stream::wrappers::UnixListenerStream;
 use tokio_util::sync::CancellationToken;
-use tonic::{
-    service::Routes,
-    transport::{Server, server::TcpIncoming},
-};
-use tonic_health::ServingStatus;
-use tracing_subscriber::EnvFilter;
+use tonic::{service::Routes, transport::server::TcpIncoming};
+use tonic_health::{ServingStatus, server::HealthReporter};
 use wavesmith_proto::v1::compiler_server::SERVICE_NAME;
 
-use crate::{Config, compiler::Compiler, config::Listen, grpc, lifetime::Lifetime};
+use crate::{
+    Config, VERSION,
+    compiler::Compiler,
+    config::LogFormat,
+    grpc,
+    lifetime::Lifetime,
+    listen::{self, Plan, SocketFile},
+    logging, monitor, reproducer,
+};
 
 /// How long connections get to close once no request is running.
 const LINGER: Duration = Duration::from_secs(1);
 /// How long the caches get to write what is left.
 const FLUSH_TIME: Duration = Duration::from_secs(10);
 
-/// Runs the server until it is told to stop.
-pub fn run(config: Config) -> Result<()> {
-    let filter = EnvFilter::try_from_env("WAVESMITH_LOG").unwrap_or_else(|_| "info".into());
-    // The signer of S3 requests logs what it signs, session tokens included.
-    let filter = filter.add_directive("reqsign=off".parse()?);
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
-    log.with_ansi(std::io::stderr().is_terminal()).init();
-    tokio::runtime::Runtime::new()?.block_on(serve(config))
+type Servers = JoinSet<Result<(), tonic::transport::Error>>;
+
+/// Runs the server until it is told to stop, or does the one thing that the flags ask for.
+pub fn run(config: Config) -> ExitCode {
+    let format = config.log_format;
+    logging::start(format);
+    let work = async {
+        match config.replay.clone() {
+            Some(folder) => reproducer::replay(config, &folder).await,
+            None if config.check_config => check(&config).await,
+            None => serve(config).await,
+        }
+    };
+    let result = Runtime::new().map_err(Into::into).and_then(|runtime| runtime.block_on(work));
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    match format {
+        LogFormat::Text => eprintln!("wavesmithd: {error:#}"),
+        LogFormat::Json => tracing::error!("{error:#}"),
+    }
+    ExitCode::FAILURE
+}
+
+async fn check(config: &Config) -> Result<()> {
+    Plan::new(config).await?;
+    if let Some(address) = &config.metrics_listen {
+        listen::resolve(address).await?;
+    }
+    println!("The configuration is valid.");
+    Ok(())
 }
 
 async fn serve(config: Config) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    let outdated = CancellationToken::new();
+    // The usual 1,024 is a few hundred clients.
+    let files = getrlimit(Resource::Nofile);
+    _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+
+    let plan = Plan::new(&config).await?;
+    let (outdated, draining) = (CancellationToken::new(), CancellationToken::new());
     let compiler = Compiler::start(config.clone(), grpc::WIRE, &outdated).await?;
+    let is_shared = plan.beyond_loopback().is_some() || !config.tenants.is_empty();
+    compiler.toolchain.check_sandbox(is_shared, config.allow_unsandboxed)?;
+    tracing::info!(
+        version = VERSION,
+        workers = config.workers(),
+        memory_limit = config.memory_limit.map(tracing::field::display),
+        memory_cache = %ByteSize(config.memory_cache()),
+        queue_bytes = %ByteSize(config.queue_bytes()),
+        tenants = config.tenants.len(),
+        "starting"
+    );
+
+    // Bound first and served last, so that no probe finds it ready too early.
+    let mut probes = None;
+    if let Some(address) = &config.metrics_listen {
+        let listener = TcpListener::bind(address).await;
+        let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
+        tracing::info!("metrics on http://{}", listener.local_addr()?);
+        probes = Some(listener);
+    }
     let lifetime = Arc::new(Lifetime::new());
+    let (routes, health) = routes(&compiler, &lifetime).await?;
+    let (servers, sockets) = open(plan, routes, &lifetime.stopping).await?;
+    if let Some(listener) = probes {
+        let routes = monitor::routes(Arc::clone(&compiler), draining.clone());
+        tokio::spawn(axum::serve(listener, routes).into_future());
+    }
 
-    let (health, health_service) = tonic_health::server::health_reporter();
-    health.set_service_status(SERVICE_NAME, ServingStatus::Serving).await;
-    let reflection = || {
-        tonic_reflection::server::Builder::configure()
-            .register_encoded_file_descriptor_set(wavesmith_proto::DESCRIPTORS)
-            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-            .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
+    let delay = tokio::select! {
+        _ = terminate.recv() => config.drain_delay,
+        _ = interrupt.recv() => Duration::ZERO,
+        () = lifetime.stopping.cancelled() => Duration::ZERO,
+        () = lifetime.idle_for(config.idle_exit) => Duration::ZERO,
+        () = outdated.cancelled() => Duration::ZERO,
     };
-    let routes = Routes::new(grpc::service(Arc::clone(&compiler), Arc::clone(&lifetime)))
-        .add_service(health_service)
-        .add_service(reflection().build_v1()?)
-        .add_service(reflection().build_v1alpha()?);
-
-    let (mut servers, mut sockets) = (JoinSet::new(), Vec::new());
-    for address in &config.listen {
-        let router = transport().add_routes(routes.clone());
-        let stopping = lifetime.stopping.clone().cancelled_owned();
-        match address {
-            Listen::Tcp(address) => {
-                let listener = TcpListener::bind(address).await;
-                let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
-                tracing::info!("listening on http://{}", listener.local_addr()?);
-                let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
-                servers.spawn(router.serve_with_incoming_shutdown(incoming, stopping));
-            }
-            Listen::Unix(path) => {
-                let listener = bind_unix(path).await;
-                let listener =
-                    listener.with_context(|| format!("cannot listen on {}", path.display()))?;
-                sockets.push(SocketFile(path.clone()));
-                tracing::info!("listening on unix:{}", path.display());
-                let incoming = UnixListenerStream::new(listener);
-                servers.spawn(router.serve_with_incoming_shutdown(incoming, stopping));
-            }
-        }
-    }
-
-    tokio::select! {
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-        () = lifetime.stopping.cancelled() => {}
-        () = lifetime.idle_for(config.idle_exit) => {}
-        () = outdated.cancelled() => {}
-    }
     tracing::info!("stopping");
-    // Now and not later: a successor may take the path while this server drains.
-    drop(sockets);
+    draining.cancel();
     for service in ["", SERVICE_NAME] {
         health.set_service_status(service, ServingStatus::NotServing).await;
     }
-    lifetime.stopping.cancel();
-    let lingered = async {
-        tokio::time::sleep(LINGER).await;
-        lifetime.idle_for(Some(LINGER)).await;
+    let drain = async {
+        // Load balancers go on sending until they have seen that it is not ready.
+        if !delay.is_zero() {
+            sleep(delay).await;
+        }
+        // Now and not later: a successor may take the path while this server drains.
+        drop(sockets);
+        lifetime.stopping.cancel();
+        let lingered = async {
+            sleep(LINGER).await;
+            lifetime.idle_for(Some(LINGER)).await;
+        };
+        tokio::select! {
+            _ = servers.join_all() => {}
+            () = lingered => {}
+        }
     };
     tokio::select! {
-        _ = servers.join_all() => {}
-        () = lingered => {}
+        () = drain => {}
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
@@ -115,32 +141,52 @@ async fn serve(config: Config) -> Result<()> {
     Ok(())
 }
 
-fn transport() -> Server {
-    Server::builder()
-        // With the default of 64 KiB, an upload would wait for a round trip at each step.
-        .initial_stream_window_size(8 << 20)
-        .initial_connection_window_size(16 << 20)
-        .max_frame_size(1 << 20)
-        // Without pings, a client whose host has vanished would keep its work running.
-        .http2_keepalive_interval(Some(Duration::from_secs(60)))
-        .http2_keepalive_timeout(Some(Duration::from_secs(60)))
+/// Health and reflection need no token: they tell nothing of any tenant.
+async fn routes(
+    compiler: &Arc<Compiler>,
+    lifetime: &Arc<Lifetime>,
+) -> Result<(Routes, HealthReporter)> {
+    let (health, health_service) = tonic_health::server::health_reporter();
+    health.set_service_status(SERVICE_NAME, ServingStatus::Serving).await;
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(wavesmith_proto::DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+            .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
+    };
+    const SMALL: usize = 4096;
+    let routes = Routes::new(grpc::service(Arc::clone(compiler), Arc::clone(lifetime)))
+        .add_service(health_service.max_decoding_message_size(SMALL))
+        .add_service(reflection().build_v1()?.max_decoding_message_size(SMALL))
+        .add_service(reflection().build_v1alpha()?.max_decoding_message_size(SMALL));
+    Ok((routes, health))
 }
 
-/// Takes over the socket that a killed server left behind, but no other file.
-async fn bind_unix(path: &Path) -> Result<UnixListener> {
-    if std::fs::symlink_metadata(path).is_ok_and(|file| file.file_type().is_socket()) {
-        if UnixStream::connect(path).await.is_ok() {
-            bail!("another server is listening there");
-        }
-        std::fs::remove_file(path)?;
+async fn open(
+    plan: Plan,
+    routes: Routes,
+    stopping: &CancellationToken,
+) -> Result<(Servers, Vec<SocketFile>)> {
+    let (mut servers, mut sockets) = (JoinSet::new(), Vec::new());
+    let stopping = || stopping.clone().cancelled_owned();
+    for addresses in &plan.tcp {
+        let listener = TcpListener::bind(&addresses[..]).await;
+        let listener = listener.with_context(|| format!("cannot listen on {}", addresses[0]))?;
+        let scheme = if plan.tls.is_some() { "https" } else { "http" };
+        tracing::info!("listening on {scheme}://{}", listener.local_addr()?);
+        let router = plan.tls.clone().unwrap_or_else(listen::transport).add_routes(routes.clone());
+        let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
+        servers.spawn(router.serve_with_incoming_shutdown(incoming, stopping()));
     }
-    Ok(UnixListener::bind(path)?)
-}
-
-struct SocketFile(PathBuf);
-
-impl Drop for SocketFile {
-    fn drop(&mut self) {
-        _ = std::fs::remove_file(&self.0);
+    for path in &plan.unix {
+        let bound = listen::bind_unix(path).await;
+        let (listener, file) =
+            bound.with_context(|| format!("cannot listen on {}", path.display()))?;
+        sockets.push(file);
+        tracing::info!("listening on unix:{}", path.display());
+        let router = listen::transport().add_routes(routes.clone());
+        let incoming = UnixListenerStream::new(listener);
+        servers.spawn(router.serve_with_incoming_shutdown(incoming, stopping()));
     }
+    Ok((servers, sockets))
 }

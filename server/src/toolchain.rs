@@ -9,20 +9,22 @@ use anyhow::{Result, ensure};
 use futures::future::{join_all, try_join, try_join_all};
 use tokio_util::sync::CancellationToken;
 use wavesmith_ir::{Code, Diagnostic};
-use wavesmith_worker::protocol::{Ready, Startup};
+use wavesmith_worker::{protocol::Startup, sandbox::Enforcement};
 
 use crate::{
     Config, VERSION,
     cache::Key,
     installation::{self, SUPPORTED_LLVMS},
     report::Identity,
-    workers::Pool,
+    workers::{Policy, Pool, Watch},
 };
 
 /// More are started when there is work for them.
 const WARM_WORKERS: usize = 4;
 /// Each keeps idle workers of its own.
 const MAX_FLAG_SETS: usize = 4;
+/// Workers are not shared between tenants, so a pool keeps a set idle for up to this many.
+const WARM_TENANTS: usize = 4;
 /// About 300 bytes each.
 const MAX_VERDICTS: u64 = 50_000;
 
@@ -30,6 +32,8 @@ pub struct Toolchain {
     /// In the order in which they are tried. Never empty.
     pub engines: Vec<Arc<Engine>>,
     pub linker: Arc<Pool>,
+    /// The layers that every kind of worker has.
+    pub sandbox: Enforcement,
     pub device_libraries: Vec<String>,
     /// Stands for the device libraries' contents in cache keys.
     pub device_libraries_key: Key,
@@ -70,11 +74,17 @@ impl Toolchain {
         let device_libraries = config.device_libs.as_deref().map(installation::device_libraries);
         let device_libraries = device_libraries.transpose()?.unwrap_or_default();
         let memory_bytes = config.worker_memory.0;
+        let policy = Policy {
+            capacity: config.workers() * config.tenants.len().clamp(1, WARM_TENANTS),
+            idle_bytes: config.idle_worker_bytes(),
+            watch: Watch::start(config.memory_limit.map(|limit| limit.0), config.workers())?,
+            outdated: outdated.clone(),
+        };
+        let sandboxes = Mutex::new(Vec::new());
         let start = async |program: &str, startup: Startup| {
             let program = installation::program(program)?;
-            let (pool, ready) =
-                Pool::start(program, startup, config.workers(), outdated.clone()).await?;
-            check_sandbox(config, &ready)?;
+            let (pool, ready) = Pool::start(program, startup, policy.clone()).await?;
+            sandboxes.lock().unwrap_or_else(PoisonError::into_inner).push(ready.sandbox);
             anyhow::Ok((pool, ready.version))
         };
         let start_engine = async |library: PathBuf| {
@@ -143,12 +153,33 @@ impl Toolchain {
         }
         engines.sort_by_key(|engine| engine.major);
         (1..config.workers().min(WARM_WORKERS)).for_each(|_| engines[0].pool.warm());
+        let sandboxes = sandboxes.into_inner().unwrap_or_else(PoisonError::into_inner);
         Ok(Self {
+            sandbox: Enforcement {
+                landlock: sandboxes.iter().all(|each| each.landlock),
+                seccomp: sandboxes.iter().all(|each| each.seccomp),
+            },
             engines,
             linker,
             device_libraries_key: Key::of("device libraries", &device_libraries),
             device_libraries: device_libraries.into_iter().map(|(name, _)| name).collect(),
         })
+    }
+
+    /// Seccomp alone denies LLVM every file. Landlock is a second wall, and the linker's only one,
+    /// so a server that others use needs both.
+    pub fn check_sandbox(&self, is_shared: bool, is_waived: bool) -> Result<()> {
+        let Enforcement { seccomp, landlock } = self.sandbox;
+        let missing = if seccomp { "Landlock" } else { "seccomp" };
+        ensure!(
+            is_waived || (seccomp && (landlock || !is_shared)),
+            "the workers cannot be confined here (no {missing}), so a module could read the \
+             server's files; pass --allow-unsandboxed if every client is trusted"
+        );
+        if !seccomp || !landlock {
+            tracing::warn!(seccomp, landlock, "the workers' sandbox is incomplete");
+        }
+        Ok(())
     }
 
     /// The engines that a request may get: the one that it names, or all.
@@ -168,19 +199,6 @@ impl Toolchain {
         self.linker.failures()
             + self.engines.iter().map(|engine| engine.pool.failures()).sum::<u64>()
     }
-}
-
-/// Seccomp alone denies LLVM every file. Landlock is a second wall, and the linker's only one.
-fn check_sandbox(config: &Config, ready: &Ready) -> Result<()> {
-    ensure!(
-        ready.sandbox.seccomp || config.allow_unsandboxed,
-        "this kernel cannot confine the workers (no seccomp), so a module could read the server's \
-         files; pass --allow-unsandboxed if every client is trusted"
-    );
-    if !ready.sandbox.seccomp || !ready.sandbox.landlock {
-        tracing::warn!(sandbox = ?ready.sandbox, "the workers' sandbox is incomplete");
-    }
-    Ok(())
 }
 
 fn major_of(version: &str) -> u32 {

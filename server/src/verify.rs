@@ -51,6 +51,7 @@ impl Verifier {
         let compiler: Arc<Compiler> = Arc::clone(&run.compiler);
         tokio::spawn(async move {
             let _permit = permit;
+            let counters = &compiler.tenants[run.caller.tenant].counters;
             let Ok(fresh) = pipeline::run(Arc::new(run), sources).await else { return };
             if !is_repeatable(&fresh.report.diagnostics) {
                 return;
@@ -59,9 +60,9 @@ impl Verifier {
             if !(compiler.wire.agree)(&fresh, &served) {
                 tracing::error!(%key, "a cache hit differs from a fresh compile, which now replaces it");
                 compiler.cache.put(key, fresh);
-                compiler.counters.cache_mismatches.fetch_add(1, Ordering::Relaxed);
+                counters.cache_mismatches.fetch_add(1, Ordering::Relaxed);
             }
-            compiler.counters.cache_hits_verified.fetch_add(1, Ordering::Relaxed);
+            counters.cache_hits_verified.fetch_add(1, Ordering::Relaxed);
         });
     }
 }

@@ -119,6 +119,7 @@ fn edit(bench: &Bench, llvm: &Llvm) -> Result<()> {
     let (mut runs, mut solved) = (Vec::new(), [0; 2]);
     for _ in 0..bench.runs {
         let memo = SolverMemo::new(MEMO_BYTES);
+        let memo = memo.of(0);
         solve(&before, &memo);
         let (mut with_memo, mut without) = (0.0, 0.0);
         let incremental = timed(&mut with_memo, || solve(&after, &memo));

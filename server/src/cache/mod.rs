@@ -17,6 +17,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use bytes::Bytes;
 use tokio::time::timeout;
 
+use crate::metrics::METRICS;
 use disk::Disk;
 pub use flight::{Flight, Flights};
 pub use key::Key;
@@ -45,14 +46,18 @@ impl Cache {
         Self { shared, ..self }
     }
 
+    /// The value of a reply's key.
     pub async fn get(&self, key: &Key) -> Option<Bytes> {
-        match self.get_local(key).await {
-            None => self.get_from_shared(&[*key]).await.pop()?,
-            hit => hit,
+        match self.get_from_memory(key) {
+            Some(hit) => {
+                count_hits("reply", "memory", 1);
+                Some(hit)
+            }
+            None => self.fill("reply", &[*key], vec![None]).await.pop()?,
         }
     }
 
-    /// Looks in memory and on disk only.
+    /// Looks in memory and on disk only, and counts no hit.
     pub async fn get_local(&self, key: &Key) -> Option<Bytes> {
         match self.get_from_memory(key) {
             None => self.get_from_disk(vec![*key]).await.pop()?,
@@ -60,20 +65,29 @@ impl Cache {
         }
     }
 
-    /// The values in the order of the keys, for one look-up in each tier at most.
+    /// The values of units' keys, in order, for one look-up in each tier at most.
     pub async fn get_many(&self, keys: &[Key]) -> Vec<Option<Bytes>> {
-        let mut values: Vec<_> = keys.iter().map(|key| self.get_from_memory(key)).collect();
-        let (missing, gaps): (Vec<Key>, Vec<_>) =
-            keys.iter().zip(&mut values).filter(|(_, value)| value.is_none()).unzip();
-        for (gap, value) in gaps.into_iter().zip(self.get_from_disk(missing).await) {
-            *gap = value;
-        }
-        if self.shared.is_some() {
+        let values: Vec<_> = keys.iter().map(|key| self.get_from_memory(key)).collect();
+        count_hits("unit", "memory", values.iter().flatten().count());
+        self.fill("unit", keys, values).await
+    }
+
+    /// Fills the gaps in `values` from the tiers behind memory.
+    async fn fill(
+        &self,
+        kind: &'static str,
+        keys: &[Key],
+        mut values: Vec<Option<Bytes>>,
+    ) -> Vec<Option<Bytes>> {
+        for tier in ["disk", "shared"] {
             let (missing, gaps): (Vec<Key>, Vec<_>) =
                 keys.iter().zip(&mut values).filter(|(_, value)| value.is_none()).unzip();
-            for (gap, value) in gaps.into_iter().zip(self.get_from_shared(&missing).await) {
-                *gap = value;
-            }
+            let found = match tier {
+                "disk" => self.get_from_disk(missing).await,
+                _ => self.get_from_shared(&missing).await,
+            };
+            count_hits(kind, tier, found.iter().flatten().count());
+            gaps.into_iter().zip(found).for_each(|(gap, value)| *gap = value);
         }
         values
     }
@@ -172,6 +186,10 @@ impl Cache {
         }
         values
     }
+}
+
+fn count_hits(kind: &'static str, tier: &'static str, count: usize) {
+    METRICS.hits.get_or_create(&[("kind", kind), ("tier", tier)]).inc_by(count as u64);
 }
 
 /// `Bytes` may be a window on a far larger buffer, and cannot tell. A copy holds what it weighs.

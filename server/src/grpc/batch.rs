@@ -5,12 +5,14 @@ use std::sync::Arc;
 use futures::{StreamExt, stream::BoxStream};
 use tokio_util::task::AbortOnDropHandle;
 use tonic::Status;
+use tracing::Instrument;
 use wavesmith_proto::v1;
 
 use super::{
     Service,
     from_proto::{self, Fields},
     to_proto,
+    upload::Upload,
 };
 use crate::{request::Source, workers::Caller};
 
@@ -22,6 +24,7 @@ pub async fn start(
     service: Service,
     batch: v1::CompileBatchRequest,
     caller: Caller,
+    upload: Arc<Upload>,
 ) -> Result<Results, Status> {
     if batch.jobs.len().max(batch.modules.len()) > MAX_JOBS {
         return Err(Status::invalid_argument(format!(
@@ -29,17 +32,17 @@ pub async fn start(
         )));
     }
     let sources: Arc<[Source]> = service.sources(batch.modules).await?.into();
-    // Enough to keep every worker busy. The rest wait here, and take no place in the queue.
-    let config = &service.compiler.config;
-    let at_once = (2 * config.workers()).min(config.queue_length.get().div_ceil(2));
+    let (at_once, span) = (service.jobs_at_once(caller), tracing::Span::current());
     let run = move |(index, job): (usize, v1::BatchJob)| {
-        let (service, sources) = (service.clone(), Arc::clone(&sources));
+        let (service, sources, upload) =
+            (service.clone(), Arc::clone(&sources), Arc::clone(&upload));
         // A task of its own, or a client that reads slowly would stall jobs that hold workers.
-        let task = tokio::spawn(async move {
+        let task = async move {
+            service.pace(upload.tenant, index).await;
             let answer = service.answer(fields(job, &sources)?, caller).await?;
             to_proto::response(answer)
-        });
-        let task = AbortOnDropHandle::new(task);
+        };
+        let task = AbortOnDropHandle::new(tokio::spawn(task.instrument(span.clone())));
         async move {
             let result = task.await.unwrap_or_else(|_| Err(Status::internal("the job panicked")));
             Ok(to_proto::batch_response(index as u32, result))

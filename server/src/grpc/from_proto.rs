@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    sync::Arc,
     time::Duration,
 };
 
@@ -16,6 +17,7 @@ use wavesmith_ir::{
 };
 use wavesmith_proto::v1;
 
+use super::upload::Upload;
 use crate::{
     request::{CacheUse, Request, Source},
     workers::{Caller, Priority},
@@ -38,12 +40,18 @@ pub struct Fields {
     pub retarget: bool,
 }
 
+/// What the gate has let the call through with.
+pub fn upload<T>(request: &tonic::Request<T>) -> &Arc<Upload> {
+    request.extensions().get().expect("every call passes the gate")
+}
+
 /// A client is a TCP connection, or a process at a Unix socket.
 pub fn caller<T>(request: &tonic::Request<T>) -> Caller {
     let local = request.extensions().get::<UdsConnectInfo>();
-    let peer = (request.remote_addr(), local.and_then(|info| info.peer_cred?.pid()));
+    let tenant = upload(request).tenant;
+    let peer = (tenant, request.remote_addr(), local.and_then(|info| info.peer_cred?.pid()));
     let client = BuildHasherDefault::<DefaultHasher>::default().hash_one(peer);
-    Caller { client, priority: Priority::Interactive }
+    Caller { tenant, client, priority: Priority::Interactive }
 }
 
 pub fn goal(emit: i32) -> Result<Goal, Status> {

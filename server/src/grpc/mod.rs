@@ -2,11 +2,14 @@
 
 mod batch;
 mod from_proto;
+mod gate;
 mod questions;
 mod to_proto;
+mod upload;
 
 use std::sync::{Arc, atomic::Ordering};
 
+use prost::Message;
 use tokio::time::Instant;
 use tonic::{Request, Response, Status, codec::CompressionEncoding};
 use wavesmith_ir::settings::{Goal, MAX_INPUT_BYTES};
@@ -22,12 +25,19 @@ use crate::{
     VERSION,
     compiler::{Answer, Compiler},
     lifetime::Lifetime,
+    logging::REQUESTS,
+    metrics::METRICS,
     report::Reply,
     request::Source,
+    tenants::TenantId,
     workers::{Caller, Priority},
 };
 use from_proto::Fields;
+use gate::Gate;
 pub use to_proto::WIRE;
+
+/// The slack is for names and options. A larger message is refused from its length alone.
+const MAX_MESSAGE_BYTES: usize = MAX_INPUT_BYTES as usize + (8 << 20);
 
 #[derive(Clone)]
 pub struct Service {
@@ -36,13 +46,51 @@ pub struct Service {
     started: Instant,
 }
 
-pub fn service(compiler: Arc<Compiler>, lifetime: Arc<Lifetime>) -> CompilerServer<Service> {
-    // The slack is for names and options. A larger message is refused from its length alone.
-    let limit = MAX_INPUT_BYTES as usize + (8 << 20);
-    CompilerServer::new(Service { compiler, lifetime, started: Instant::now() })
-        .max_decoding_message_size(limit)
+pub fn service(compiler: Arc<Compiler>, lifetime: Arc<Lifetime>) -> Gate<CompilerServer<Service>> {
+    let service = Service {
+        compiler: Arc::clone(&compiler),
+        lifetime: Arc::clone(&lifetime),
+        started: Instant::now(),
+    };
+    let inner = CompilerServer::new(service)
+        .max_decoding_message_size(MAX_MESSAGE_BYTES)
         .accept_compressed(CompressionEncoding::Zstd)
-        .accept_compressed(CompressionEncoding::Gzip)
+        .accept_compressed(CompressionEncoding::Gzip);
+    Gate { inner, compiler, lifetime }
+}
+
+/// Takes a message out of its call, once there is room for it as it is after decompression.
+fn unpack<T: Message>(request: Request<T>) -> Result<(Caller, T), Status> {
+    from_proto::upload(&request).grow_to(request.get_ref().encoded_len() as u64)?;
+    Ok((from_proto::caller(&request), request.into_inner()))
+}
+
+/// Nothing that the client wrote goes into the log: no name, and only a target that was parsed.
+fn record(answer: &Answer, started: Instant) {
+    let reply = match answer {
+        Answer::Missing(_) => return,
+        Answer::Cached(_) => None,
+        Answer::Reply(reply) => Some(&reply.report).filter(|report| !report.stats.cached),
+    };
+    let time = started.elapsed();
+    let seconds = time.as_secs_f64();
+    let Some(report) = reply else {
+        METRICS.requests.observe(("outcome", "cached"), time);
+        return tracing::debug!(target: REQUESTS, outcome = "cached", seconds, "answered");
+    };
+    let error = report.diagnostics.iter().find(|each| each.is_error());
+    let outcome = if error.is_some() { "refused" } else { "compiled" };
+    METRICS.requests.observe(("outcome", outcome), time);
+    tracing::info!(
+        target: REQUESTS,
+        outcome,
+        seconds,
+        gpu = report.target.map(|target| target.gpu.name()),
+        code = error.map(|error| error.code.name()),
+        units = report.stats.units_total,
+        units_compiled = report.stats.units_compiled,
+        "answered"
+    );
 }
 
 impl Service {
@@ -64,9 +112,27 @@ impl Service {
 
     async fn answer(&self, fields: Fields, caller: Caller) -> Result<Answer, Status> {
         let _busy = self.lifetime.busy();
-        match from_proto::request(fields, caller) {
-            Ok(request) => self.compiler.answer(request).await.map_err(to_proto::status),
-            Err(refusal) => Ok(Answer::Reply(Box::new(Reply::refusal(refusal)))),
+        let started = Instant::now();
+        let answer = match from_proto::request(fields, caller) {
+            Ok(request) => self.compiler.answer(request).await.map_err(to_proto::status)?,
+            Err(refusal) => Answer::Reply(Box::new(Reply::refusal(refusal))),
+        };
+        record(&answer, started);
+        Ok(answer)
+    }
+
+    /// Of a call with many jobs: enough to keep every worker busy. The rest take no place in the
+    /// queue until their turn.
+    fn jobs_at_once(&self, caller: Caller) -> usize {
+        let Compiler { config, tenants, .. } = &*self.compiler;
+        let places = tenants[caller.tenant].queue.limit().requests.min(config.queue_length.get());
+        (2 * config.workers()).min(places.div_ceil(2))
+    }
+
+    /// Each job counts against the tenant's rate. The gate has counted the first.
+    async fn pace(&self, tenant: TenantId, job: usize) {
+        if job > 0 {
+            self.compiler.tenants[tenant].pace().await;
         }
     }
 }
@@ -77,7 +143,7 @@ impl compiler_server::Compiler for Service {
         &self,
         request: Request<v1::CompileRequest>,
     ) -> Result<Response<Encoded>, Status> {
-        let (caller, request) = (from_proto::caller(&request), request.into_inner());
+        let (caller, request) = unpack(request)?;
         let fields = Fields {
             goal: from_proto::goal(request.emit)?,
             request_id: from_proto::request_id(request.request_id)?,
@@ -95,15 +161,17 @@ impl compiler_server::Compiler for Service {
         &self,
         request: Request<v1::CompileBatchRequest>,
     ) -> Result<Response<batch::Results>, Status> {
-        let caller = Caller { priority: Priority::Batch, ..from_proto::caller(&request) };
-        batch::start(self.clone(), request.into_inner(), caller).await.map(Response::new)
+        let upload = Arc::clone(from_proto::upload(&request));
+        let (caller, batch) = unpack(request)?;
+        let caller = Caller { priority: Priority::Batch, ..caller };
+        batch::start(self.clone(), batch, caller, upload).await.map(Response::new)
     }
 
     async fn analyze(
         &self,
         request: Request<v1::AnalyzeRequest>,
     ) -> Result<Response<v1::AnalyzeResponse>, Status> {
-        let (caller, request) = (from_proto::caller(&request), request.into_inner());
+        let (caller, request) = unpack(request)?;
         let fields = Fields {
             goal: Goal::Analysis { values: request.values },
             request_id: from_proto::request_id(request.request_id)?,
@@ -121,8 +189,8 @@ impl compiler_server::Compiler for Service {
         &self,
         request: Request<v1::CheckLegalityRequest>,
     ) -> Result<Response<v1::CheckLegalityResponse>, Status> {
-        let caller = from_proto::caller(&request);
-        questions::check_legality(self, request.into_inner(), caller).await.map(Response::new)
+        let (caller, request) = unpack(request)?;
+        questions::check_legality(self, request, caller).await.map(Response::new)
     }
 
     async fn get_capabilities(
@@ -136,30 +204,35 @@ impl compiler_server::Compiler for Service {
         &self,
         request: Request<v1::GetProgressRequest>,
     ) -> Result<Response<v1::Progress>, Status> {
-        let position = self.compiler.board.find(&request.get_ref().request_id);
+        let (caller, request) = unpack(request)?;
+        let position = self.compiler.board.find(caller.tenant, request.request_id);
         let position = position.ok_or_else(|| Status::not_found("no such request is running"))?;
         Ok(Response::new(to_proto::progress(position)))
     }
 
     async fn get_status(
         &self,
-        _: Request<v1::GetStatusRequest>,
+        request: Request<v1::GetStatusRequest>,
     ) -> Result<Response<v1::GetStatusResponse>, Status> {
         let compiler = &self.compiler;
+        let tenant = &compiler.tenants[from_proto::upload(&request).tenant];
+        // Totals would tell one tenant what the others do.
+        let total = |figure: u64| (!compiler.tenants.need_tokens()).then_some(figure);
+        let own_failures = tenant.counters.worker_failures.load(Ordering::Relaxed);
         Ok(Response::new(v1::GetStatusResponse {
             version: VERSION.to_owned(),
             pid: std::process::id(),
             uptime_seconds: self.started.elapsed().as_secs(),
             workers: compiler.config.workers() as u32,
-            requests_in_flight: compiler.admission.load().requests as u32,
-            requests: compiler.counters.requests.load(Ordering::Relaxed),
-            cache_hits: compiler.counters.cache_hits.load(Ordering::Relaxed),
-            units_compiled: compiler.counters.units_compiled.load(Ordering::Relaxed),
-            worker_failures: compiler.toolchain.worker_failures(),
-            memory_cache_bytes: compiler.cache.memory_bytes(),
-            disk_cache_bytes: compiler.cache.disk_bytes(),
-            cache_hits_verified: compiler.counters.cache_hits_verified.load(Ordering::Relaxed),
-            cache_mismatches: compiler.counters.cache_mismatches.load(Ordering::Relaxed),
+            requests_in_flight: tenant.queue.load().requests as u32,
+            requests: tenant.counters.requests.load(Ordering::Relaxed),
+            cache_hits: tenant.counters.cache_hits.load(Ordering::Relaxed),
+            units_compiled: tenant.counters.units_compiled.load(Ordering::Relaxed),
+            worker_failures: total(compiler.toolchain.worker_failures()).unwrap_or(own_failures),
+            memory_cache_bytes: total(compiler.cache.memory_bytes()).unwrap_or(0),
+            disk_cache_bytes: total(compiler.cache.disk_bytes()).unwrap_or(0),
+            cache_hits_verified: tenant.counters.cache_hits_verified.load(Ordering::Relaxed),
+            cache_mismatches: tenant.counters.cache_mismatches.load(Ordering::Relaxed),
         }))
     }
 
@@ -167,7 +240,7 @@ impl compiler_server::Compiler for Service {
         &self,
         _: Request<v1::ShutdownRequest>,
     ) -> Result<Response<v1::ShutdownResponse>, Status> {
-        if self.compiler.config.idle_exit.is_none() {
+        if self.compiler.config.idle_exit.is_none() || self.compiler.tenants.need_tokens() {
             return Err(Status::permission_denied("this server stops only on a signal"));
         }
         self.lifetime.stopping.cancel();

@@ -24,14 +24,16 @@ pub async fn analyse_targets(
             "a request may name at most {MAX_TARGETS} targets"
         )));
     }
-    let fields = Fields { retarget: !more_targets.is_empty(), ..fields };
+    let fields = &Fields { retarget: !more_targets.is_empty(), ..fields };
     let targets = std::iter::once(fields.target.clone()).chain(more_targets);
-    let analyse = |target: String| async {
+    let analyse = |(index, target): (usize, String)| async move {
+        service.pace(caller.tenant, index).await;
         let name = excerpt(&target);
         Ok::<_, Status>((name, service.answer(Fields { target, ..fields.clone() }, caller).await?))
     };
-    let mut answers =
-        futures::stream::iter(targets).map(analyse).buffered(service.compiler.config.workers());
+    let mut answers = futures::stream::iter(targets.enumerate())
+        .map(analyse)
+        .buffered(service.jobs_at_once(caller));
     let mut merged: Option<v1::Report> = None;
     while let Some((name, answer)) = answers.try_next().await? {
         let v1::CompileResponse { report, missing, .. } = to_proto::response(answer)?;

@@ -20,14 +20,29 @@ use wavesmith_proto::{encoded::Encoded, v1};
 use crate::{
     VERSION,
     compiler::{Answer, Compiler},
-    error::Error,
+    error::{Error, Excess},
+    metrics::METRICS,
     progress::Position,
     report::{Function, Kernel, Reply, Report, Wire},
 };
 
+const QUEUE_DELAY: Duration = Duration::from_millis(200);
+
 pub fn status(error: Error) -> Status {
     let (code, delay) = match error {
-        Error::QueueFull => (tonic::Code::ResourceExhausted, Duration::from_millis(200)),
+        Error::Busy(excess) => {
+            let (reason, delay) = match excess {
+                Excess::Queue => ("queue", QUEUE_DELAY),
+                Excess::TenantQueue => ("tenant-queue", QUEUE_DELAY),
+                Excess::Rate(wait) => ("rate", wait),
+            };
+            METRICS.reject(reason);
+            (tonic::Code::ResourceExhausted, delay)
+        }
+        Error::TooLarge { .. } => {
+            METRICS.reject("size");
+            return Status::out_of_range(error.to_string());
+        }
         Error::Unavailable(_) => (tonic::Code::Unavailable, Duration::from_secs(1)),
         Error::Internal(_) => {
             tracing::error!(%error);

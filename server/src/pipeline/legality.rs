@@ -59,7 +59,8 @@ async fn accepting_places(run: &Run, trial: &Trial) -> Result<Vec<Place>, Failur
 /// The answers are facts about the engine, like its warm target machines, so they are kept in
 /// memory even for a request that turns the caches off.
 async fn ask(run: &Run, selector: Selector, trials: &[Trial]) -> Result<Vec<bool>, Failure> {
-    let keys: Vec<_> = trials.iter().map(|trial| Key::of("trial", &(selector, trial))).collect();
+    let keys: Vec<_> =
+        trials.iter().map(|trial| run.tenant().key("trial", &(selector, trial))).collect();
     let mut known: rustc_hash::FxHashMap<Key, Option<bool>> = Default::default();
     let mut unknown = Vec::new();
     for (key, trial) in keys.iter().zip(trials) {
@@ -75,7 +76,7 @@ async fn ask(run: &Run, selector: Selector, trials: &[Trial]) -> Result<Vec<bool
             trials: batch.iter().map(|&(_, trial)| trial.clone()).collect(),
         };
         let legal: Result<Vec<bool>, String> =
-            run.call(&mut run.engine().prober.lease(run.step_time), Step::Analyse, job).await?;
+            run.call(&mut run.lease(&run.engine().prober), Step::Analyse, job).await?;
         for (&(key, _), legal) in batch.iter().zip(legal.map_err(Error::Unavailable)?) {
             run.engine().verdicts.insert(key, legal);
             known.insert(key, Some(legal));

@@ -30,7 +30,7 @@ pub async fn finish(
     let linked: Linked = {
         let ticket = run.compiler.link_slots.ticket(run.caller);
         let _slot = ticket.slot(0).await;
-        run.call(&mut run.compiler.toolchain.linker.lease(run.step_time), Step::Link, job).await?
+        run.call(&mut run.lease(&run.compiler.toolchain.linker), Step::Link, job).await?
     };
     report.diagnostics.extend(linked.diagnostics);
 

@@ -7,7 +7,7 @@ mod read;
 mod unit;
 
 use std::{
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, atomic::Ordering},
     time::{Duration, Instant},
 };
 
@@ -27,11 +27,13 @@ pub use unit::UnitFlights;
 use crate::{
     compiler::Compiler,
     error::Error,
+    metrics::METRICS,
     progress::{Progress, Step},
     report::{Reply, Report},
     request::CacheUse,
+    tenants::Tenant,
     toolchain::Engine,
-    workers::{Caller, Failure, Lease, Ticket, timed_out},
+    workers::{Caller, Failure, Lease, Pool, Ticket, timed_out},
 };
 
 /// A mistake in a shared callee shows in every unit. This many of a kind tell the story.
@@ -44,6 +46,8 @@ pub struct Run {
     pub candidates: Vec<Arc<Engine>>,
     /// The one among them that reading chose.
     pub chosen: OnceLock<Arc<Engine>>,
+    /// What the first worker that LLVM brought down said.
+    pub crash: OnceLock<Diagnostic>,
     pub settings: Settings,
     pub caller: Caller,
     pub ticket: Ticket,
@@ -74,7 +78,9 @@ pub async fn run(run: Arc<Run>, sources: Vec<Bytes>) -> Result<Reply, Error> {
 async fn steps(run: &Arc<Run>, sources: Vec<Bytes>, report: &mut Report) -> Result<Bytes, Failure> {
     let is_analysis = run.settings.goal.is_analysis();
     // The slot stays with the request until its first unit is done, so that it queues only once.
+    let queued = Instant::now();
     let slot = run.ticket.slot(u64::MAX).await;
+    METRICS.queue_wait.observe(queued.elapsed());
     let (engine, read) = read::read(run, sources).await?;
     report.compiler = run.chosen.get_or_init(|| engine).identity.clone();
     report.diagnostics = read.diagnostics;
@@ -149,6 +155,14 @@ fn tidy(diagnostics: &mut Vec<Diagnostic>) {
 }
 
 impl Run {
+    pub fn tenant(&self) -> &Tenant {
+        &self.compiler.tenants[self.caller.tenant]
+    }
+
+    fn lease(&self, pool: &Arc<Pool>) -> Lease {
+        pool.lease(self.caller.tenant, self.step_time)
+    }
+
     fn engine(&self) -> &Engine {
         self.chosen.get().unwrap_or(&self.candidates[0])
     }
@@ -162,7 +176,7 @@ impl Run {
         self.progress.begin(step);
         let started = Instant::now();
         let finished = tokio::time::timeout(self.step_time, self.compiler.threads.run(work)).await;
-        tracing::debug!(%step, micros = started.elapsed().as_micros(), "the pool answered");
+        record(step, started);
         Ok(finished.map_err(|_| timed_out(step, self.step_time))??)
     }
 
@@ -174,11 +188,24 @@ impl Run {
     ) -> Result<T, Failure> {
         self.progress.begin(step);
         let started = Instant::now();
-        let reply = lease.call(step, &job).await?;
-        tracing::debug!(%step, micros = started.elapsed().as_micros(), "a worker answered");
+        let reply = lease.call(step, &job).await;
+        record(step, started);
+        if let Err(Failure::Refused(error)) = &reply {
+            self.tenant().counters.worker_failures.fetch_add(1, Ordering::Relaxed);
+            if matches!(error.code, Code::LlvmCrash | Code::Llvm) {
+                _ = self.crash.set(Diagnostic::clone(error));
+            }
+        }
+        let reply = reply?;
         let (size, decode) = (reply.len(), move || postcard::from_bytes(&reply));
         let decoded = self.compiler.threads.run_if_large(size, decode).await?;
         Ok(decoded
             .map_err(|error| Error::Internal(format!("a worker's reply is garbled: {error}")))?)
     }
+}
+
+fn record(step: Step, started: Instant) {
+    let time = started.elapsed();
+    METRICS.steps.observe(("step", step.name()), time);
+    tracing::debug!(%step, micros = time.as_micros() as u64, "a step ended");
 }

@@ -83,8 +83,8 @@ fn make(
     cancel: &Cancel,
 ) -> Result<Plan, Cancelled> {
     let ReadModule { machine, summary, ir, .. } = module;
-    let memo: &dyn Memo =
-        if run.cache_use == CacheUse::Full { &run.compiler.memo } else { &NoMemo };
+    let memo = run.compiler.memo.of(run.caller.tenant.0);
+    let memo: &dyn Memo = if run.cache_use == CacheUse::Full { &memo } else { &NoMemo };
     let (solution, source) = rayon::join(
         || {
             attributes::solve(&summary, memo, cancel)
@@ -100,7 +100,7 @@ fn make(
     let name = |id: &FunctionId| summary.function(*id).name.clone();
     let planned =
         |ir: &[u8], stamps: Vec<AttributeEdit>, kernels: &[FunctionId], cost| PlannedUnit {
-            key: Key::of(
+            key: run.tenant().key(
                 "unit",
                 &(
                     &run.engine().identity,

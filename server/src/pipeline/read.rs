@@ -29,7 +29,7 @@ pub async fn read(run: &Run, sources: Vec<Bytes>) -> Result<(Arc<Engine>, Read),
     for engine in &run.candidates {
         let (module, libraries) = (sources[0].clone(), sources[1..].to_vec());
         let job = Job::Read { module, libraries, settings: run.settings.clone() };
-        let read = match run.call(&mut engine.pool.lease(run.step_time), Step::Read, job).await {
+        let read = match run.call(&mut run.lease(&engine.pool), Step::Read, job).await {
             // LLVM's readers abort on some of what they do not know, and a later one may know it.
             Err(Failure::Refused(error)) if error.code == Code::Llvm => {
                 Read { diagnostics: vec![*error], module: None, lossy: true }

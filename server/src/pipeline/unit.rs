@@ -20,6 +20,7 @@ use wavesmith_worker::protocol::{Emitted, Job, Optimised};
 use super::{Run, legality, plan::Plan};
 use crate::{
     cache::Flights,
+    metrics::METRICS,
     progress::Step,
     report::{Stats, is_repeatable},
     request::CacheUse,
@@ -58,6 +59,7 @@ pub async fn compile_all(
     }
     let mut missing: Vec<_> = (0..units.len()).filter(|&index| units[index].is_none()).collect();
     missing.sort_by_key(|&index| Reverse(plan.units[index].cost));
+    METRICS.misses.get_or_create(&[("kind", "unit")]).inc_by(missing.len() as u64);
     stats.units_total = units.len() as u32;
     run.progress.set_units(units.len() - missing.len(), units.len());
 
@@ -154,7 +156,7 @@ async fn compile(run: &Run, plan: &Arc<Plan>, index: usize) -> Result<CompiledUn
         settings: plan.settings.clone(),
         machine: plan.machine.clone(),
     };
-    let mut lease = run.engine().pool_with(&plan.settings.llvm_flags).lease(run.step_time);
+    let mut lease = run.lease(&run.engine().pool_with(&plan.settings.llvm_flags));
     let Optimised { diagnostics, view, as_written } =
         run.call(&mut lease, Step::Optimise, job).await?;
     let mut unit = CompiledUnit { diagnostics, ..CompiledUnit::default() };
@@ -174,7 +176,7 @@ async fn compile(run: &Run, plan: &Arc<Plan>, index: usize) -> Result<CompiledUn
     }
 
     let emitted: Emitted = run.call(&mut lease, Step::Emit, Job::Emit(edits)).await?;
-    run.compiler.counters.units_compiled.fetch_add(1, Ordering::Relaxed);
+    run.tenant().counters.units_compiled.fetch_add(1, Ordering::Relaxed);
     unit.diagnostics.extend(emitted.diagnostics);
     (unit.object, unit.text) = (emitted.object, emitted.text);
     Ok(unit)

@@ -6,6 +6,7 @@ use bytesize::ByteSize;
 use rustix::process::Signal;
 use wavesmith_ir::{Code, Diagnostic, diagnostic::excerpt};
 
+use super::memory::Verdict;
 use crate::{error::Error, progress::Step};
 
 #[derive(Clone, Debug)]
@@ -30,6 +31,20 @@ impl From<Diagnostic> for Failure {
 pub fn timed_out(step: Step, limit: Duration) -> Diagnostic {
     let message = format!("the {step} step ran past the time limit of {} s", limit.as_secs_f64());
     Diagnostic::error(Code::TimeLimit, message).note("a longer --timeout raises the limit")
+}
+
+pub fn ended_for_memory(step: Step, verdict: Verdict) -> Diagnostic {
+    let (code, what) = match verdict {
+        Verdict::TooLarge { limit } => {
+            let limit = ByteSize(limit);
+            (Code::MemoryLimit, format!("LLVM ran into the server's memory limit of {limit}"))
+        }
+        Verdict::Crowded => (
+            Code::WorkerKilled,
+            "the server was short of memory, and ended its largest worker".into(),
+        ),
+    };
+    Diagnostic::error(code, format!("{what} in the {step} step"))
 }
 
 pub fn died(step: Step, status: Option<ExitStatus>, stderr: &str, memory_bytes: u64) -> Diagnostic {

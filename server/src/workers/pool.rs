@@ -1,4 +1,7 @@
 //! Keeps warm workers of one kind, and replaces those that fail or have run for long.
+//!
+//! A worker serves one tenant for life. LLVM is not written for hostile input, and a module that
+//! took a worker over could otherwise read and alter what others send after it.
 
 use std::{
     os::unix::fs::MetadataExt,
@@ -20,26 +23,38 @@ use wavesmith_worker::{
 
 use super::{
     failure::{self, Failure},
+    memory::Watch,
     process::{Broken, Process},
 };
-use crate::{error::Error, progress::Step};
+use crate::{error::Error, metrics::METRICS, progress::Step, tenants::TenantId};
 
-/// LLVM leaks a little with each job, and keeps the memory that a large one took.
+/// LLVM leaks a little with each job.
 const MAX_JOBS: u32 = 10_000;
-const MAX_RESIDENT_BYTES: u64 = 768 << 20;
 /// LLVM holds each element of an array in eight bytes while it reads or writes bitcode, in a vector
 /// that doubles. A job this large gets memory in proportion, and a worker to itself.
 const LARGE_JOB_BYTES: u64 = 16 << 20;
 const MEMORY_FOR_EACH_BYTE: u64 = 24;
 const START_TIME: Duration = Duration::from_secs(60);
 
+/// What all the pools have in common.
+#[derive(Clone)]
+pub struct Policy {
+    /// The most workers that a pool keeps idle.
+    pub capacity: usize,
+    /// A worker that holds more after a job is replaced.
+    pub idle_bytes: u64,
+    pub watch: Arc<Watch>,
+    /// Cancelled if the files that workers are started from ever change.
+    pub outdated: CancellationToken,
+}
+
 pub struct Pool {
     program: PathBuf,
     startup: Startup,
     /// The program and library as they were when the server took its identity from them.
     files: Vec<FileState>,
-    outdated: CancellationToken,
-    capacity: usize,
+    policy: Policy,
+    /// The one that was used longest ago comes first.
     idle: Mutex<Vec<Process>>,
     failures: Arc<AtomicU64>,
 }
@@ -47,17 +62,14 @@ pub struct Pool {
 type FileState = Option<(u64, u64, i64, i64)>;
 
 impl Pool {
-    /// Starts one worker, to learn what it is. At most `capacity` are kept idle. `outdated` is
-    /// cancelled if the files that workers are started from ever change.
+    /// Starts one worker, to learn what it is.
     pub async fn start(
         program: PathBuf,
         startup: Startup,
-        capacity: usize,
-        outdated: CancellationToken,
+        policy: Policy,
     ) -> Result<(Arc<Self>, Ready), Error> {
         let (idle, failures) = Default::default();
-        let mut pool =
-            Self { program, startup, files: Vec::new(), outdated, capacity, idle, failures };
+        let mut pool = Self { program, startup, files: Vec::new(), policy, idle, failures };
         pool.files = pool.file_states();
         let (process, ready) = pool.spawn().await?;
         pool.keep(process);
@@ -70,8 +82,7 @@ impl Pool {
             program: self.program.clone(),
             startup: Startup { flags, device_libraries: Vec::new(), ..self.startup.clone() },
             files: self.files.clone(),
-            outdated: self.outdated.clone(),
-            capacity: self.capacity,
+            policy: self.policy.clone(),
             idle: Mutex::default(),
             failures: Arc::clone(&self.failures),
         })
@@ -91,8 +102,9 @@ impl Pool {
     }
 
     /// The caller holds a slot of a [`super::Scheduler`], which is what bounds the workers.
-    pub fn lease(self: &Arc<Self>, step_time: Duration) -> Lease {
+    pub fn lease(self: &Arc<Self>, tenant: TenantId, step_time: Duration) -> Lease {
         Lease {
+            tenant,
             pool: Arc::clone(self),
             process: None,
             step_time,
@@ -112,14 +124,18 @@ impl Pool {
         };
         if self.file_states() != self.files {
             // Its results would be cached under the identity of what was there before.
-            self.outdated.cancel();
+            self.policy.outdated.cancel();
             return Err(fail("it or its LLVM has been replaced, so the server is stopping".into()));
         }
         let ceiling =
             self.startup.memory_bytes.saturating_add(MEMORY_FOR_EACH_BYTE * MAX_OUTPUT_BYTES);
-        let mut process =
-            Process::spawn(&self.program, self.startup.probes.then_some("prober"), ceiling)
-                .map_err(|error| fail(error.to_string()))?;
+        let mut process = Process::spawn(
+            &self.program,
+            self.startup.probes.then_some("prober"),
+            ceiling,
+            &self.policy.watch,
+        )
+        .map_err(|error| fail(error.to_string()))?;
         let startup =
             frame(&Startup { memory_bytes: ceiling, ..self.startup.clone() }, Afterwards::Reuse)
                 .map_err(|error| fail(error.to_string()))?;
@@ -143,9 +159,18 @@ impl Pool {
 
     fn keep(&self, process: Process) {
         let mut idle = self.idle();
-        if idle.len() < self.capacity {
-            idle.push(process);
+        idle.push(process);
+        if idle.len() > self.policy.capacity {
+            idle.remove(0);
         }
+    }
+
+    /// One of the tenant's own, or else one that has had no job.
+    fn take(&self, tenant: TenantId) -> Option<Process> {
+        let mut idle = self.idle();
+        let find = |owner| idle.iter().rposition(|process| process.tenant == owner);
+        let at = find(Some(tenant)).or_else(|| find(None))?;
+        Some(idle.remove(at))
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Process>> {
@@ -156,6 +181,7 @@ impl Pool {
 /// The use of one worker for some steps. Dropping it in mid-step kills the worker, which is how a
 /// cancelled request stops LLVM.
 pub struct Lease {
+    tenant: TenantId,
     pool: Arc<Pool>,
     process: Option<Process>,
     step_time: Duration,
@@ -178,12 +204,13 @@ impl Lease {
             frame(job, Afterwards::Reuse).map_err(|error| Error::Internal(error.to_string()))?;
         let is_first = self.state == State::Fresh;
         loop {
-            let waiting = self.process.take().or_else(|| self.pool.idle().pop());
+            let waiting = self.process.take().or_else(|| self.pool.take(self.tenant));
             let was_idle = is_first && waiting.is_some();
             let process = self.process.insert(match waiting {
                 Some(process) => process,
                 None => self.pool.spawn().await?.0,
             });
+            process.tenant = Some(self.tenant);
             if job.len() as u64 > LARGE_JOB_BYTES {
                 self.extra_memory = self.extra_memory.max(MEMORY_FOR_EACH_BYTE * job.len() as u64);
                 // If it has died, the exchange will say so.
@@ -199,13 +226,17 @@ impl Lease {
                 Ok(Err(Broken::Before(error))) if was_idle => {
                     tracing::warn!(%error, "an idle worker had died");
                     self.pool.failures.fetch_add(1, Ordering::Relaxed);
+                    METRICS.worker_restarts.inc();
                     (self.process, self.state) = (None, State::Fresh);
                     continue;
                 }
                 Ok(Err(_)) => {
                     let status = process.exit_status().await;
                     let memory = self.pool.startup.memory_bytes.saturating_add(self.extra_memory);
-                    failure::died(step, status, &process.stderr(), memory)
+                    match process.watched.verdict.get() {
+                        Some(&verdict) => failure::ended_for_memory(step, verdict),
+                        None => failure::died(step, status, &process.stderr(), memory),
+                    }
                 }
                 Err(_) => failure::timed_out(step, self.step_time),
             };
@@ -222,7 +253,7 @@ impl Drop for Lease {
         let is_worn = || {
             self.extra_memory > 0
                 || process.jobs >= MAX_JOBS
-                || process.resident_bytes().is_some_and(|bytes| bytes > MAX_RESIDENT_BYTES)
+                || process.watched.bytes() > self.pool.policy.idle_bytes
         };
         if self.state == State::Answered(Afterwards::Reuse) && !is_worn() {
             return self.pool.keep(process);
@@ -231,6 +262,7 @@ impl Drop for Lease {
             self.pool.failures.fetch_add(1, Ordering::Relaxed);
         }
         drop(process);
+        METRICS.worker_restarts.inc();
         self.pool.warm();
     }
 }

@@ -6,6 +6,7 @@ use std::{
     os::{fd::OwnedFd, unix::fs::FileExt},
     path::Path,
     process::{ExitStatus, Stdio},
+    sync::Arc,
     time::Duration,
 };
 
@@ -20,6 +21,9 @@ use tokio::{
 };
 use wavesmith_worker::channel::{Afterwards, Header};
 
+use super::memory::{Watch, Watched};
+use crate::tenants::TenantId;
+
 /// No honest reply is larger: the output is limited, and so is the input.
 const MAX_REPLY_BYTES: u64 = 2 << 30;
 /// How much of the start, and of the end, of a dead worker's standard error is kept.
@@ -31,7 +35,10 @@ pub struct Process {
     socket: BufReader<UnixStream>,
     stderr: File,
     memory_ceiling: u64,
+    pub watched: Arc<Watched>,
     pub jobs: u32,
+    /// Whose modules it has seen. It gets no other's.
+    pub tenant: Option<TenantId>,
 }
 
 /// How an exchange failed.
@@ -43,7 +50,12 @@ pub enum Broken {
 
 impl Process {
     /// `role` is there for whoever lists processes.
-    pub fn spawn(program: &Path, role: Option<&str>, memory_ceiling: u64) -> io::Result<Self> {
+    pub fn spawn(
+        program: &Path,
+        role: Option<&str>,
+        memory_ceiling: u64,
+        watch: &Watch,
+    ) -> io::Result<Self> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         // A file in memory never blocks its writer, and needs no task to drain it.
@@ -62,11 +74,13 @@ impl Process {
             .kill_on_drop(true)
             .spawn()?;
         Ok(Self {
+            watched: watch.add(child.id().ok_or(ErrorKind::NotFound)?),
             child,
             socket: BufReader::new(UnixStream::from_std(ours)?),
             stderr,
             memory_ceiling,
             jobs: 0,
+            tenant: None,
         })
     }
 
@@ -118,11 +132,5 @@ impl Process {
         let maximum = getrlimit(Resource::As).maximum.unwrap_or(u64::MAX).min(self.memory_ceiling);
         let limit = Rlimit { current: Some(bytes.min(maximum)), maximum: Some(maximum) };
         prlimit(Some(pid), Resource::As, limit).map(drop).map_err(io::Error::from)
-    }
-
-    pub fn resident_bytes(&self) -> Option<u64> {
-        let statm = std::fs::read_to_string(format!("/proc/{}/statm", self.child.id()?)).ok()?;
-        let pages: u64 = statm.split(' ').nth(1)?.parse().ok()?;
-        Some(pages * rustix::param::page_size() as u64)
     }
 }

@@ -8,6 +8,7 @@
 //! call.wait_for_step("emit");
 //! ```
 
+mod certificates;
 mod command;
 mod modules;
 mod process;
@@ -24,7 +25,9 @@ use std::{
 use tokio::runtime::Runtime;
 use wavesmith_client::{Bytes, Compiled, Module, Request};
 
-pub use self::{command::*, modules::*, process::*, replies::*, server::*, tools::*};
+pub use self::{
+    certificates::*, command::*, modules::*, process::*, replies::*, server::*, tools::*,
+};
 
 /// Only a test that has already failed waits this long.
 const PATIENCE: Duration = Duration::from_secs(300);

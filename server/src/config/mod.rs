@@ -1,0 +1,249 @@
+//! The server's settings: flags over the environment, over a TOML file, over defaults that fit the
+//! control group.
+
+mod cgroup;
+mod file;
+mod tenant;
+
+use std::{convert::Infallible, num::NonZeroUsize, path::PathBuf, str::FromStr, time::Duration};
+
+use bytesize::{ByteSize, GIB, MIB};
+use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
+
+use crate::cache::SharedUrl;
+pub use tenant::{TenantConfig, TenantLimits, TokenDigest};
+
+/// Under a limit of memory, what a worker is allowed for, with its part of the server's own.
+const MEMORY_FOR_EACH_WORKER: u64 = 768 * MIB;
+
+/// A compile server for AMD GPUs.
+#[derive(Clone, Debug, Parser)]
+#[command(name = "wavesmithd", version)]
+pub struct Config {
+    /// A TOML file whose keys are these flags' names. Flags and the environment override it.
+    #[arg(long, env = "WAVESMITH_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    /// Check the settings and the files that they name for tokens and TLS, and exit.
+    #[arg(long)]
+    pub check_config: bool,
+
+    /// Where to listen: HOST:PORT, or unix:PATH. Port 0 picks a free port. May be repeated.
+    #[arg(
+        long,
+        env = "WAVESMITH_LISTEN",
+        value_name = "ADDRESS",
+        default_value = "127.0.0.1:50942"
+    )]
+    pub listen: Vec<Listen>,
+
+    /// The folder of the disk cache [default: wavesmith in the user's cache folder]
+    #[arg(long, env = "WAVESMITH_CACHE_DIR", value_name = "DIR")]
+    pub cache_dir: Option<PathBuf>,
+
+    /// The size of the disk cache. 0 turns it off.
+    #[arg(long, env = "WAVESMITH_DISK_CACHE", value_name = "SIZE", default_value = "10GiB")]
+    pub disk_cache: ByteSize,
+
+    /// The size of the cache in memory [default: 256MiB, or a sixteenth of the memory limit]
+    #[arg(long, env = "WAVESMITH_MEMORY_CACHE", value_name = "SIZE")]
+    pub memory_cache: Option<ByteSize>,
+
+    /// What the server and its workers may hold together [default: the control group's limit]
+    #[arg(long, env = "WAVESMITH_MEMORY_LIMIT", value_name = "SIZE")]
+    pub memory_limit: Option<ByteSize>,
+
+    /// A cache that replicas share: redis://HOST, s3://BUCKET/PREFIX or file:///PATH.
+    #[arg(long, env = "WAVESMITH_SHARED_CACHE", value_name = "URL", hide_env_values = true)]
+    pub shared_cache: Option<SharedUrl>,
+
+    /// How many LLVM workers run at once [default: one for each core, as memory allows]
+    #[arg(long, env = "WAVESMITH_WORKERS", value_name = "N")]
+    pub workers: Option<NonZeroUsize>,
+
+    /// How many requests may be running or waiting. More are turned away at once.
+    #[arg(long, env = "WAVESMITH_QUEUE_LENGTH", value_name = "N", default_value = "256")]
+    pub queue_length: NonZeroUsize,
+
+    /// How much input those requests may hold between them [default: 2GiB, or an eighth of the
+    /// memory limit]
+    #[arg(long, env = "WAVESMITH_QUEUE_BYTES", value_name = "SIZE")]
+    pub queue_bytes: Option<ByteSize>,
+
+    /// A libLLVM to compile with. May be repeated. Other versions are looked for in the usual places.
+    #[arg(long, env = "WAVESMITH_LLVM_LIBRARY", value_name = "PATH", value_delimiter = ':')]
+    pub llvm_library: Vec<PathBuf>,
+
+    /// The folder of ROCm's device libraries (ocml.bc, ockl.bc), or the ROCm folder above it.
+    #[arg(long, env = "WAVESMITH_DEVICE_LIBS", value_name = "DIR")]
+    pub device_libs: Option<PathBuf>,
+
+    /// The address space of one worker.
+    #[arg(long, env = "WAVESMITH_WORKER_MEMORY", value_name = "SIZE", default_value = "4GiB")]
+    pub worker_memory: ByteSize,
+
+    /// How long one step of a request may run in a worker.
+    #[arg(long, env = "WAVESMITH_STEP_TIME", value_name = "SECONDS", default_value = "30", value_parser = seconds)]
+    pub step_time: Duration,
+
+    /// How far a request's own timeout can raise that.
+    #[arg(long, env = "WAVESMITH_MAX_STEP_TIME", value_name = "SECONDS", default_value = "3600", value_parser = seconds)]
+    pub max_step_time: Duration,
+
+    /// Compile this share of the cache's hits again in the background, and log any difference.
+    #[arg(long, env = "WAVESMITH_VERIFY_CACHE", value_name = "FRACTION", default_value = "0", value_parser = fraction)]
+    pub verify_cache: f64,
+
+    /// Exit after this long without a request, and let clients stop the server.
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub idle_exit: Option<Duration>,
+
+    /// Run even where the kernel cannot confine the workers. A module can then read any file that
+    /// the server can.
+    #[arg(long, env = "WAVESMITH_ALLOW_UNSANDBOXED")]
+    pub allow_unsandboxed: bool,
+
+    /// Listen beyond loopback although no token or certificate is asked of clients.
+    #[arg(long, env = "WAVESMITH_ALLOW_UNAUTHENTICATED")]
+    pub allow_unauthenticated: bool,
+
+    /// The server's certificate and its chain, in PEM. Every TCP listener then speaks TLS.
+    #[arg(long, env = "WAVESMITH_TLS_CERT", value_name = "FILE")]
+    pub tls_cert: Option<PathBuf>,
+
+    /// That certificate's private key, in PEM.
+    #[arg(long, env = "WAVESMITH_TLS_KEY", value_name = "FILE")]
+    pub tls_key: Option<PathBuf>,
+
+    /// Take only clients whose certificate comes from one of these authorities, in PEM.
+    #[arg(long, env = "WAVESMITH_TLS_CLIENT_CA", value_name = "FILE")]
+    pub tls_client_ca: Option<PathBuf>,
+
+    /// Where to serve /metrics, /ready and /live, over plain HTTP and to anybody.
+    #[arg(long, env = "WAVESMITH_METRICS_LISTEN", value_name = "HOST:PORT", value_parser = tcp_address)]
+    pub metrics_listen: Option<String>,
+
+    /// The form of the log on standard error. WAVESMITH_LOG sets its level.
+    #[arg(long, env = "WAVESMITH_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
+
+    /// After SIGTERM, go on taking calls for this long while readiness fails.
+    #[arg(long, env = "WAVESMITH_DRAIN_DELAY", value_name = "SECONDS", default_value = "0", value_parser = delay)]
+    pub drain_delay: Duration,
+
+    /// Keep each request that crashes LLVM in this folder. They hold clients' modules.
+    #[arg(long, env = "WAVESMITH_REPRODUCERS", value_name = "DIR")]
+    pub reproducers: Option<PathBuf>,
+
+    /// Run one such reproducer again, and exit.
+    #[arg(long, value_name = "DIR", conflicts_with = "check_config")]
+    pub replay: Option<PathBuf>,
+
+    /// From the file. With none, no token is asked for.
+    #[arg(skip)]
+    pub tenants: Vec<TenantConfig>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+impl Config {
+    /// Exits with status 2 if anything is wrong with the flags, the environment or the file.
+    pub fn load() -> Self {
+        let given = Self::command().get_matches();
+        let mut config = Self::from_arg_matches(&given).unwrap_or_else(|error| error.exit());
+        if let Some(path) = &config.config {
+            let file = file::read(path, &Self::command(), &given).unwrap_or_else(|error| {
+                eprintln!("wavesmithd: {}: {error:#}", path.display());
+                std::process::exit(2)
+            });
+            let arguments = std::env::args_os().chain(file.arguments);
+            config = Self { tenants: file.tenants, ..Self::parse_from(arguments) };
+        }
+        let stated = config.memory_limit.filter(|limit| limit.0 > 0);
+        config.memory_limit = stated.or_else(|| cgroup::memory_limit().map(ByteSize));
+        config.workers = NonZeroUsize::new(config.workers());
+        config
+    }
+
+    /// The standard library's count of cores heeds the control group's quota.
+    pub fn workers(&self) -> usize {
+        let usual = || {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            cores.min((self.share_of_memory(1) / MEMORY_FOR_EACH_WORKER) as usize).max(1)
+        };
+        self.workers.map_or_else(usual, usize::from)
+    }
+
+    pub fn memory_cache(&self) -> u64 {
+        self.memory_cache.map_or(self.share_of_memory(16).min(256 * MIB), |size| size.0)
+    }
+
+    pub fn queue_bytes(&self) -> u64 {
+        self.queue_bytes.map_or(self.share_of_memory(8).min(2 * GIB), |size| size.0)
+    }
+
+    /// LLVM keeps the memory that a large job took. A worker that holds more is replaced.
+    pub fn idle_worker_bytes(&self) -> u64 {
+        (self.share_of_memory(6) / self.workers() as u64).clamp(64 * MIB, 768 * MIB)
+    }
+
+    fn share_of_memory(&self, parts: u64) -> u64 {
+        self.memory_limit.map_or(u64::MAX, |limit| limit.0 / parts)
+    }
+
+    /// The disk cache's folder and size, if there is to be one.
+    pub fn disk(&self) -> Option<(PathBuf, u64)> {
+        let folder =
+            self.cache_dir.clone().or_else(|| Some(dirs::cache_dir()?.join("wavesmith")))?;
+        (self.disk_cache.0 > 0).then_some((folder, self.disk_cache.0))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Listen {
+    Tcp(String),
+    Unix(PathBuf),
+}
+
+impl FromStr for Listen {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(match text.strip_prefix("unix:") {
+            Some(path) => Self::Unix(path.strip_prefix("//").unwrap_or(path).into()),
+            None if text.starts_with('/') => Self::Unix(text.into()),
+            // A bare port stays on loopback.
+            None => match text.trim_start_matches(':').parse::<u16>() {
+                Ok(port) => Self::Tcp(format!("127.0.0.1:{port}")),
+                Err(_) => Self::Tcp(text.trim_start_matches("http://").to_owned()),
+            },
+        })
+    }
+}
+
+fn tcp_address(text: &str) -> Result<String, &'static str> {
+    match text.parse() {
+        Ok(Listen::Tcp(address)) => Ok(address),
+        Ok(Listen::Unix(_)) => Err("expected HOST:PORT"),
+    }
+}
+
+fn delay(text: &str) -> Result<Duration, String> {
+    if text.parse() == Ok(0.0) { Ok(Duration::ZERO) } else { seconds(text) }
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
+    let year = Duration::from_secs(365 * 24 * 3600);
+    let seconds = seconds.filter(|seconds| !seconds.is_zero() && *seconds <= year);
+    seconds.ok_or_else(|| "expected a number of seconds, above 0 and at most a year".to_owned())
+}
+
+fn fraction(text: &str) -> Result<f64, String> {
+    let fraction = text.parse().ok().filter(|number| (0.0..=1.0).contains(number));
+    fraction.ok_or_else(|| "expected a number from 0 to 1".to_owned())
+}

@@ -1,0 +1,37 @@
+//! The log, which holds no token and nothing of a module at any level.
+
+use std::io::{IsTerminal, stderr};
+
+use tracing::{Level, Metadata};
+use tracing_subscriber::{EnvFilter, filter::filter_fn, fmt, prelude::*};
+
+use crate::config::LogFormat;
+
+/// The target of the lines about single requests.
+pub const REQUESTS: &str = "wavesmith::requests";
+
+pub fn start(format: LogFormat) {
+    let lines = fmt::layer().with_writer(stderr);
+    let (lines, usual) = match format {
+        LogFormat::Text => (lines.with_ansi(stderr().is_terminal()).boxed(), "info".to_owned()),
+        // A collector wants the hits too, which would drown a terminal.
+        LogFormat::Json => (
+            lines.json().flatten_event(true).with_span_list(false).boxed(),
+            format!("info,{REQUESTS}=debug"),
+        ),
+    };
+    let level = EnvFilter::try_from_env("WAVESMITH_LOG").unwrap_or_else(|_| usual.into());
+    tracing_subscriber::registry().with(lines).with(level).with(filter_fn(is_discreet)).init();
+
+    // A panic's message can quote what it was working on, as a bad slice of a string does.
+    std::panic::set_hook(Box::new(|panic| {
+        tracing::error!(at = panic.location().map(tracing::field::display), "a panic");
+    }));
+}
+
+/// At their finer levels, libraries log headers and frames. The signer of S3 requests logs its keys.
+fn is_discreet(metadata: &Metadata) -> bool {
+    let target = metadata.target();
+    target.starts_with("wavesmith")
+        || (*metadata.level() <= Level::WARN && !target.starts_with("reqsign"))
+}
