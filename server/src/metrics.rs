@@ -37,6 +37,7 @@ pub struct Readings {
     pub workers_busy: Gauge,
     pub memory_limit: Gauge,
     pub cache_bytes: Family<Labels<1>, Gauge>,
+    pub shared_cache_up: Gauge,
     pub sandbox: Family<Labels<1>, Gauge>,
     pub units_compiled: Counter,
     pub worker_failures: Counter,
@@ -101,6 +102,7 @@ impl Metrics {
             "cache_misses", self.misses, "Replies and units that no cache had";
             "cache_bytes", now.cache_bytes, "The size of a cache";
             "cache_mismatches", now.cache_mismatches, "Hits that differed from a fresh compile";
+            "shared_cache_up", now.shared_cache_up, "1 while a shared cache is in use";
             "units_compiled", now.units_compiled, "Units that went through the code generator";
             "workers", now.workers, "How many steps can run at once";
             "workers_busy", now.workers_busy, "How many do";

@@ -37,6 +37,7 @@ fn read(compiler: &Compiler) -> Readings {
     now.workers.set(config.workers() as i64);
     now.workers_busy.set((config.workers() - compiler.llvm_slots.free()) as i64);
     now.memory_limit.set(config.memory_limit.map_or(0, |limit| limit.0 as i64));
+    now.shared_cache_up.set(cache.is_sharing().into());
     now.worker_failures.inc_by(toolchain.worker_failures());
     for (tier, bytes) in [("memory", cache.memory_bytes()), ("disk", cache.disk_bytes())] {
         now.cache_bytes.get_or_create(&[("tier", tier)]).set(bytes as i64);

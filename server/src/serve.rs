@@ -20,6 +20,7 @@ use wavesmith_proto::v1::compiler_server::SERVICE_NAME;
 
 use crate::{
     Config, VERSION,
+    cache::SharedStore,
     compiler::Compiler,
     config::LogFormat,
     grpc,
@@ -60,6 +61,7 @@ async fn check(config: &Config) -> Result<()> {
     if let Some(address) = &config.metrics_listen {
         listen::resolve(address).await?;
     }
+    config.shared_cache.iter().try_for_each(SharedStore::check)?;
     println!("The configuration is valid.");
     Ok(())
 }
@@ -122,6 +124,7 @@ async fn serve(config: Config) -> Result<()> {
         // Now and not later: a successor may take the path while this server drains.
         drop(sockets);
         lifetime.stopping.cancel();
+        tracing::info!("taking no more calls");
         let lingered = async {
             sleep(LINGER).await;
             lifetime.idle_for(Some(LINGER)).await;

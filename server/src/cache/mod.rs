@@ -141,6 +141,11 @@ impl Cache {
         }
     }
 
+    /// Whether there is a shared store, and it has not just failed.
+    pub fn is_sharing(&self) -> bool {
+        self.shared.as_ref().is_some_and(|shared| shared.is_healthy())
+    }
+
     pub fn memory_bytes(&self) -> u64 {
         self.memory.bytes()
     }

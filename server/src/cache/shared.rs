@@ -66,6 +66,11 @@ struct Backlog {
 }
 
 impl SharedStore {
+    /// Reads the URL, and reaches for nothing.
+    pub fn check(url: &SharedUrl) -> Result<()> {
+        Location::parse(url).map(drop).context("bad --shared-cache")
+    }
+
     /// Fails for a fault in the settings, and never for the state of the store.
     pub async fn open(url: &SharedUrl) -> Result<Arc<Self>> {
         let location = Location::parse(url).context("bad --shared-cache")?;
@@ -221,7 +226,7 @@ impl SharedStore {
         }
     }
 
-    fn is_healthy(&self) -> bool {
+    pub(super) fn is_healthy(&self) -> bool {
         self.rest().is_none()
     }
 

@@ -53,7 +53,7 @@ pub struct Config {
     #[arg(long, env = "WAVESMITH_MEMORY_LIMIT", value_name = "SIZE")]
     pub memory_limit: Option<ByteSize>,
 
-    /// A cache that replicas share: redis://HOST, s3://BUCKET/PREFIX or file:///PATH.
+    /// A cache that replicas share: redis[s]://HOST, s3://BUCKET/PREFIX or file:///PATH.
     #[arg(long, env = "WAVESMITH_SHARED_CACHE", value_name = "URL", hide_env_values = true)]
     pub shared_cache: Option<SharedUrl>,
 

@@ -8,7 +8,7 @@ use std::{
 };
 
 /// A program of this package, untouched by the developer's own `WAVESMITH_*` settings.
-pub(super) fn own_program(path: &str) -> Command {
+pub fn own_program(path: &str) -> Command {
     let mut command = Command::new(path);
     for (name, _) in std::env::vars_os() {
         if name.as_encoded_bytes().starts_with(b"WAVESMITH_") {

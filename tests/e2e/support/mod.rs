@@ -22,7 +22,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tokio::runtime::Runtime;
+use tokio::{runtime::Runtime, task::JoinHandle};
 use wavesmith_client::{Bytes, Compiled, Module, Request};
 
 pub use self::{
@@ -53,6 +53,11 @@ pub fn module(ir: impl AsRef<[u8]>) -> Module {
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     let limited = async { tokio::time::timeout(PATIENCE, future).await };
     RUNTIME.block_on(limited).expect("the call never ended")
+}
+
+/// Runs one in the background.
+pub fn spawn<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
+    RUNTIME.spawn(future)
 }
 
 /// Polls until `what` is so.

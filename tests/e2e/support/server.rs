@@ -239,7 +239,7 @@ fn launch(
 
     let address = || {
         let log = read_log(folder);
-        Some(log.split_once("listening on ")?.1.split_once('\n')?.0.to_owned())
+        Some(log.split_once("listening on ")?.1.split_once(['\n', '"'])?.0.to_owned())
     };
     wait_until("the server listens", || {
         let exit = daemon.0.try_wait().unwrap();

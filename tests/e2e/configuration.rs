@@ -1,0 +1,143 @@
+//! The TOML file, and the settings with which the server refuses to start.
+
+use std::{fs, process::Command};
+
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+use crate::support::*;
+
+const TOKEN: &str = "secret-0123456789abcdef";
+
+fn wavesmithd(arguments: &[&str]) -> Command {
+    let mut command = own_program(env!("CARGO_BIN_EXE_wavesmithd"));
+    command.args(arguments).env("WAVESMITH_DISK_CACHE", "0");
+    command
+}
+
+/// This opens no socket.
+fn check(config: &str, flags: &[&str]) -> Finished {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("w.toml"), config).unwrap();
+    wavesmithd(&["--check-config", "--config", "w.toml"]).args(flags).current_dir(&folder).run()
+}
+
+#[test]
+fn flags_beat_the_environment_which_beats_the_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("wavesmith.toml");
+    let config = "\u{feff}queue-length = 3\r\nstep-time = 4.5\r\nmax-step-time = 50\r\n\
+                  worker-memory = '3GiB'\r\nreproducers = 'kept'\r\nlisten = ['unix:unused']\r\n";
+    fs::write(&path, config).unwrap();
+    let variables = [
+        ("WAVESMITH_CONFIG", path.as_os_str()),
+        ("WAVESMITH_QUEUE_LENGTH", "5".as_ref()),
+        ("WAVESMITH_MAX_STEP_TIME", "60".as_ref()),
+    ];
+    let server = Server::with_variables(["--queue-length", "7"], &variables);
+    let limits = block_on(server.client.capabilities()).unwrap().limits.unwrap();
+    assert_eq!(
+        (limits.queue_length, limits.max_step_time_ms, limits.step_time_ms),
+        (7, 60_000, 4500)
+    );
+    assert_eq!(limits.worker_memory_bytes, 3 << 30);
+    assert!(!server.log().contains("unused"));
+
+    server.compile(&request(assembly_module("s_nop $9"), "gfx942")).refused("llvm");
+    assert!(folder.path().join("kept").is_dir(), "a path counts from the file's folder");
+}
+
+#[test]
+fn a_fault_in_the_file_is_named_and_no_secret_is_quoted() {
+    let tenant = |lines: &str| format!("[tenants.a]\ntokens = ['{TOKEN}']\n{lines}");
+    for (config, phrase) in [
+        ("wrokers = 2".to_owned(), "unknown key `wrokers`; is `workers` meant?"),
+        ("cache_dir = 'x'".into(), "unknown key `cache_dir`; is `cache-dir` meant?"),
+        ("[cache]\ndir = 'x'".into(), "unknown key `cache`"),
+        ("replay = 'x'".into(), "unknown key `replay`"),
+        ("workers = 0".into(), "bad value for `workers`"),
+        ("workers = [1, 2]".into(), "`workers`: it cannot be a TOML array"),
+        ("log-format = 'xml'".into(), "`log-format`: expected one of text, json"),
+        ("allow-unsandboxed = 'no'".into(), "`allow-unsandboxed`: expected true or false"),
+        (format!("memory-cache = '{TOKEN}'"), "bad value for `memory-cache`"),
+        (format!("workers = 1\n[tenants.a]\ntokens = [{TOKEN}]"), "w.toml: line 3:"),
+        (format!("[tenants.a]\ntokens = '{TOKEN}'"), "`tokens` must be a list"),
+        (format!("[tenants.a]\ntoken = '{TOKEN}'"), "in [tenants.a]: unknown field `token`"),
+        ("[tenants.a]\ntokens = ['short']".into(), "at least 16"),
+        ("[tenants.a]".into(), "it has no token"),
+        ("[tenants.a]\ntoken-file = 'absent'".into(), "cannot read the `token-file` absent"),
+        (tenant("").replace(".a]", ".'../a']"), "a tenant's name is"),
+        (tenant("") + &tenant("").replace(".a]", ".b]"), "a and b have a token in common"),
+        (tenant("requests-per-second = 0"), "`requests-per-second` must be"),
+        (tenant("queue-length = -1"), "queue-length"),
+        (tenant("listen = '127.0.0.1:1'"), "unknown field `listen`"),
+    ] {
+        let error = check(&config, &[]).exited(2).stderr;
+        assert!(error.contains(phrase) && !error.contains(TOKEN), "{config}\n{error}");
+    }
+    check(&tenant("requests-per-second = 5\nqueue-bytes = 1000000"), &[]).exited(0);
+}
+
+#[test]
+fn listening_beyond_loopback_takes_authentication_or_a_flag() {
+    let authority = Authority::create();
+    let file = |key: &str, name: &str| format!("{key} = {:?}\n", authority.file(name));
+    let tls = file("tls-cert", "server.pem") + &file("tls-key", "server.key");
+    for address in ["0.0.0.0:0", "[::]:0"] {
+        for config in ["", &tls] {
+            let error = check(config, &["--listen", address]).exited(1).stderr;
+            assert!(error.contains("--allow-unauthenticated"), "{error}");
+        }
+    }
+    let open = ["--listen", "0.0.0.0:0"];
+    wavesmithd(&open).run().exited(1);
+    check("allow-unauthenticated = true", &open).exited(0);
+    check(&format!("[tenants.a]\ntokens = ['{TOKEN}']"), &open).exited(0);
+    check(&(tls + &file("tls-client-ca", "ca.pem")), &open).exited(0);
+    check("listen = ['localhost:0', '[::1]:0', 'unix:s']", &[]).exited(0);
+}
+
+#[test]
+fn the_wrong_files_for_tls_are_named() {
+    let authority = Authority::create();
+    for (certificate, key, phrase) in [
+        ("server.pem", None, "needs both"),
+        ("absent.pem", Some("server.key"), "cannot read --tls-cert"),
+        ("server.key", Some("server.key"), "holds no certificate"),
+        ("server.pem", Some("server.pem"), "holds no unencrypted private key"),
+        ("server.pem", Some("client.key"), "KeyMismatch"),
+    ] {
+        let mut command = wavesmithd(&["--check-config", "--tls-cert", certificate]);
+        command.args(key.map(|key| format!("--tls-key={key}"))).current_dir(authority.file(""));
+        let error = command.run().exited(1).stderr;
+        assert!(error.contains(phrase), "{error}");
+    }
+}
+
+#[test]
+fn a_missing_layer_of_the_sandbox_takes_a_flag() {
+    // The filter holds for this thread and what it starts, as a container's would.
+    let without = |call: i64, flags: Vec<String>| {
+        let start = move || {
+            let filter = SeccompFilter::new(
+                [(call, Vec::new())].into(),
+                SeccompAction::Allow,
+                SeccompAction::Errno(libc::ENOSYS as u32),
+                std::env::consts::ARCH.try_into().unwrap(),
+            );
+            seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
+            wavesmithd(&["--listen=127.0.0.1:0", "--idle-exit=0.1"]).args(flags).run()
+        };
+        std::thread::spawn(start).join().unwrap()
+    };
+    let mut config = tempfile::NamedTempFile::new().unwrap();
+    std::io::Write::write_all(&mut config, format!("tenants.a.tokens = ['{TOKEN}']").as_bytes())
+        .unwrap();
+    let shared = format!("--config={}", config.path().display());
+    let landlock = libc::SYS_landlock_create_ruleset;
+
+    let error = without(libc::SYS_seccomp, Vec::new()).exited(1).stderr;
+    assert!(error.contains("no seccomp") && error.contains("--allow-unsandboxed"), "{error}");
+    assert!(without(landlock, Vec::new()).exited(0).stderr.contains("incomplete"));
+    assert!(without(landlock, vec![shared.clone()]).exited(1).stderr.contains("no Landlock"));
+    without(landlock, vec![shared, "--allow-unsandboxed".into()]).exited(0);
+}
