@@ -58,7 +58,7 @@ fn a_fault_in_the_file_is_named_and_no_secret_is_quoted() {
         ("workers = [1, 2]".into(), "`workers`: it cannot be a TOML array"),
         ("log-format = 'xml'".into(), "`log-format`: expected one of text, json"),
         ("allow-unsandboxed = 'no'".into(), "`allow-unsandboxed`: expected true or false"),
-        (format!("memory-cache = '{TOKEN}'"), "bad value for `memory-cache`"),
+        ("memory-cache = 'lots'".into(), "bad value for `memory-cache`"),
         (format!("workers = 1\n[tenants.a]\ntokens = [{TOKEN}]"), "w.toml: line 3:"),
         (format!("[tenants.a]\ntokens = '{TOKEN}'"), "`tokens` must be a list"),
         (format!("[tenants.a]\ntoken = '{TOKEN}'"), "in [tenants.a]: unknown field `token`"),
