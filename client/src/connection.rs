@@ -18,7 +18,7 @@ use tokio::{
     time::timeout,
 };
 use tonic::{
-    Status,
+    Code, Status,
     body::Body,
     codegen::{
         StdError,
@@ -30,7 +30,7 @@ use tower::{Service, service_fn};
 
 use crate::{
     Access, Address, Error, Module,
-    error::HttpStatus,
+    error::{HttpStatus, is_from_connecting},
     route::{Route, Tenant},
     tls::{self, Tls},
 };
@@ -88,8 +88,8 @@ impl Connection {
             Ok(channel) => Ok(Self { channel, route: None, peer: Arc::new(peer) }),
             Err(error) => match Error::no_server(address, &error) {
                 // TCP connected, and then HTTP/2's first write failed.
-                absent @ Error::NoServer { .. } if !crate::error::is_from_connecting(&error) => {
-                    Err(peer.refusal().await.unwrap_or(absent))
+                absent @ Error::NoServer { .. } if !is_from_connecting(&error) => {
+                    Err(peer.diagnose(absent).await)
                 }
                 error => Err(error),
             },
@@ -110,9 +110,9 @@ impl Connection {
         match Error::from_status(self.address(), status) {
             lost @ Error::Disconnected { .. } if !self.peer.has_answered.load(Relaxed) => {
                 // Boxed, so that this rare path does not swell the future of every call.
-                Box::pin(self.peer.refusal()).await.unwrap_or(lost)
+                Box::pin(self.peer.diagnose(lost)).await
             }
-            Error::Server { code: tonic::Code::Unauthenticated, message, request_id, .. } => {
+            Error::Server { code: Code::Unauthenticated, message, request_id, .. } => {
                 let advice = match self.peer.authorization {
                     None => "no token was sent; give one with WAVESMITH_TOKEN or --token-file",
                     Some(_) => "check the token in WAVESMITH_TOKEN or --token-file",
@@ -128,22 +128,32 @@ impl Connection {
 impl Peer {
     /// A server that wants TLS, or under TLS 1.3 a client certificate, says so after the client
     /// takes itself for connected, and the call sees only a broken connection. This asks again.
-    async fn refusal(&self) -> Option<Error> {
-        let (host, port) = self.address.host_and_port()?;
+    async fn diagnose(&self, mut error: Error) -> Error {
+        let Some((host, port)) = self.address.host_and_port() else { return error };
         let ask = async {
             match &self.tls {
                 Some(tls) => greet(tls.connect(host, port).await?).await,
                 None => greet(TcpStream::connect((host, port)).await?).await,
             }
         };
-        let reason = match timeout(GREETING_TIMEOUT, ask).await.ok()? {
+        let refusal = match timeout(GREETING_TIMEOUT, ask).await {
             // A TLS alert.
-            Ok([0x15, 0x03]) => "it speaks TLS; use https:// in the address".to_owned(),
-            Ok([b'H', b'T']) => "it speaks HTTP/1, so this is not the gRPC port".to_owned(),
-            Ok(_) => return None,
-            Err(error) => tls::refusal(&error)?,
+            Ok(Ok([0x15, 0x03])) => Some("it speaks TLS; use https:// in the address".to_owned()),
+            Ok(Ok([b'H', b'T'])) => {
+                Some("it speaks HTTP/1, so this is not the gRPC port".to_owned())
+            }
+            Ok(Err(fault)) if self.tls.is_none() && tls::is_hang_up(&fault) => {
+                if let Error::Disconnected { reason, .. } | Error::NoServer { reason, .. } =
+                    &mut error
+                {
+                    *reason += "; it never answered, so the address may need https://";
+                }
+                None
+            }
+            Ok(Err(fault)) => tls::refusal(&fault),
+            _ => None,
         };
-        Some(Error::Handshake { address: self.address.clone(), reason })
+        refusal.map_or(error, |reason| Error::Handshake { address: self.address.clone(), reason })
     }
 }
 

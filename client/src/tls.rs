@@ -48,7 +48,13 @@ impl Tls {
         let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
         let socket = TcpStream::connect((host, port)).await?;
         socket.set_nodelay(true)?;
-        let stream = self.0.connect(name, socket).await?;
+        let stream =
+            self.0.connect(name, socket).await.map_err(|error| match is_hang_up(&error) {
+                true => io::Error::other(
+                    "it hung up in the TLS handshake, so the address may need http://",
+                ),
+                false => error,
+            })?;
         match stream.get_ref().1.alpn_protocol() {
             Some(_) => Ok(stream),
             None => Err(io::Error::other(rustls::Error::NoApplicationProtocol)),
@@ -87,6 +93,11 @@ fn private_key(path: &Path) -> Result<PrivateKeyDer<'static>, Error> {
 const GIVE_CA: &str = "name the server's authority with --tls-ca or WAVESMITH_TLS_CA";
 const GIVE_CERTIFICATE: &str = "give one with --client-cert and --client-key, or \
                                 WAVESMITH_CLIENT_CERT and WAVESMITH_CLIENT_KEY";
+
+/// HAProxy answers the wrong protocol so, but so does a relay whose server is only restarting.
+pub(crate) fn is_hang_up(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset)
+}
 
 /// Why TLS failed, if trying again cannot help.
 pub(crate) fn refusal(error: &io::Error) -> Option<String> {

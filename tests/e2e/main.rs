@@ -6,6 +6,7 @@ mod analyses;
 mod batch;
 mod cache;
 mod cases;
+mod clients;
 mod command;
 mod configuration;
 mod conformance;
