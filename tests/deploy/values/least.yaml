@@ -1,0 +1,4 @@
+image: wavesmith-test
+tokensSecret: tokens
+tenants:
+  alpha: {}
