@@ -12,6 +12,7 @@ mod configuration;
 mod conformance;
 mod engines;
 mod farm;
+mod faults;
 mod input;
 mod launcher;
 mod libraries;
