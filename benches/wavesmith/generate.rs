@@ -55,6 +55,23 @@ pub fn many(kernels: usize, edited: Option<usize>) -> Request {
     request(text)
 }
 
+/// A module like those of [`many`], which has no kernel in common with that of another `seed`.
+pub fn distinct(name: &str, kernels: usize, seed: usize) -> Request {
+    let mut text = PRELUDE.to_owned();
+    text.extend((0..CALLEES).map(callee));
+    text.extend((0..kernels).map(|i| kernel(i, seed * kernels + i + 1)));
+    Request::new(Module::new(name, text), GPU)
+}
+
+/// The same module with a comment of about this size, which zstd can only halve.
+pub fn padded(request: &Request, bytes: usize) -> Request {
+    let mut noise = vec![0; bytes];
+    blake3::Hasher::new().update(request.module.data()).finalize_xof().fill(&mut noise);
+    noise.iter_mut().for_each(|byte| *byte = b'a' + *byte % 16);
+    let text = [request.module.data(), &b"; "[..], &noise, b"\n"].concat();
+    Request::new(Module::new(request.module.name(), text), GPU)
+}
+
 fn callee(index: usize) -> String {
     let (shift, factor) = (index + 3, 2 * index + 40_503);
     format!(

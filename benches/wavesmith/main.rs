@@ -10,10 +10,14 @@ mod in_process;
 mod peers;
 mod sections;
 mod server;
+#[path = "../../tests/e2e/support/services.rs"]
+#[allow(dead_code, reason = "the tests use the rest")]
+mod services;
 mod shapes;
 mod statistics;
 mod table;
 mod usage;
+mod valkey;
 
 use std::{num::NonZeroUsize, process::ExitCode, time::Instant};
 
@@ -34,8 +38,8 @@ struct Arguments {
     #[arg(long, value_name = "N", default_value = "3")]
     runs: NonZeroUsize,
 
-    /// In `miss`, `cold`, `passes` and `quality`, take only the modules whose path holds this text.
-    /// May be repeated.
+    /// In `miss`, `cold`, `passes`, `quality` and `shared`, take only the modules whose path holds
+    /// this text. May be repeated.
     #[arg(long, value_name = "TEXT")]
     only: Vec<String>,
 

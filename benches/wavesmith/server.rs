@@ -5,10 +5,12 @@ use std::{
     fs::{self, File},
     path::Path,
     process::{Child, Command, Stdio},
+    sync::atomic::{AtomicUsize, Ordering},
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
 use tempfile::TempDir;
 use wavesmith_client::{Bytes, Client, Compiled, Request, proto::Stats};
 
@@ -17,9 +19,10 @@ use crate::{code_object, generate, usage::Family};
 /// The targets are stated for this many, whatever the machine has.
 pub const WORKERS: usize = 2;
 
+const DAEMON: &str = env!("CARGO_BIN_EXE_wavesmithd");
 const START_TIME: Duration = Duration::from_secs(60);
 /// Beyond the seeds that any section uses.
-const WARM_UP_SEED: usize = 1 << 30;
+static WARM_UP_SEED: AtomicUsize = AtomicUsize::new(1 << 30);
 
 /// Dropping it kills the server and removes its cache.
 pub struct Server {
@@ -39,10 +42,20 @@ pub struct Timed {
 impl Server {
     /// A server with an empty cache, which has compiled one unrelated tiny kernel.
     pub async fn start(flags: &[&str]) -> Result<Self> {
+        Self::launch(Command::new(DAEMON), flags).await
+    }
+
+    /// The same with one worker, and confined with its children to one core.
+    pub async fn start_on_core(core: u32, flags: &[&str]) -> Result<Self> {
+        let mut command = Command::new("taskset");
+        command.args(["--cpu-list", &core.to_string(), DAEMON, "--workers=1"]);
+        Self::launch(command, flags).await
+    }
+
+    async fn launch(mut command: Command, flags: &[&str]) -> Result<Self> {
         // Not in the system's temporary folder, which may be tmpfs: the cache pays for a real disk.
         let folder = TempDir::with_prefix_in("wavesmith-bench-", env!("CARGO_TARGET_TMPDIR"))?;
         let log = folder.path().join("log");
-        let mut command = Command::new(env!("CARGO_BIN_EXE_wavesmithd"));
         // The user's settings would change what is measured. Where LLVM is must still be known.
         for (name, _) in env::vars_os() {
             if name.to_string_lossy().starts_with("WAVESMITH_") && name != "WAVESMITH_LLVM_LIBRARY"
@@ -50,13 +63,18 @@ impl Server {
                 command.env_remove(name);
             }
         }
-        command.args(["--listen", "127.0.0.1:0", "--workers", &WORKERS.to_string()]).args(flags);
+        // A flag outranks its variable.
+        command
+            .env("WAVESMITH_LISTEN", "127.0.0.1:0")
+            .env("WAVESMITH_WORKERS", WORKERS.to_string());
+        command.args(flags);
         command.arg("--cache-dir").arg(folder.path().join("cache"));
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log)?);
         let mut process = Process(command.spawn().context("cannot start wavesmithd")?);
 
         let client = Client::connect(&process.address(&log).await?.parse()?).await?;
-        miss(&client, &generate::small(WARM_UP_SEED)).await?;
+        // Another for each server, since they may share a cache.
+        miss(&client, &generate::small(WARM_UP_SEED.fetch_add(1, Ordering::Relaxed))).await?;
         let family = Family::of(process.0.id())?;
         Ok(Self { client, family, _process: process, _folder: folder })
     }
@@ -98,6 +116,21 @@ pub async fn compile(client: &Client, request: &Request) -> Result<Timed> {
     let seconds = start.elapsed().as_secs_f64();
     ensure!(!report.refused, "{} was refused: {:?}", request.module.name(), report.diagnostics);
     Ok(Timed { seconds, stats: report.stats.context("the report has no stats")?, output })
+}
+
+/// Sends the requests, `callers` at a time. Gives the seconds for all, and the answers in order.
+pub async fn send_all(
+    requests: &[Request],
+    callers: usize,
+    send: impl AsyncFn(&Request) -> Result<Timed>,
+) -> Result<(f64, Vec<Timed>)> {
+    let start = Instant::now();
+    let numbered = async |(index, request)| anyhow::Ok((index, send(request).await?));
+    let calls = stream::iter(requests.iter().enumerate()).map(numbered);
+    let mut answers: Vec<_> = calls.buffer_unordered(callers).try_collect().await?;
+    let seconds = start.elapsed().as_secs_f64();
+    answers.sort_by_key(|(index, _)| *index);
+    Ok((seconds, answers.into_iter().map(|(_, timed)| timed).collect()))
 }
 
 impl Timed {

@@ -16,6 +16,13 @@ pub fn geometric_mean(ratios: impl IntoIterator<Item = f64>) -> f64 {
     (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp()
 }
 
+/// The least sample that this share of them do not exceed.
+pub fn quantile(samples: impl IntoIterator<Item = f64>, share: f64) -> f64 {
+    let mut sorted: Vec<_> = samples.into_iter().collect();
+    sorted.sort_by(f64::total_cmp);
+    sorted[(share * sorted.len() as f64).ceil() as usize - 1]
+}
+
 pub fn maximum(samples: impl IntoIterator<Item = f64>) -> f64 {
     samples.into_iter().fold(f64::NEG_INFINITY, f64::max)
 }

@@ -7,9 +7,12 @@ mod incremental;
 mod latency;
 mod memory;
 mod miss;
+mod overload;
 mod passes;
 mod quality;
+mod replicas;
 mod scaling;
+mod shared;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -38,6 +41,12 @@ pub enum Section {
     Quality,
     /// A CMake project with clang, ccache and `wavesmith cc`, clean and after an edit
     Cmake,
+    /// A new replica with the corpus in Valkey, against one that compiles it
+    Shared,
+    /// The cold throughput of two replicas behind HAProxy, against one
+    Replicas,
+    /// Ten times the load that the server can take: its refusals and its memory (one run)
+    Overload,
 }
 
 impl Section {
@@ -53,6 +62,9 @@ impl Section {
             Self::Passes => passes::run(bench).await,
             Self::Cmake => cmake::run(bench).await,
             Self::Quality => quality::run(bench).await,
+            Self::Shared => shared::run(bench).await,
+            Self::Replicas => replicas::run(bench).await,
+            Self::Overload => overload::run(bench).await,
         }
     }
 }
