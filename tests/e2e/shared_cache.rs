@@ -3,12 +3,12 @@
 use std::{
     fs,
     io::{Read, Write},
-    net::{IpAddr, Ipv4Addr, TcpListener, TcpStream},
+    net::{Ipv4Addr, TcpListener, TcpStream},
     path::Path,
     process::Command,
 };
 
-use tempfile::{TempDir, tempdir};
+use tempfile::tempdir;
 use wavesmith_client::{Compiled, Request};
 
 use crate::support::{
@@ -19,40 +19,14 @@ use crate::support::{
 const SECRET: &str = "hunter2-secret";
 const GAVE_UP: &str = "going on without the shared cache";
 
-/// The files of a self-signed certificate for one host.
-struct Certificate {
-    chain: String,
-    key: String,
-    _folder: TempDir,
-}
-
-impl Certificate {
-    fn new(host: IpAddr) -> Self {
-        let made = rcgen::generate_simple_self_signed([host.to_string()]).unwrap();
-        let folder = tempdir().unwrap();
-        let write = |name, pem| {
-            fs::write(folder.path().join(name), pem).unwrap();
-            folder.path().join(name).display().to_string()
-        };
-        let chain = write("chain.pem", made.cert.pem());
-        Self { chain, key: write("key.pem", made.signing_key.serialize_pem()), _folder: folder }
-    }
-
-    /// A replica whose only root is this certificate.
-    fn replica(&self, url: &str) -> Server {
-        let flags = ["--shared-cache", url, "--workers", "1"];
-        Server::with_variables(flags, &[("SSL_CERT_FILE", self.chain.as_ref())])
-    }
-}
-
 fn free_ports<const N: usize>() -> [u16; N] {
     let listeners = [(); N].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
     listeners.map(|listener| listener.local_addr().unwrap().port())
 }
 
-fn redis(program: impl AsRef<Path>, flags: &[&str]) -> (Service, String) {
-    let (address, flags) = (reserved_address(), [&["--requirepass", SECRET], flags].concat());
-    let store = Service::redis(program.as_ref(), address, &flags).unwrap();
+fn redis(program: impl AsRef<Path>) -> (Service, String) {
+    let address = reserved_address();
+    let store = Service::redis(program.as_ref(), address, &["--requirepass", SECRET]).unwrap();
     (store, format!("redis://:{SECRET}@{address}"))
 }
 
@@ -73,7 +47,7 @@ fn put_in_bucket(filer: u16, path: &str) -> bool {
 }
 
 /// Gives the URLs for HTTP and HTTPS, and the filer's port.
-fn seaweedfs(certificate: &Certificate) -> (Service, [String; 2], u16) {
+fn seaweedfs(authority: &Authority) -> (Service, [String; 2], u16) {
     let folder = tempdir().unwrap();
     let identities = serde_json::json!({"identities": [{
         "name": "tests",
@@ -91,7 +65,8 @@ fn seaweedfs(certificate: &Certificate) -> (Service, [String; 2], u16) {
     command.args(["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"]);
     command.args(["-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"]);
     let [https, ports @ ..] = free_ports::<9>();
-    command.args(["-s3.cert.file", &certificate.chain, "-s3.key.file", &certificate.key]);
+    command.arg("-s3.cert.file").arg(authority.file("server.pem"));
+    command.arg("-s3.key.file").arg(authority.file("server.key"));
     command.arg(format!("-s3.port.https={https}"));
     for (part, ports) in ["s3", "filer", "master", "volume"].into_iter().zip(ports.chunks(2)) {
         command.arg(format!("-{part}.port={}", ports[0]));
@@ -163,13 +138,17 @@ fn check_outage(url: &str, number: u32, begin_outage: impl FnOnce()) {
     }
 }
 
-fn check_tls(url: &str, certificate: &Certificate, host: IpAddr) {
-    let cold = certificate.replica(url).compile(&version(30)).accepted();
-    let hit = certificate.replica(url).compile(&version(30));
+fn check_tls(url: &str, authority: &Authority) {
+    let trusting = |authority: &Authority| {
+        let (flags, roots) = (["--shared-cache", url, "--workers", "1"], authority.file("ca.pem"));
+        Server::with_variables(flags, &[("SSL_CERT_FILE", roots.as_ref())])
+    };
+    let cold = trusting(authority).compile(&version(30)).accepted();
+    let hit = trusting(authority).compile(&version(30));
     assert!(!cold.is_cached() && hit.is_cached() && hit.output == cold.output);
 
-    let other_root = Certificate::new(host);
-    let distrustful = other_root.replica(url);
+    let other_root = Authority::create();
+    let distrustful = trusting(&other_root);
     assert_eq!(units_compiled(&distrustful.compile(&version(30)).accepted()), 3);
     let log = distrustful.log();
     assert!(log.contains(GAVE_UP) && log.contains("invalid peer certificate"));
@@ -177,7 +156,7 @@ fn check_tls(url: &str, certificate: &Certificate, host: IpAddr) {
 }
 
 fn check_redis(program: impl AsRef<Path>) {
-    let (store, url) = redis(program, &[]);
+    let (store, url) = redis(program);
     check_sharing_and_corruption(&url, |path| {
         redis_command(&url, &["APPEND", &format!("wavesmith/{path}"), "junk"])
     });
@@ -218,22 +197,24 @@ fn replicas_share_valkey_needs_conda() {
 
 #[test]
 fn replicas_share_valkey_over_tls_needs_conda() {
-    let address = reserved_address();
-    let (certificate, port) = (Certificate::new(address.ip()), address.port().to_string());
+    let (authority, [plain, secure]) = (Authority::create(), free_ports());
+    let file = |name| authority.file(name).display().to_string();
     let flags = [
-        ["--tls-port", &port],
-        ["--tls-cert-file", &certificate.chain],
-        ["--tls-key-file", &certificate.key],
+        ["--requirepass", SECRET],
+        ["--tls-port", &secure.to_string()],
+        ["--tls-cert-file", &file("server.pem")],
+        ["--tls-key-file", &file("server.key")],
         ["--tls-auth-clients", "no"],
     ];
-    let _store = redis(conda_tool("valkey/bin/valkey-server"), flags.as_flattened());
-    wait_until("Valkey listens for TLS", || services::is_listening(address));
-    check_tls(&format!("rediss://:{SECRET}@{address}/2"), &certificate, address.ip());
+    let (program, host) = (conda_tool("valkey/bin/valkey-server"), Ipv4Addr::LOCALHOST);
+    let _store = Service::redis(&program, (host, plain).into(), flags.as_flattened()).unwrap();
+    wait_until("Valkey listens for TLS", || services::is_listening((host, secure).into()));
+    check_tls(&format!("rediss://:{SECRET}@{host}:{secure}/2"), &authority);
 }
 
 #[test]
 fn a_wrong_password_is_named_at_the_start() {
-    let (_store, url) = redis("redis-server", &[]);
+    let (_store, url) = redis("redis-server");
     let server = replica(&url.replace(SECRET, "not-the-password"));
     let log = server.log();
     assert!(log.contains("invalid username-password pair") && !log.contains("not-the-password"));
@@ -242,8 +223,8 @@ fn a_wrong_password_is_named_at_the_start() {
 
 #[test]
 fn replicas_share_a_bucket_needs_conda() {
-    let certificate = Certificate::new(Ipv4Addr::LOCALHOST.into());
-    let (store, [url, https], filer) = seaweedfs(&certificate);
+    let authority = Authority::create();
+    let (store, [url, https], filer) = seaweedfs(&authority);
     // SeaweedFS holds S3 writes back for its first quarter of a minute.
     let (writer, reader, mut number) = (replica(&url), replica(&url), 0);
     wait_until("the bucket takes writes", || {
@@ -255,13 +236,13 @@ fn replicas_share_a_bucket_needs_conda() {
     check_sharing_and_corruption(&url, |path| {
         assert!(put_in_bucket(filer, &format!("farm/{path}")));
     });
-    check_tls(&https, &certificate, Ipv4Addr::LOCALHOST.into());
+    check_tls(&https, &authority);
     check_pause_and_stop(&url, &store);
 }
 
 #[test]
 fn each_key_is_asked_for_once() {
-    let (_store, url) = redis("redis-server", &[]);
+    let (_store, url) = redis("redis-server");
     // Large enough for the client to try its digest first.
     let padded = format!("{}; {}", storing_module(1), "x".repeat(1 << 20));
     let server = replica(&url);
@@ -274,7 +255,7 @@ fn each_key_is_asked_for_once() {
 
 #[test]
 fn a_store_that_comes_back_is_used_again() {
-    let (store, url) = redis("redis-server", &[]);
+    let (store, url) = redis("redis-server");
     let server = replica(&url);
     Process(store.id()).pause();
     server.compile(&version(3)).accepted();
