@@ -46,7 +46,7 @@ pub struct Compiler {
     pub llvm_slots: Arc<Scheduler>,
     /// Links are short. They have slots of their own, so that none waits behind a long unit.
     pub link_slots: Arc<Scheduler>,
-    pub tenants: Tenants,
+    pub tenants: Arc<Tenants>,
     pub board: Board,
     verifier: Verifier,
     flights: Flights<Result<Answer, Error>, Shared>,
@@ -91,7 +91,7 @@ impl Compiler {
             threads: Threads::new(config.workers().max(2))?,
             llvm_slots: slots(),
             link_slots: slots(),
-            tenants,
+            tenants: Arc::new(tenants),
             board: Board::default(),
             flights: Flights::default(),
             config,

@@ -6,8 +6,8 @@ use std::time::Duration;
 pub enum Error {
     #[error("{0}")]
     Busy(Excess),
-    #[error("the message has {bytes} bytes, and this tenant's queue-bytes allows {share}")]
-    TooLarge { bytes: u64, share: u64 },
+    #[error("the message is over this tenant's queue-bytes of {share}")]
+    TooLarge { share: u64 },
     /// Another server, or this one later, may do better.
     #[error("{0}")]
     Unavailable(String),

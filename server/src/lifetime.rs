@@ -1,7 +1,7 @@
 //! When the server stops: on a signal, when asked to, or after a time with no requests.
 
 use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
@@ -19,7 +19,7 @@ struct Activity {
 }
 
 /// Keeps the server from counting as idle until it is dropped.
-pub struct Busy<'a>(&'a Lifetime);
+pub struct Busy(Arc<Lifetime>);
 
 impl Lifetime {
     pub fn new() -> Self {
@@ -27,9 +27,9 @@ impl Lifetime {
         Self { stopping: CancellationToken::new(), activity }
     }
 
-    pub fn busy(&self) -> Busy<'_> {
+    pub fn busy(self: &Arc<Self>) -> Busy {
         self.activity().requests += 1;
-        Busy(self)
+        Busy(Arc::clone(self))
     }
 
     /// Returns once there has been no request for `period`. With `None` it never does.
@@ -52,7 +52,7 @@ impl Lifetime {
     }
 }
 
-impl Drop for Busy<'_> {
+impl Drop for Busy {
     fn drop(&mut self) {
         let mut activity = self.0.activity();
         *activity = Activity { requests: activity.requests - 1, last_end: Instant::now() };

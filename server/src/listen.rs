@@ -34,6 +34,7 @@ impl Plan {
                 Listen::Unix(path) => plan.unix.push(path.clone()),
             }
         }
+        ensure!(plan.tls.is_none() || !plan.tcp.is_empty(), "TLS needs a TCP address to listen on");
         if let Some(address) = plan.beyond_loopback() {
             let has_tokens = !config.tenants.is_empty();
             ensure!(

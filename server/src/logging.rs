@@ -10,17 +10,22 @@ use crate::config::LogFormat;
 /// The target of the lines about single requests.
 pub const REQUESTS: &str = "wavesmith::requests";
 
+/// Where tonic says why a handshake failed, and nothing else.
+const TLS_HANDSHAKES: &str = "tonic::transport::server::io_stream";
+
 pub fn start(format: LogFormat) {
     let lines = fmt::layer().with_writer(stderr);
+    let usual = format!("info,{TLS_HANDSHAKES}=debug");
     let (lines, usual) = match format {
-        LogFormat::Text => (lines.with_ansi(stderr().is_terminal()).boxed(), "info".to_owned()),
+        LogFormat::Text => (lines.with_ansi(stderr().is_terminal()).boxed(), usual),
         // A collector wants the hits too, which would drown a terminal.
         LogFormat::Json => (
             lines.json().flatten_event(true).with_span_list(false).boxed(),
-            format!("info,{REQUESTS}=debug"),
+            format!("{usual},{REQUESTS}=debug"),
         ),
     };
-    let level = EnvFilter::try_from_env("WAVESMITH_LOG").unwrap_or_else(|_| usual.into());
+    let asked = std::env::var("WAVESMITH_LOG").ok().filter(|level| !level.is_empty());
+    let level = EnvFilter::new(asked.unwrap_or(usual));
     tracing_subscriber::registry().with(lines).with(level).with(filter_fn(is_discreet)).init();
 
     // A panic's message can quote what it was working on, as a bad slice of a string does.
@@ -33,5 +38,6 @@ pub fn start(format: LogFormat) {
 fn is_discreet(metadata: &Metadata) -> bool {
     let target = metadata.target();
     target.starts_with("wavesmith")
+        || target == TLS_HANDSHAKES
         || (*metadata.level() <= Level::WARN && !target.starts_with("reqsign"))
 }

@@ -12,7 +12,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::default);
+pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::at_zero);
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 type OfTenant<M> = Family<[(&'static str, String); 1], M>;
@@ -26,6 +26,7 @@ pub struct Metrics {
     pub misses: Family<Labels<1>, Counter>,
     pub rejected: Family<Labels<1>, Counter>,
     pub worker_restarts: Counter,
+    pub batch_backlog: Gauge,
 }
 
 /// What is read off the server for one scrape.
@@ -33,6 +34,7 @@ pub struct Metrics {
 pub struct Readings {
     pub queue_depth: Gauge,
     pub queue_bytes: Gauge,
+    pub upload_bytes: Gauge,
     pub workers: Gauge,
     pub workers_busy: Gauge,
     pub memory_limit: Gauge,
@@ -79,8 +81,19 @@ impl Latencies {
 }
 
 impl Metrics {
-    pub fn reject(&self, reason: &'static str) {
-        self.rejected.get_or_create(&[("reason", reason)]).inc();
+    /// A counter that first appears at 1 shows no increase, so each is there from the start.
+    fn at_zero() -> Self {
+        let metrics = Self::default();
+        for reason in ["unauthenticated", "rate", "tenant-queue", "queue", "size", "unavailable"] {
+            metrics.rejected.get_or_create_owned(&[("reason", reason)]);
+        }
+        for kind in ["reply", "unit"] {
+            metrics.misses.get_or_create_owned(&[("kind", kind)]);
+            for tier in ["memory", "disk", "shared"] {
+                metrics.hits.get_or_create_owned(&[("kind", kind), ("tier", tier)]);
+            }
+        }
+        metrics
     }
 
     /// In OpenMetrics' text format.
@@ -92,8 +105,9 @@ impl Metrics {
             };
         }
         register! {
-            "queue_depth", now.queue_depth, "Requests that are running or waiting";
+            "queue_depth", now.queue_depth, "Requests and jobs of batches, running or waiting";
             "queue_bytes", now.queue_bytes, "The input that they hold";
+            "upload_bytes", now.upload_bytes, "Large messages that are being received or answered";
             "queue_wait_seconds", self.queue_wait.0, "A request's wait for its first worker";
             "request_seconds", self.requests.0, "The time of a request, by outcome";
             "step_seconds", self.steps.0, "The time of a step";

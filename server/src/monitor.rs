@@ -32,7 +32,8 @@ pub fn routes(compiler: Arc<Compiler>, draining: CancellationToken) -> Router {
 fn read(compiler: &Compiler) -> Readings {
     let Compiler { config, cache, tenants, toolchain, .. } = compiler;
     let (now, load) = (Readings::default(), tenants.queue.load());
-    now.queue_depth.set(load.requests as i64);
+    now.queue_depth.set(load.requests as i64 + METRICS.batch_backlog.get());
+    now.upload_bytes.set(tenants.uploads.load().bytes as i64);
     now.queue_bytes.set(load.bytes as i64);
     now.workers.set(config.workers() as i64);
     now.workers_busy.set((config.workers() - compiler.llvm_slots.free()) as i64);

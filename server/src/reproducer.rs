@@ -44,6 +44,13 @@ struct Record {
     settings: Settings,
 }
 
+/// A folder that cannot be written should show at start-up, and not at the first crash.
+pub fn prepare(root: &Path) -> Result<()> {
+    let made = DirBuilder::new().recursive(true).mode(0o700).create(root);
+    let tried = made.and_then(|()| tempfile::tempfile_in(root)).map(drop);
+    tried.with_context(|| format!("cannot keep reproducers in {}", root.display()))
+}
+
 /// The same request is kept once. A failure to keep it costs a line in the log.
 pub async fn keep(
     root: &Path,

@@ -23,7 +23,7 @@ use crate::{
     cache::SharedStore,
     compiler::Compiler,
     config::LogFormat,
-    grpc,
+    grpc, installation,
     lifetime::Lifetime,
     listen::{self, Plan, SocketFile},
     logging, monitor, reproducer,
@@ -62,6 +62,8 @@ async fn check(config: &Config) -> Result<()> {
         listen::resolve(address).await?;
     }
     config.shared_cache.iter().try_for_each(SharedStore::check)?;
+    config.llvm_library.iter().try_for_each(|library| installation::build_of(library).map(drop))?;
+    config.device_libs.as_deref().map(installation::device_libraries).transpose()?;
     println!("The configuration is valid.");
     Ok(())
 }
@@ -74,6 +76,7 @@ async fn serve(config: Config) -> Result<()> {
     _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
 
     let plan = Plan::new(&config).await?;
+    config.reproducers.as_deref().map(reproducer::prepare).transpose()?;
     let (outdated, draining) = (CancellationToken::new(), CancellationToken::new());
     let compiler = Compiler::start(config.clone(), grpc::WIRE, &outdated).await?;
     let is_shared = plan.beyond_loopback().is_some() || !config.tenants.is_empty();

@@ -25,7 +25,7 @@ pub struct Tenants {
     tokens: HashMap<TokenDigest, TenantId>,
     /// The whole server's.
     pub queue: Admission,
-    uploads: Admission,
+    pub uploads: Admission,
 }
 
 pub struct Tenant {
@@ -36,6 +36,8 @@ pub struct Tenant {
     pub queue: Admission,
     /// The messages that are being received or answered, hits among them.
     uploads: Admission,
+    /// An idle server takes a message of any size, but one tenant must not shut out the rest.
+    largest_message: u64,
     /// How many steps it may run at once.
     pub workers: usize,
     pub counters: Counters,
@@ -65,11 +67,13 @@ impl Tenants {
                 requests: limits.queue_length.map_or(whole.requests.div_ceil(parts), usize::from),
                 bytes: limits.queue_bytes.map_or(whole.bytes / parts as u64, |size| size.0),
             };
+            let is_capped = parts > 1 || limits.queue_bytes.is_some();
             Tenant {
                 name: name.to_owned(),
                 rate: limits.requests_per_second.map(|rate| limiter(rate, limits.burst)),
                 queue: Admission::new(share),
                 uploads: Admission::new(Load { requests: usize::MAX, ..share }),
+                largest_message: if is_capped { share.bytes } else { u64::MAX },
                 workers: limits.workers.map_or(usize::MAX, usize::from),
                 counters: Counters::default(),
             }
@@ -109,10 +113,9 @@ impl Tenants {
 
     /// Room for a message, which is asked for before its bytes are read.
     pub fn receive(&self, id: TenantId, bytes: u64) -> Result<Room, Error> {
-        let share = self[id].uploads.limit().bytes;
-        // An idle server takes a message of any size, but one tenant must not shut out the rest.
-        if self.all.len() > 1 && bytes > share {
-            return Err(Error::TooLarge { bytes, share });
+        let share = self[id].largest_message;
+        if bytes > share {
+            return Err(Error::TooLarge { share });
         }
         self.room(&self[id].uploads, &self.uploads, bytes)
     }

@@ -197,7 +197,11 @@ impl Toolchain {
 
     pub fn worker_failures(&self) -> u64 {
         self.linker.failures()
-            + self.engines.iter().map(|engine| engine.pool.failures()).sum::<u64>()
+            + self
+                .engines
+                .iter()
+                .map(|each| each.pool.failures() + each.prober.failures())
+                .sum::<u64>()
     }
 }
 

@@ -30,6 +30,8 @@ fn flags_beat_the_environment_which_beats_the_file() {
     fs::write(&path, config).unwrap();
     let variables = [
         ("WAVESMITH_CONFIG", path.as_os_str()),
+        ("WAVESMITH_STEP_TIME", "".as_ref()),
+        ("WAVESMITH_ALLOW_UNSANDBOXED", "0".as_ref()),
         ("WAVESMITH_QUEUE_LENGTH", "5".as_ref()),
         ("WAVESMITH_MAX_STEP_TIME", "60".as_ref()),
     ];
@@ -42,7 +44,6 @@ fn flags_beat_the_environment_which_beats_the_file() {
     assert_eq!(limits.worker_memory_bytes, 3 << 30);
     assert!(!server.log().contains("unused"));
 
-    server.compile(&request(assembly_module("s_nop $9"), "gfx942")).refused("llvm");
     assert!(folder.path().join("kept").is_dir(), "a path counts from the file's folder");
 }
 
@@ -54,6 +55,9 @@ fn a_fault_in_the_file_is_named_and_no_secret_is_quoted() {
         ("cache_dir = 'x'".into(), "unknown key `cache_dir`; is `cache-dir` meant?"),
         ("[cache]\ndir = 'x'".into(), "unknown key `cache`"),
         ("replay = 'x'".into(), "unknown key `replay`"),
+        ("listen = []".into(), "`listen`: it is empty"),
+        ("[tenants]".into(), "`tenants` must hold"),
+        ("memory-limit = 4".into(), "`memory-limit`: expected 256MiB or more"),
         ("workers = 0".into(), "bad value for `workers`"),
         ("workers = [1, 2]".into(), "`workers`: it cannot be a TOML array"),
         ("log-format = 'xml'".into(), "`log-format`: expected one of text, json"),

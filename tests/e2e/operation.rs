@@ -96,6 +96,19 @@ fn metrics_show_the_queue_and_lost_workers() {
 }
 
 #[test]
+fn the_queues_depth_counts_the_jobs_of_a_batch_until_it_is_dropped() {
+    let server = Server::with(["--workers=1", "--step-time=600"].iter().chain(&MONITORED));
+    server.only_llvm_worker().pause();
+    let modules = (0..10).flat_map(|number| message(storing_module(number)).module).collect();
+    let job = |module| proto::BatchJob { module, target: "gfx942".into(), ..Default::default() };
+    let batch = proto::CompileBatchRequest { modules, jobs: (0..10).map(job).collect() };
+    let results = block_on(server.stub().compile_batch(batch)).unwrap();
+    wait_until("all wait", || get(&server, "/metrics").contains("_queue_depth 10\n"));
+    drop(results);
+    wait_until("none does", || get(&server, "/metrics").contains("\nwavesmith_queue_depth 0\n"));
+}
+
+#[test]
 fn json_logs_carry_the_callers_request_id_or_one_that_it_is_told() {
     let server = Server::with(["--log-format", "json"]);
     let send = |id: &str, ir: String| {

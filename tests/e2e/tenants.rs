@@ -14,6 +14,7 @@ use crate::support::*;
 
 const ALPHA: &str = "alpha-0123456789abcdef";
 const ALPHA_SPARE: &str = "alpha-spare-0123456789";
+const COMMENT: &str = "#added-in-december";
 const BETA: &str = "beta-0123456789abcdef";
 
 /// A server with the tenants alpha and beta.
@@ -28,7 +29,7 @@ impl Farm {
     fn start(alphas_limits: &str, flags: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         // As Notepad saves it.
-        let tokens = format!("\u{feff}{ALPHA}\r\n\r\n{ALPHA_SPARE}\r\n");
+        let tokens = format!("\u{feff}{ALPHA}\r\n\r\n{COMMENT}\r\n{ALPHA_SPARE}\r\n");
         fs::write(folder.path().join("alpha.tokens"), tokens).unwrap();
         let config = format!(
             "[tenants.beta]\ntokens = ['{BETA}']\n\
@@ -39,6 +40,14 @@ impl Farm {
         let flags = [&["--config", path.to_str().unwrap()], flags].concat();
         let server = Server::with_variables(flags, &[("WAVESMITH_LOG", "trace".as_ref())]);
         Self { alpha: client(&server, ALPHA), beta: client(&server, BETA), server, _folder: folder }
+    }
+
+    /// One module many times over, from alpha.
+    fn batch(&self, jobs: usize) -> tonic::Streaming<proto::CompileBatchResponse> {
+        let job = proto::BatchJob { target: "gfx942".into(), ..Default::default() };
+        let modules = message(Source::Data(storing_module(1).into())).module.into_iter().collect();
+        let batch = proto::CompileBatchRequest { modules, jobs: vec![job; jobs] };
+        block_on(self.server.stub().compile_batch(authorised(ALPHA, batch))).unwrap().into_inner()
     }
 
     /// The reply to a module, or to its digest alone.
@@ -103,7 +112,7 @@ fn assert_turned_away(result: Result<Compiled, Error>, phrase: &str) {
 fn every_call_needs_a_token_but_health_does_not() {
     let farm = Farm::start("", &["--idle-exit", "600"]);
     let module = || Source::Data(storing_module(1).into());
-    for token in ["", "unknown-0123456789abcdef", &ALPHA[..ALPHA.len() - 1]] {
+    for token in ["", COMMENT, "unknown-0123456789abcdef", &ALPHA[..ALPHA.len() - 1]] {
         assert_eq!(farm.send(token, module()).unwrap_err().code(), Code::Unauthenticated);
     }
     let status = block_on(farm.server.stub().get_status(GetStatusRequest {}));
@@ -210,15 +219,21 @@ fn a_tenant_over_its_rate_is_told_when_to_return() {
 #[test]
 fn a_batch_is_no_way_round_the_rate() {
     let farm = Farm::start("requests-per-second = 0.001\nburst = 3", &[]);
-    let job = proto::BatchJob { target: "gfx942".into(), ..Default::default() };
-    let modules = message(Source::Data(storing_module(1).into())).module.into_iter().collect();
-    let batch = proto::CompileBatchRequest { modules, jobs: vec![job; 10] };
-    let results = block_on(farm.server.stub().compile_batch(authorised(ALPHA, batch)));
-    let mut results = results.unwrap().into_inner();
+    let mut results = farm.batch(10);
     (0..3).for_each(|_| _ = block_on(results.message()).unwrap().unwrap());
     // The rest would be hits, and so long done by the end of another tenant's compile.
     store(&farm.beta, 2).unwrap().accepted();
     assert_eq!(block_on(farm.alpha.status()).unwrap().requests, 3);
+}
+
+#[test]
+fn a_draining_server_finishes_a_batch_that_waits_for_its_rate() {
+    let mut farm = Farm::start("requests-per-second = 0.3\nburst = 1", &[]);
+    let mut results = farm.batch(2);
+    block_on(results.message()).unwrap().unwrap();
+    farm.server.process().signal(rustix::process::Signal::TERM);
+    block_on(results.message()).unwrap().unwrap();
+    assert!(farm.server.stop(rustix::process::Signal::TERM));
 }
 
 #[test]
@@ -240,6 +255,6 @@ fn no_token_and_nothing_of_a_module_reaches_the_log() {
     farm.send("confidential-0123456789", Source::Data("".into())).unwrap_err();
     let log = farm.server.log();
     assert!(log.contains("DEBUG") && log.contains("a worker was lost"), "{log}");
-    assert!(log.contains("tenant=\"alpha\"") && log.contains("Unauthenticated"), "{log}");
+    assert!(log.contains("tenant=\"alpha\"") && log.contains("unauthenticated"), "{log}");
     assert!(!log.contains("confidential") && !log.contains("0123456789"), "{log}");
 }

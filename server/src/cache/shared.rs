@@ -2,7 +2,7 @@
 //!
 //! The store may be slow, gone or corrupt, so every wait for it has a limit. After a failure it
 //! rests: look-ups miss and writes are dropped. Then one look-up tries it, and if that is
-//! answered, it is in use again.
+//! answered, it is in use again. A store that only refuses writes, as a full one does, is still read.
 
 mod location;
 
@@ -14,7 +14,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use bytes::Bytes;
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 use opendal::{ErrorKind, Operator};
 use tokio::{
     runtime::Handle,
@@ -52,6 +52,8 @@ pub struct SharedStore {
     runtime: Handle,
     /// `None` while the store is healthy.
     rests_until: Mutex<Option<Instant>>,
+    /// `None` unless the last write was refused.
+    writes_rest_until: Mutex<Option<Instant>>,
     backlog: watch::Sender<Backlog>,
     writers: Semaphore,
     recent_misses: quick_cache::sync::Cache<Key, Instant>,
@@ -86,6 +88,7 @@ impl SharedStore {
             operator: OnceCell::new(),
             runtime: Handle::current(),
             rests_until: Mutex::new(None),
+            writes_rest_until: Mutex::new(None),
             backlog: watch::Sender::default(),
             writers: Semaphore::new(WRITES_AT_ONCE),
             recent_misses: quick_cache::sync::Cache::new(1024),
@@ -138,7 +141,7 @@ impl SharedStore {
 
     /// Writes in the background, or not at all if the store has failed or is too far behind.
     pub(super) fn write(self: &Arc<Self>, key: Key, value: Bytes) {
-        if value.len() > MAX_ENTRY_BYTES || !self.is_healthy() {
+        if value.len() > MAX_ENTRY_BYTES || !self.may_write() {
             return;
         }
         let (weight, mut number) = (value.len() + WRITE_OVERHEAD, None);
@@ -159,10 +162,10 @@ impl SharedStore {
         let store = Arc::clone(self);
         self.runtime.spawn(async move {
             let _turn = store.writers.acquire().await;
-            if store.is_healthy() {
-                let written = timeout(WRITE_TIME, Box::pin(store.write_one(&key, value))).await;
-                if let Err(error) = written.context("a write had no answer").and_then(|done| done) {
-                    store.record(Err(error));
+            if store.may_write() {
+                match timeout(WRITE_TIME, Box::pin(store.write_one(&key, value))).await {
+                    Ok(outcome) => store.record_write(outcome),
+                    Err(_) => store.record(Err(anyhow!("a write had no answer"))),
                 }
             }
             store.backlog.send_modify(|backlog| {
@@ -187,14 +190,25 @@ impl SharedStore {
     }
 
     async fn read_one(&self, key: &Key) -> Result<Option<Bytes>> {
-        let stored = match self.operator().await?.read(&path(key)).await {
+        let operator = self.operator().await?;
+        let read = async {
+            let mut parts = operator.reader(&path(key)).await?.into_stream(..).await?;
+            let mut stored = Vec::new();
+            // No entry is longer, so what is cut short here fails its check.
+            while stored.len() <= MAX_ENTRY_BYTES + WRITE_OVERHEAD
+                && let Some(part) = parts.try_next().await?
+            {
+                bytes::BufMut::put(&mut stored, part);
+            }
+            opendal::Result::Ok(stored)
+        };
+        let stored = match read.await {
             Ok(stored) => stored,
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             Err(error) => return Err(error.into()),
         };
         let key = *key;
-        // The copy frees the connection's buffer, which may be far larger.
-        let check = move || entry::decode(&key, &stored.to_vec().into());
+        let check = move || entry::decode(&key, &stored.into_boxed_slice().into());
         let value = spawn_blocking(check).await?;
         Ok(value.inspect_err(|error| tracing::warn!(%key, %error, "bad shared cache entry")).ok())
     }
@@ -234,12 +248,29 @@ impl SharedStore {
         let until = outcome.is_err().then(|| Instant::now() + REST_TIME);
         let was_healthy = std::mem::replace(&mut *self.rest(), until).is_none();
         match outcome {
-            Ok(()) if !was_healthy => tracing::info!("the shared cache is back"),
+            Ok(()) if !was_healthy => {
+                *self.writes_rest_until.lock().unwrap_or_else(PoisonError::into_inner) = None;
+                tracing::info!("the shared cache is back");
+            }
             Err(error) if was_healthy => {
                 let error = self.location.without_secrets(format!("{error:#}"));
                 tracing::warn!(?error, "going on without the shared cache");
             }
             _ => {}
+        }
+    }
+
+    fn may_write(&self) -> bool {
+        let until = *self.writes_rest_until.lock().unwrap_or_else(PoisonError::into_inner);
+        self.is_healthy() && until.is_none_or(|until| until <= Instant::now())
+    }
+
+    fn record_write(&self, outcome: Result<()>) {
+        let until = outcome.is_err().then(|| Instant::now() + REST_TIME);
+        let mut rest = self.writes_rest_until.lock().unwrap_or_else(PoisonError::into_inner);
+        if let (None, Err(error)) = (std::mem::replace(&mut *rest, until), outcome) {
+            let error = self.location.without_secrets(format!("{error:#}"));
+            tracing::warn!(?error, "the shared cache takes no writes");
         }
     }
 

@@ -54,6 +54,10 @@ fn as_flags(flag: &Arg, key: &str, value: &Value, folder: &Path) -> Result<Vec<O
         let mut word = OsString::from(format!("--{key}="));
         match value {
             Value::String(path) if is_path => word.push(folder.join(path)),
+            Value::String(socket) if key == "listen" && socket.starts_with("unix:") => {
+                word.push("unix:");
+                word.push(folder.join(&socket["unix:".len()..]));
+            }
             Value::String(text) => word.push(text),
             Value::Integer(number) if !is_path => word.push(number.to_string()),
             Value::Float(number) if !is_path => word.push(number.to_string()),
@@ -66,6 +70,7 @@ fn as_flags(flag: &Arg, key: &str, value: &Value, folder: &Path) -> Result<Vec<O
             Ok(on.then(|| format!("--{key}").into()).into_iter().collect())
         }
         (ArgAction::SetTrue, _) => bail!("expected true or false"),
+        (_, Value::Array(values)) if values.is_empty() && key == "listen" => bail!("it is empty"),
         (ArgAction::Append, Value::Array(values)) => values.iter().map(one).collect(),
         _ => Ok(vec![one(value)?]),
     }

@@ -8,7 +8,9 @@ mod tenant;
 use std::{convert::Infallible, num::NonZeroUsize, path::PathBuf, str::FromStr, time::Duration};
 
 use bytesize::{ByteSize, GIB, MIB};
-use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
+use clap::{
+    ArgMatches, CommandFactory, FromArgMatches, Parser, ValueEnum, builder::BoolishValueParser,
+};
 
 use crate::cache::SharedUrl;
 pub use tenant::{TenantConfig, TenantLimits, TokenDigest};
@@ -24,7 +26,7 @@ pub struct Config {
     #[arg(long, env = "WAVESMITH_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
 
-    /// Check the settings and the files that they name for tokens and TLS, and exit.
+    /// Check the settings and the files that they name, and exit.
     #[arg(long)]
     pub check_config: bool,
 
@@ -50,7 +52,7 @@ pub struct Config {
     pub memory_cache: Option<ByteSize>,
 
     /// What the server and its workers may hold together [default: the control group's limit]
-    #[arg(long, env = "WAVESMITH_MEMORY_LIMIT", value_name = "SIZE")]
+    #[arg(long, env = "WAVESMITH_MEMORY_LIMIT", value_name = "SIZE", value_parser = at_least::<256>)]
     pub memory_limit: Option<ByteSize>,
 
     /// A cache that replicas share: redis[s]://HOST, s3://BUCKET/PREFIX or file:///PATH.
@@ -67,7 +69,7 @@ pub struct Config {
 
     /// How much input those requests may hold between them [default: 2GiB, or an eighth of the
     /// memory limit]
-    #[arg(long, env = "WAVESMITH_QUEUE_BYTES", value_name = "SIZE")]
+    #[arg(long, env = "WAVESMITH_QUEUE_BYTES", value_name = "SIZE", value_parser = at_least::<1>)]
     pub queue_bytes: Option<ByteSize>,
 
     /// A libLLVM to compile with. May be repeated. Other versions are looked for in the usual places.
@@ -79,7 +81,7 @@ pub struct Config {
     pub device_libs: Option<PathBuf>,
 
     /// The address space of one worker.
-    #[arg(long, env = "WAVESMITH_WORKER_MEMORY", value_name = "SIZE", default_value = "4GiB")]
+    #[arg(long, env = "WAVESMITH_WORKER_MEMORY", value_name = "SIZE", default_value = "4GiB", value_parser = at_least::<1536>)]
     pub worker_memory: ByteSize,
 
     /// How long one step of a request may run in a worker.
@@ -100,11 +102,11 @@ pub struct Config {
 
     /// Run even where the kernel cannot confine the workers. A module can then read any file that
     /// the server can.
-    #[arg(long, env = "WAVESMITH_ALLOW_UNSANDBOXED")]
+    #[arg(long, env = "WAVESMITH_ALLOW_UNSANDBOXED", value_parser = BoolishValueParser::new())]
     pub allow_unsandboxed: bool,
 
     /// Listen beyond loopback although no token or certificate is asked of clients.
-    #[arg(long, env = "WAVESMITH_ALLOW_UNAUTHENTICATED")]
+    #[arg(long, env = "WAVESMITH_ALLOW_UNAUTHENTICATED", value_parser = BoolishValueParser::new())]
     pub allow_unauthenticated: bool,
 
     /// The server's certificate and its chain, in PEM. Every TCP listener then speaks TLS.
@@ -153,18 +155,25 @@ pub enum LogFormat {
 impl Config {
     /// Exits with status 2 if anything is wrong with the flags, the environment or the file.
     pub fn load() -> Self {
-        let given = Self::command().get_matches();
-        let mut config = Self::from_arg_matches(&given).unwrap_or_else(|error| error.exit());
+        // Templates set a variable to nothing where they mean to leave it unset.
+        let command = Self::command().mut_args(|flag| {
+            let is_empty =
+                flag.get_env().and_then(std::env::var_os).is_some_and(|text| text.is_empty());
+            if is_empty { flag.env(None) } else { flag }
+        });
+        let parse =
+            |given: &ArgMatches| Self::from_arg_matches(given).unwrap_or_else(|error| error.exit());
+        let given = command.clone().get_matches();
+        let mut config = parse(&given);
         if let Some(path) = &config.config {
-            let file = file::read(path, &Self::command(), &given).unwrap_or_else(|error| {
+            let file = file::read(path, &command, &given).unwrap_or_else(|error| {
                 eprintln!("wavesmithd: {}: {error:#}", path.display());
                 std::process::exit(2)
             });
             let arguments = std::env::args_os().chain(file.arguments);
-            config = Self { tenants: file.tenants, ..Self::parse_from(arguments) };
+            config = Self { tenants: file.tenants, ..parse(&command.get_matches_from(arguments)) };
         }
-        let stated = config.memory_limit.filter(|limit| limit.0 > 0);
-        config.memory_limit = stated.or_else(|| cgroup::memory_limit().map(ByteSize));
+        config.memory_limit = config.memory_limit.or_else(|| cgroup::memory_limit().map(ByteSize));
         config.workers = NonZeroUsize::new(config.workers());
         config
     }
@@ -230,6 +239,11 @@ fn tcp_address(text: &str) -> Result<String, &'static str> {
         Ok(Listen::Tcp(address)) => Ok(address),
         Ok(Listen::Unix(_)) => Err("expected HOST:PORT"),
     }
+}
+
+fn at_least<const MEBIBYTES: u64>(text: &str) -> Result<ByteSize, String> {
+    let size: ByteSize = text.parse()?;
+    (size.0 >= MEBIBYTES * MIB).then_some(size).ok_or(format!("expected {MEBIBYTES}MiB or more"))
 }
 
 fn delay(text: &str) -> Result<Duration, String> {

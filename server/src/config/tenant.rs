@@ -43,7 +43,10 @@ impl TokenDigest {
 }
 
 pub fn parse_all(tenants: Value, folder: &Path) -> Result<Vec<TenantConfig>> {
-    let Value::Table(tenants) = tenants else { bail!("expected tables such as [tenants.NAME]") };
+    let tenants = match tenants {
+        Value::Table(tenants) if !tenants.is_empty() => tenants,
+        _ => bail!("`tenants` must hold tables such as [tenants.NAME]"),
+    };
     let parse = |(name, table): (String, Value)| {
         parse(&name, table, folder).with_context(|| format!("in [tenants.{}]", name.escape_debug()))
     };
@@ -78,7 +81,9 @@ fn parse(name: &str, table: Value, folder: &Path) -> Result<TenantConfig> {
         let text = std::fs::read_to_string(&path)
             .with_context(|| format!("cannot read the `token-file` {}", path.display()))?;
         let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-        tokens.extend(lines.filter(|line| !line.is_empty()).map(str::to_owned));
+        tokens.extend(
+            lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned),
+        );
     }
     let limits: TenantLimits = table.try_into().map_err(|error: toml::de::Error| {
         let message = error.to_string().trim().replace('\n', " ");

@@ -12,9 +12,8 @@ use super::{
     Service,
     from_proto::{self, Fields},
     to_proto,
-    upload::Upload,
 };
-use crate::{request::Source, workers::Caller};
+use crate::{metrics::METRICS, request::Source, workers::Caller};
 
 const MAX_JOBS: usize = 1 << 16;
 
@@ -24,7 +23,6 @@ pub async fn start(
     service: Service,
     batch: v1::CompileBatchRequest,
     caller: Caller,
-    upload: Arc<Upload>,
 ) -> Result<Results, Status> {
     if batch.jobs.len().max(batch.modules.len()) > MAX_JOBS {
         return Err(Status::invalid_argument(format!(
@@ -33,12 +31,13 @@ pub async fn start(
     }
     let sources: Arc<[Source]> = service.sources(batch.modules).await?.into();
     let (at_once, span) = (service.jobs_at_once(caller), tracing::Span::current());
+    let mut backlog = Backlog::of(batch.jobs.len());
     let run = move |(index, job): (usize, v1::BatchJob)| {
-        let (service, sources, upload) =
-            (service.clone(), Arc::clone(&sources), Arc::clone(&upload));
+        backlog.start_one();
+        let (service, sources) = (service.clone(), Arc::clone(&sources));
         // A task of its own, or a client that reads slowly would stall jobs that hold workers.
         let task = async move {
-            service.pace(upload.tenant, index).await;
+            service.pace(caller.tenant, index).await;
             let answer = service.answer(fields(job, &sources)?, caller).await?;
             to_proto::response(answer)
         };
@@ -49,6 +48,27 @@ pub async fn start(
         }
     };
     Ok(futures::stream::iter(batch.jobs).enumerate().map(run).buffer_unordered(at_once).boxed())
+}
+
+/// A batch's jobs that have not started, as the metrics count them.
+struct Backlog(i64);
+
+impl Backlog {
+    fn of(jobs: usize) -> Self {
+        METRICS.batch_backlog.inc_by(jobs as i64);
+        Self(jobs as i64)
+    }
+
+    fn start_one(&mut self) {
+        METRICS.batch_backlog.dec();
+        self.0 -= 1;
+    }
+}
+
+impl Drop for Backlog {
+    fn drop(&mut self) {
+        METRICS.batch_backlog.dec_by(self.0);
+    }
 }
 
 fn fields(job: v1::BatchJob, sources: &[Source]) -> Result<Fields, Status> {

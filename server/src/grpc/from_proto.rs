@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeMap,
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
-    sync::Arc,
     time::Duration,
 };
 
@@ -17,7 +16,6 @@ use wavesmith_ir::{
 };
 use wavesmith_proto::v1;
 
-use super::upload::Upload;
 use crate::{
     request::{CacheUse, Request, Source},
     workers::{Caller, Priority},
@@ -40,15 +38,10 @@ pub struct Fields {
     pub retarget: bool,
 }
 
-/// What the gate has let the call through with.
-pub fn upload<T>(request: &tonic::Request<T>) -> &Arc<Upload> {
-    request.extensions().get().expect("every call passes the gate")
-}
-
 /// A client is a TCP connection, or a process at a Unix socket.
 pub fn caller<T>(request: &tonic::Request<T>) -> Caller {
     let local = request.extensions().get::<UdsConnectInfo>();
-    let tenant = upload(request).tenant;
+    let tenant = *request.extensions().get().expect("every call passes the gate");
     let peer = (tenant, request.remote_addr(), local.and_then(|info| info.peer_cred?.pid()));
     let client = BuildHasherDefault::<DefaultHasher>::default().hash_one(peer);
     Caller { tenant, client, priority: Priority::Interactive }

@@ -1,5 +1,5 @@
 //! What comes before a call's message is read: its id, its tenant, the tenant's rate, and room for
-//! the upload. So a caller that is turned away has cost the server its headers and nothing more.
+//! the upload. So a caller that is turned away has cost the server little more than its headers.
 
 use std::{
     convert::Infallible,
@@ -9,20 +9,17 @@ use std::{
 
 use futures::future::BoxFuture;
 use http::{HeaderMap, HeaderValue, Request, Response, header::AUTHORIZATION};
+use http_body_util::BodyExt;
 use tonic::{Code, Status, body::Body, server::NamedService};
 use tower::Service;
 use tracing::Instrument;
 
-use super::{
-    to_proto,
-    upload::{Metered, Upload},
-};
+use super::{to_proto, upload};
 use crate::{
     compiler::Compiler,
     error::{Error, Excess},
     lifetime::Lifetime,
     logging::REQUESTS,
-    metrics::METRICS,
     tenants::TenantId,
 };
 
@@ -44,15 +41,17 @@ impl<S: NamedService> NamedService for Gate<S> {
 
 impl<S> Service<Request<Body>> for Gate<S>
 where
-    S: Service<Request<Metered>, Response = Response<Body>, Error = Infallible>,
-    S::Future: Send + 'static,
+    S: Service<Request<Body>, Response = Response<Body>, Error = Infallible>,
+    S: Clone + Send + 'static,
+    S::Future: Send,
 {
     type Response = Response<Body>;
     type Error = Infallible;
     type Future = BoxFuture<'static, Result<Response<Body>, Infallible>>;
 
-    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
-        self.inner.poll_ready(context)
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        // As tonic's generated service always is.
+        Poll::Ready(Ok(()))
     }
 
     fn call(&mut self, request: Request<Body>) -> Self::Future {
@@ -69,24 +68,32 @@ where
             tenant = tenant.filter(|_| tenants.need_tokens()).map(|id| tenants[id].label()),
             method = work,
         );
-        let call = self.admit(tenant, work.is_some()).map(|tenant| {
-            let upload = Upload::new(Arc::clone(&self.compiler), tenant);
-            let mut request = request.map(|body| Metered::new(body, Arc::clone(&upload)));
-            request.extensions_mut().insert(Arc::clone(&upload));
-            (upload, self.inner.call(request))
-        });
-        let lifetime = Arc::clone(&self.lifetime);
-        let respond = async move {
-            let _busy = work.map(|_| lifetime.busy());
-            let mut response = match call {
-                Ok((_upload, response)) => response.await?,
-                Err(status) => status.into_http(),
+        let admitted = span.in_scope(|| self.admit(tenant, work.is_some()));
+        let (mut inner, tenants) = (self.inner.clone(), Arc::clone(tenants));
+        let busy = work.map(|_| self.lifetime.busy());
+        let serve = async move {
+            let (tenant, (mut head, body)) = (admitted?, request.into_parts());
+            let encoding = head.headers.remove("grpc-encoding");
+            let (body, claim) = upload::receive(body, encoding, tenants, tenant).await?;
+            head.extensions.insert(tenant);
+            let Ok(response) = inner.call(Request::from_parts(head, body)).await;
+            // A batch does its work, and any reply is sent, while the body is being read.
+            let held = (claim, busy);
+            let hold = move |frame| {
+                let _until_the_body_is_dropped = &held;
+                frame
             };
+            Ok::<_, Status>(response.map(|body| Body::new(body.map_frame(hold))))
+        };
+        let respond = async move {
+            let mut response = serve.await.unwrap_or_else(Status::into_http);
             // The status's message can quote the request, so it stays out of the log.
             let status = response.headers().get(Status::GRPC_STATUS);
-            match status.map(|status| Code::from_bytes(status.as_bytes())) {
-                None | Some(Code::Ok | Code::NotFound) => {}
-                Some(status) => tracing::info!(target: REQUESTS, ?status, "turned away"),
+            let status = status.map(|status| Code::from_bytes(status.as_bytes()));
+            if let Some(status @ (Code::InvalidArgument | Code::OutOfRange | Code::Unimplemented)) =
+                status
+            {
+                tracing::info!(target: REQUESTS, ?status, "a malformed call");
             }
             response.headers_mut().insert(REQUEST_ID, id);
             Ok(response)
@@ -98,7 +105,7 @@ where
 impl<S> Gate<S> {
     fn admit(&self, tenant: Option<TenantId>, is_work: bool) -> Result<TenantId, Status> {
         let Some(tenant) = tenant else {
-            METRICS.reject("unauthenticated");
+            to_proto::note_rejection("unauthenticated");
             return Err(Status::unauthenticated("the bearer token is missing or unknown"));
         };
         if is_work {

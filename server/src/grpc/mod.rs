@@ -9,9 +9,8 @@ mod upload;
 
 use std::sync::{Arc, atomic::Ordering};
 
-use prost::Message;
 use tokio::time::Instant;
-use tonic::{Request, Response, Status, codec::CompressionEncoding};
+use tonic::{Request, Response, Status};
 use wavesmith_ir::settings::{Goal, MAX_INPUT_BYTES};
 use wavesmith_proto::{
     encoded::{
@@ -52,17 +51,12 @@ pub fn service(compiler: Arc<Compiler>, lifetime: Arc<Lifetime>) -> Gate<Compile
         lifetime: Arc::clone(&lifetime),
         started: Instant::now(),
     };
-    let inner = CompilerServer::new(service)
-        .max_decoding_message_size(MAX_MESSAGE_BYTES)
-        .accept_compressed(CompressionEncoding::Zstd)
-        .accept_compressed(CompressionEncoding::Gzip);
+    let inner = CompilerServer::new(service).max_decoding_message_size(MAX_MESSAGE_BYTES);
     Gate { inner, compiler, lifetime }
 }
 
-/// Takes a message out of its call, once there is room for it as it is after decompression.
-fn unpack<T: Message>(request: Request<T>) -> Result<(Caller, T), Status> {
-    from_proto::upload(&request).grow_to(request.get_ref().encoded_len() as u64)?;
-    Ok((from_proto::caller(&request), request.into_inner()))
+fn unpack<T>(request: Request<T>) -> (Caller, T) {
+    (from_proto::caller(&request), request.into_inner())
 }
 
 /// Nothing that the client wrote goes into the log: no name, and only a target that was parsed.
@@ -111,7 +105,6 @@ impl Service {
     }
 
     async fn answer(&self, fields: Fields, caller: Caller) -> Result<Answer, Status> {
-        let _busy = self.lifetime.busy();
         let started = Instant::now();
         let answer = match from_proto::request(fields, caller) {
             Ok(request) => self.compiler.answer(request).await.map_err(to_proto::status)?,
@@ -143,7 +136,7 @@ impl compiler_server::Compiler for Service {
         &self,
         request: Request<v1::CompileRequest>,
     ) -> Result<Response<Encoded>, Status> {
-        let (caller, request) = unpack(request)?;
+        let (caller, request) = unpack(request);
         let fields = Fields {
             goal: from_proto::goal(request.emit)?,
             request_id: from_proto::request_id(request.request_id)?,
@@ -161,17 +154,16 @@ impl compiler_server::Compiler for Service {
         &self,
         request: Request<v1::CompileBatchRequest>,
     ) -> Result<Response<batch::Results>, Status> {
-        let upload = Arc::clone(from_proto::upload(&request));
-        let (caller, batch) = unpack(request)?;
+        let (caller, batch) = unpack(request);
         let caller = Caller { priority: Priority::Batch, ..caller };
-        batch::start(self.clone(), batch, caller, upload).await.map(Response::new)
+        batch::start(self.clone(), batch, caller).await.map(Response::new)
     }
 
     async fn analyze(
         &self,
         request: Request<v1::AnalyzeRequest>,
     ) -> Result<Response<v1::AnalyzeResponse>, Status> {
-        let (caller, request) = unpack(request)?;
+        let (caller, request) = unpack(request);
         let fields = Fields {
             goal: Goal::Analysis { values: request.values },
             request_id: from_proto::request_id(request.request_id)?,
@@ -189,7 +181,7 @@ impl compiler_server::Compiler for Service {
         &self,
         request: Request<v1::CheckLegalityRequest>,
     ) -> Result<Response<v1::CheckLegalityResponse>, Status> {
-        let (caller, request) = unpack(request)?;
+        let (caller, request) = unpack(request);
         questions::check_legality(self, request, caller).await.map(Response::new)
     }
 
@@ -204,7 +196,7 @@ impl compiler_server::Compiler for Service {
         &self,
         request: Request<v1::GetProgressRequest>,
     ) -> Result<Response<v1::Progress>, Status> {
-        let (caller, request) = unpack(request)?;
+        let (caller, request) = unpack(request);
         let position = self.compiler.board.find(caller.tenant, request.request_id);
         let position = position.ok_or_else(|| Status::not_found("no such request is running"))?;
         Ok(Response::new(to_proto::progress(position)))
@@ -215,7 +207,7 @@ impl compiler_server::Compiler for Service {
         request: Request<v1::GetStatusRequest>,
     ) -> Result<Response<v1::GetStatusResponse>, Status> {
         let compiler = &self.compiler;
-        let tenant = &compiler.tenants[from_proto::upload(&request).tenant];
+        let tenant = &compiler.tenants[from_proto::caller(&request).tenant];
         // Totals would tell one tenant what the others do.
         let total = |figure: u64| (!compiler.tenants.need_tokens()).then_some(figure);
         let own_failures = tenant.counters.worker_failures.load(Ordering::Relaxed);

@@ -21,6 +21,7 @@ use crate::{
     VERSION,
     compiler::{Answer, Compiler},
     error::{Error, Excess},
+    logging::REQUESTS,
     metrics::METRICS,
     progress::Position,
     report::{Function, Kernel, Reply, Report, Wire},
@@ -36,14 +37,18 @@ pub fn status(error: Error) -> Status {
                 Excess::TenantQueue => ("tenant-queue", QUEUE_DELAY),
                 Excess::Rate(wait) => ("rate", wait),
             };
-            METRICS.reject(reason);
+            note_rejection(reason);
             (tonic::Code::ResourceExhausted, delay)
         }
         Error::TooLarge { .. } => {
-            METRICS.reject("size");
+            note_rejection("size");
             return Status::out_of_range(error.to_string());
         }
-        Error::Unavailable(_) => (tonic::Code::Unavailable, Duration::from_secs(1)),
+        Error::Unavailable(_) => {
+            // Its text may quote a worker, and so a module.
+            note_rejection("unavailable");
+            (tonic::Code::Unavailable, Duration::from_secs(1))
+        }
         Error::Internal(_) => {
             tracing::error!(%error);
             return Status::internal(error.to_string());
@@ -51,6 +56,11 @@ pub fn status(error: Error) -> Status {
     };
     let message = format!("{error}; retry later");
     Status::with_error_details(code, message, ErrorDetails::with_retry_info(Some(delay)))
+}
+
+pub fn note_rejection(reason: &'static str) {
+    METRICS.rejected.get_or_create(&[("reason", reason)]).inc();
+    tracing::info!(target: REQUESTS, reason, "turned away");
 }
 
 pub const WIRE: Wire = Wire {

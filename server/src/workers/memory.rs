@@ -1,11 +1,14 @@
 //! Keeps the server and its workers together below the memory limit.
 //!
 //! At a cgroup's limit the kernel may end the whole container. So a thread adds up what all the
-//! processes hold, and ends the largest worker first. Fixed shares would need no thread, but one
+//! processes hold, and ends idle workers first, then the largest. Fixed shares would need no thread, but one
 //! large module could then not use what the other workers leave free.
 
 use std::{
-    sync::{Arc, Mutex, OnceLock, PoisonError, Weak},
+    sync::{
+        Arc, Mutex, OnceLock, PoisonError, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -25,6 +28,7 @@ pub struct Watch {
 
 pub struct Watched {
     pid: u32,
+    pub is_idle: AtomicBool,
     /// Set just before the watch ends it.
     pub verdict: OnceLock<Verdict>,
 }
@@ -57,7 +61,7 @@ impl Watch {
     pub fn add(&self, pid: u32) -> Arc<Watched> {
         // If the kernel gets there first, it should take a worker and not the server.
         _ = std::fs::write(format!("/proc/{pid}/oom_score_adj"), "1000");
-        let watched = Arc::new(Watched { pid, verdict: OnceLock::new() });
+        let watched = Arc::new(Watched { pid, is_idle: false.into(), verdict: OnceLock::new() });
         let mut workers = self.workers.lock().unwrap_or_else(PoisonError::into_inner);
         workers.retain(|each| each.strong_count() > 0);
         workers.push(Arc::downgrade(&watched));
@@ -75,9 +79,10 @@ impl Watch {
         let total =
             private_bytes(std::process::id()) + sizes.iter().map(|(bytes, _)| bytes).sum::<u64>();
         let usable = limit / 100 * USABLE_PERCENT;
+        let victims = sizes.iter().filter(|(bytes, _)| *bytes >= MIN_VICTIM_BYTES);
         if total > usable
-            && let Some((bytes, worker)) = sizes.iter().max_by_key(|(bytes, _)| *bytes)
-            && *bytes >= MIN_VICTIM_BYTES
+            && let Some((bytes, worker)) =
+                victims.max_by_key(|(bytes, each)| (each.is_idle.load(Relaxed), *bytes))
             && let Some(pid) = Pid::from_raw(worker.pid as i32)
         {
             tracing::warn!(total, worker = bytes, limit, "ending a worker for want of memory");

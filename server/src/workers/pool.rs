@@ -159,6 +159,7 @@ impl Pool {
 
     fn keep(&self, process: Process) {
         let mut idle = self.idle();
+        process.watched.is_idle.store(true, Ordering::Relaxed);
         idle.push(process);
         if idle.len() > self.policy.capacity {
             idle.remove(0);
@@ -170,6 +171,7 @@ impl Pool {
         let mut idle = self.idle();
         let find = |owner| idle.iter().rposition(|process| process.tenant == owner);
         let at = find(Some(tenant)).or_else(|| find(None))?;
+        idle[at].watched.is_idle.store(false, Ordering::Relaxed);
         Some(idle.remove(at))
     }
 

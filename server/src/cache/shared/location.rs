@@ -1,6 +1,9 @@
 //! Where the shared store is. Its URL may hold a password, so no message quotes it.
 
-use std::{convert::Infallible, fmt, path::PathBuf, str::FromStr};
+use std::{
+    convert::Infallible, fmt, fs::DirBuilder, os::unix::fs::DirBuilderExt, path::PathBuf,
+    str::FromStr,
+};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use opendal::{Operator, layers::HttpClientLayer, raw::HttpClient, services};
@@ -88,6 +91,8 @@ impl Location {
             }
             Self::Folder(path) => {
                 let root = path.to_str().context("the folder's name is not UTF-8")?;
+                // Entries hold tenants' code. A folder that is there keeps its own mode.
+                DirBuilder::new().recursive(true).mode(0o700).create(path)?;
                 let partial = format!("{root}/partial");
                 Operator::new(services::Fs::default().root(root).atomic_write_dir(&partial))?
                     .finish()
