@@ -15,7 +15,7 @@ use crate::Error;
 pub struct Access {
     /// The bearer token. It wins over `token_file`.
     pub token: Option<Token>,
-    /// A file whose first line is the token.
+    /// A file whose first line is the token. Lines that start with `#` do not count.
     pub token_file: Option<PathBuf>,
     /// The tenant's name, for routing alone. Without it, a digest of the token stands in.
     pub tenant: Option<String>,
@@ -70,7 +70,11 @@ impl Access {
             }
             (None, None) => return Ok(None),
         };
-        let fault = match text.trim().lines().next().map(str::trim) {
+        let fault = match text
+            .lines()
+            .map(str::trim)
+            .find(|line| !line.is_empty() && !line.starts_with('#'))
+        {
             None => "is empty",
             Some(token) if token.bytes().all(|byte| byte.is_ascii_graphic()) => {
                 return Ok(Some(token.to_owned()));
@@ -101,7 +105,9 @@ mod tests {
 
     #[test]
     fn a_token_file_may_come_from_any_editor() {
-        for contents in ["secret", "secret\n", "\u{feff}secret\r\n", "\n secret \r\nolder\r\n"] {
+        for contents in
+            ["secret", "# a note\nsecret\n", "\u{feff}secret\r\n", "\n secret \r\nolder\r\n"]
+        {
             assert_eq!(from_file(contents).unwrap().as_deref(), Some("secret"), "{contents:?}");
         }
     }

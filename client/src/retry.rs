@@ -13,6 +13,9 @@ const MAX_CASUALTIES: u32 = 3;
 /// Over TCP, though, one death can break several calls, until a proxy learns of it.
 const MAX_NETWORK_LOSSES: u32 = 7;
 
+/// A server that asks for a longer pause is not waited for.
+const MAX_ASKED: Duration = Duration::from_secs(60);
+
 /// How a [`Client`](crate::Client) repeats work after a lost connection, a busy server or a killed
 /// worker. Start with [`Retry::default`], then set fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +25,7 @@ pub struct Retry {
     pub retries: u32,
     /// The first pause. Each later one doubles, and each is cut by up to half at random.
     pub first_pause: Duration,
-    /// Where the doubling ends. A server that asks for a longer pause than this is not retried.
+    /// Where the doubling ends. A server may ask for a longer pause, of up to a minute.
     pub max_pause: Duration,
 }
 
@@ -91,7 +94,8 @@ impl Attempts {
         let Retry { retries, first_pause, max_pause } = self.policy;
         let is_harmful =
             self.casualties > MAX_CASUALTIES || self.network_losses > MAX_NETWORK_LOSSES;
-        if self.retries - self.forgiven >= retries || is_harmful || asked > max_pause {
+        if self.retries - self.forgiven >= retries || is_harmful || asked > max_pause.max(MAX_ASKED)
+        {
             return None;
         }
         let full = first_pause.saturating_mul(2u32.saturating_pow(self.retries)).min(max_pause);

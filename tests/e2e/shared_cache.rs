@@ -254,6 +254,17 @@ fn each_key_is_asked_for_once() {
 }
 
 #[test]
+fn a_full_store_is_still_read() {
+    let (_store, url) = redis("redis-server");
+    replica(&url).compile(&version(3)).accepted();
+    redis_command::<()>(&url, &["config", "set", "maxmemory", "1"]);
+    let server = replica(&url);
+    server.compile(&version(4)).accepted();
+    wait_until("a write is refused", || server.log().contains("takes no writes"));
+    assert!(server.compile(&version(3)).is_cached());
+}
+
+#[test]
 fn a_store_that_comes_back_is_used_again() {
     let (store, url) = redis("redis-server");
     let server = replica(&url);

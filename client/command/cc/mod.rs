@@ -37,6 +37,8 @@ enum Declined {
     Unsupported(String),
     /// The server is down, late or broken.
     Server(String),
+    /// A token or certificate was refused, which no later job will find mended.
+    Denied(String),
     /// The server refused the device code, with these rendered diagnostics.
     Refused(String),
 }
@@ -53,7 +55,7 @@ pub async fn run(server: &ServerArguments, arguments: &Arguments) -> ExitCode {
     };
     let (reason, strict_status) = match &declined {
         Declined::Unsupported(reason) => (reason.as_str(), None),
-        Declined::Server(reason) => (reason.as_str(), Some(3)),
+        Declined::Server(reason) | Declined::Denied(reason) => (reason.as_str(), Some(3)),
         Declined::Refused(_) => ("the server refused the device code", Some(1)),
     };
     let strict_status = strict_status.filter(|_| is_set("WAVESMITH_STRICT"));
@@ -66,7 +68,7 @@ pub async fn run(server: &ServerArguments, arguments: &Arguments) -> ExitCode {
         say(&format!("error: {reason}"));
         return ExitCode::from(status);
     }
-    if is_verbose() {
+    if is_verbose() || matches!(declined, Declined::Denied(_)) {
         say(&format!("left to the compiler: {reason}"));
     }
     become_compiler(compiler, flags)

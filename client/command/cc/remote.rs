@@ -3,7 +3,7 @@
 use std::{env, time::Duration};
 
 use tokio::time::timeout;
-use wavesmith_client::{Client, Compiled, Error, Module, Request};
+use wavesmith_client::{Client, Code, Compiled, Error, Module, Request};
 
 use super::{Declined, plan::Plan, unsupported};
 use crate::{arguments::ServerArguments, render, server::Server};
@@ -86,7 +86,14 @@ async fn within<T>(
     call: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, Declined> {
     match timeout(time, call).await {
-        Ok(result) => result.map_err(|error| Declined::Server(error.to_string())),
+        Ok(result) => result.map_err(|error| match error {
+            Error::InvalidAccess(_)
+            | Error::Handshake { .. }
+            | Error::Server { code: Code::Unauthenticated, .. } => {
+                Declined::Denied(error.to_string())
+            }
+            _ => Declined::Server(error.to_string()),
+        }),
         Err(_) => Err(Declined::Server(format!("the server did not answer within {time:?}"))),
     }
 }

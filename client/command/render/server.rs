@@ -25,9 +25,12 @@ pub fn status(address: &Address, log: Option<&Path>, status: &GetStatusResponse)
         ("cache hits", status.cache_hits.to_string()),
         ("units compiled", status.units_compiled.to_string()),
         ("worker failures", status.worker_failures.to_string()),
-        ("memory cache", size(status.memory_cache_bytes)),
-        ("disk cache", size(status.disk_cache_bytes)),
     ];
+    // A tenant is not told these.
+    let caches =
+        [("memory cache", status.memory_cache_bytes), ("disk cache", status.disk_cache_bytes)];
+    let caches = caches.into_iter().filter(|&(_, bytes)| bytes > 0);
+    let caches = caches.map(|(label, bytes)| (label, size(bytes)));
     let checks = [
         ("hits verified", status.cache_hits_verified),
         ("cache mismatches", status.cache_mismatches),
@@ -35,7 +38,7 @@ pub fn status(address: &Address, log: Option<&Path>, status: &GetStatusResponse)
     let checks = checks.into_iter().filter(|&(_, count)| count > 0);
     let checks = checks.map(|(label, count)| (label, count.to_string()));
     let log = log.map(|log| ("log", log.display().to_string()));
-    fields(lines.into_iter().chain(checks).chain(log))
+    fields(lines.into_iter().chain(caches).chain(checks).chain(log))
 }
 
 pub fn capabilities(capabilities: &GetCapabilitiesResponse) -> String {

@@ -92,11 +92,13 @@ fn parse(name: &str, table: Value, folder: &Path) -> Result<TenantConfig> {
 
     ensure!(!tokens.is_empty(), "it has no token: set `tokens`, or `token-file` with one a line");
     let is_sound = |token: &String| {
-        token.len() >= MIN_TOKEN_BYTES && token.bytes().all(|byte| byte.is_ascii_graphic())
+        token.len() >= MIN_TOKEN_BYTES
+            && !token.starts_with('#')
+            && token.bytes().all(|byte| byte.is_ascii_graphic())
     };
     ensure!(
         tokens.iter().all(is_sound),
-        "a token is at least {MIN_TOKEN_BYTES} ASCII characters, with no space among them"
+        "a token is at least {MIN_TOKEN_BYTES} ASCII characters, with no space among them and no # first"
     );
     ensure!(
         limits.requests_per_second.is_none_or(|rate| (0.001..=1e6).contains(&rate)),

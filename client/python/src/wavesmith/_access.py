@@ -48,7 +48,8 @@ def read_token(access: Access) -> str | None:
             ) from None
     else:
         return None
-    token = text.strip().partition("\n")[0].strip()
+    lines = (line.strip() for line in text.split("\n"))
+    token = next((line for line in lines if line and not line.startswith("#")), "")
     if not token:
         raise ValueError(f"{subject} is empty")
     if not all("!" <= character <= "~" for character in token):
