@@ -200,7 +200,7 @@ impl SharedStore {
             {
                 bytes::BufMut::put(&mut stored, part);
             }
-            opendal::Result::Ok(stored)
+            Ok::<_, opendal::Error>(stored)
         };
         let stored = match read.await {
             Ok(stored) => stored,
