@@ -45,8 +45,9 @@ pub async fn run(bench: &Bench) -> Result<()> {
             "A server with `--queue-length {QUEUE_LENGTH}` and a `--memory-limit` of {}. Its \
              capacity is what {CAPACITY_CALLERS} callers get from it, in new modules of {KERNELS} \
              kernels. Then {FACTOR} times as many arrive for {SECONDS} s, on a fixed schedule and \
-             with no retries; one in {LARGE_EVERY} is padded to {}. A refusal's time runs from \
-             when its request was due, so it includes the offer of the digest and any upload. \
+             with no retries; one in {LARGE_EVERY} is padded to {} and uploaded at once, without \
+             the offer of its digest. A refusal's time runs from when its request was due, so for \
+             a large one it includes the client's compression and the upload. \
              Memory is the sum of each process's peak, in which shared pages count once for each.",
             size(MEMORY_LIMIT as f64),
             size(LARGE_BYTES as f64)
@@ -67,7 +68,12 @@ pub async fn run(bench: &Bench) -> Result<()> {
     for (index, request) in (1..=(rate * SECONDS) as usize).zip(modules) {
         let due = Duration::from_secs_f64(index as f64 / rate);
         match index % LARGE_EVERY {
-            0 => large.push((due, generate::padded(&request, LARGE_BYTES))),
+            0 => {
+                let mut request = generate::padded(&request, LARGE_BYTES);
+                // Otherwise a full server would refuse its digest, and never see the bytes.
+                request.options.no_cache = true;
+                large.push((due, request));
+            }
             _ => small.push((due, request)),
         }
     }
