@@ -95,5 +95,10 @@ def test_the_sandbox_is_enforced_under_the_hardened_unit(package: Path) -> None:
             == "ro"
         )
 
+        host.run("systemctl", "set-property", "wavesmith", "MemoryMax=2G")
+        host.run("systemctl", "restart", "wavesmith")
+        wait_for("the server", lambda: " 200 " in host.get("/ready"))
+        assert host.metrics()["wavesmith_memory_limit_bytes"] == 2 << 30
+
         host.run("systemctl", "stop", "wavesmith")
         assert (unit("Result"), unit("ExecMainStatus")) == ("success", "0")
