@@ -56,7 +56,9 @@ where
 
     fn call(&mut self, request: Request<Body>) -> Self::Future {
         let tenants = &self.compiler.tenants;
-        let id = request_id(request.headers());
+        let mut id = request_id(request.headers());
+        // It never repeats, so this keeps it out of HPACK's table.
+        id.set_sensitive(true);
         let tenant = tenants.authenticate(bearer_token(request.headers()));
         let method = request.uri().path().rsplit('/').next();
         let work = WORK.into_iter().find(|name| Some(*name) == method);
