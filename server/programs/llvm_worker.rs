@@ -75,6 +75,10 @@ fn serve(mut channel: Channel) -> io::Result<()> {
                 let view = current.as_ref().filter(|_| !any_error(&diagnostics)).map(Unit::view);
                 channel.send(&Optimised { diagnostics, view, as_written }, afterwards)?;
             }
+            (Job::Quote(sites), Some(unit)) => {
+                channel.send(&unit.quote(&sites), Afterwards::Reuse)?;
+                current = Some(unit);
+            }
             (Job::Emit(edits), Some(mut unit)) => {
                 let wavesmith_llvm::Emitted { object, text, diagnostics } = unit.emit(&edits);
                 let afterwards = after(&diagnostics);
@@ -99,6 +103,7 @@ fn describe(
     diagnostics.extend(check::input(&prepared.view, settings, &prepared.machine));
     let limits = registers::resolve(&prepared.view, settings);
     diagnostics.extend(limits.diagnostics);
+    prepared.quote(diagnostics);
     if any_error(diagnostics) && !settings.goal.is_analysis() {
         return None;
     }
@@ -134,7 +139,8 @@ fn optimise(
 ) -> Result<(Unit, Option<view::Module>), Diagnostic> {
     let mut unit = Unit::parse(engine, ir, settings, machine)?;
     unit.edit(&Edits { attributes: stamps, ..Edits::default() })?;
-    let as_written = (settings.goal.is_analysis() && !settings.run_optimiser).then(|| unit.view());
+    let as_written =
+        (settings.goal.is_analysis() && !settings.run_optimiser).then(|| unit.view_as_written());
     unit.optimise()?;
     Ok((unit, as_written))
 }

@@ -225,8 +225,9 @@ impl Compiler {
         }
         if request.cache_use == CacheUse::Full && is_repeatable(&reply.report.diagnostics) {
             let (entry, encode) = (reply.clone().reused(), self.wire.encode);
-            let entry =
-                self.threads.run_if_large(reply.output.len(), move || encode(entry)).await?;
+            // Listings outweigh the code.
+            let size = if request.settings.details { usize::MAX } else { reply.output.len() };
+            let entry = self.threads.run_if_large(size, move || encode(entry)).await?;
             self.cache.put(key, entry.clone());
             let stats = reply.report.stats;
             let reused_units = !reply.output.is_empty() && stats.units_compiled < stats.units_total;

@@ -3,8 +3,8 @@
 use bytes::Bytes;
 use serde::Serialize;
 use wavesmith_ir::{
-    Code, Diagnostic, code_object::KernelResources, diagnostic::any_error, fact::Fact,
-    target::Target,
+    Code, Diagnostic, Location, code_object::KernelResources, diagnostic::any_error, fact::Fact,
+    listing::Listing, target::Target,
 };
 use wavesmith_passes::registers::Budget;
 
@@ -34,6 +34,8 @@ pub struct Report {
     pub compiler: Identity,
     pub register_limits: Vec<Budget>,
     pub kept_together: Vec<KernelGroup>,
+    /// Whether the request asked for details.
+    pub details: bool,
 }
 
 #[derive(Clone)]
@@ -55,6 +57,10 @@ pub struct Function {
     pub attributes: Vec<(String, String)>,
     pub divergent_values: Vec<String>,
     pub facts: Vec<Fact>,
+    pub callees: Vec<String>,
+    pub location: Option<Location>,
+    /// Each form that it has, with the kernels of the units that hold it so.
+    pub listings: Vec<(Listing, Vec<String>)>,
 }
 
 #[derive(Clone, Copy, Default)]

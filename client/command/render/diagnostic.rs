@@ -6,7 +6,7 @@ use super::escape;
 
 /// `module` names the file that a location without one points into.
 pub fn diagnostic(diagnostic: &Diagnostic, module: &str) -> String {
-    let Diagnostic { severity, code, message, function, location, notes } = diagnostic;
+    let Diagnostic { severity, code, message, function, location, notes, .. } = diagnostic;
     let function_name = escape::name(function);
     // A line break in the function's name is not one of the message's own.
     let prose = |text: &str| escape::message(&text.replace(function, &function_name));
@@ -50,6 +50,7 @@ mod tests {
             function: "a\nb".to_owned(),
             location: Some(Location { file: String::new(), line: 3, column: 7 }),
             notes: vec!["link a library\nthat defines it".to_owned()],
+            ..Diagnostic::default()
         };
         expect![[r"
             error[undefined-symbol]: a\nb calls \u{1b}[31mf

@@ -3,6 +3,7 @@
 
 mod diagnostic;
 pub mod escape;
+pub mod names;
 mod reasons;
 mod server;
 mod summary;

@@ -137,6 +137,7 @@ mod tests {
             subject: "%entry".to_owned(),
             causes: vec!["%c uses %id".to_owned(), "%id is\x1b the lane's".to_owned()],
             location: Some(Location { file: String::new(), line: 3, column: 0 }),
+            ..Fact::default()
         };
         let function = Function { name: "k".to_owned(), facts: vec![fact], ..Function::default() };
         expect![[r"

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::view::{FunctionId, Module, ValueId};
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Diagnostic {
     pub severity: Severity,
@@ -12,14 +14,62 @@ pub struct Diagnostic {
     pub message: String,
     pub function: Option<String>,
     pub location: Option<Location>,
-    /// The chain of causes, nearest first, and advice.
+    /// What it points at, where debug information gives no line.
+    pub instruction: Option<Quote>,
+    /// Nearest first.
+    pub causes: Vec<String>,
+    /// Details and advice.
     pub notes: Vec<String>,
+    /// Above 0 for a finding: a remark that tells the author what to change. It only ranks them.
+    pub weight: u32,
+}
+
+/// The view has no text as a rule, so a pass says which instruction it means, and LLVM prints it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Quote {
+    Wanted(Site),
+    Text(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Site {
+    pub function: FunctionId,
+    pub value: ValueId,
+    /// That of the view which the ids belong to.
+    pub is_as_written: bool,
+}
+
+impl Quote {
+    pub fn wanted(diagnostics: &[Diagnostic]) -> Vec<Site> {
+        let site = |each: &Diagnostic| match each.instruction {
+            Some(Self::Wanted(site)) => Some(site),
+            _ => None,
+        };
+        diagnostics.iter().filter_map(site).collect()
+    }
+
+    /// `texts` answers [`Self::wanted`], in its order.
+    pub fn supply(diagnostics: &mut [Diagnostic], texts: Vec<Option<String>>) {
+        let quotes = diagnostics.iter_mut().map(|each| &mut each.instruction);
+        let wanted = quotes.filter(|quote| matches!(quote, Some(Self::Wanted(_))));
+        wanted.zip(texts).for_each(|(quote, text)| *quote = text.map(Self::Text));
+    }
 }
 
 impl Diagnostic {
     pub fn new(severity: Severity, code: Code, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { severity, code, message, function: None, location: None, notes: Vec::new() }
+        Self {
+            severity,
+            code,
+            message,
+            function: None,
+            location: None,
+            instruction: None,
+            causes: Vec::new(),
+            notes: Vec::new(),
+            weight: 0,
+        }
     }
 
     pub fn error(code: Code, message: impl Into<String>) -> Self {
@@ -44,6 +94,27 @@ impl Diagnostic {
         self
     }
 
+    /// Sets the function, and the source line or else the instruction.
+    pub fn at_instruction(mut self, module: &Module, function: FunctionId, value: ValueId) -> Self {
+        let lifted = &module.functions[function];
+        let location = module.location(lifted.values[value].position);
+        let site = Site { function, value, is_as_written: module.is_as_written };
+        let has_line = location.as_ref().is_some_and(|location| location.line > 0);
+        self.instruction = (!has_line).then(|| match module.text(function, value) {
+            Some(text) => Quote::Text(text.to_owned()),
+            None => Quote::Wanted(site),
+        });
+        self.in_function(lifted.name()).at(location)
+    }
+
+    pub fn because(self, causes: Vec<String>) -> Self {
+        Self { causes, ..self }
+    }
+
+    pub fn weighing(self, weight: u32) -> Self {
+        Self { weight, ..self }
+    }
+
     pub fn note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
         self
@@ -57,6 +128,7 @@ impl Diagnostic {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}[{}]: {}", self.severity.name(), self.code.name(), self.message)?;
+        self.causes.iter().try_for_each(|cause| write!(f, "\n  cause: {cause}"))?;
         self.notes.iter().try_for_each(|note| write!(f, "\n  note: {note}"))
     }
 }
@@ -152,6 +224,10 @@ codes! {
     FlatAccess = "flat-access",
     AtomicLoop = "atomic-loop",
     DivergentBarrier = "divergent-barrier",
+    DivergentBranch = "divergent-branch",
+    Spill = "spill",
+    Scratch = "scratch",
+    LowOccupancy = "low-occupancy",
     UnsoundUniformity = "unsound-uniformity",
     Sunk = "sunk",
     LdsLimit = "lds-limit",

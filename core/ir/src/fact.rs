@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Location;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Fact {
     pub kind: FactKind,
     /// An attribute's name, or a value or block as LLVM prints it.
@@ -12,9 +12,11 @@ pub struct Fact {
     /// The chain of causes, nearest first.
     pub causes: Vec<String>,
     pub location: Option<Location>,
+    /// For an attribute, the functions that set it.
+    pub sources: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum FactKind {
     /// Why an attribute has its value, or could not be given.
     Attribute,

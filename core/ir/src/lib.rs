@@ -12,6 +12,7 @@ pub mod dominators;
 pub mod edit;
 pub mod fact;
 pub mod gpu;
+pub mod listing;
 pub mod occupancy;
 pub mod pointer_edit;
 pub mod references;

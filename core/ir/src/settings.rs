@@ -38,6 +38,8 @@ pub struct Settings {
     pub fuse_fp: bool,
     /// `cl::opt` flags, sorted.
     pub llvm_flags: Vec<String>,
+    /// Has the report list each function, with its facts.
+    pub details: bool,
 }
 
 /// The register limits that a request sets for one kernel. `Some(0)` lifts the kernel's own.
@@ -69,6 +71,7 @@ impl Settings {
             whole_module: false,
             fuse_fp: false,
             llvm_flags: Vec::new(),
+            details: false,
         }
     }
 
@@ -82,6 +85,7 @@ impl Settings {
             features: self.features.clone(),
             llvm_flags: self.llvm_flags.clone(),
             global_isel: self.global_isel,
+            details: self.details,
             assume_divergent: self.assume_divergent,
             ..Self::new(self.target)
         }

@@ -11,6 +11,7 @@ mod engine;
 mod fold;
 mod lift;
 mod messages;
+mod quote;
 mod read;
 mod trial;
 mod unit;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use wavesmith_ir::{
     Code, Diagnostic,
-    diagnostic::{any_error, excerpt},
+    diagnostic::{Site, any_error, excerpt},
     edit::Edits,
     settings::{Goal, MAX_OUTPUT_BYTES, Machine, Settings},
     view,
@@ -18,11 +18,14 @@ use crate::{
     fold::fold_guards,
     lift::lift,
     messages,
+    quote::{add_texts, quote},
     wrappers::mark_for_inlining,
 };
 
 pub struct Unit {
     module: Module,
+    /// A copy to quote from, once the module itself has moved on.
+    as_written: Option<Module>,
     machine: Rc<TargetMachine>,
     key: MachineKey,
     settings: Settings,
@@ -47,7 +50,13 @@ impl Unit {
     ) -> Result<Self, Diagnostic> {
         let key = MachineKey::new(settings, machine);
         let module = Module::parse(&Context::new(), ir).map_err(failed)?;
-        Ok(Self { module, machine: engine.machine(&key)?, key, settings: settings.clone() })
+        Ok(Self {
+            module,
+            as_written: None,
+            machine: engine.machine(&key)?,
+            key,
+            settings: settings.clone(),
+        })
     }
 
     /// Runs LLVM's pipeline if it is wanted. In any case, guards are folded and dead code is gone.
@@ -83,7 +92,29 @@ impl Unit {
     }
 
     pub fn view(&self) -> view::Module {
-        lift(&self.module)
+        let mut view = lift(&self.module);
+        if self.settings.details {
+            add_texts(&self.module, &mut view);
+        }
+        view
+    }
+
+    /// A view that can still be quoted from after [`Self::optimise`].
+    pub fn view_as_written(&mut self) -> view::Module {
+        self.as_written = Some(self.module.duplicate());
+        view::Module { is_as_written: true, ..self.view() }
+    }
+
+    /// The text of the instruction at each site.
+    pub fn quote(&self, sites: &[Site]) -> Vec<Option<String>> {
+        let (early, late): (Vec<Site>, Vec<Site>) =
+            sites.iter().partition(|site| site.is_as_written);
+        let mut early = self.as_written.iter().flat_map(|module| quote(module, &early));
+        let mut late = quote(&self.module, &late).into_iter();
+        sites
+            .iter()
+            .map(|site| if site.is_as_written { early.next()? } else { late.next()? })
+            .collect()
     }
 
     /// The ids in `edits` are those of the view as it is now.

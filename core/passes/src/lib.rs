@@ -9,6 +9,7 @@ pub mod check;
 pub mod divergence;
 pub mod launch;
 pub mod legality;
+mod listing;
 pub mod registers;
 pub mod sinking;
 mod solver;

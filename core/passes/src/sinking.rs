@@ -325,8 +325,8 @@ impl<'a> Planner<'a> {
                 excerpt(&function.block_name(value.block)),
                 excerpt(&function.block_name(target)),
             );
-            let remark = Diagnostic::remark(Code::Sunk, message).in_function(function.name());
-            sinking.diagnostics.push(remark.at(self.module.location(value.position)));
+            let remark = Diagnostic::remark(Code::Sunk, message);
+            sinking.diagnostics.push(remark.at_instruction(self.module, self.id, call));
         }
     }
 }

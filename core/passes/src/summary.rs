@@ -44,7 +44,7 @@ pub struct FunctionSummary {
     pub(crate) subtarget: Subtarget,
     /// Its malformed and impossible attributes.
     pub(crate) faults: Vec<Diagnostic>,
-    pub(crate) location: Option<Location>,
+    pub location: Option<Location>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -89,6 +89,11 @@ pub fn summarise(module: &Module, graph: &CallGraph, machine: &Machine) -> Modul
 impl ModuleSummary {
     pub fn function(&self, id: FunctionId) -> &FunctionSummary {
         &self.functions[id.index()]
+    }
+
+    /// The functions that it may call, without intrinsics.
+    pub fn callees(&self, id: FunctionId) -> impl Iterator<Item = &FunctionSummary> {
+        self.function(id).calls.iter().map(|call| self.function(call.callee))
     }
 
     pub fn definitions(&self) -> impl Iterator<Item = &FunctionSummary> {

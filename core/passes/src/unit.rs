@@ -7,6 +7,7 @@ use wavesmith_ir::{
     cancel::{Cancel, Cancelled},
     edit::{AttributeEdit, Edits},
     fact::Fact,
+    listing::Listing,
     settings::{Goal, Machine, Settings},
     view::Module,
 };
@@ -17,7 +18,7 @@ use crate::{
     check, divergence,
     launch::Launch,
     legality::Survey,
-    sinking,
+    listing, sinking,
     summary::summarise,
 };
 
@@ -29,7 +30,7 @@ pub struct Analysed {
     pub survey: Survey,
     /// Each kernel by name, as it will be once the edits are made.
     pub kernels: Vec<(String, Launch)>,
-    /// Empty for a compile.
+    /// Empty for a compile without details.
     pub functions: Vec<FunctionFacts>,
 }
 
@@ -38,6 +39,7 @@ pub struct FunctionFacts {
     pub name: String,
     pub facts: Vec<Fact>,
     pub divergent_values: Vec<String>,
+    pub listing: Option<Listing>,
 }
 
 /// `module` is what would go to the code generator. An analysis without the optimiser also has it
@@ -70,7 +72,8 @@ pub fn analyse(
     analysed.diagnostics.extend(spaces.diagnostics(module));
     analysed.diagnostics.extend(sinking.diagnostics);
 
-    if let Goal::Analysis { values } = settings.goal {
+    if settings.goal.is_analysis() || settings.details {
+        let values = settings.goal == Goal::Analysis { values: true };
         for (id, function) in module.definitions() {
             cancel.check()?;
             let mut facts = divergence.facts(module, id, values);
@@ -81,8 +84,11 @@ pub fn analyse(
                 name: function.name().to_owned(),
                 facts,
                 divergent_values,
+                listing: settings.details.then(|| listing::list(module, id, &divergence, &spaces)),
             });
         }
+    }
+    if settings.goal.is_analysis() {
         return Ok(analysed);
     }
 

@@ -187,6 +187,7 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
         assume_divergent: options.assume_divergent,
         retarget: false,
         whole_module: options.whole_module,
+        details: options.details,
         fuse_fp: options.fuse_fp,
         llvm_flags: crate::flags::canonical(&options.llvm_flags)?,
     })

@@ -93,6 +93,7 @@ pub async fn check_legality(
     let reword = |each: v1::Diagnostic| v1::Diagnostic {
         function: String::new(),
         location: None,
+        instruction: String::new(),
         message: each.message.replace("@question", "the kernel"),
         ..each
     };

@@ -10,8 +10,10 @@ use tonic_types::{ErrorDetails, StatusExt};
 use wavesmith_ir::{
     Code, Diagnostic, Location,
     code_object::MAX_LOADED_BYTES,
+    diagnostic::Quote,
     fact::Fact,
     gpu::Gpu,
+    listing::{Line, Listing},
     settings::{MAX_INPUT_BYTES, MAX_OUTPUT_BYTES},
 };
 use wavesmith_passes::registers::{Budget, Register};
@@ -132,7 +134,11 @@ fn report(report: Report) -> v1::Report {
         }),
         diagnostics: report.diagnostics.into_iter().map(diagnostic).collect(),
         kernels: report.kernels.into_iter().map(kernel).collect(),
-        functions: report.functions.into_iter().map(function).collect(),
+        functions: report
+            .functions
+            .into_iter()
+            .map(|each| function(each, report.details))
+            .collect(),
         stats: Some(v1::Stats {
             units_total: stats.units_total,
             units_compiled: stats.units_compiled,
@@ -176,6 +182,7 @@ fn fact(fact: Fact) -> v1::Fact {
         subject: fact.subject,
         causes: fact.causes,
         location: fact.location.map(location),
+        sources: fact.sources,
     }
 }
 
@@ -187,6 +194,12 @@ pub fn diagnostic(diagnostic: Diagnostic) -> v1::Diagnostic {
         function: diagnostic.function.unwrap_or_default(),
         location: diagnostic.location.map(location),
         notes: diagnostic.notes,
+        weight: diagnostic.weight,
+        causes: diagnostic.causes,
+        instruction: match diagnostic.instruction {
+            Some(Quote::Text(text)) => text,
+            _ => String::new(),
+        },
     }
 }
 
@@ -205,11 +218,34 @@ fn kernel(Kernel { resources, occupancy }: Kernel) -> v1::Kernel {
         max_work_group_size: resources.max_work_group_size,
         dynamic_stack: resources.dynamic_stack,
         code_bytes: resources.code_bytes,
+        ..v1::Kernel::default()
     }
 }
 
-fn function(function: Function) -> v1::Function {
+fn listing((listing, kernels): (Listing, Vec<String>)) -> v1::Listing {
+    let lines = |lines: Vec<Line>| {
+        let line = |Line { text, location: at, divergence, flat }| v1::Line {
+            text,
+            location: at.map(location),
+            divergence,
+            flat,
+        };
+        lines.into_iter().map(line).collect()
+    };
+    let blocks = listing.blocks.into_iter().map(|block| v1::Block {
+        name: block.name,
+        successors: block.successors,
+        loop_depth: block.loop_depth,
+        lines: lines(block.lines),
+    });
+    v1::Listing { kernels, arguments: lines(listing.arguments), blocks: blocks.collect() }
+}
+
+fn function(function: Function, details: bool) -> v1::Function {
     v1::Function {
+        callees: function.callees,
+        location: function.location.filter(|_| details).map(location),
+        listings: function.listings.into_iter().map(listing).collect(),
         name: function.name,
         attributes: function.attributes.into_iter().collect(),
         divergent_values: function.divergent_values,

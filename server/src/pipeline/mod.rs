@@ -1,5 +1,6 @@
 //! The way of a request that the reply cache could not answer: read, plan, compile each unit, link.
 
+mod functions;
 mod legality;
 mod link;
 mod plan;
@@ -7,6 +8,7 @@ mod read;
 mod unit;
 
 use std::{
+    cmp::Reverse,
     sync::{Arc, OnceLock, atomic::Ordering},
     time::{Duration, Instant},
 };
@@ -19,7 +21,6 @@ use wavesmith_ir::{
     cancel::{Cancel, Cancelled},
     settings::Settings,
 };
-use wavesmith_passes::unit::FunctionFacts;
 use wavesmith_worker::protocol::Job;
 
 pub use unit::UnitFlights;
@@ -61,6 +62,7 @@ pub async fn run(run: Arc<Run>, sources: Vec<Bytes>) -> Result<Reply, Error> {
     let mut report = Report {
         target: Some(run.settings.target),
         compiler: run.engine().identity.clone(),
+        details: run.settings.details,
         ..Report::default()
     };
     let output = match steps(&run, sources, &mut report).await {
@@ -98,11 +100,17 @@ async fn steps(run: &Arc<Run>, sources: Vec<Bytes>, report: &mut Report) -> Resu
     let mut units = unit::compile_all(run, slot, &plan, &mut report.stats).await?;
     report.diagnostics.extend(units.iter_mut().flat_map(|unit| unit.diagnostics.drain(..)));
     note_dropped(&mut report.diagnostics, incompatible);
-    if is_analysis {
-        add_facts(report, units.into_iter().flat_map(|unit| unit.functions));
-        return Ok(Bytes::new());
+    if is_analysis || run.settings.details {
+        let mut functions = std::mem::take(&mut report.functions);
+        let found: Vec<_> =
+            units.iter_mut().map(|unit| std::mem::take(&mut unit.functions)).collect();
+        let merge = move |_: &_| {
+            functions::merge(&mut functions, found);
+            Ok(functions)
+        };
+        report.functions = run.compiler.threads.run(merge).await?;
     }
-    if report.is_refused() {
+    if is_analysis || report.is_refused() {
         return Ok(Bytes::new());
     }
     link::finish(run, units, report).await
@@ -118,22 +126,12 @@ fn note_dropped(diagnostics: &mut Vec<Diagnostic>, mut incompatible: Vec<Diagnos
     diagnostics.append(&mut incompatible);
 }
 
-fn add_facts(report: &mut Report, found: impl Iterator<Item = FunctionFacts>) {
-    let mut found: FxHashMap<_, _> = found.map(|each| (each.name.clone(), each)).collect();
-    for function in &mut report.functions {
-        if let Some(FunctionFacts { facts, divergent_values, .. }) = found.remove(&function.name) {
-            function.facts.extend(facts);
-            function.divergent_values = divergent_values;
-        }
-    }
-}
-
-/// Drops repeats, puts the gravest first, and cuts long runs short. Legality's findings are a list
+/// Drops repeats, puts the gravest and weightiest first, and cuts long runs short. Legality's findings are a list
 /// of what to fix or what is missing from the output, so those are kept whole.
 fn tidy(diagnostics: &mut Vec<Diagnostic>) {
     let mut seen = FxHashSet::default();
     diagnostics.retain(|diagnostic| seen.insert(diagnostic.clone()));
-    diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
+    diagnostics.sort_by_key(|diagnostic| (diagnostic.severity, Reverse(diagnostic.weight)));
     let mut counts: FxHashMap<(Severity, Code), usize> = FxHashMap::default();
     diagnostics.retain(|diagnostic| {
         let count = counts.entry((diagnostic.severity, diagnostic.code)).or_default();

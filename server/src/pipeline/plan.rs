@@ -182,7 +182,13 @@ fn describe(
         kernel: function.kernel,
         attributes: solution.attributes(summary, function.id),
         divergent_values: Vec::new(),
-        facts: match run.settings.goal.is_analysis() {
+        callees: match run.settings.details {
+            true => summary.callees(function.id).map(|callee| callee.name.clone()).collect(),
+            false => Vec::new(),
+        },
+        location: function.location.clone(),
+        listings: Vec::new(),
+        facts: match run.settings.goal.is_analysis() || run.settings.details {
             true => solution.facts(summary, function.id),
             false => Vec::new(),
         },

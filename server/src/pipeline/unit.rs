@@ -10,7 +10,10 @@ use std::{
 use bytes::Bytes;
 use futures::{TryStreamExt, stream::FuturesUnordered};
 use serde::{Deserialize, Serialize};
-use wavesmith_ir::{Code, Diagnostic, diagnostic::any_error};
+use wavesmith_ir::{
+    Code, Diagnostic,
+    diagnostic::{Quote, any_error},
+};
 use wavesmith_passes::{
     launch::Launch,
     unit::{Analysed, FunctionFacts, analyse},
@@ -171,6 +174,11 @@ async fn compile(run: &Run, plan: &Arc<Plan>, index: usize) -> Result<CompiledUn
     let judgement = legality::judge(run, view, survey).await?;
     unit.diagnostics.extend(diagnostics.into_iter().chain(judgement.diagnostics));
     (unit.kernels, unit.functions, edits.dropped) = (kernels, functions, judgement.dropped);
+    let sites = Quote::wanted(&unit.diagnostics);
+    if !sites.is_empty() {
+        let texts = run.call(&mut lease, Step::Analyse, Job::Quote(sites)).await?;
+        Quote::supply(&mut unit.diagnostics, texts);
+    }
     if any_error(&unit.diagnostics) || plan.settings.goal.is_analysis() {
         return Ok(unit);
     }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     Diagnostic,
     code_object::KernelResources,
+    diagnostic::Site,
     edit::{AttributeEdit, Edits},
     settings::{Machine, Settings},
     view,
@@ -47,6 +48,8 @@ pub enum Job {
     Read { module: Bytes, libraries: Vec<Bytes>, settings: Settings },
     /// Gets an [`Optimised`]. The worker keeps the unit until its next job.
     Optimise { ir: Bytes, stamps: Vec<AttributeEdit>, settings: Settings, machine: Machine },
+    /// Prints instructions of the unit, which the worker keeps. Gets a `Vec<Option<String>>`.
+    Quote(Vec<Site>),
     /// Generates code for the unit that was just optimised. Gets an [`Emitted`].
     Emit(Edits),
     /// Gets a `Result<Vec<bool>, String>`: whether each trial compiles.

@@ -53,9 +53,17 @@ pub struct Module {
     pub files: Vec<String>,
     /// Whether it has module-level assembly, which may define and use any symbol.
     pub has_assembly: bool,
+    /// How LLVM prints each value of each function. Empty unless details were asked for.
+    pub texts: Vec<Vec<String>>,
+    /// Whether it shows a unit as it was before constants were folded, and not as it is now.
+    pub is_as_written: bool,
 }
 
 impl Module {
+    pub fn text(&self, function: FunctionId, value: ValueId) -> Option<&str> {
+        Some(self.texts.get(function.index())?.get(value.index())?)
+    }
+
     /// The functions that have a body.
     pub fn definitions(&self) -> impl Iterator<Item = (FunctionId, &Function)> {
         self.functions.iter().filter(|(_, function)| function.is_defined())

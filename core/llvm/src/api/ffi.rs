@@ -145,6 +145,7 @@ functions! {
     fn LLVMPointerTypeInContext(Ref, c_uint) -> Ref;
     fn LLVMVectorType(Ref, c_uint) -> Ref;
     fn LLVMPrintTypeToString(Ref) -> Message;
+    fn LLVMPrintValueToString(Ref) -> Message;
     fn LLVMByteOrder(Ref) -> c_int;
     fn LLVMABISizeOfType(Ref, Ref) -> u64;
     fn LLVMStoreSizeOfType(Ref, Ref) -> u64;

@@ -7,7 +7,7 @@ use wavesmith_ir::view::InlineAssembly;
 use super::{
     Borrowed, Function, Instruction, Type, TypeShape, Variable, counted,
     ffi::{Ref, llvm},
-    list,
+    list, taken,
 };
 
 // The values of `LLVMValueKind` that no supported LLVM has renumbered. For later ones, ask `IsA`.
@@ -32,6 +32,10 @@ impl<'m> Value<'m> {
 
     pub fn ty(self) -> Type<'m> {
         Type::new(llvm!(LLVMTypeOf(self.raw)))
+    }
+
+    pub fn print(self) -> String {
+        taken(llvm!(LLVMPrintValueToString(self.raw)))
     }
 
     /// Valid until the value is renamed.

@@ -72,6 +72,11 @@ impl Prepared {
         edit::apply(&mut self.module, &Edits { attributes, ..Edits::default() });
     }
 
+    /// Gives the diagnostics from its view the text of their instructions.
+    pub fn quote(&self, diagnostics: &mut [Diagnostic]) {
+        crate::quote::quote_in_place(&self.module, diagnostics);
+    }
+
     pub fn text(&self) -> String {
         self.module.print()
     }

@@ -26,7 +26,7 @@ use wavesmith_ir::{
     gpu::Gpu,
     pointer_edit::PointerEdits,
     settings::Settings,
-    view::{AddressSpace, EntityRef, FunctionId, Module, Operand, SecondaryMap},
+    view::{AddressSpace, EntityRef, FunctionId, Module, Operand, SecondaryMap, ValueId},
 };
 
 use infer::Inferred;
@@ -89,6 +89,12 @@ impl AddressSpaces {
         self.flat[function].iter().map(|access| self.fact(module, function, access)).collect()
     }
 
+    /// The same by instruction.
+    pub fn flat_causes(&self, module: &Module, id: FunctionId) -> Vec<(ValueId, Vec<String>)> {
+        let causes = |access| explain::causes(module, &self.inferred.flow, access);
+        self.flat[id].iter().map(|access| (access.instruction, causes(access))).collect()
+    }
+
     pub fn diagnostics(&self, module: &Module) -> Vec<Diagnostic> {
         [remarks::flat_accesses(module, self), remarks::atomic_loops(module, self)].concat()
     }
@@ -100,6 +106,7 @@ impl AddressSpaces {
             subject: explain::subject(module, function, access),
             causes: explain::causes(module, &self.inferred.flow, access),
             location: module.location(function.values[access.instruction].position),
+            sources: Vec::new(),
         }
     }
 }

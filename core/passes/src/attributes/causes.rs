@@ -46,12 +46,7 @@ impl Solution {
         aspect: usize,
         level: Level,
     ) -> Vec<String> {
-        let name = A::ASPECTS[aspect].attribute;
-        let trail = {
-            let mut trails = self.trails.0.lock().expect("a search does not panic");
-            let search = || self.search::<A>(summary, aspect, level);
-            trails.entry((name, aspect, level)).or_insert_with(search).clone()
-        };
+        let trail = self.trail::<A>(summary, aspect, level);
         let Some(first) = trail[node as usize] else { return Vec::new() };
         let mut causes = Vec::new();
         let mut at = node;
@@ -69,6 +64,24 @@ impl Solution {
         let deed = deed::<A>(self.function(summary, first.origin), aspect, level);
         causes.push(format!("{} {deed}", self.label(summary, first.origin)));
         causes
+    }
+
+    /// The name of the function at the end of [`Self::causes`].
+    pub(super) fn origin<A: Listed>(
+        &self,
+        summary: &ModuleSummary,
+        node: u32,
+        aspect: usize,
+        level: Level,
+    ) -> Option<String> {
+        let step = self.trail::<A>(summary, aspect, level)[node as usize]?;
+        Some(self.function(summary, step.origin).name.clone())
+    }
+
+    fn trail<A: Listed>(&self, summary: &ModuleSummary, aspect: usize, level: Level) -> Trail {
+        let mut trails = self.trails.0.lock().expect("a search does not panic");
+        let search = || self.search::<A>(summary, aspect, level);
+        trails.entry((A::ASPECTS[aspect].attribute, aspect, level)).or_insert_with(search).clone()
     }
 
     /// Breadth first from the functions that account for their own value.

@@ -186,6 +186,7 @@ impl Reader for Facts {
         }
         // Aspects with the same causes are told together.
         let mut chains: Vec<(Vec<&str>, Vec<String>)> = Vec::new();
+        let mut sources = Vec::new();
         for aspect in outcome.aspects.clone() {
             let value = assumed.measure(aspect);
             if value == A::BEST.measure(aspect) && A::objection(outcome.solved).is_none() {
@@ -193,6 +194,8 @@ impl Reader for Facts {
             }
             let level = if value == known.measure(aspect) { Level::Known } else { Level::Assumed };
             let (part, causes) = (A::ASPECTS[aspect].part, outcome.causes(aspect, level));
+            let origin = outcome.solution.origin::<A>(outcome.summary, outcome.node, aspect, level);
+            sources.extend(origin.filter(|origin| !sources.contains(origin)));
             match chains.iter_mut().find(|(_, other)| *other == causes) {
                 Some((parts, _)) => parts.push(part),
                 None => chains.push((vec![part], causes)),
@@ -206,7 +209,7 @@ impl Reader for Facts {
         let causes: Vec<_> = causes.collect();
         if !causes.is_empty() {
             let (subject, location) = (outcome.name.to_owned(), function.location.clone());
-            self.0.push(Fact { kind: FactKind::Attribute, subject, causes, location });
+            self.0.push(Fact { kind: FactKind::Attribute, subject, causes, location, sources });
         }
     }
 }

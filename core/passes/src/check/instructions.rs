@@ -23,19 +23,18 @@ pub(super) fn check_input(check: &mut Check<'_>) {
         )
     });
     let module = check.module;
-    for (_, function) in check.functions() {
-        let is_mistyped = |value: &&Value| {
+    for (id, function) in check.functions() {
+        let is_mistyped = |(_, value): &(_, &Value)| {
             module.callee(value).is_some() && direct_callee(module, value).is_none()
         };
         // Only a warning: C allows it where the two types are passed alike.
-        if let Some(call) = function.values.values().find(is_mistyped) {
+        if let Some((at, call)) = function.values.iter().find(is_mistyped) {
             let callee =
                 module.callee(call).map(|id| module.functions[id].name()).unwrap_or_default();
             let message =
                 format!("@{} calls @{callee} with another type than it has", function.name());
-            let finding =
-                Diagnostic::warning(Code::UndefinedBehaviour, message).in_function(function.name());
-            check.report(finding.at(module.location(call.position)));
+            let finding = Diagnostic::warning(Code::UndefinedBehaviour, message);
+            check.report(finding.at_instruction(module, id, at));
         }
     }
     for (id, constant) in &module.constants {
@@ -67,15 +66,13 @@ pub(super) fn check_survivors(check: &mut Check<'_>) {
 
 fn each_instruction(check: &mut Check<'_>, find: impl Fn(&Module, &Function, &Value) -> Problem) {
     let module = check.module;
-    for (_, function) in check.functions() {
+    for (id, function) in check.functions() {
         let mut last = None;
-        for (_, value) in function.instructions() {
+        for (at, value) in function.instructions() {
             let problem = find(module, function, value);
             if let Some((code, text)) = problem.as_ref().filter(|_| problem != last) {
                 let finding = Diagnostic::error(*code, format!("@{} {text}", function.name()));
-                check.report(
-                    finding.in_function(function.name()).at(module.location(value.position)),
-                );
+                check.report(finding.at_instruction(module, id, at));
                 last = problem;
             }
         }

@@ -30,7 +30,7 @@ pub fn warnings(
     for (id, function) in module.definitions().filter(|(id, _)| reaches_barrier[id.index()]) {
         let branches = controlling_branches(divergence, module, explainer, id);
         let mut reported = vec![false; function.blocks.len()];
-        for (_, value) in function.instructions() {
+        for (at, value) in function.instructions() {
             let callee = module.callee(value).filter(|callee| reaches_barrier[callee.index()]);
             let (Some(callee), Some(branch)) = (callee, branches[value.block.index()]) else {
                 continue;
@@ -51,9 +51,8 @@ pub fn warnings(
                 excerpt(function.name()),
                 excerpt(&function.block_name(branch)),
             );
-            let warning = Diagnostic::warning(Code::DivergentBarrier, message)
-                .in_function(function.name())
-                .at(module.location(value.position));
+            let warning =
+                Diagnostic::warning(Code::DivergentBarrier, message).at_instruction(module, id, at);
             let notes = explainer.chain(id, function.blocks[branch].terminator());
             found.push(Diagnostic { notes, ..warning });
             if found.len() == MAX_WARNINGS {

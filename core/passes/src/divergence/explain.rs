@@ -52,7 +52,7 @@ impl<'a> Explainer<'a> {
             }
             let mut add = |kind, subject, causes| {
                 let location = self.module.location(each.position);
-                facts.push(Fact { kind, subject, causes, location });
+                facts.push(Fact { kind, subject, causes, location, sources: Vec::new() });
             };
             if let Some(name) = with_values.then(|| function.value_name(value)).flatten() {
                 add(FactKind::DivergentValue, name, self.nearest((id, value.index())));
@@ -273,7 +273,7 @@ impl<'a> Explainer<'a> {
                     self.name(id)
                 );
                 let warning = Diagnostic::warning(Code::UnsoundUniformity, message).note(reason);
-                Some(warning.in_function(function.name()).at(self.module.location(each.position)))
+                Some(warning.at_instruction(self.module, id, value))
             })
         })
     }

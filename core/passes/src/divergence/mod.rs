@@ -104,6 +104,11 @@ impl Divergence {
         Explainer::new(self, module).facts(function, with_values)
     }
 
+    /// Why a value or a branch diverges, nearest cause first.
+    pub fn causes(&self, module: &Module, function: FunctionId, value: ValueId) -> Vec<String> {
+        Explainer::new(self, module).chain(function, value)
+    }
+
     pub fn diagnostics(&self, module: &Module) -> Vec<Diagnostic> {
         if self.assumed {
             return Vec::new();

@@ -86,8 +86,7 @@ impl Survey {
                     format!("{opening}{}", wording::alternatives(trial, self.gpu, places)),
                 ),
             };
-            let location = module.location(function.values[each.call].position);
-            diagnostics.push(finding.in_function(function.name()).at(location));
+            diagnostics.push(finding.at_instruction(module, each.function, each.call));
         }
 
         let dropped = drop_with_users(module, doomed, &mut diagnostics);

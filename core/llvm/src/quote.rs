@@ -1,0 +1,121 @@
+//! The text of instructions, for diagnostics and listings.
+//!
+//! To print one instruction LLVM first numbers its whole function, and to print one function the
+//! whole module. So the text is printed once and cut into lines.
+
+use rustc_hash::FxHashMap;
+use wavesmith_ir::{
+    Diagnostic,
+    diagnostic::{Quote, Site, excerpt},
+    view::{self, EntityRef},
+};
+
+use crate::api::{Function, Module};
+
+/// Each costs time in proportion to the module.
+const MAX_QUOTED_FUNCTIONS: usize = 64;
+
+/// Fills in [`view::Module::texts`].
+pub fn add_texts(module: &Module, view: &mut view::Module) {
+    let printed = module.print();
+    let mut lines = printed.lines();
+    let texts = module.functions().zip(view.functions.values()).map(|(function, lifted)| {
+        if function.is_declaration() {
+            return Vec::new();
+        }
+        let arguments = function.parameters().zip(lifted.arguments()).map(|(parameter, id)| {
+            excerpt(&format!(
+                "{} {}",
+                parameter.ty().print(),
+                lifted.value_name(id).unwrap_or_default()
+            ))
+        });
+        arguments.chain(next_body(&mut lines)).collect()
+    });
+    view.texts = texts.collect();
+}
+
+/// The text at each site. It is `None` beyond [`MAX_QUOTED_FUNCTIONS`].
+pub fn quote(module: &Module, sites: &[Site]) -> Vec<Option<String>> {
+    let functions: Vec<Function<'_>> = module.functions().collect();
+    let mut bodies = FxHashMap::default();
+    let mut text = |site: &Site| {
+        let function = *functions.get(site.function.index())?;
+        if bodies.len() >= MAX_QUOTED_FUNCTIONS && !bodies.contains_key(&site.function) {
+            return None;
+        }
+        let body = bodies.entry(site.function);
+        let body = body.or_insert_with(|| next_body(&mut function.value().print().lines()));
+        body.get(site.value.index().checked_sub(function.parameters().count())?).cloned()
+    };
+    sites.iter().map(&mut text).collect()
+}
+
+/// For diagnostics that were found in this very module's view.
+pub fn quote_in_place(module: &Module, diagnostics: &mut [Diagnostic]) {
+    let sites = Quote::wanted(diagnostics);
+    if !sites.is_empty() {
+        Quote::supply(diagnostics, quote(module, &sites));
+    }
+}
+
+/// The instructions of the next definition. LLVM indents each by two spaces, and what continues it,
+/// such as a switch's cases, by more. Names and strings have their line breaks escaped.
+fn next_body<'a>(lines: &mut impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut instructions: Vec<String> = Vec::new();
+    let body =
+        lines.skip_while(|line| !line.starts_with("define ")).take_while(|line| *line != "}");
+    for line in body.filter_map(|line| line.strip_prefix("  ")) {
+        match (line.trim_start(), instructions.last_mut()) {
+            (record, _) if record.starts_with("#dbg_") => {}
+            (more, Some(last)) if line.starts_with([' ', ']']) => last.extend([" ", more]),
+            (first, _) => instructions.push(first.to_owned()),
+        }
+    }
+    instructions.iter().map(|text| excerpt(without_references(text))).collect()
+}
+
+/// Drops the `#3` and `, !tbaa !7` at the end, which point into text that the reader does not have.
+fn without_references(mut text: &str) -> &str {
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    while let Some((rest, attachment)) = text.rsplit_once(", !")
+        && attachment.split_once(" !").is_some_and(|(_, number)| is_number(number))
+    {
+        text = rest;
+    }
+    text.rsplit_once(" #").filter(|(_, number)| is_number(number)).map_or(text, |(rest, _)| rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_bodies_into_instructions() {
+        let printed = r#"declare void @d()
+
+define void @f(i32 %x) #0 {
+entry:
+    #dbg_value(i32 %x, !4, !DIExpression(), !5)
+  switch i32 %x, label %"}" [
+    i32 0, label %"}"
+  ], !dbg !5
+
+"}":                     ; preds = %entry
+  call void asm "a #1, !b !2", ""() #3, !srcloc !8, !dbg !5
+  ret void
+}
+
+define void @g() {
+  unreachable
+}"#;
+        let mut lines = printed.lines();
+        let expected = [
+            r#"switch i32 %x, label %"}" [ i32 0, label %"}" ]"#,
+            r#"call void asm "a #1, !b !2", ""()"#,
+            "ret void",
+        ];
+        assert_eq!(next_body(&mut lines), expected);
+        assert_eq!(next_body(&mut lines), ["unreachable"]);
+    }
+}
