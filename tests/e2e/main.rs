@@ -10,6 +10,7 @@ mod clients;
 mod command;
 mod configuration;
 mod conformance;
+mod details;
 mod engines;
 mod farm;
 mod faults;

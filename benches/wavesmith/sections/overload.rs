@@ -23,7 +23,7 @@ const CAPACITY_CALLERS: usize = 8;
 const FACTOR: f64 = 10.0;
 /// Even with `--quick`: a slow build needs this long to fill the queue.
 const SECONDS: f64 = 10.0;
-/// One request in this many is large.
+/// Two requests in this many are large.
 const LARGE_EVERY: usize = 100;
 const LARGE_BYTES: usize = 4 << 20;
 const QUEUE_LENGTH: usize = 64;
@@ -45,9 +45,10 @@ pub async fn run(bench: &Bench) -> Result<()> {
             "A server with `--queue-length {QUEUE_LENGTH}` and a `--memory-limit` of {}. Its \
              capacity is what {CAPACITY_CALLERS} callers get from it, in new modules of {KERNELS} \
              kernels. Then {FACTOR} times as many arrive for {SECONDS} s, on a fixed schedule and \
-             with no retries; one in {LARGE_EVERY} is padded to {} and uploaded at once, without \
+             with no retries; two in {LARGE_EVERY} are padded to {} and uploaded at once, without \
              the offer of its digest. A refusal's time runs from when its request was due, so for \
-             a large one it includes the client's compression and the upload. \
+             a large one it includes the upload. One of the two goes over TCP, where the client \
+             first compresses it, and the other over a Unix socket, where it does not. \
              Memory is the sum of each process's peak, in which shared pages count once for each.",
             size(MEMORY_LIMIT as f64),
             size(LARGE_BYTES as f64)
@@ -55,7 +56,10 @@ pub async fn run(bench: &Bench) -> Result<()> {
     );
     let flags =
         [format!("--queue-length={QUEUE_LENGTH}"), format!("--memory-limit={MEMORY_LIMIT}")];
-    let server = Server::start(&[&flags[0], &flags[1]]).await?;
+    let folder = tempfile::tempdir()?;
+    let socket = format!("unix:{}/socket", folder.path().display());
+    let flags = [&flags[0], &flags[1], "--listen=127.0.0.1:0", "--listen", &socket];
+    let (server, socket): (_, Address) = (Server::start(&flags).await?, socket.parse()?);
     let mut modules = (0..).map(|seed| generate::distinct("load.ll", KERNELS, seed));
 
     let sample: Vec<_> = modules.by_ref().take(bench.scaled(CAPACITY_MODULES)).collect();
@@ -64,24 +68,31 @@ pub async fn run(bench: &Bench) -> Result<()> {
     let capacity = sample.len() as f64 / sample_seconds;
 
     let rate = FACTOR * capacity;
-    let (mut small, mut large) = (Vec::new(), Vec::new());
+    let (mut small, mut large, mut plain) = (Vec::new(), Vec::new(), Vec::new());
     for (index, request) in (1..=(rate * SECONDS) as usize).zip(modules) {
         let due = Duration::from_secs_f64(index as f64 / rate);
-        match index % LARGE_EVERY {
+        match index % (LARGE_EVERY / 2) {
             0 => {
                 let mut request = generate::padded(&request, LARGE_BYTES);
                 // Otherwise a full server would refuse its digest, and never see the bytes.
                 request.options.no_cache = true;
-                large.push((due, request));
+                let kind = if index % LARGE_EVERY == 0 { &mut large } else { &mut plain };
+                kind.push((due, request));
             }
             _ => small.push((due, request)),
         }
     }
     let (address, start) = (server.client.address(), Instant::now());
-    let load =
-        async { tokio::try_join!(offer(address, start, small), offer(address, start, large)) };
-    let ((small, large), peak) = server.family.peak_during(load).await?;
-    let throughput = (small.compiled + large.compiled) as f64 / start.elapsed().as_secs_f64();
+    let load = async {
+        tokio::try_join!(
+            offer(address, start, small),
+            offer(address, start, large),
+            offer(&socket, start, plain)
+        )
+    };
+    let ((small, large, plain), peak) = server.family.peak_during(load).await?;
+    let throughput =
+        (small.compiled + large.compiled + plain.compiled) as f64 / start.elapsed().as_secs_f64();
     ensure!(!small.refusals.is_empty(), "the server refused nothing");
 
     let mut table = Table::new(["load", "modules a second", "ratio"]);
@@ -89,7 +100,7 @@ pub async fn run(bench: &Bench) -> Result<()> {
         table.row([name.to_owned(), format!("{value:.1}"), ratio(value / capacity)]);
     }
     table.print();
-    refusals([("small", small), ("large", large)]).print();
+    refusals([("small", small), ("large, compressed", large), ("large, as it is", plain)]).print();
 
     let mut table = Table::new(["memory", "peak", "limit", "target"]);
     let (limit, name) = (MEMORY_LIMIT as f64, "server and workers".to_owned());
@@ -98,7 +109,7 @@ pub async fn run(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-fn refusals(kinds: [(&str, Outcomes); 2]) -> Table<7> {
+fn refusals(kinds: [(&str, Outcomes); 3]) -> Table<7> {
     let mut table =
         Table::new(["requests", "compiled", "refused", "median", "p99", "worst", "target"]);
     for (name, Outcomes { compiled, refusals }) in kinds {

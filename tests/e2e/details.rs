@@ -1,0 +1,137 @@
+//! `Options.details`, and the instructions that diagnostics quote.
+
+use wavesmith_client::{
+    Request,
+    proto::{Function, Line, Report},
+};
+
+use crate::support::*;
+
+const MODULE: &str = r#"
+@table = addrspace(1) externally_initialized global ptr null
+
+define internal i32 @inlined() {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  ret i32 %id
+}
+
+define internal void @stage(i32 %n) noinline {
+entry:
+  %pointer = load ptr, ptr addrspace(1) @table
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  store volatile i32 %i, ptr %pointer, !nontemporal !{i32 1}
+  %next = add i32 %i, 1
+  %more = icmp ult i32 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
+define amdgpu_kernel void @varies() "amdgpu-flat-work-group-size"="64,64" {
+  %id = call i32 @inlined()
+  call void @stage(i32 %id)
+  ret void
+}
+
+define amdgpu_kernel void @even(i32 %n) "amdgpu-flat-work-group-size"="128,256" {
+  call void @stage(i32 %n)
+  ret void
+}
+
+define amdgpu_kernel void @twin(i32 %n) "amdgpu-flat-work-group-size"="128,128" {
+  call void @stage(i32 %n)
+  ret void
+}
+"#;
+
+fn detailed(ir: impl AsRef<[u8]>, gpu: &str) -> Request {
+    let mut request = request(ir, gpu);
+    request.options.details = true;
+    request
+}
+
+fn function<'a>(report: &'a Report, name: &str) -> &'a Function {
+    report.functions.iter().find(|each| each.name == name).unwrap()
+}
+
+#[test]
+fn details_show_each_form_of_a_callee_and_leave_the_code_alone() {
+    let plain = compile(MODULE, "gfx942").accepted();
+    assert!(plain.report.functions.iter().all(|each| each.listings.is_empty()));
+    let compiled = Server::shared().compile(&detailed(MODULE, "gfx942")).accepted();
+    assert!(compiled.output == plain.output);
+
+    let report = &compiled.report;
+    assert_eq!(function(report, "varies").callees, ["inlined", "stage"]);
+    assert!(function(report, "inlined").listings.is_empty());
+    let stage = function(report, "stage");
+    let bound = stage.facts.iter().find(|fact| fact.subject == "amdgpu-flat-work-group-size");
+    assert_eq!(bound.unwrap().sources, ["even", "varies"], "the maximum, then the minimum");
+
+    let [divergent, uniform] = &stage.listings[..] else { panic!("{:?}", stage.listings) };
+    assert_eq!(divergent.kernels, ["varies"]);
+    assert_eq!(uniform.kernels, ["even", "twin"]);
+    assert_eq!(divergent.arguments[0].text, "i32 %n");
+    let (position, body) =
+        divergent.blocks.iter().enumerate().find(|(_, block)| block.loop_depth == 1).unwrap();
+    assert!(body.successors.contains(&(position as u32)));
+    let branch = body.lines.last().unwrap();
+    assert!(branch.text.starts_with("br i1 %more"), "{branch:?}");
+    assert_eq!(branch.divergence.last().unwrap(), "workitem.id.x in @varies");
+    let store = body.lines.iter().find(|line| !line.flat.is_empty()).unwrap();
+    assert_eq!(store.text, "store volatile i32 %i, ptr %pointer, align 4");
+    let lines = uniform.blocks.iter().flat_map(|block| &block.lines);
+    assert!(lines.into_iter().all(|line| line.divergence.is_empty()));
+}
+
+/// Were the text cut wrongly anywhere, the blocks after that would end in the wrong line.
+#[test]
+fn every_listed_block_of_real_modules_ends_in_its_terminator() {
+    let is_terminator = |line: &Line| {
+        ["br ", "ret ", "switch ", "unreachable"].iter().any(|word| line.text.starts_with(word))
+    };
+    for (path, gpu) in
+        [("hip/raytrace_g.gfx1201.bc", "gfx1201"), ("triton/softmax.gfx942.ll", "gfx942")]
+    {
+        let Some(path) = shared(&format!("corpus/{path}")) else { return };
+        let request = detailed(std::fs::read(path).unwrap(), gpu);
+        let report = Server::shared().compile(&request).accepted().report;
+        let listings = report.functions.iter().flat_map(|function| &function.listings);
+        let blocks: Vec<_> = listings.flat_map(|listing| &listing.blocks).collect();
+        assert!(!blocks.is_empty());
+        for block in blocks {
+            let (last, rest) = block.lines.split_last().unwrap();
+            assert!(is_terminator(last) && !rest.iter().any(is_terminator), "{block:?}");
+        }
+    }
+}
+
+#[test]
+fn a_diagnostic_without_a_source_line_quotes_its_instruction() {
+    let quoted = |report: &Report, code: &str| {
+        report.diagnostics.iter().find(|each| each.code == code).unwrap().instruction.clone()
+    };
+    // Found when the module is read.
+    let mistyped = kernel("k", "call void @f(i32 7)") + "define void @f() { ret void }";
+    let report = compile(mistyped, "gfx942").report;
+    assert_eq!(quoted(&report, "undefined-behaviour"), "call void @f(i32 7)");
+
+    // Without the optimiser, legality sees the module with its guard folded, and divergence as it
+    // was written.
+    let body = "%guard = load i1, ptr addrspace(4) @off\nbr i1 %guard, label %dead, label %live
+        dead:\nstore i32 0, ptr addrspace(1) %out\nbr label %live
+        live:\n%id = call i32 @llvm.amdgcn.workitem.id.x()
+        %dot = call i32 @llvm.amdgcn.sdot4(i32 %id, i32 %id, i32 0, i1 false)
+        %c = icmp eq i32 %dot, 0\nbr i1 %c, label %wait, label %end
+        wait:\ncall void @llvm.amdgcn.s.barrier()\nbr label %end\nend:";
+    let ir = kernel("k", body) + "@off = internal addrspace(4) constant i1 false";
+    for details in [false, true] {
+        let mut request = request(&ir, "gfx803");
+        (request.options.no_opt, request.options.details) = (true, details);
+        let report = block_on(Server::shared().client.analyze(&request)).unwrap();
+        assert!(quoted(&report, "illegal-intrinsic").starts_with("%dot = call i32 @llvm.amdgcn"));
+        assert_eq!(quoted(&report, "divergent-barrier"), "call void @llvm.amdgcn.s.barrier()");
+    }
+}
