@@ -101,6 +101,8 @@ pub struct Compile {
     #[arg(long, value_enum, default_value_t = Emit::Hsaco)]
     pub emit: Emit,
     #[command(flatten)]
+    pub html: crate::html::Arguments,
+    #[command(flatten)]
     pub job: Job,
 }
 
@@ -114,6 +116,8 @@ pub struct Analyze {
     /// Print each fact with its chain of causes
     #[arg(long, conflicts_with = "quiet")]
     pub why: bool,
+    #[command(flatten)]
+    pub html: crate::html::Arguments,
     #[command(flatten)]
     pub job: Job,
 }

@@ -4,6 +4,7 @@
 mod arguments;
 mod cc;
 mod exit;
+mod html;
 mod input;
 mod output;
 mod progress;

@@ -24,12 +24,18 @@ pub async fn run(server: &Server, arguments: Compile) -> Result<Outcome, Failure
     let (file, product, json) = (plan.tasks[0].file, &plan.products[0], plan.report.as_ref());
     let name = input::name(file);
     let Some(mut request) = input::read_request(file, job)? else {
-        return report::deliver(job, &name, &size_limit_report(&name), json);
+        let report = size_limit_report(&name);
+        plan.page.iter().try_for_each(|page| page.write_unsent(&name, &report))?;
+        return report::deliver(job, &name, &report, json);
     };
     request.emit = emit.to_proto();
+    request.options.details |= plan.page.is_some();
     request.request_id = progress::request_id(job);
     let client = server.connect_or_start().await?.with_retry(job.retry());
     let compiled = progress::watch(&client, &request, client.compile(&request)).await?;
+    if let Some(page) = &plan.page {
+        page.write(&client, &request, &compiled.report).await?;
+    }
 
     if report::deliver(job, &name, &compiled.report, json)? == Outcome::Refused {
         return Ok(Outcome::Refused);

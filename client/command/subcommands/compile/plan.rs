@@ -12,6 +12,7 @@ use wavesmith_client::bundle;
 use crate::{
     arguments::{Compile, Emit},
     exit::Failure,
+    html::Page,
     input,
     output::{Destination, Inputs},
 };
@@ -20,6 +21,7 @@ pub struct Plan<'a> {
     pub tasks: Vec<Task<'a>>,
     pub products: Vec<Product>,
     pub report: Option<Destination>,
+    pub page: Option<Page>,
 }
 
 /// One file for one GPU.
@@ -39,7 +41,7 @@ pub struct Product {
 
 impl<'a> Plan<'a> {
     pub fn new(arguments: &'a Compile) -> Result<Self, Failure> {
-        let Compile { files, output, emit, job } = arguments;
+        let Compile { files, output, emit, html, job } = arguments;
         let paths = || files.iter().chain(&job.link).map(PathBuf::as_path);
         if paths().filter(|path| input::is_dash(path)).count() > 1 {
             return Err(Failure::Usage("standard input can be read only once".to_owned()));
@@ -61,9 +63,16 @@ impl<'a> Plan<'a> {
         }
 
         let report = job.report.as_deref().map(|path| inputs.destination(path)).transpose()?;
-        let mut plan = Self { tasks: Vec::new(), products: Vec::new(), report };
+        let page = html.page(&inputs, report.as_ref())?;
+        if page.is_some() && (groups.len() > 1 || *emit == Emit::Bundle) {
+            let message = "--html shows one file compiled for one GPU, and no bundle; \
+                           --html-gpus names more GPUs for its legality matrix";
+            return Err(Failure::Usage(message.to_owned()));
+        }
+        let mut plan = Self { tasks: Vec::new(), products: Vec::new(), report, page };
         let mut taken = HashMap::new();
         taken.extend(plan.report.clone().map(|report| (report, "the report".to_owned())));
+        taken.extend(plan.page.as_ref().map(|it| (it.destination.clone(), "the page".to_owned())));
         for group in groups {
             let (file, gpu) = group[0];
             let gpu = (job.gpu.len() > 1 && *emit != Emit::Bundle).then_some(gpu);
@@ -86,7 +95,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn reports_to_stdout(&self) -> bool {
-        self.report == Some(Destination::Stdout)
+        self.report == Some(Destination::Stdout) || self.page.as_ref().is_some_and(Page::is_stdout)
     }
 }
 

@@ -1,0 +1,92 @@
+//! `--html`: the report as one page that needs nothing but a browser.
+//!
+//! The page is the report's JSON and a script that draws it. Nothing from the module is ever
+//! written as markup, here or in the script.
+
+mod legality;
+mod pack;
+mod page;
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+use wavesmith_client::{Client, Request, proto::Report, report_value};
+
+use crate::{
+    exit::Failure,
+    output::{Destination, Inputs},
+    render::names::demangled,
+};
+
+/// One GPU of each generation that ROCm runs on.
+const GPUS: &str = "gfx906,gfx908,gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1201";
+
+#[derive(Debug, Args)]
+#[group(id = "page")]
+pub struct Arguments {
+    /// Write the report as one self-contained web page, on refusal too; - is standard output
+    #[arg(long, value_name = "OUT.html")]
+    html: Option<PathBuf>,
+    /// The other GPUs of the page's legality matrix; an empty list checks none
+    #[arg(long, value_name = "TARGETS", requires = "html", default_value = GPUS)]
+    html_gpus: String,
+}
+
+impl Arguments {
+    /// The page that was asked for, if any. `report` is where the JSON goes.
+    pub fn page(
+        &self,
+        inputs: &Inputs,
+        report: Option<&Destination>,
+    ) -> Result<Option<Page>, Failure> {
+        let Some(path) = &self.html else { return Ok(None) };
+        let destination = inputs.destination(path)?;
+        if report == Some(&destination) && !matches!(destination, Destination::InPlace(_)) {
+            let message = format!("the page and the report cannot both go to {path:?}");
+            return Err(Failure::Usage(message));
+        }
+        let gpus = self.html_gpus.split(',').map(str::trim).filter(|gpu| !gpu.is_empty());
+        Ok(Some(Page { destination, gpus: gpus.map(str::to_owned).collect() }))
+    }
+}
+
+pub struct Page {
+    pub destination: Destination,
+    gpus: Vec<String>,
+}
+
+impl Page {
+    pub fn is_stdout(&self) -> bool {
+        self.destination == Destination::Stdout
+    }
+
+    /// Checks the module against the other GPUs, and writes the page of `request`'s report.
+    pub async fn write(
+        &self,
+        client: &Client,
+        request: &Request,
+        report: &Report,
+    ) -> Result<(), Failure> {
+        let others = legality::ask(client, request, report, &self.gpus).await;
+        self.write_with(request.module.name(), report, others)
+    }
+
+    /// For a module that was refused before it was sent.
+    pub fn write_unsent(&self, module: &str, report: &Report) -> Result<(), Failure> {
+        self.write_with(module, report, Vec::new())
+    }
+
+    fn write_with(
+        &self,
+        module: &str,
+        report: &Report,
+        others: Vec<legality::Answer>,
+    ) -> Result<(), Failure> {
+        let names: Vec<_> = report.functions.iter().map(|each| demangled(&each.name)).collect();
+        let mut data = json!({ "module": module, "demangled": names });
+        data["legality"] = legality::matrix(report, others);
+        data["report"] = report_value(report);
+        self.destination.write(page::assemble(&pack::pack(&data)).as_bytes())
+    }
+}

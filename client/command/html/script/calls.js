@@ -1,0 +1,97 @@
+// The call graph, with the attributes that flow along it and the functions that set them.
+
+/** Of a larger graph, only the chosen function's relatives are drawn. */
+const MOST_NODES = 48;
+const BOUNDS = [
+  'amdgpu-flat-work-group-size', 'amdgpu-waves-per-eu', 'uniform-work-group-size',
+  'amdgpu-max-num-workgroups', 'amdgpu-cluster-dims', 'amdgpu-num-vgpr', 'amdgpu-num-sgpr',
+];
+
+function callsView() {
+  if (!functions.length) return { element: h('div.view', nothing('The report lists no function.')), open() {} };
+  const order = kernelsFirst(functions);
+  const picker = functionPicker('calls', 'Functions', order);
+  const names = new Set(BOUNDS.slice(0, 1));
+  for (const fn of functions) for (const name in fn.attributes) names.add(name);
+  const attributes = [...BOUNDS.filter((name) => names.delete(name)), ...[...names].sort()];
+  let [current, attribute, shown] = [order.find((fn) => fn.calls.length) ?? order[0], attributes[0], []];
+
+  const graph = new Graph({ label: 'Call graph', sideways: true, pick: (at) => go('calls', shown[at].id) });
+  const [scope, detail] = [h('span.count'), h('section.panel.attributes')];
+  const draw = () => {
+    const sources = new Set(sourcesOf(current, attribute));
+    const related = relatives(current, sources);
+    shown = functions.length <= MOST_NODES ? order : related.slice(0, MOST_NODES);
+    const positions = new Map(shown.map((fn, at) => [fn, at]));
+    graph.show(shown.map((fn) => ({
+      title: shorten(briefName(fn), 24),
+      detail: shorten(fn.attributes[attribute] === '' ? 'yes' : fn.attributes[attribute] ?? '–', 24),
+      hint: bothNames(fn),
+      classes: [fn.kernel && 'kernel', sources.has(fn) && 'source'],
+      successors: fn.calls.map((callee) => positions.get(callee)).filter((at) => at !== undefined),
+    })));
+    graph.select(positions.get(current));
+    fill(scope, shown.length < functions.length && (shown.length < related.length
+      ? `the nearest ${shown.length} of ${number(related.length)} related`
+      : `${shown.length} related of ${number(functions.length)}`));
+  };
+  const tools = [choice('Attribute', attributes, 0, (at) => { attribute = attributes[at]; draw(); }), graph.tools];
+  return {
+    element: h('div.view.calls', picker.element,
+      panel('drawing', ['Calls before inlining', scope], tools, graph.element,
+        legend(['kernel', 'kernel'], ['source', 'set this attribute of the chosen function'], ['back', 'recursion'])),
+      detail),
+    open(id) {
+      current = functions[id] ?? current;
+      picker.select(current);
+      draw();
+      fill(detail, h('header', nameplate(current), seeAlso(current, 'calls')), attributeList(current));
+    },
+  };
+}
+
+function attributeFact(fn, name) {
+  return fn.facts.find((fact) => fact.kind === 'attribute' && fact.subject === name);
+}
+
+function sourcesOf(fn, name) {
+  return (attributeFact(fn, name)?.sources ?? []).map((source) => functionsByName.get(source)).filter(Boolean);
+}
+
+/** The function, its sources, and then its callers and callees by turns, nearest first. */
+function relatives(fn, sources) {
+  const [callers, callees] = [reach(fn, (each) => each.callers), reach(fn, (each) => each.calls)];
+  const found = new Set([fn, ...sources]);
+  for (let at = 0; at < Math.max(callers.length, callees.length); at++) {
+    found.add(callers[at] ?? fn).add(callees[at] ?? fn);
+  }
+  return [...found];
+}
+
+function attributeList(fn) {
+  const link = (other) => functionLink(other, 'calls');
+  const causes = (fact) => fact && h('ol.chain', fact.causes.map((cause) => h('li', h('span.step', prose(cause, link)))));
+  const section = (title, items) => items.length > 0 && [h('h3', title), items];
+  const entry = (name) => {
+    const sources = sourcesOf(fn, name).filter((source) => source !== fn);
+    return h('div.attribute',
+      h('p', h('code', name), h('code.value', fn.attributes[name])),
+      sources.length > 0 && h('p.sources', 'set by ', functionLinks(sources, 4, 'calls')),
+      causes(attributeFact(fn, name)));
+  };
+  const held = Object.keys(fn.attributes);
+  const explained = held.filter((name) => fn.attributes[name] !== '' || attributeFact(fn, name));
+  const flags = held.filter((name) => !explained.includes(name));
+  // One cause, such as an indirect call, often stands in the way of twenty attributes.
+  const withheld = new Map();
+  for (const fact of fn.facts.filter((it) => it.kind === 'attribute' && !held.includes(it.subject))) {
+    const key = fact.causes.join('\n');
+    withheld.set(key, withheld.get(key) ?? []).get(key).push(fact);
+  }
+  const tags = (list) => h('p.tags', list.map((name) => h('code.tag', name)));
+  return h('div.scroll',
+    section('Bounds and needs', explained.map(entry)),
+    section('Could not be given', [...withheld.values()].map((facts) =>
+      h('div.attribute', tags(facts.map((fact) => fact.subject)), causes(facts[0])))),
+    section('Proved', flags.length ? [h('div.attribute', tags(flags))] : []));
+}

@@ -1,0 +1,71 @@
+// The report, unpacked and indexed. Names are keys of Maps only, since one may be "__proto__".
+
+/** Reads what pack.rs wrote. Listings, the bulk of it, are unpacked when first used. */
+function unpack(table) {
+  const known = new Map();
+  const read = (position) => {
+    const entry = table[position];
+    if (!Array.isArray(entry)) return entry;
+    if (!known.has(position)) known.set(position, entry[0] < 0 ? object(entry) : entry.map(read));
+    return known.get(position);
+  };
+  const object = (entry) => {
+    const result = Object.create(null);
+    read(-1 - entry[0]).forEach((key, at) => {
+      const get = () => read(entry[at + 1]);
+      if (key === 'blocks') Object.defineProperty(result, key, { get });
+      else result[key] = get();
+    });
+    return result;
+  };
+  return read(table.length - 1);
+}
+
+const data = unpack(JSON.parse(document.getElementById('data').textContent));
+const { report } = data;
+
+const functions = report.functions.map((each, id) => ({
+  ...each,
+  id,
+  label: data.demangled[id].replaceAll('\n', '\\n') || '(unnamed)',
+  calls: [],
+  callers: [],
+  diagnostics: [],
+  /** The `Kernel` of the report, if code was generated. */
+  figures: null,
+}));
+const functionsByName = new Map(functions.map((each) => [each.name, each]));
+const kernels = functions.filter((each) => each.kernel);
+
+for (const caller of functions) {
+  caller.calls = caller.callees.map((name) => functionsByName.get(name)).filter(Boolean);
+  for (const callee of caller.calls) callee.callers.push(caller);
+}
+for (const figures of report.kernels) {
+  const kernel = functionsByName.get(figures.name);
+  if (kernel) kernel.figures = figures;
+}
+const measured = kernels.filter((kernel) => kernel.figures);
+
+const SEVERITIES = ['error', 'warning', 'remark'];
+const ranked = [...report.diagnostics].sort((a, b) =>
+  SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) || b.weight - a.weight);
+
+function isFinding(diagnostic) {
+  return diagnostic.severity !== 'remark' || diagnostic.weight > 0;
+}
+
+for (const finding of ranked.filter(isFinding)) {
+  if (finding.function) functionsByName.get(finding.function)?.diagnostics.push(finding);
+}
+
+/** `start` and all that `next` leads to, nearest first. */
+function reach(start, next) {
+  const found = new Set([start]);
+  for (const each of found) for (const other of next(each)) found.add(other);
+  return [...found];
+}
+
+function kernelsReaching(fn) {
+  return reach(fn, (each) => each.callers).filter((each) => each.kernel);
+}

@@ -1,0 +1,127 @@
+// Numbers, names and places as people read them.
+
+const NUMBERS = new Intl.NumberFormat('en-US');
+
+const RESOURCES = new Map([
+  ['vgprs', { title: 'VGPRs', unit: 'VGPRs' }],
+  ['agprs', { title: 'AGPRs', unit: 'AGPRs' }],
+  ['sgprs', { title: 'SGPRs', unit: 'SGPRs' }],
+  ['lds', { title: 'LDS', unit: 'bytes of LDS' }],
+  ['work-group', { title: 'Work-group size', unit: 'work-items' }],
+  ['waves-per-eu', { title: 'amdgpu-waves-per-eu', unit: 'waves' }],
+]);
+
+/** A function's name in a message: all that LLVM leaves unquoted, but not a closing full stop. */
+const SYMBOL = /@([\w$.-]*[\w$])/g;
+
+function number(value) {
+  return NUMBERS.format(value);
+}
+
+function count(value, noun) {
+  return `${number(value)} ${noun}${value === 1 ? '' : 's'}`;
+}
+
+function resource(limit) {
+  return RESOURCES.get(limit.resource) ?? { title: limit.resource, unit: limit.resource };
+}
+
+/** The resources that hold a kernel below the GPU's most waves. */
+function limiters(figures) {
+  const isFull = figures.occupancy >= figures.max_occupancy;
+  return isFull ? [] : figures.limits.filter((limit) => limit.limiting);
+}
+
+function limitedBy(figures) {
+  return limiters(figures).map((limit) => resource(limit).title).join(', ');
+}
+
+/** What must go for the next step in occupancy, or nothing if there is no such step. */
+function toGain(figures) {
+  const cuts = figures.limits.filter((limit) => limit.needed !== undefined).map((limit) =>
+    limit.needed < limit.used
+      ? `−${number(limit.used - limit.needed)} ${resource(limit).unit}`
+      : `${resource(limit).title} of ${number(limit.needed)}`);
+  if (!figures.next_occupancy || !cuts.length) return '';
+  return `${cuts.join(', ')} → ${count(figures.next_occupancy, 'wave')}`;
+}
+
+function fullPlace({ file, line, column }) {
+  return `${file || data.module}:${line}${column ? `:${column}` : ''}`;
+}
+
+function shortPlace({ file, line }) {
+  return `${(file || data.module).split('/').pop()}:${line}`;
+}
+
+/** A demangled name without its parameters. */
+function briefName(fn) {
+  if (fn.label === fn.name || !/\)( const)?$/.test(fn.label)) return fn.label;
+  let depth = 0;
+  for (let at = fn.label.lastIndexOf(')'); at > 0; at--) {
+    depth += (fn.label[at] === ')') - (fn.label[at] === '(');
+    if (depth === 0) return fn.label.slice(0, at).replace(/^void /, '');
+  }
+  return fn.label;
+}
+
+function bothNames(fn) {
+  return fn.label === fn.name ? fn.name : `${fn.label}\n${fn.name}`;
+}
+
+/** It loses its middle, since the names of a template's instances differ at either end. */
+function shorten(text, most) {
+  const characters = [...visible(text)];
+  if (characters.length <= most) return characters.join('');
+  const tail = Math.floor(most / 3);
+  return [...characters.slice(0, most - tail - 1), '…', ...characters.slice(-tail)].join('');
+}
+
+/** A function's link leads to its code, or to the call graph if none is left of it. */
+function functionLink(fn, view = fn.listings.length ? 'code' : 'calls') {
+  return h('a.name', { href: route(view, fn.id), title: bothNames(fn) }, briefName(fn));
+}
+
+function functionLinks(list, most, view) {
+  const links = list.slice(0, most).map((fn, at) => [at > 0 && ', ', functionLink(fn, view)]);
+  return [links, list.length > most && ` and ${number(list.length - most)} more`];
+}
+
+function plainName(fn) {
+  return h('span.name', { title: bothNames(fn) }, briefName(fn));
+}
+
+/** A message with its functions demangled, each drawn by `draw`. */
+function prose(text, draw = functionLink) {
+  return text.split(SYMBOL).map((part, at) => {
+    if (at % 2 === 0) return part;
+    return functionsByName.has(part) ? draw(functionsByName.get(part)) : `@${part}`;
+  });
+}
+
+/** The title of a view of one function. */
+function nameplate(fn) {
+  return h('div.nameplate',
+    h('h2.name', { title: fn.label }, fn.label),
+    h('p',
+      h('span.tag', fn.kernel ? 'kernel' : 'function'),
+      fn.location && h('span', { title: fullPlace(fn.location) }, shortPlace(fn.location)),
+      fn.label !== fn.name && h('code.mangled', { title: fn.name }, fn.name)));
+}
+
+function seeAlso(fn, here) {
+  const views = [
+    fn.figures && ['occupancy', 'Occupancy'],
+    ['calls', 'Call graph'],
+    fn.listings.length > 0 && ['code', 'Code'],
+  ];
+  return h('nav.also', views.filter((view) => view && view[0] !== here).map(([view, title]) =>
+    h('a', { href: route(view, fn.id) }, title)));
+}
+
+function meter(figures) {
+  const width = `${100 * figures.occupancy / (figures.max_occupancy || 1)}%`;
+  return h('span.meter',
+    h('span.track', h(`i.fill.${limiters(figures)[0]?.resource ?? 'full'}`, { style: { width } })),
+    h('b', figures.occupancy), h('span.faint', `/${figures.max_occupancy}`));
+}

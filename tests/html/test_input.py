@@ -1,0 +1,115 @@
+"""Hostile names, refused modules and wrong usage."""
+
+import os
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import Page, expect
+from support import ROOT, VIEWS, Command, Visit, matrix, pick, view
+
+SCENE = Path(__file__).with_name("scene.ll")
+NAMES = [
+    "</script><img src=x onerror=alert(1)>",
+    "<!--<script>",
+    "__proto__",
+    "constructor",
+    "a&amp;b",
+]
+
+
+def tour(page: Page) -> None:
+    for title in VIEWS:
+        expect(view(page, title)).not_to_be_empty()
+    assert page.locator("img").count() == 0
+    assert page.locator("script").count() == 2
+
+
+def test_names_stay_text(visit: Visit, command: Command) -> None:
+    module = "".join(
+        f"""
+        define internal void @"{name}."(ptr %"{name}") noinline {{
+          call void asm sideeffect "; {name}", ""()
+          store volatile i32 0, ptr %"{name}"
+          ret void
+        }}
+        define amdgpu_kernel void @"k{name}"(ptr addrspace(1) %p) {{
+          %"{name}" = load ptr, ptr addrspace(1) %p
+          call void @"{name}."(ptr %"{name}")
+          call void @"{name}"()
+          ret void
+        }}
+        define internal void @"{name}"() noinline {{ ret void }}"""
+        for name in NAMES
+    )
+    page = visit(command.page(module, "--no-opt"))
+    assert set(matrix(page)) == {"Whole module", *(f"k{name}" for name in NAMES)}
+    for name in NAMES:
+        code = view(page, "Code")
+        pick(code, f"{name}.")
+        expect(code.locator(".line", has_text="asm")).to_contain_text(f'"; {name}"')
+        code.locator(".line.flat").click()
+        expect(code.locator(".why.flat")).to_contain_text(name)
+        pick(view(page, "Call graph"), name)
+    tour(page)
+
+
+def test_marks_that_reorder_text_are_spelled_out(
+    visit: Visit, command: Command
+) -> None:
+    module = r'define amdgpu_kernel void @"a\E2\80\AEb"() { ret void }'
+    page = visit(command.page(module, verb="analyze"))
+    expect(page.locator(".kernels .row .name")).to_have_text(r"a\u{202e}b")
+
+
+def test_the_corpus_of_bad_names(visit: Visit, command: Command) -> None:
+    modules = sorted((ROOT.parent / "shared/cases/bad-input").glob("name-*.ll"))
+    if not modules and not os.environ.get("CI"):
+        pytest.skip("../shared is missing")
+    assert modules
+    for module in modules:
+        path = command.folder / f"{module.stem}.html"
+        done = command.run(
+            "compile", module, "--gpu=gfx942", "--html", path, "--html-gpus="
+        )
+        assert done.returncode in (0, 1), done.stderr
+        page = visit(path)
+        if module.stem == "name-html":
+            expect(page.locator(".overview")).to_contain_text("k<b>&amp;</b>")
+        tour(page)
+        page.close()
+
+
+def test_a_refused_module_has_a_page(visit: Visit, command: Command) -> None:
+    page = visit(command.page("define </script>", "--html-gpus=gfx90a", status=1))
+    expect(page.locator(".top")).to_contain_text("refused")
+    expect(page.locator(".finding")).to_contain_text("parse-error")
+    assert matrix(page) == {"Whole module": "✕✕"}
+    tour(page)
+
+
+def test_the_policy_forbids_requests(scene: Path) -> None:
+    assert "content=\"default-src 'none'; style-src 'sha256-" in scene.read_text()
+
+
+def test_the_page_can_go_to_standard_output(command: Command) -> None:
+    for verb in ["compile", "analyze"]:
+        text = command.run(
+            verb, SCENE, "--gpu=gfx942", "--html=-", "--html-gpus="
+        ).stdout
+        assert text.startswith("<!DOCTYPE html>") and text.endswith("</html>\n")
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        (["--html=page", "--gpu=gfx90a"], "one file compiled for one GPU"),
+        (["--html=page", "--report=page"], "cannot both go to"),
+        (["--html=page", "-o", "page"], "cannot both go to"),
+        (["--html=input.ll"], "would overwrite the input"),
+        (["--html-gpus=gfx90a"], "--html <OUT.html>"),
+    ],
+)
+def test_wrong_usage(command: Command, flags: list[str], complaint: str) -> None:
+    (command.folder / "input.ll").write_text(SCENE.read_text())
+    done = command.run("compile", "input.ll", "--gpu=gfx942", *flags)
+    assert done.returncode == 2 and complaint in done.stderr, done.stderr

@@ -1,0 +1,82 @@
+"""The GPU-by-kernel matrix."""
+
+from pathlib import Path
+
+from playwright.sync_api import expect
+from support import Command, Visit, matrix
+
+SCENE = Path(__file__).with_name("scene.ll")
+MFMA = (
+    "%c = call <4 x float> @llvm.amdgcn.mfma.f32.4x4x1f32(float 1.0, float 1.0, "
+    "<4 x float> zeroinitializer, i32 0, i32 0, i32 0)\n"
+    "store <4 x float> %c, ptr addrspace(1) %p"
+)
+
+
+def test_a_callees_error_falls_on_its_kernel_alone(visit: Visit, scene: Path) -> None:
+    page = visit(scene)
+    assert matrix(page) == {
+        "Whole module": "✓✓✕",
+        "blur": "✓✓✓",
+        "sharpen": "✓✓✓",
+        "multiply": "✓✓✕",
+        "tiled": "✓✓✓",
+    }
+    row = page.locator(".matrix .row", has_text="multiply")
+    row.get_by_label("is legal on gfx90a").click()
+    expect(page.locator(".reason")).to_have_text("multiply is legal on gfx90a.")
+    row.get_by_label("is not legal on gfx1100").click()
+    expect(page.locator(".objection")).to_contain_text("llvm.amdgcn.mfma.f32.4x4x1f32")
+
+
+def test_an_error_of_no_kernel_falls_on_all(visit: Visit, command: Command) -> None:
+    page = visit(command.page(SCENE, "--html-gpus=gfx1100:xnack+"))
+    assert set(matrix(page).values()) == {"✓✕"}
+    expect(page.locator(".objection")).to_contain_text("invalid-target")
+
+
+def test_what_the_optimiser_removes_is_no_error(visit: Visit, command: Command) -> None:
+    module = f"""
+        define internal i1 @never() {{ ret i1 false }}
+        define amdgpu_kernel void @k(ptr addrspace(1) %p) "target-cpu"="gfx942" {{
+          %go = call i1 @never()
+          br i1 %go, label %yes, label %no
+        yes:
+          {MFMA}
+          ret void
+        no:
+          ret void
+        }}"""
+    assert matrix(visit(command.page(module, "--html-gpus=gfx1100")))["k"] == "✓✓"
+    unoptimised = command.page(module, "--html-gpus=gfx1100", "--no-opt")
+    assert matrix(visit(unoptimised))["k"] == "✓✕"
+
+
+def test_a_call_through_a_pointer_is_not_taken_for_legal(
+    visit: Visit, command: Command
+) -> None:
+    module = f"""
+        @table = addrspace(1) global ptr @f
+        define internal void @f(ptr addrspace(1) %p) noinline {{
+          {MFMA}
+          ret void
+        }}
+        define amdgpu_kernel void @direct(ptr addrspace(1) %p) {{
+          call void @f(ptr addrspace(1) %p)
+          ret void
+        }}
+        define amdgpu_kernel void @indirect(ptr addrspace(1) %p) {{
+          %f = load volatile ptr, ptr addrspace(1) @table
+          call void %f(ptr addrspace(1) %p)
+          ret void
+        }}"""
+    rows = matrix(visit(command.page(module, "--html-gpus=gfx1100")))
+    assert (rows["direct"], rows["indirect"]) == ("✓✕", "✓?")
+
+
+def test_an_analysis_keeps_its_own_gpus(visit: Visit, command: Command) -> None:
+    flags = ["--gpu=gfx1100", "--html-gpus=gfx90a,gfx942"]
+    page = visit(command.page(SCENE, *flags, verb="analyze", status=1))
+    expect(page.locator(".kernels .row")).to_have_count(4)
+    assert matrix(page)["multiply"] == "✓✕✓"
+    expect(page.locator(".gpu b")).to_have_text(["gfx942", "gfx1100", "gfx90a"])

@@ -1,0 +1,119 @@
+"""Each view of scene.ll, used as a reader would."""
+
+import json
+import re
+from pathlib import Path
+
+from playwright.sync_api import expect
+from support import Visit, pick, view
+
+
+def test_the_table_has_the_reports_figures_and_sorts(visit: Visit, scene: Path) -> None:
+    page = visit(scene)
+    kernels = json.loads(scene.with_suffix(".json").read_text())["kernels"]
+    names = page.locator(".kernels .row .name")
+    page.get_by_role("button", name="Kernel", exact=True).click()
+    expect(names).to_have_text(["blur", "multiply", "sharpen", "tiled"])
+
+    sizes = page.locator(".kernels .row > :nth-last-child(2)")
+    rising = [f"{size:,}" for size in sorted(each["code_bytes"] for each in kernels)]
+    page.get_by_role("button", name="Code").click()
+    expect(sizes).to_have_text(rising[::-1])
+    page.get_by_role("button", name="Code").click()
+    expect(sizes).to_have_text(rising)
+
+    page.get_by_label("Filter kernels").fill("lds")
+    expect(names).to_have_text(["tiled"])
+    expect(page.locator(".kernels .row")).to_contain_text(
+        "−7,232 bytes of LDS → 2 waves"
+    )
+
+
+def test_a_kernel_stands_on_its_staircase(visit: Visit, scene: Path) -> None:
+    occupancy = view(visit(scene), "Occupancy")
+    occupancy.get_by_label("1 kernel with 1 wave").click()
+    expect(occupancy.locator(".pick .name")).to_have_text(["tiled"])
+    pick(occupancy, "tiled")
+    chart = occupancy.locator(".staircase.limiting")
+    expect(chart.locator("figcaption")).to_contain_text(
+        "40,000 bytes of LDS allow 1 wave"
+    )
+    expect(chart.locator(".mark text")).to_have_text(["32,768 for 2", "40,000 now"])
+
+
+def test_a_finding_leads_to_its_line(visit: Visit, scene: Path) -> None:
+    page = visit(scene)
+    page.locator(".finding", has_text="flat-access").locator(".where").first.click()
+    expect(page.locator(".line.selected")).to_contain_text("store volatile i32 %n")
+    expect(page.locator(".line.selected")).to_contain_text("scene.hip:13")
+    page.go_back()
+    expect(page.locator(".overview")).to_be_visible()
+
+
+def test_a_divergent_value_leads_to_the_work_item_id(visit: Visit, scene: Path) -> None:
+    code = view(visit(scene), "Code")
+    pick(code, "stage")
+    expect(code.locator(".mangled")).to_have_text("_Z5stagePPii")
+    expect(code.get_by_label("Copy").locator("option")).to_have_text(
+        ["as in blur", "as in sharpen"]
+    )
+    code.locator(".line.divergent", has_text="%more = ").click()
+    steps = code.locator(".why.divergent a.step")
+    expect(steps).to_contain_text(
+        ["argument 1 of stage", "%scaled", "workitem.id.x in blur"]
+    )
+    steps.get_by_text("%scaled").click()
+    expect(code.locator(".nameplate h2")).to_have_text("blur")
+    expect(code.locator(".line.selected")).to_contain_text("%scaled = mul")
+
+
+def test_the_copy_with_a_uniform_argument_does_not_diverge(
+    visit: Visit, scene: Path
+) -> None:
+    code = view(visit(scene), "Code")
+    pick(code, "stage")
+    expect(code.locator(".node.branch.loop1 .title")).to_have_text(["%loop"])
+    expect(code.locator(".graph .back")).to_have_count(1)
+    code.get_by_label("Copy").select_option("as in sharpen")
+    expect(code.locator(".node.branch, .line.divergent")).to_have_count(0)
+    expect(code.locator(".node")).to_have_count(3)
+
+
+def test_a_flat_access_leads_to_its_pointer(visit: Visit, scene: Path) -> None:
+    code = view(visit(scene), "Code")
+    pick(code, "stage")
+    code.locator(".line.flat").click()
+    code.locator(".why.flat a.step", has_text="loaded from memory").click()
+    expect(code.locator(".line.selected")).to_contain_text("%row = load ptr")
+
+
+def test_the_keyboard_follows_a_cause(visit: Visit, scene: Path) -> None:
+    page = visit(scene)
+    code = view(page, "Code")
+    pick(code, "stage")
+    code.get_by_role("listbox", name="IR").press("b")
+    expect(code.locator(".inspector")).to_contain_text("This branch diverges")
+    page.keyboard.press("Enter")
+    expect(code.locator(".line.selected")).to_contain_text("%more = icmp")
+    page.keyboard.press("ArrowUp")
+    expect(code.locator(".inspector")).to_contain_text("Uniform")
+
+
+def test_a_bound_names_the_kernel_that_set_it(visit: Visit, scene: Path) -> None:
+    calls = view(visit(scene), "Call graph")
+    stage = calls.locator(".node", has_text="stage")
+    stage.click()
+    expect(stage.locator(".detail")).to_have_text("64,512")
+    expect(calls.locator(".node.source .title")).to_contain_text(["sharpen"])
+    bound = calls.locator(".attribute", has_text="amdgpu-flat-work-group-size")
+    bound.locator(".sources").get_by_text("sharpen").click()
+    expect(calls.locator(".nameplate h2")).to_have_text("sharpen")
+
+
+def test_it_follows_a_dark_theme(visit: Visit, scene: Path) -> None:
+    page = visit(scene)
+    expect(page.locator(".top")).to_have_css("background-color", "rgb(255, 255, 255)")
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator(".top")).to_have_css(
+        "background-color", re.compile(r"\(\d\d, ")
+    )
