@@ -15,3 +15,4 @@ pub mod sinking;
 mod solver;
 pub mod summary;
 pub mod unit;
+mod weight;

@@ -46,7 +46,7 @@ impl Data {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Reason {
     NoInstruction,
     Denormals,

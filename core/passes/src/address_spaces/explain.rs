@@ -13,7 +13,7 @@ use super::{
 };
 
 /// The most causes in one chain.
-const MAX_CAUSES: usize = 8;
+pub const MAX_CAUSES: usize = 8;
 
 /// The access in a few words: `load %x from %p`.
 pub fn subject(module: &Module, function: &Function, access: &FlatAccess) -> String {

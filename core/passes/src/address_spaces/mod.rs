@@ -8,14 +8,15 @@
 //! Pointers in other memory, in aggregates and in integer arithmetic are not followed.
 
 mod accesses;
+mod atomic_findings;
 mod atomics;
 mod explain;
+mod flat_findings;
 mod flow;
 mod guards;
 mod infer;
 mod memory;
 mod plan;
-mod remarks;
 mod spaces;
 
 use wavesmith_ir::{
@@ -96,7 +97,7 @@ impl AddressSpaces {
     }
 
     pub fn diagnostics(&self, module: &Module) -> Vec<Diagnostic> {
-        [remarks::flat_accesses(module, self), remarks::atomic_loops(module, self)].concat()
+        [flat_findings::findings(module, self), atomic_findings::findings(module, self)].concat()
     }
 
     fn fact(&self, module: &Module, function: FunctionId, access: &FlatAccess) -> Fact {

@@ -246,13 +246,13 @@ impl Reader for Capped {
         let Some(severity) = A::severity(outcome.solved, aspect) else { return };
         self.push(severity, Code::AttributeCorrected, || {
             let (name, function) = (outcome.name, outcome.solved.function);
-            let mut notes = outcome.causes(aspect, Level::Known);
-            let origin = notes.pop().unwrap_or_default();
+            let mut causes = outcome.causes(aspect, Level::Known);
+            let origin = causes.pop().unwrap_or_default();
             let claim = match outcome.written() {
                 Some(value) => format!("claims {}", spell(name, value)),
                 None => format!("is not marked {name}"),
             };
-            let link = match (notes.is_empty(), A::UPWARD) {
+            let link = match (causes.is_empty(), A::UPWARD) {
                 (true, _) => "",
                 (false, true) => " among its callees",
                 (false, false) => " among its callers",
@@ -262,8 +262,8 @@ impl Reader for Capped {
                 None => "the attribute was removed".to_owned(),
             };
             let message = format!("{} {claim}, but{link} {origin}; {remedy}", outcome.label());
-            let diagnostic = Diagnostic::new(severity, Code::AttributeCorrected, message);
-            Diagnostic { notes, ..diagnostic }
+            Diagnostic::new(severity, Code::AttributeCorrected, message)
+                .because(causes)
                 .in_function(&function.name)
                 .at(function.location.clone())
         });

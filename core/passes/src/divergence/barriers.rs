@@ -2,14 +2,17 @@
 
 use wavesmith_ir::{
     Code, Diagnostic,
-    cfg::{Cfg, Lists},
+    cfg::Lists,
     cycles::leader,
     diagnostic::excerpt,
-    dominators::Dominators,
-    view::{BlockId, EntityRef, FunctionId, Module, Opcode},
+    view::{BlockId, EntityRef, FunctionId, Module},
 };
 
-use super::{Divergence, MAX_WARNINGS, explain::Explainer};
+use super::{
+    Divergence, MAX_WARNINGS,
+    explain::Explainer,
+    post_dominators::{PostDominators, node},
+};
 
 /// Those that wait for the whole work-group. Named barriers are meant for a part of it.
 const BARRIERS: [&str; 4] = [
@@ -18,6 +21,9 @@ const BARRIERS: [&str; 4] = [
     "llvm.amdgcn.s.barrier.signal.isfirst",
     "llvm.amdgcn.s.barrier.wait",
 ];
+
+const ADVICE: &str =
+    "move the barrier out of the branch, and guard only the work before and after it";
 
 /// One for each branch, at the first barrier under it.
 pub fn warnings(
@@ -30,7 +36,7 @@ pub fn warnings(
     for (id, function) in module.definitions().filter(|(id, _)| reaches_barrier[id.index()]) {
         let branches = controlling_branches(divergence, module, explainer, id);
         let mut reported = vec![false; function.blocks.len()];
-        for (at, value) in function.instructions() {
+        for (call, value) in function.instructions() {
             let callee = module.callee(value).filter(|callee| reaches_barrier[callee.index()]);
             let (Some(callee), Some(branch)) = (callee, branches[value.block.index()]) else {
                 continue;
@@ -51,10 +57,11 @@ pub fn warnings(
                 excerpt(function.name()),
                 excerpt(&function.block_name(branch)),
             );
-            let warning =
-                Diagnostic::warning(Code::DivergentBarrier, message).at_instruction(module, id, at);
-            let notes = explainer.chain(id, function.blocks[branch].terminator());
-            found.push(Diagnostic { notes, ..warning });
+            let warning = Diagnostic::warning(Code::DivergentBarrier, message)
+                .at_instruction(module, id, call)
+                .because(explainer.chain(id, function.blocks[branch].terminator()))
+                .note(ADVICE);
+            found.push(warning);
             if found.len() == MAX_WARNINGS {
                 return found;
             }
@@ -88,8 +95,7 @@ fn reach_barriers(module: &Module) -> Vec<bool> {
     reaches
 }
 
-/// For each block, a divergent branch that decides whether or how often it runs. Paths that never
-/// return, such as that of a failed assertion, decide nothing, unless no path returns.
+/// For each block, a divergent branch that decides whether or how often it runs.
 fn controlling_branches(
     divergence: &Divergence,
     module: &Module,
@@ -98,20 +104,8 @@ fn controlling_branches(
 ) -> Vec<Option<BlockId>> {
     let (function, cfg) = (&module.functions[id], &divergence.graph(id).cfg);
     let terminator = |block: BlockId| function.blocks[block].terminator();
-    // In the reversed graph, node 0 is the end and the blocks follow.
-    let node = |block: BlockId| BlockId::new(block.index() + 1);
     let (blocks, count) = (cfg.reverse_post_order(), cfg.block_count() + 1);
-    let returns = |&&block: &&BlockId| function.values[terminator(block)].opcode == Opcode::Return;
-    let mut edges: Vec<_> = blocks.iter().filter(returns).map(|&block| (0, node(block))).collect();
-    if edges.is_empty() {
-        edges.extend(blocks.last().map(|&block| (0, node(block))));
-    }
-    for &block in blocks {
-        edges.extend(cfg.successors(block).iter().map(|&next| (node(next).index(), node(block))));
-    }
-    let edges = Lists::new(count, &edges);
-    let reversed = Cfg::from_successors(count, |node| edges.get(node.index()));
-    let post_dominators = Dominators::new(&reversed);
+    let post_dominators = PostDominators::new(function, cfg).tree;
 
     let mut controlling = vec![None; cfg.block_count()];
     // Leads from a block to the nearest of it and its post-dominators that has no branch yet.

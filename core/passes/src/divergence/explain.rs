@@ -31,7 +31,8 @@ pub struct Cause {
     origin: u32,
 }
 
-type Place = (FunctionId, usize);
+/// A node of a function's graph.
+pub type Place = (FunctionId, usize);
 
 pub struct Explainer<'a> {
     divergence: &'a Divergence,
@@ -73,7 +74,7 @@ impl<'a> Explainer<'a> {
         let mut place = (function, branch.index());
         let mut chain = Vec::new();
         while chain.len() < MAX_CAUSES {
-            chain.extend(self.describe(place));
+            chain.extend(self.describe(place, self.nearest_value(place)));
             let Some(next) = self.previous(place) else {
                 chain.push(self.source(place));
                 return chain;
@@ -112,7 +113,7 @@ impl<'a> Explainer<'a> {
         for _ in 0..MAX_CAUSES {
             let Some(next) = self.previous(place) else { break };
             place = next;
-            match self.describe(place) {
+            match self.describe(place, self.nearest_value(place)) {
                 Some(text) if place.0 == function || place.1 >= self.value_count(place.0) => {
                     return vec![text];
                 }
@@ -191,8 +192,12 @@ impl<'a> Explainer<'a> {
         })
     }
 
-    /// `None` for a node that its neighbours in the chain speak for.
-    fn describe(&self, (id, index): Place) -> Option<String> {
+    fn nearest_value(&self, (function, node): Place) -> Option<ValueId> {
+        self.causes(function)[node].map(|cause| ValueId::from_u32(cause.nearest))
+    }
+
+    /// `None` for a node that its neighbours in the chain speak for. `cause` is the next of them.
+    pub fn describe(&self, (id, index): Place, cause: Option<ValueId>) -> Option<String> {
         let (function, graph) = (&self.module.functions[id], self.divergence.graph(id));
         let block = |block| excerpt(&function.block_name(block));
         let header = |cycle| block(graph.cycles.all[cycle].header);
@@ -202,12 +207,9 @@ impl<'a> Explainer<'a> {
             }
             return function.value_name(ValueId::new(index)).map(|name| excerpt(&name));
         };
-        let branch = || {
-            let cause = self.causes(id)[index].map(|cause| ValueId::from_u32(cause.nearest));
-            match cause.and_then(|branch| function.values.get(branch)) {
-                Some(branch) => format!("the branch in {}", block(branch.block)),
-                None => "a branch".to_owned(),
-            }
+        let branch = || match cause.and_then(|branch| function.values.get(branch)) {
+            Some(branch) => format!("the branch in {}", block(branch.block)),
+            None => "a branch".to_owned(),
         };
         Some(match node {
             Node::Result => format!("the result of {}", self.name(id)),
@@ -230,7 +232,7 @@ impl<'a> Explainer<'a> {
     }
 
     /// The reason at the end of a chain.
-    fn source(&self, (id, node): Place) -> String {
+    pub fn source(&self, (id, node): Place) -> String {
         let function = &self.module.functions[id];
         let value = function.values.get(ValueId::new(node));
         let callee = || {

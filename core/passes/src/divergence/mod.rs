@@ -11,9 +11,11 @@
 mod barriers;
 mod bits;
 mod explain;
+mod findings;
 mod graph;
 mod joins;
 mod mask;
+mod post_dominators;
 mod rules;
 mod shape;
 mod solve;
@@ -117,6 +119,14 @@ impl Divergence {
         let mut found = barriers::warnings(self, module, &explainer);
         found.extend(explainer.unsound_in_llvm().take(MAX_WARNINGS));
         found
+    }
+
+    /// The few divergent branches, loops and calls that cost enough to tell the author of.
+    pub fn findings(&self, module: &Module, cancel: &Cancel) -> Result<Vec<Diagnostic>, Cancelled> {
+        if self.assumed {
+            return Ok(Vec::new());
+        }
+        findings::findings(self, module, cancel)
     }
 
     pub(crate) fn is_assumed(&self) -> bool {

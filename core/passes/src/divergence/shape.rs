@@ -10,6 +10,7 @@ use wavesmith_ir::{
 use super::bits::{Bits, up_to_highest};
 
 const MAX_WORK_GROUP: u64 = 1024;
+const LARGEST_WAVE: u64 = 64;
 
 /// The bits of the ids in x, y and z. The default is the shape of a function that nothing runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,7 +23,13 @@ impl Shape {
 
     fn at_most(size: u64) -> Self {
         let ones = up_to_highest(size.clamp(1, MAX_WORK_GROUP) - 1);
-        Self([Bits { ones, varying: ones }; 3])
+        let mut ids = [Bits { ones, varying: ones }; 3];
+        // A row long enough to set the highest bit of x is more than half of the group, so it is
+        // the only row, and each wave starts at a multiple of its size.
+        if ones >= LARGEST_WAVE {
+            ids[0].varying = ones >> 1;
+        }
+        Self(ids)
     }
 
     /// Waves are filled with work-items in order, x fastest.

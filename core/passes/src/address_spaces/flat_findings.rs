@@ -1,0 +1,151 @@
+//! Findings on the accesses that stay flat: one for each cause in a function.
+
+use wavesmith_ir::{
+    Code, Diagnostic,
+    view::{CastOp, Module, Opcode},
+};
+
+use super::{
+    AddressSpaces,
+    accesses::Role,
+    explain::{self, MAX_CAUSES},
+    flow::{Cause, Flow, Link, Site},
+    plan::FlatAccess,
+};
+use crate::weight::{Group, group, keep_heaviest, weight};
+
+/// The instructions that a flat access is taken to waste, in 64-bit addresses and longer waits.
+const WASTE: u64 = 3;
+
+/// Causes that call for the same change.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Reason {
+    Volatile,
+    NoForm,
+    Callers,
+    Choice,
+    Exported,
+    AddressTaken,
+    Loaded,
+    Integer,
+    Untraced,
+}
+
+pub fn findings(module: &Module, found: &AddressSpaces) -> Vec<Diagnostic> {
+    let flow = &found.inferred.flow;
+    let mut groups = Vec::new();
+    for (id, accesses) in found.flat.iter() {
+        // An access with no space at all never runs.
+        let live = accesses.iter().filter(|access| access.spaces.has_space());
+        let live = live.map(|access| (access.instruction, (access, reason(module, flow, access))));
+        groups.extend(group(module, id, live.collect(), |&(_, reason)| reason));
+    }
+    keep_heaviest(&mut groups, |group| group.runs);
+    groups.iter().map(|group| finding(module, flow, group)).collect()
+}
+
+fn finding(module: &Module, flow: &Flow, group: &Group<(&FlatAccess, Reason)>) -> Diagnostic {
+    let (function, (access, reason)) = (&module.functions[group.function], group.detail);
+    let (name, (why, advice)) = (explain::symbol(function), words(reason));
+    let message = match group.count {
+        1 => format!("an access in {name} stays flat: {why}"),
+        count => format!("{count} accesses in {name} stay flat: {why}"),
+    };
+    let pointer = function.values[access.instruction].operands[access.operand as usize].value();
+    let mut chain = explain::causes(module, flow, access);
+    // The first cause may name the pointer itself.
+    let pointer = pointer.filter(|&id| !matches!(function.values[id].opcode, Opcode::Argument(_)));
+    let pointer = pointer.map(|pointer| explain::name(function, pointer));
+    if let Some(pointer) = pointer.filter(|name| !chain[0].starts_with(&format!("{name} "))) {
+        chain.insert(0, pointer);
+    }
+    Diagnostic::remark(Code::FlatAccess, message)
+        .at_instruction(module, group.function, group.hottest)
+        .weighing(weight(WASTE * group.runs))
+        .because(chain)
+        .note(advice)
+}
+
+fn reason(module: &Module, flow: &Flow, access: &FlatAccess) -> Reason {
+    if !access.spaces.is_mixed() {
+        return if access.role == Role::Volatile { Reason::Volatile } else { Reason::NoForm };
+    }
+    let mut node = access.node;
+    for _ in 0..MAX_CAUSES {
+        match flow.causes[node] {
+            None => return Reason::Integer,
+            Some(Cause::Opaque(site)) => return of_opaque(module, site),
+            Some(Cause::Arrived(edge)) => node = flow.edges[edge as usize].from,
+            Some(Cause::Met([_, (edge, _)])) => {
+                let is_argument = matches!(flow.edges[edge as usize].link, Link::Argument(_));
+                return if is_argument { Reason::Callers } else { Reason::Choice };
+            }
+        }
+    }
+    Reason::Untraced
+}
+
+fn of_opaque(module: &Module, site: Site) -> Reason {
+    let function = &module.functions[site.function];
+    match function.values[site.value].opcode {
+        Opcode::Argument(argument) if argument.by_value || argument.by_reference => {
+            Reason::Untraced
+        }
+        Opcode::Argument(_) if function.symbol.linkage.is_local() => Reason::AddressTaken,
+        Opcode::Argument(_) => Reason::Exported,
+        Opcode::Load(_) | Opcode::AtomicRmw(..) | Opcode::VaArg => Reason::Loaded,
+        Opcode::Cast(CastOp::IntToPtr) | Opcode::Gep(_) => Reason::Integer,
+        _ => Reason::Untraced,
+    }
+}
+
+/// What is the matter, and what to change.
+fn words(reason: Reason) -> (&'static str, String) {
+    const DECLARE: &str = "declare the pointer's space: global or local in OpenCL, \
+        __attribute__((address_space(1))) for global memory in HIP";
+    let or_declare = |advice| format!("{advice}, or {DECLARE}");
+    match reason {
+        Reason::Volatile => (
+            "a volatile access is never moved",
+            or_declare("use a relaxed atomic load or store in place of volatile"),
+        ),
+        Reason::NoForm => (
+            "the operation has no form for the pointer's address space",
+            "keep this data in global memory, or use a plain load or store on it".to_owned(),
+        ),
+        Reason::Callers => (
+            "callers pass pointers to different address spaces",
+            "inline the function where the spaces meet (__forceinline__, always_inline), or give \
+             each space its own copy of it, as with a template parameter"
+                .to_owned(),
+        ),
+        Reason::Choice => (
+            "the pointer is chosen at run time from different address spaces",
+            "access the memory on each side of the choice, and choose between the values instead"
+                .to_owned(),
+        ),
+        Reason::Exported => (
+            "the pointer may come from outside the module",
+            or_declare("make the function that takes it static"),
+        ),
+        Reason::AddressTaken => (
+            "the pointer is an argument of a function that is called indirectly",
+            or_declare(
+                "call that function directly instead of virtually or through a pointer, pass small \
+                 data by value",
+            ),
+        ),
+        Reason::Loaded => (
+            "the pointer is loaded from memory",
+            or_declare("store an index into a buffer that is a kernel argument instead"),
+        ),
+        Reason::Integer => (
+            "the pointer is made from an integer",
+            or_declare("add offsets to the pointer itself, as a char pointer"),
+        ),
+        Reason::Untraced => (
+            "the pointer's origin cannot be followed",
+            or_declare("pass it down from the kernel as a plain argument"),
+        ),
+    }
+}

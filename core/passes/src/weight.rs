@@ -1,0 +1,92 @@
+//! One scale for the findings of the passes: a static guess at the instructions that a wave wastes.
+
+use std::{cmp::Reverse, hash::Hash};
+
+use rustc_hash::FxHashMap;
+use wavesmith_ir::{
+    cfg::Cfg,
+    cycles::Cycles,
+    view::{BlockId, EntityRef, FunctionId, Module, ValueId},
+};
+
+/// The most findings of one code in a unit.
+const MAX_FINDINGS: usize = 32;
+/// The trip count that every loop is taken to have.
+const TRIPS: u64 = 8;
+const MAX_DEPTH: u32 = 3;
+/// The waste that gets half of the greatest weight.
+const HALF_WAY: u64 = 500;
+
+/// How often each block is taken to run, for one call of its function.
+pub struct Frequencies<'a> {
+    cycles: &'a Cycles,
+    depths: Vec<u32>,
+}
+
+impl<'a> Frequencies<'a> {
+    pub fn new(cycles: &'a Cycles) -> Self {
+        let mut depths = vec![0; cycles.all.len()];
+        for (id, cycle) in cycles.all.iter().rev() {
+            depths[id.index()] = 1 + cycle.parent.map_or(0, |parent| depths[parent.index()]);
+        }
+        Self { cycles, depths }
+    }
+
+    pub fn of(&self, block: BlockId) -> u64 {
+        let depth = self.cycles.innermost(block).map_or(0, |cycle| self.depths[cycle.index()]);
+        TRIPS.pow(depth.min(MAX_DEPTH))
+    }
+}
+
+/// The instructions of one function that have a cause in common.
+pub struct Group<T> {
+    pub function: FunctionId,
+    /// The first of those that run most often, and what is known of it.
+    pub hottest: ValueId,
+    pub detail: T,
+    pub count: usize,
+    /// How often they run in all, for one call of the function.
+    pub runs: u64,
+}
+
+/// In the order of their first instructions.
+pub fn group<T: Copy, K: Hash + Eq>(
+    module: &Module,
+    id: FunctionId,
+    instructions: Vec<(ValueId, T)>,
+    cause: impl Fn(&T) -> K,
+) -> Vec<Group<T>> {
+    if instructions.is_empty() {
+        return Vec::new();
+    }
+    let function = &module.functions[id];
+    let cycles = Cycles::new(&Cfg::new(function));
+    let frequencies = Frequencies::new(&cycles);
+    let frequency = |value: ValueId| frequencies.of(function.values[value].block);
+    let (mut groups, mut places) = (Vec::new(), FxHashMap::default());
+    for (value, detail) in instructions {
+        let place = *places.entry(cause(&detail)).or_insert(groups.len());
+        if place == groups.len() {
+            groups.push(Group { function: id, hottest: value, detail, count: 0, runs: 0 });
+        }
+        let group = &mut groups[place];
+        group.count += 1;
+        group.runs += frequency(value);
+        if frequency(value) > frequency(group.hottest) {
+            (group.hottest, group.detail) = (value, detail);
+        }
+    }
+    groups
+}
+
+/// From 1 to 999, in the order of `waste`. A guess never outranks what the code generator counted.
+pub fn weight(waste: u64) -> u32 {
+    let waste = waste.min(u32::MAX.into());
+    (1000 * waste / (waste + HALF_WAY)).max(1) as u32
+}
+
+/// Keeps those that waste most, in falling order. Equals stay in the order that they had.
+pub fn keep_heaviest<T>(findings: &mut Vec<T>, waste: impl Fn(&T) -> u64) {
+    findings.sort_by_key(|finding| Reverse(waste(finding)));
+    findings.truncate(MAX_FINDINGS);
+}
