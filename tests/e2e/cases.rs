@@ -95,6 +95,8 @@ fn describe(report: &Value) -> Vec<String> {
         };
         let [severity, code, message] = ["severity", "code", "message"].map(|key| text(&each[key]));
         lines.push(format!("{severity}[{code}]{place}: {}", message.replace('\n', "\n    ")));
+        let causes: Vec<_> = list(&each["causes"]).iter().map(text).collect();
+        lines.extend((!causes.is_empty()).then(|| format!("  causes: {}", causes.join(" <- "))));
         lines.extend(list(&each["notes"]).iter().map(|note| format!("  note: {}", text(note))));
     }
     for kernel in kernels {

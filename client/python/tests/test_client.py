@@ -67,6 +67,17 @@ def test_a_refusal_carries_its_report(server):
     assert error.report.refused and error.report.diagnostics[0].code in str(error)
 
 
+def test_a_finding_shows_its_causes(server, root):
+    ir = (root / "tests/cases/analyses/divergent-branch.ll").read_text()
+    options = wavesmith.Options(details=True)
+    report = Client(server.url).compile(ir, "gfx942", options=options).report
+    (finding,) = report.diagnostics
+    assert finding.weight > 0 and finding.instruction.startswith("br i1 %c")
+    assert "\n  cause: workitem.id.x in @blur\n  note: " in str(finding)
+    (listing,) = next(f for f in report.functions if f.name == "stage").listings
+    assert listing.blocks[0].lines[-1].divergence
+
+
 def test_questions(server, saxpy):
     client = Client(server.url)
     assert (

@@ -69,6 +69,7 @@ pub fn analyse(
     let divergence = divergence::analyse(module, &graph, settings, &space_of, cancel)?;
     let sinking = sinking::plan(module, &divergence, cancel)?;
     analysed.diagnostics.extend(divergence.diagnostics(module));
+    analysed.diagnostics.extend(divergence.findings(module, cancel)?);
     analysed.diagnostics.extend(spaces.diagnostics(module));
     analysed.diagnostics.extend(sinking.diagnostics);
 

@@ -15,7 +15,10 @@ class Location:
 
 @dataclass(frozen=True, kw_only=True)
 class Diagnostic:
-    """One finding. `severity` is "error", "warning" or "remark", and `code` is a stable name."""
+    """`severity` is "error", "warning" or "remark", and `code` is a stable name.
+
+    A remark with a `weight` is a finding: it says what to change. `causes` has the nearest first.
+    """
 
     severity: str
     code: str
@@ -23,13 +26,40 @@ class Diagnostic:
     function: str = ""
     location: Location | None = None
     notes: tuple[str, ...] = ()
+    weight: int = 0
+    causes: tuple[str, ...] = ()
+    instruction: str = ""
 
     def __str__(self) -> str:
         place = ""
         if at := self.location:
             place = f"{at.file or '<module>'}:{at.line}:{at.column}: "
-        notes = "".join(f"\n  note: {note}" for note in self.notes)
-        return printable(f"{place}{self.severity}[{self.code}]: {self.message}{notes}")
+        lines = [f"{place}{self.severity}[{self.code}]: {self.message}"]
+        if self.instruction:
+            lines.append(f"  at: {self.instruction}")
+        lines += [f"  cause: {cause}" for cause in self.causes]
+        lines += [f"  note: {note}" for note in self.notes]
+        return printable("\n".join(lines))
+
+
+@dataclass(frozen=True, kw_only=True)
+class OccupancyStep:
+    """The waves on one SIMD for amounts of a resource up to `up_to`."""
+
+    up_to: int
+    waves: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResourceLimit:
+    """What one resource allows a kernel, and what `used` must become to gain a wave."""
+
+    resource: str
+    used: int
+    waves: int
+    limiting: bool
+    needed: int | None
+    steps: tuple[OccupancyStep, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +79,10 @@ class Kernel:
     max_work_group_size: int
     dynamic_stack: bool
     code_bytes: int
+    max_occupancy: int = 0
+    limits: tuple[ResourceLimit, ...] = ()
+    next_occupancy: int = 0
+    location: Location | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +93,36 @@ class Fact:
     subject: str
     causes: tuple[str, ...]
     location: Location | None
+    sources: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Line:
+    """An argument or an instruction, with why it diverges and why it stays flat, if it does."""
+
+    text: str
+    location: Location | None
+    divergence: tuple[str, ...]
+    flat: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Block:
+    """A basic block. `successors` are positions in `Listing.blocks`."""
+
+    name: str
+    successors: tuple[int, ...]
+    loop_depth: int
+    lines: tuple[Line, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listing:
+    """A function after the optimiser, as `kernels` have it."""
+
+    kernels: tuple[str, ...]
+    arguments: tuple[Line, ...]
+    blocks: tuple[Block, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +134,9 @@ class Function:
     divergent_values: tuple[str, ...]
     kernel: bool
     facts: tuple[Fact, ...]
+    callees: tuple[str, ...] = ()
+    location: Location | None = None
+    listings: tuple[Listing, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -79,6 +79,7 @@ class Options:
     priority: Priority | None = None
     fuse_fp: bool = False
     llvm_flags: Sequence[str] = ()
+    details: bool = False
 
     def __post_init__(self) -> None:
         for name in ("features", "register_limits", "llvm_flags"):

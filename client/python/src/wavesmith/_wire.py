@@ -83,8 +83,9 @@ def _reader(annotation: Any) -> Callable[[Any, str], object]:
     if origin is Mapping:
         return lambda source, name: dict(sorted(getattr(source, name).items()))
     if origin is not tuple:
+        read = _reader(inner)
         return lambda source, name: (
-            from_proto(inner, getattr(source, name)) if source.HasField(name) else None
+            read(source, name) if source.HasField(name) else None
         )
     if isinstance(inner, type) and dataclasses.is_dataclass(inner):
         return lambda source, name: tuple(

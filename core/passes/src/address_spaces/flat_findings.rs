@@ -1,5 +1,8 @@
 //! Findings on the accesses that stay flat: one for each cause in a function.
 
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
 use wavesmith_ir::{
     Code, Diagnostic,
     view::{CastOp, Module, Opcode},
@@ -16,6 +19,8 @@ use crate::weight::{Group, group, keep_heaviest, weight};
 
 /// The instructions that a flat access is taken to waste, in 64-bit addresses and longer waits.
 const WASTE: u64 = 3;
+/// Of the functions with fewer accesses than this, none in a loop, one speaks for all with its cause.
+const SLIGHT: u64 = 8;
 
 /// Causes that call for the same change.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -40,8 +45,26 @@ pub fn findings(module: &Module, found: &AddressSpaces) -> Vec<Diagnostic> {
         let live = live.map(|access| (access.instruction, (access, reason(module, flow, access))));
         groups.extend(group(module, id, live.collect(), |&(_, reason)| reason));
     }
+    // The instances of a template would all say the same.
+    let is_slight = |group: &Group<_>| group.runs < SLIGHT;
+    let mut slight: FxHashMap<Reason, usize> = FxHashMap::default();
+    groups.sort_by_key(|group| Reverse(group.runs));
+    groups.retain(|group| {
+        let count = slight.entry(group.detail.1).or_default();
+        *count += usize::from(is_slight(group));
+        *count <= 1
+    });
     keep_heaviest(&mut groups, |group| group.runs);
-    groups.iter().map(|group| finding(module, flow, group)).collect()
+    let findings = groups.iter().map(|group| {
+        let finding = finding(module, flow, group);
+        match slight[&group.detail.1] {
+            _ if !is_slight(group) => finding,
+            ..=1 => finding,
+            2 => finding.note("one more function has a few such accesses"),
+            all => finding.note(format!("{} more functions have a few such accesses", all - 1)),
+        }
+    });
+    findings.collect()
 }
 
 fn finding(module: &Module, flow: &Flow, group: &Group<(&FlatAccess, Reason)>) -> Diagnostic {

@@ -53,6 +53,26 @@ fn causes_cross_calls() {
 }
 
 #[test]
+fn accesses_with_one_cause_are_one_finding_at_the_hottest() {
+    let ir = "define void @f(ptr %p, ptr %q, i64 %bits, i1 %again) {
+              entry:
+                store i32 0, ptr %p
+                %made = inttoptr i64 %bits to ptr
+                store i32 0, ptr %made
+                br label %loop
+              loop:
+                %hot = load i32, ptr %q
+                br i1 %again, label %loop, label %done
+              done:
+                ret void
+              }";
+    let loaded = load(ir, &as_written("gfx90a"));
+    let found = analyse(&loaded).diagnostics(&loaded.view);
+    assert!(found[0].weight > found[1].weight && found[1].weight > 0);
+    check("gfx90a", ir, expect![[""]]);
+}
+
+#[test]
 fn a_loop_names_the_metadata_that_avoids_it() {
     check(
         "gfx1100",
@@ -63,6 +83,7 @@ fn a_loop_names_the_metadata_that_avoids_it() {
            define amdgpu_kernel void @k(ptr %sum) {
              call void @add(ptr %sum)
              %old = atomicrmw nand ptr %sum, i32 1 monotonic
+             %older = atomicrmw nand ptr %sum, i32 2 monotonic
              ret void
            }"#,
         expect![[r#"
@@ -85,7 +106,8 @@ fn a_deep_chain_of_calls_gives_bounded_output_and_can_be_cancelled() {
     let found = analyse(&loaded);
     assert_eq!(found.facts(&loaded.view, loaded.function("f2999"))[0].causes.len(), 8);
     let remarks = found.diagnostics(&loaded.view);
-    assert_eq!(remarks.last().unwrap().message, "2968 more accesses stay flat");
+    assert!(remarks.len() <= 2, "{remarks:?}");
+    assert!(remarks.iter().any(|each| each.notes.iter().any(|it| it.contains("more functions"))));
 
     let cancel = Cancel::default();
     cancel.cancel();

@@ -1,6 +1,7 @@
 //! Divergence and sinking, on IR that the real LLVM has read.
 
 mod cases;
+mod findings;
 mod graphs;
 mod oracle;
 mod sinking;

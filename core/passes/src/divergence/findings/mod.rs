@@ -132,21 +132,26 @@ fn judge(
         return Some((Shape::Loop { work: all / frequency }, header, all));
     }
 
-    let sides: Vec<_> = regions.sides(block).map(|side| regions.under(side)).collect();
-    let is_arithmetic = !sides.iter().any(|side| side.has_effects);
-    if is_arithmetic && tests_range(module, function, fork.operands[0], 4) {
+    let sides: Vec<_> = regions.sides(block).collect();
+    let is_arithmetic = !sides.iter().any(|&side| regions.under(side).has_effects);
+    let reduces = |&side: &BlockId| reduces_angle(module, function, side);
+    if is_arithmetic
+        && is_data
+        && (tests_range(module, function, fork.operands[0], 4) || sides.iter().any(reduces))
+    {
         return None;
     }
-    let lengths = || sides.iter().map(|side| side.instructions / frequency);
-    let longest = lengths().max()?;
-    let others = lengths().sum::<u64>() - longest;
+    let length = |side| regions.under(side).instructions / frequency;
+    let main = sides.iter().copied().max_by_key(|&side| length(side))?;
+    let longest = length(main);
+    let others = sides.iter().copied().map(length).sum::<u64>() - longest;
     if others >= MIN_SIDE {
-        // Of two sides, each keeps the other's lanes idle.
         let shape = Shape::Sides { count: sides.len(), longest, others };
+        // As under a guard, data may leave few lanes for the long side.
         let idle = if is_data { longest / 4 } else { 0 };
         return Some((shape, block, (2 * others + idle) * frequency));
     }
-    let guard = (Shape::Guard { work: longest }, block, longest * frequency / 4);
+    let guard = (Shape::Guard { work: longest }, main, longest * frequency / 4);
     (is_data && longest >= MIN_GUARDED).then_some(guard)
 }
 
@@ -169,6 +174,16 @@ fn tests_range(module: &Module, function: &Function, condition: Operand, depth: 
     }
 }
 
+/// Whether a block reduces a huge argument of a sine or cosine. Where the argument is known to be
+/// positive, nothing in the test before it says so.
+fn reduces_angle(module: &Module, function: &Function, block: BlockId) -> bool {
+    let calls = |name| {
+        let mut values = function.blocks[block].instructions();
+        values.any(|value| module.intrinsic(&function.values[value]) == Some(name))
+    };
+    calls("llvm.amdgcn.trig.preop") || (calls("llvm.ctlz") && calls("llvm.fshl"))
+}
+
 /// The heaviest findings of a function, without those that tell the same story again.
 fn distinct<'a>(
     function: &Function,
@@ -178,8 +193,8 @@ fn distinct<'a>(
     judged.sort_by_key(|finding| Reverse(finding.waste));
     let position = |finding: &Finding| function.values[finding.instruction].position;
     let encloses = |outer: &Finding, inner: &Finding| {
-        let is_in = |side| regions.dominators.dominates(side, inner.head);
-        matches!(outer.shape, Shape::Guard { .. }) && regions.sides(outer.head).take(2).any(is_in)
+        matches!(outer.shape, Shape::Guard { .. })
+            && regions.dominators.dominates(outer.head, inner.head)
     };
     let mut kept: Vec<Finding> = Vec::new();
     for new in judged {

@@ -231,6 +231,8 @@ fn of_source(
         }
         // A counter hands out places in a queue, which are then tested against its end.
         (_, Opcode::AtomicRmw(AtomicOp::Add | AtomicOp::UIncWrap, _)) => Some(Spread::Index),
+        // Lanes repeat a compare-and-swap because they contend, and no order of the data helps.
+        (_, Opcode::CmpXchg(_)) => None,
         (Source::Atomic, _) => Some(Spread::Data),
         _ if callee.starts_with("llvm.amdgcn.mbcnt.") => Some(Spread::Pattern),
         _ if callee.contains("get_local_id") || callee.contains("get_global_id") => {

@@ -62,10 +62,9 @@ pub fn diagnostic(
         .weighing(weight(finding.waste))
         .because(chain(module, &explainer, spreads.trail(finding.condition).collect()))
         .note(advice(finding.shape, spread));
-    if !spread.is_evident() {
-        diagnostic = diagnostic.note(
-            "if all lanes do agree here, say so with __builtin_amdgcn_readfirstlane on the value",
-        );
+    if !spread.is_evident() && matches!(finding.shape, Shape::Call | Shape::Sides { .. }) {
+        diagnostic = diagnostic
+            .note("lanes are not known to differ here: if they never do, nothing is lost");
     }
     diagnostic
 }
@@ -125,7 +124,14 @@ fn chain(module: &Module, explainer: &Explainer, trail: Vec<&Step>) -> Vec<Strin
         // The words for a source speak for its value.
         if next.is_some() || is_argument {
             let text = explainer.describe(step.place, next.map(|next| ValueId::new(next.place.1)));
-            chain.extend(text.map(|text| if is_load { format!("the load {text}") } else { text }));
+            let is_first_data = step.spread == Spread::Data && step.origin == step.place;
+            let kind = match value.map(|value| &value.opcode) {
+                _ if is_load => "the load ",
+                Some(Opcode::Phi(_)) if is_first_data => "the recurrence ",
+                Some(Opcode::Binary(_)) if is_first_data => "the hash ",
+                _ => "",
+            };
+            chain.extend(text.map(|text| format!("{kind}{text}")));
         }
     }
     chain.extend(trail.last().map(|origin| explainer.source(origin.place)));

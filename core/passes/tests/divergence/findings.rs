@@ -1,0 +1,176 @@
+//! Which branches are findings, in the shapes that Clang and the optimiser give them.
+
+use std::fmt::Write;
+
+use expect_test::{Expect, expect};
+use wavesmith_ir::{Diagnostic, cancel::Cancel, settings::Settings};
+
+use crate::{divergence_of, support};
+
+/// `A` and `B` are each a few dozen instructions that the optimiser cannot merge or speculate.
+const PRELUDE: &str = "
+    #define NOINLINE __attribute__((noinline)) static
+    #define TID ((int)__builtin_amdgcn_workitem_id_x())
+    #define TID_Y ((int)__builtin_amdgcn_workitem_id_y())
+    #define GID ((int)__builtin_amdgcn_workgroup_id_x() * 256 + TID)
+    #define FOUR(step) step(1) step(2) step(3) step(4)
+    #define ROOT(k) out[i + k * n] = __builtin_sqrtf(in[i * k]);
+    #define SUM(k) keys[i - k * n] += keys[i + k] * k;
+    #define A { FOUR(ROOT) }
+    #define B { FOUR(SUM) }
+    #define ARGUMENTS global float *in, global float *out, global int *keys, int n
+    #define KERNEL(name) kernel void name(ARGUMENTS)
+    NOINLINE int __ockl_get_local_id(int axis) { return axis == 0 ? TID : axis == 1 ? TID_Y : 0; }
+";
+
+fn findings_in(ir: &str, settings: &Settings) -> Vec<Diagnostic> {
+    let loaded = support::load(ir, settings);
+    divergence_of(&loaded).findings(&loaded.view, &Cancel::default()).unwrap()
+}
+
+fn findings(source: &str, run_optimiser: bool) -> Vec<Diagnostic> {
+    let arguments = "-x cl -cl-std=CL2.0 --target=amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib -O3 \
+                     -Xclang -disable-llvm-passes -fno-discard-value-names -S -emit-llvm -o - -";
+    let arguments: Vec<_> = arguments.split_whitespace().collect();
+    let ir = support::run("clang-22", &arguments, format!("{PRELUDE}{source}").as_bytes());
+    let settings = Settings::new(support::as_written("gfx942").target);
+    findings_in(&ir.unwrap().0, &Settings { run_optimiser, ..settings })
+}
+
+fn check(source: &str, expected: Expect) {
+    let mut text = String::new();
+    for each in findings(source, true) {
+        assert!(!each.notes.is_empty(), "{each}");
+        writeln!(text, "{} {}\n  {}", each.weight, each.message, each.causes.join(" < ")).unwrap();
+    }
+    expected.assert_eq(&text);
+}
+
+#[test]
+fn ordinary_guards_are_not_findings() {
+    let source = "
+        KERNEL(guard) { int i = GID; if (i < n) { A B } }
+        KERNEL(early_return) { int i = GID; if (i >= n) return; A B }
+        KERNEL(two_axes) { int i = GID; if (i < n && TID_Y < keys[0]) { A B } }
+        KERNEL(row_and_column) { int i = GID; if (i % n < n - 1 && i / n > 0) { A B } }
+        KERNEL(edge) { int i = GID; if (i + 4 < n) A else B }
+        KERNEL(grid_stride) { for (int i = GID; i < n; i += 4096) { A B } }
+        KERNEL(wave_stride) { for (int i = TID % 64; i < n; i += 64) { A B } }
+        KERNEL(first_lane) { int i = GID; if (i % 64 == 0) { A B } }
+        KERNEL(tree) { int i = TID; for (int s = n; s; s /= 2) if (i < s) { A B } }
+        KERNEL(by_wave) { int i = GID; if (i / 64 % 2) A else B }
+        KERNEL(row_for_each_wave) { for (int i = TID % 64; i < keys[GID / 64]; i += 64) A }
+        KERNEL(queue) { int i = __sync_fetch_and_add(keys, 1); if (i < n) { A B } }
+        KERNEL(wrapped) { int i = __ockl_get_local_id(n & 1); if (i < n) { A B } }
+        NOINLINE void callee(ARGUMENTS, int i) { if (i < n) { A B } }
+        KERNEL(passed) { callee(in, out, keys, n, GID); }
+        NOINLINE int least(int a, int b) { return a < b ? a : b; }
+        KERNEL(shared_helper) { int i = GID; keys[i] = least(keys[i], n); if (least(i, n) < 99) A }
+    ";
+    for run_optimiser in [true, false] {
+        assert_eq!(findings(source, run_optimiser), []);
+    }
+}
+
+#[test]
+fn cheap_and_rare_sides_are_not_findings() {
+    let source = "
+        KERNEL(small) { int i = GID; if (in[i] > 0) out[i] = 1; }
+        KERNEL(assertion) { int i = GID; if (keys[i] < 0) __builtin_trap(); A B }
+        KERNEL(retry) {
+            int old = keys[0], seen;
+            while ((seen = __sync_val_compare_and_swap(keys, old, old * n)) != old) old = seen;
+        }
+        #define STEP(k) x = __builtin_sqrtf(x + k);
+        KERNEL(huge_argument) {
+            float x = in[GID];
+            if (__builtin_fabsf(x) > 1e9f) { FOUR(STEP) FOUR(STEP) }
+            out[GID] = x;
+        }
+    ";
+    assert_eq!(findings(source, true), []);
+}
+
+#[test]
+fn sides_that_run_in_turn() {
+    check(
+        "KERNEL(parity) { int i = GID; if (i & 1) A else B }
+         KERNEL(in_a_loop) { for (int i = GID; i < n; i += 4095) if (i % 3) A else B }
+         KERNEL(on_data) { int i = GID; if (i < n && in[i] > 0) A else B }
+         KERNEL(wrapped) { int i = __ockl_get_local_id(n & 1); if (i & 1) A else B }
+         KERNEL(cases) {
+             int i = GID;
+             switch (keys[i]) { case 0: A break; case 1: B break; case 5: B A }
+         }",
+        expect![[""]],
+    );
+}
+
+#[test]
+fn data_that_guards_much_or_ends_a_loop() {
+    check(
+        "KERNEL(sparse) { int i = GID; if (i < n && keys[i]) { A B } }
+         KERNEL(rows) { for (int i = keys[GID], end = keys[GID + 1]; i < end; i++) A }
+         KERNEL(escape) {
+             float c = GID * in[0], z = c;
+             int steps = 0;
+             while (z < 4 && steps < n) z = z * z + c, steps++;
+             keys[GID] = steps;
+         }
+         KERNEL(newton) {
+             float a = in[GID], x = 1;
+             while (__builtin_fabsf(x * x - a) > 1e-6f) x = (x + a / x) / 2;
+             out[GID] = x;
+         }",
+        expect![[""]],
+    );
+}
+
+#[test]
+fn a_guess_weighs_less_than_an_evident_cause() {
+    let ir = "define void @unknown(ptr %target) {
+                call void %target()
+                ret void
+              }
+              define amdgpu_kernel void @table(ptr addrspace(1) %targets) {
+                %id = call i32 @llvm.amdgcn.workitem.id.x()
+                %slot = getelementptr ptr, ptr addrspace(1) %targets, i32 %id
+                %target = load ptr, ptr addrspace(1) %slot
+                call void %target()
+                %same = load ptr, ptr addrspace(1) %targets
+                call void %same()
+                ret void
+              }";
+    let found = findings_in(ir, &support::as_written("gfx942"));
+    let text: String = found.iter().map(|each| format!("{} {each}\n", each.weight)).collect();
+    expect![[""]].assert_eq(&text);
+}
+
+#[test]
+fn long_functions_give_few_findings_and_short_chains() {
+    let mut ir = String::new();
+    for function in 0..40 {
+        writeln!(ir, "define amdgpu_kernel void @k{function}(ptr addrspace(1) %p) {{").unwrap();
+        ir += "%v0 = call i32 @llvm.amdgcn.workitem.id.x()\n";
+        for at in 0..200 {
+            writeln!(
+                ir,
+                "%a{at} = getelementptr i32, ptr addrspace(1) %p, i32 %v{at}
+                 %v{next} = load i32, ptr addrspace(1) %a{at}
+                 %f{at} = inttoptr i32 %v{next} to ptr
+                 call void %f{at}()",
+                next = at + 1
+            )
+            .unwrap();
+        }
+        ir +=
+            "br label %loop\nloop:\n%c = icmp eq i32 %v200, 0\nbr i1 %c, label %loop, label %end\n";
+        ir += "end:\nret void\n}\n";
+    }
+    let found = findings_in(&ir, &support::as_written("gfx942"));
+    assert_eq!(found.len(), 32);
+    for each in found {
+        assert!(each.causes.len() <= 12 && (1..1000).contains(&each.weight), "{each}");
+        assert!(each.causes.last().unwrap().starts_with("workitem.id.x in"), "{each}");
+    }
+}

@@ -1,0 +1,24 @@
+; wavesmith: analyze --gpu gfx942
+; A group of at most 512 with an x of 256 or more has one row, so that bound splits no wave.
+define amdgpu_kernel void @staggered() "amdgpu-flat-work-group-size"="1,512" {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %early = icmp ult i32 %id, 256
+  br i1 %early, label %done, label %wait
+wait:
+  call void @llvm.amdgcn.s.barrier()
+  br label %done
+done:
+  ret void
+}
+
+; In a group of 300 by 2, one does.
+define amdgpu_kernel void @rows() "amdgpu-flat-work-group-size"="1,600" {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %early = icmp ult i32 %id, 256
+  br i1 %early, label %done, label %wait
+wait:
+  call void @llvm.amdgcn.s.barrier()
+  br label %done
+done:
+  ret void
+}
