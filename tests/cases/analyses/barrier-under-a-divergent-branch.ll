@@ -14,6 +14,5 @@ done:
 ; $ analyze --gpu gfx1100
 ; exit 0
 ; warning[divergent-barrier]: a barrier in block %wait of @hangs is under the divergent branch in %0, so some work-items may not reach it
-;   note: %inside
-;   note: %id
-;   note: workitem.id.x in @hangs
+;   causes: %inside <- %id <- workitem.id.x in @hangs
+;   note: move the barrier out of the branch, and guard only the work before and after it

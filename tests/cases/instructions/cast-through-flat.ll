@@ -10,5 +10,7 @@ define amdgpu_kernel void @either(ptr addrspace(3) %tile, ptr addrspace(1) %out,
 ; ---- results ----
 ; $ compile --gpu gfx942
 ; exit 0
-; remark[flat-access]: the store to %place in %0 of @either stays flat: %place in @either is LDS or global
+; remark[flat-access]: an access in @either stays flat: the pointer is chosen at run time from different address spaces
+;   causes: %place in @either is LDS or global
+;   note: access the memory on each side of the choice, and choose between the values instead
 ; kernel "either" for gfx942: wave64, 0 bytes of LDS

@@ -44,10 +44,16 @@ fn causes_cross_calls() {
            ret void
          }",
         expect![[r#"
-            remark[flat-access]: the store to %p in %0 of @clear stays flat: argument 0 of @clear comes from @copy
-              note: argument 1 of @copy is global from @a and LDS from @b
-            remark[flat-access]: the load from %list in %0 of @exported stays flat: argument 0 of @exported may come from outside the module
-            remark[flat-access]: the store to %head in %0 of @exported stays flat: %head in @exported is loaded from memory
+            remark[flat-access]: an access in @clear stays flat: callers pass pointers to different address spaces
+              cause: argument 0 of @clear comes from @copy
+              cause: argument 1 of @copy is global from @a and LDS from @b
+              note: inline the function where the spaces meet (__forceinline__, always_inline), or give each space its own copy of it, as with a template parameter
+            remark[flat-access]: an access in @exported stays flat: the pointer may come from outside the module
+              cause: argument 0 of @exported may come from outside the module
+              note: make the function that takes it static, or declare the pointer's space: global or local in OpenCL, __attribute__((address_space(1))) for global memory in HIP
+            remark[flat-access]: an access in @exported stays flat: the pointer is loaded from memory
+              cause: %head in @exported is loaded from memory
+              note: store an index into a buffer that is a kernel argument instead, or declare the pointer's space: global or local in OpenCL, __attribute__((address_space(1))) for global memory in HIP
         "#]],
     );
 }
@@ -69,7 +75,18 @@ fn accesses_with_one_cause_are_one_finding_at_the_hottest() {
     let loaded = load(ir, &as_written("gfx90a"));
     let found = analyse(&loaded).diagnostics(&loaded.view);
     assert!(found[0].weight > found[1].weight && found[1].weight > 0);
-    check("gfx90a", ir, expect![[""]]);
+    check(
+        "gfx90a",
+        ir,
+        expect![[r#"
+        remark[flat-access]: 2 accesses in @f stay flat: the pointer may come from outside the module
+          cause: argument 1 of @f may come from outside the module
+          note: make the function that takes it static, or declare the pointer's space: global or local in OpenCL, __attribute__((address_space(1))) for global memory in HIP
+        remark[flat-access]: an access in @f stays flat: the pointer is made from an integer
+          cause: %made in @f is made from an integer
+          note: add offsets to the pointer itself, as a char pointer, or declare the pointer's space: global or local in OpenCL, __attribute__((address_space(1))) for global memory in HIP
+    "#]],
+    );
 }
 
 #[test]
@@ -87,9 +104,10 @@ fn a_loop_names_the_metadata_that_avoids_it() {
              ret void
            }"#,
         expect![[r#"
-            remark[atomic-loop]: the global atomic fadd in %0 of @add becomes a compare-and-swap loop on gfx1100: the instruction may not work on fine-grained or remote memory
-              note: !amdgpu.no.fine.grained.memory on the atomicrmw avoids the loop; that is a promise about the memory or its values, which only you can make
-            remark[atomic-loop]: the global atomic nand in %0 of @k becomes a compare-and-swap loop on gfx1100: gfx1100 has no such instruction for this type in global memory
+            remark[atomic-loop]: 2 global atomic nands in @k become compare-and-swap loops on gfx1100: it has no such instruction for this type in global memory
+              note: use a type and an operation that the GPU has, such as a 32-bit integer add, or combine the values within the wave first, so that one lane does the atomic
+            remark[atomic-loop]: the global atomic fadd in @add becomes a compare-and-swap loop on gfx1100: the instruction may not work on fine-grained or remote memory
+              note: in HIP, put it in a block marked [[clang::atomic(no_fine_grained_memory)]]; in IR, give the atomicrmw !amdgpu.no.fine.grained.memory; that is a promise about the memory or its values, which only you can make
         "#]],
     );
 }

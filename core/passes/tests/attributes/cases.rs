@@ -49,20 +49,20 @@ fn work_group_sizes_cover_every_kernel() {
         "flat-work",
         ir,
         expect![[r#"
-        warning[attribute-corrected]: @narrow claims "amdgpu-flat-work-group-size"="1,64", but among its callers kernel @wide has "amdgpu-flat-work-group-size"="256,256"; it now has "amdgpu-flat-work-group-size"="1,256"
-          note: @narrow is called by @both
-          note: @both is called by kernel @wide
-        @narrow: amdgpu-flat-work-group-size=1,256
-          amdgpu-flat-work-group-size: maximum: @narrow is called by @both; maximum: @both is called by kernel @wide; maximum: kernel @wide has "amdgpu-flat-work-group-size"="256,256"; minimum: @narrow has "amdgpu-flat-work-group-size"="1,64"
-        @exported: amdgpu-flat-work-group-size=1,512
-          amdgpu-flat-work-group-size: @exported has "amdgpu-flat-work-group-size"="1,512"
-        @both: amdgpu-flat-work-group-size=64,256
-          amdgpu-flat-work-group-size: maximum: @both is called by kernel @wide; maximum: kernel @wide has "amdgpu-flat-work-group-size"="256,256"; minimum: @both is called by kernel @small; minimum: kernel @small has reqd_work_group_size 8, 8, 1, which is 64 work-items
-        @small: amdgpu-flat-work-group-size=64,64
-          amdgpu-flat-work-group-size: kernel @small has reqd_work_group_size 8, 8, 1, which is 64 work-items
-        @wide: amdgpu-flat-work-group-size=256,256
-          amdgpu-flat-work-group-size: kernel @wide has "amdgpu-flat-work-group-size"="256,256"
-    "#]],
+            warning[attribute-corrected]: @narrow claims "amdgpu-flat-work-group-size"="1,64", but among its callers kernel @wide has "amdgpu-flat-work-group-size"="256,256"; it now has "amdgpu-flat-work-group-size"="1,256"
+              cause: @narrow is called by @both
+              cause: @both is called by kernel @wide
+            @narrow: amdgpu-flat-work-group-size=1,256
+              amdgpu-flat-work-group-size: maximum: @narrow is called by @both; maximum: @both is called by kernel @wide; maximum: kernel @wide has "amdgpu-flat-work-group-size"="256,256"; minimum: @narrow has "amdgpu-flat-work-group-size"="1,64"
+            @exported: amdgpu-flat-work-group-size=1,512
+              amdgpu-flat-work-group-size: @exported has "amdgpu-flat-work-group-size"="1,512"
+            @both: amdgpu-flat-work-group-size=64,256
+              amdgpu-flat-work-group-size: maximum: @both is called by kernel @wide; maximum: kernel @wide has "amdgpu-flat-work-group-size"="256,256"; minimum: @both is called by kernel @small; minimum: kernel @small has reqd_work_group_size 8, 8, 1, which is 64 work-items
+            @small: amdgpu-flat-work-group-size=64,64
+              amdgpu-flat-work-group-size: kernel @small has reqd_work_group_size 8, 8, 1, which is 64 work-items
+            @wide: amdgpu-flat-work-group-size=256,256
+              amdgpu-flat-work-group-size: kernel @wide has "amdgpu-flat-work-group-size"="256,256"
+        "#]],
     );
 }
 
@@ -111,29 +111,29 @@ fn a_callee_keeps_to_its_kernels_register_budgets() {
         "waves",
         ir,
         expect![[r#"
-        remark[attribute-corrected]: @stale claims "amdgpu-waves-per-eu"="2,4", but among its callers kernel @a has "amdgpu-waves-per-eu"="8"; it now has "amdgpu-waves-per-eu"="8,8"
-          note: @stale is called by kernel @a
-        @stale: amdgpu-waves-per-eu=8,8
-          amdgpu-waves-per-eu: @stale is called by kernel @a; kernel @a has "amdgpu-waves-per-eu"="8"
-        @a: amdgpu-waves-per-eu=8
-          amdgpu-waves-per-eu: kernel @a has "amdgpu-waves-per-eu"="8"
-        @b:
-    "#]],
+            remark[attribute-corrected]: @stale claims "amdgpu-waves-per-eu"="2,4", but among its callers kernel @a has "amdgpu-waves-per-eu"="8"; it now has "amdgpu-waves-per-eu"="8,8"
+              cause: @stale is called by kernel @a
+            @stale: amdgpu-waves-per-eu=8,8
+              amdgpu-waves-per-eu: @stale is called by kernel @a; kernel @a has "amdgpu-waves-per-eu"="8"
+            @a: amdgpu-waves-per-eu=8
+              amdgpu-waves-per-eu: kernel @a has "amdgpu-waves-per-eu"="8"
+            @b:
+        "#]],
     );
     check(
         "gfx900",
         "vgpr",
         ir,
         expect![[r#"
-        remark[attribute-corrected]: @stale claims "amdgpu-waves-per-eu"="2,4", but among its callers kernel @a has "amdgpu-waves-per-eu"="8"; it now has "amdgpu-waves-per-eu"="8,8"
-          note: @stale is called by kernel @a
-        @stale: amdgpu-num-vgpr=48
-          amdgpu-num-vgpr: @stale is called by kernel @b; kernel @b has "amdgpu-num-vgpr"="48"
-        @a: amdgpu-num-vgpr=64
-          amdgpu-num-vgpr: kernel @a has "amdgpu-num-vgpr"="64"
-        @b: amdgpu-num-vgpr=48
-          amdgpu-num-vgpr: kernel @b has "amdgpu-num-vgpr"="48"
-    "#]],
+            remark[attribute-corrected]: @stale claims "amdgpu-waves-per-eu"="2,4", but among its callers kernel @a has "amdgpu-waves-per-eu"="8"; it now has "amdgpu-waves-per-eu"="8,8"
+              cause: @stale is called by kernel @a
+            @stale: amdgpu-num-vgpr=48
+              amdgpu-num-vgpr: @stale is called by kernel @b; kernel @b has "amdgpu-num-vgpr"="48"
+            @a: amdgpu-num-vgpr=64
+              amdgpu-num-vgpr: kernel @a has "amdgpu-num-vgpr"="64"
+            @b: amdgpu-num-vgpr=48
+              amdgpu-num-vgpr: kernel @b has "amdgpu-num-vgpr"="48"
+        "#]],
     );
 }
 
@@ -166,16 +166,16 @@ fn only_claims_that_are_disproved_are_removed() {
         "workitem-id-y",
         ir,
         expect![[r#"
-        warning[attribute-corrected]: kernel @k claims "amdgpu-no-workitem-id-y", but among its callees @reads calls @llvm.amdgcn.workitem.id.y; the attribute was removed
-          note: kernel @k calls @reads
-        @trusted: amdgpu-no-workitem-id-y
-        @reads:
-          amdgpu-no-workitem-id-y: @reads calls @llvm.amdgcn.workitem.id.y
-        @unknown:
-          amdgpu-no-workitem-id-y: @unknown makes an indirect call to an unknown function
-        @k:
-          amdgpu-no-workitem-id-y: kernel @k calls @reads; @reads calls @llvm.amdgcn.workitem.id.y
-    "#]],
+            warning[attribute-corrected]: kernel @k claims "amdgpu-no-workitem-id-y", but among its callees @reads calls @llvm.amdgcn.workitem.id.y; the attribute was removed
+              cause: kernel @k calls @reads
+            @trusted: amdgpu-no-workitem-id-y
+            @reads:
+              amdgpu-no-workitem-id-y: @reads calls @llvm.amdgcn.workitem.id.y
+            @unknown:
+              amdgpu-no-workitem-id-y: @unknown makes an indirect call to an unknown function
+            @k:
+              amdgpu-no-workitem-id-y: kernel @k calls @reads; @reads calls @llvm.amdgcn.workitem.id.y
+        "#]],
     );
 }
 

@@ -23,7 +23,7 @@ const PRELUDE: &str = "
     NOINLINE int __ockl_get_local_id(int axis) { return axis == 0 ? TID : axis == 1 ? TID_Y : 0; }
 ";
 
-fn findings_in(ir: &str, settings: &Settings) -> Vec<Diagnostic> {
+fn findings_in(ir: impl AsRef<[u8]>, settings: &Settings) -> Vec<Diagnostic> {
     let loaded = support::load(ir, settings);
     divergence_of(&loaded).findings(&loaded.view, &Cancel::default()).unwrap()
 }
@@ -34,7 +34,7 @@ fn findings(source: &str, run_optimiser: bool) -> Vec<Diagnostic> {
     let arguments: Vec<_> = arguments.split_whitespace().collect();
     let ir = support::run("clang-22", &arguments, format!("{PRELUDE}{source}").as_bytes());
     let settings = Settings::new(support::as_written("gfx942").target);
-    findings_in(&ir.unwrap().0, &Settings { run_optimiser, ..settings })
+    findings_in(ir.unwrap().0, &Settings { run_optimiser, ..settings })
 }
 
 fn check(source: &str, expected: Expect) {
@@ -60,6 +60,7 @@ fn ordinary_guards_are_not_findings() {
         KERNEL(tree) { int i = TID; for (int s = n; s; s /= 2) if (i < s) { A B } }
         KERNEL(by_wave) { int i = GID; if (i / 64 % 2) A else B }
         KERNEL(row_for_each_wave) { for (int i = TID % 64; i < keys[GID / 64]; i += 64) A }
+        KERNEL(row_for_each_y) { for (int i = TID; i < keys[TID_Y]; i += 64) A }
         KERNEL(queue) { int i = __sync_fetch_and_add(keys, 1); if (i < n) { A B } }
         KERNEL(wrapped) { int i = __ockl_get_local_id(n & 1); if (i < n) { A B } }
         NOINLINE void callee(ARGUMENTS, int i) { if (i < n) { A B } }
@@ -102,7 +103,18 @@ fn sides_that_run_in_turn() {
              int i = GID;
              switch (keys[i]) { case 0: A break; case 1: B break; case 5: B A }
          }",
-        expect![[""]],
+        expect![[r#"
+            685 this branch in @in_a_loop diverges: a wave runs both sides in turn, of about 79 and 68 instructions
+              %tobool.not.i < %rem.i < %i.0.i2 < %add.i < workitem.id.x in @in_a_loop
+            405 this switch in @cases diverges: a wave runs up to 3 cases in turn, of about 301 instructions in all
+              the load %2 < %arrayidx.i < %idxprom.i < %add.i < workitem.id.x in @cases
+            243 this branch in @on_data diverges: a wave runs both sides in turn, of about 77 and 71 instructions
+              %cmp1.i < the load %2 < %arrayidx.i < ... < workitem.id.x in @on_data
+            218 this branch in @parity diverges: a wave runs both sides in turn, of about 81 and 70 instructions
+              %tobool.not.i < %and.i < workitem.id.x in @parity
+            218 this branch in @wrapped diverges: a wave runs both sides in turn, of about 81 and 70 instructions
+              %tobool.not.i < %and1.i < %call.i < the result of @__ockl_get_local_id < %cond5 < workitem.id.x in @__ockl_get_local_id
+        "#]],
     );
 }
 
@@ -122,7 +134,16 @@ fn data_that_guards_much_or_ends_a_loop() {
              while (__builtin_fabsf(x * x - a) > 1e-6f) x = (x + a / x) / 2;
              out[GID] = x;
          }",
-        expect![[""]],
+        expect![[r#"
+            564 this loop in @rows diverges on data: a wave repeats about 81 instructions until its last lane is done
+              %cmp.i < %4 < the load %2 < ... < workitem.id.x in @rows
+            87 this loop in @newton diverges on data: a wave repeats about 6 instructions until its last lane is done
+              %cmp.i < %6 < %5 < %neg.i < the load %2 < ... < workitem.id.x in @newton
+            74 this loop in @escape diverges on data: a wave repeats about 5 instructions until its last lane is done
+              %5 < %cmp.i < %4 < the recurrence %z.0.i3 < ... < workitem.id.x in @escape
+            68 this branch in @sparse diverges on data: the lanes that skip it wait through about 149 instructions
+              %tobool.not.i < the load %2 < %arrayidx.i < ... < workitem.id.x in @sparse
+        "#]],
     );
 }
 
@@ -143,7 +164,36 @@ fn a_guess_weighs_less_than_an_evident_cause() {
               }";
     let found = findings_in(ir, &support::as_written("gfx942"));
     let text: String = found.iter().map(|each| format!("{} {each}\n", each.weight)).collect();
-    expect![[""]].assert_eq(&text);
+    expect![[r#"
+        444 remark[divergent-branch]: this indirect call in @table diverges: a wave calls each of its lanes' targets in turn
+          cause: the load %target
+          cause: %slot
+          cause: workitem.id.x in @table
+          note: group the work by target, or switch on a tag and call directly, which also lets the callees be inlined
+        166 remark[divergent-branch]: this indirect call in @unknown may diverge: a wave calls each of its lanes' targets in turn
+          cause: argument 0 of @unknown
+          cause: a caller of @unknown may pass anything
+          note: group the work by target, or switch on a tag and call directly, which also lets the callees be inlined
+          note: lanes are not known to differ here: if they never do, nothing is lost
+    "#]].assert_eq(&text);
+}
+
+/// Triton's masks and `printf`, and the inlined sines of `signal`, all diverge. Only a sort matters.
+#[test]
+fn real_modules_have_few_findings() {
+    let Some(shared) = support::shared() else { return };
+    for (path, functions) in [
+        ("triton/attention_fp16_64x32_d64_causal.gfx1100.ll", &[][..]),
+        ("triton/checked_gather_print.gfx942.ll", &[]),
+        ("opencl/signal.gfx942.bc", &[]),
+        ("opencl/imaging.gfx1100.bc", &["sort"]),
+    ] {
+        let gpu = path.split('.').nth(1).unwrap();
+        let ir = std::fs::read(shared.join("corpus").join(path)).unwrap();
+        let found = findings_in(ir, &Settings::new(support::as_written(gpu).target));
+        let found: Vec<_> = found.iter().map(|each| each.function.as_deref().unwrap()).collect();
+        assert_eq!(found, functions, "{path}");
+    }
 }
 
 #[test]
@@ -167,7 +217,7 @@ fn long_functions_give_few_findings_and_short_chains() {
             "br label %loop\nloop:\n%c = icmp eq i32 %v200, 0\nbr i1 %c, label %loop, label %end\n";
         ir += "end:\nret void\n}\n";
     }
-    let found = findings_in(&ir, &support::as_written("gfx942"));
+    let found = findings_in(ir, &support::as_written("gfx942"));
     assert_eq!(found.len(), 32);
     for each in found {
         assert!(each.causes.len() <= 12 && (1..1000).contains(&each.weight), "{each}");

@@ -129,14 +129,13 @@ fn judge(
     if let Some(cycle) = regions.loop_left(block).filter(|_| is_data) {
         let header = regions.header(cycle);
         let all = regions.under(header).instructions;
-        return Some((Shape::Loop { work: all / frequency }, header, all));
+        return Some((Shape::Loop { work: all / frequency }, header, 2 * all));
     }
 
     let sides: Vec<_> = regions.sides(block).collect();
     let is_arithmetic = !sides.iter().any(|&side| regions.under(side).has_effects);
     let reduces = |&side: &BlockId| reduces_angle(module, function, side);
     if is_arithmetic
-        && is_data
         && (tests_range(module, function, fork.operands[0], 4) || sides.iter().any(reduces))
     {
         return None;

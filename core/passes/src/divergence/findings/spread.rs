@@ -118,6 +118,10 @@ impl Search<'_> {
             }
             let place = (id, value.index());
             let spread = match graph.rules[value.index()] {
+                // Whether a wave spans several rows depends on the launch.
+                Rule::WorkItemId(1..) if function.required_work_group_size.is_none() => {
+                    Some(Spread::Unknown)
+                }
                 Rule::WorkItemId(_) => Some(Spread::Index),
                 Rule::Diverges(source) => of_source(self.module, function, each, source),
                 _ if !matches!(each.opcode, Opcode::Argument(_)) => None,
