@@ -73,6 +73,8 @@ pub enum Command {
     Cc(crate::cc::Arguments),
     /// Report on a module without generating its code
     Analyze(Analyze),
+    /// Compile a kernel at each register limit that changes its occupancy
+    Tune(crate::subcommands::tune::Arguments),
     /// Say whether a feature or an intrinsic call is legal on a target
     Legal(Legal),
     /// List the server's engines, GPUs and limits

@@ -22,7 +22,7 @@ use crate::{
     exit::{Failure, Outcome},
     server::Server,
     subcommands::{
-        analyze, capabilities, compile, completions, doctor, legal, start, status, stop,
+        analyze, capabilities, compile, completions, doctor, legal, start, status, stop, tune,
     },
 };
 
@@ -48,6 +48,7 @@ async fn run(arguments: Arguments) -> Result<Outcome, Failure> {
         Command::Compile(arguments) => compile::run(&server, arguments).await,
         Command::Cc(_) => unreachable!("it ends as the compiler does, and runs without a server"),
         Command::Analyze(arguments) => analyze::run(&server, arguments).await,
+        Command::Tune(arguments) => tune::run(&server, arguments).await,
         Command::Legal(arguments) => legal::run(&server, arguments).await,
         Command::Capabilities => capabilities::run(&server).await,
         Command::Start => start::run(&server).await,

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::Serialize;
 use wavesmith_ir::{
     Code, Diagnostic, Location, code_object::KernelResources, diagnostic::any_error, fact::Fact,
-    listing::Listing, target::Target,
+    listing::Listing, occupancy::Limits, target::Target,
 };
 use wavesmith_passes::registers::Budget;
 
@@ -47,7 +47,8 @@ pub struct KernelGroup {
 #[derive(Clone)]
 pub struct Kernel {
     pub resources: KernelResources,
-    pub occupancy: u32,
+    pub occupancy: Limits,
+    pub location: Option<Location>,
 }
 
 #[derive(Clone)]

@@ -7,7 +7,7 @@ pub mod names;
 mod reasons;
 mod server;
 mod summary;
-mod table;
+pub mod table;
 
 pub use self::{
     diagnostic::diagnostic,

@@ -5,10 +5,12 @@
 //! and with the budgets that it gives the register allocator. Where a kernel allows a range of
 //! work-group sizes, they are for the most favourable one.
 
+mod limits;
 mod registers;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::limits::{Limit, Limits, Resource, Step, Usage};
 use crate::code_object::KernelResources;
 use crate::gpu::Gpu;
 
@@ -23,6 +25,22 @@ pub struct Subtarget {
     pub wave_size: u32,
     /// Keeps a work-group on one CU instead of a pair. It has no effect on a GPU without pairs.
     pub cu_mode: bool,
+    pub model: Model,
+}
+
+/// Whose figures to follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Model {
+    Llvm22,
+    /// It counts LDS and SGPRs in the granules that they are allocated in, and the trap handler's
+    /// SGPRs with each wave's.
+    Llvm23,
+}
+
+impl Model {
+    pub fn of_llvm(major: u32) -> Self {
+        if major < 23 { Self::Llvm22 } else { Self::Llvm23 }
+    }
 }
 
 /// Waves per EU. Each `by_` field is what that resource would allow, and `waves` is their least.
@@ -41,7 +59,8 @@ pub struct Occupancy {
 impl Subtarget {
     /// The GPU in its default modes.
     pub fn new(gpu: &'static Gpu) -> Self {
-        Self { gpu, wave_size: gpu.wave_sizes()[0], cu_mode: gpu.has("cumode") }
+        let (wave_size, cu_mode) = (gpu.wave_sizes()[0], gpu.has("cumode"));
+        Self { gpu, wave_size, cu_mode, model: Model::Llvm22 }
     }
 
     /// `work_group` and `waves_per_eu` are the kernel's `amdgpu-flat-work-group-size` and
@@ -57,8 +76,8 @@ impl Subtarget {
         let by_vgprs = self.waves_with_vgprs(kernel.vgprs);
         let by_sgprs = self.waves_with_sgprs(kernel.sgprs);
 
-        let resident = self.waves_with_work_groups(work_group, kernel.lds_bytes);
-        let by_work_group = self.waves_with_work_groups(work_group, 0).max(resident);
+        let resident = self.resident_waves(work_group, kernel.lds_bytes);
+        let by_work_group = self.resident_waves(work_group, 0).max(resident);
         let by_lds = if resident < by_work_group {
             resident
         } else {
@@ -67,33 +86,56 @@ impl Subtarget {
             self.spread_over_eus(waves).max(resident)
         };
 
-        let (_, most) = self.effective_waves_per_eu(waves_per_eu, work_group, kernel.lds_bytes);
-        let by_attribute = if most < resident {
-            let by_spare_vgprs = self.waves_with_vgprs(self.min_vgprs(most));
-            by_spare_vgprs.min(self.waves_with_sgprs(self.min_sgprs(most)))
-        } else {
-            self.max_waves_per_eu()
-        };
+        let by_attribute = self
+            .obeyed_waves_per_eu(waves_per_eu, work_group, kernel.lds_bytes)
+            .map_or(self.max_waves_per_eu(), |(_, max)| self.waves_held_to(max));
 
         let waves = by_vgprs.min(by_sgprs).min(resident).min(by_attribute);
         Occupancy { waves, by_vgprs, by_sgprs, by_lds, by_work_group, by_attribute }
     }
 
-    /// The range of waves per EU that LLVM budgets registers for. It drops a request whole if the
-    /// minimum is too few for the largest work-group, or more than can be resident.
+    /// The range of waves per EU that LLVM budgets registers for.
     pub fn effective_waves_per_eu(
         &self,
         requested: Option<(u32, u32)>,
         work_group: (u32, u32),
         lds_bytes: u32,
     ) -> (u32, u32) {
-        let work_group = effective_work_group(work_group);
-        let most = self.waves_with_work_groups(work_group, lds_bytes);
-        let least = self.spread_over_eus(self.waves_per_work_group(work_group.1)).min(most);
-        let is_valid = |&(min, max): &(u32, u32)| {
+        let (least, most) = self.unasked_waves_per_eu(work_group, lds_bytes);
+        let obeyed = self.obeyed_waves_per_eu(requested, work_group, lds_bytes);
+        obeyed.map_or((least, most), |(min, max)| (min, max.min(most)))
+    }
+
+    /// LLVM drops a request whole if the minimum is too few for the largest work-group, or more
+    /// than can be resident.
+    fn obeyed_waves_per_eu(
+        &self,
+        requested: Option<(u32, u32)>,
+        work_group: (u32, u32),
+        lds_bytes: u32,
+    ) -> Option<(u32, u32)> {
+        let (least, most) = self.unasked_waves_per_eu(work_group, lds_bytes);
+        requested.filter(|&(min, max)| {
             (least..=most).contains(&min) && (min..=self.max_waves_per_eu()).contains(&max)
-        };
-        requested.filter(is_valid).map_or((least, most), |(min, max)| (min, max.min(most)))
+        })
+    }
+
+    fn unasked_waves_per_eu(&self, work_group: (u32, u32), lds_bytes: u32) -> (u32, u32) {
+        let (_, largest) = effective_work_group(work_group);
+        let most = self.waves_with_work_groups(work_group, lds_bytes);
+        (self.spread_over_eus(self.waves_per_work_group(largest)).min(most), most)
+    }
+
+    /// The waves that fit once LLVM has claimed spare registers to keep them to `most`.
+    fn waves_held_to(&self, most: u32) -> u32 {
+        let by_spare_vgprs = self.waves_with_vgprs(self.min_vgprs(most));
+        by_spare_vgprs.min(self.waves_with_sgprs(self.min_sgprs(most)))
+    }
+
+    /// LLVM claims spare registers for this limit too, and in LLVM 23 those can cost a wave.
+    fn resident_waves(&self, work_group: (u32, u32), lds_bytes: u32) -> u32 {
+        let waves = self.waves_with_work_groups(work_group, lds_bytes);
+        waves.min(self.waves_held_to(waves))
     }
 
     /// The most waves per EU that work-groups in this range of sizes, with this much LDS, reach.
@@ -156,9 +198,20 @@ impl Subtarget {
         barriers.min(self.wave_slots() / waves_each)
     }
 
-    /// The hardware allocates LDS in granules, but LLVM 22 counts single bytes.
     fn work_groups_with_lds(&self, lds_bytes: u32) -> u32 {
-        self.lds_bytes_per_cu().checked_div(lds_bytes).unwrap_or(u32::MAX)
+        let granules = self.lds_bytes_per_cu() / self.lds_granule();
+        granules.checked_div(lds_bytes.div_ceil(self.lds_granule())).unwrap_or(u32::MAX)
+    }
+
+    /// The hardware allocates LDS in granules, but LLVM 22 counts single bytes.
+    fn lds_granule(&self) -> u32 {
+        match (self.model, self.gpu.lds_bytes() >> 10) {
+            (Model::Llvm22, _) => 1,
+            (_, ..64) => 256,
+            (_, 64..160) => 512,
+            (_, 160..320) => 1280,
+            _ => 2048,
+        }
     }
 
     fn spread_over_eus(&self, waves: u32) -> u32 {

@@ -1,14 +1,16 @@
 //! The occupancy model against `llc`, on generated kernels.
 
+mod generated;
 mod tool;
 
-use std::fmt::Write;
+use std::collections::BTreeMap;
 use std::process::Command;
 
 use fastrand::Rng;
+use generated::{Case, subtargets};
 use wavesmith_ir::code_object::KernelResources;
 use wavesmith_ir::gpu::Gpu;
-use wavesmith_ir::occupancy::{DEFAULT_WORK_GROUP, Occupancy, Subtarget};
+use wavesmith_ir::occupancy::{Limits, Model, Occupancy, Resource, Subtarget, Usage};
 
 const KERNELS_PER_SUBTARGET: usize = 30;
 
@@ -66,106 +68,97 @@ fn odd_inputs_give_a_possible_answer() {
     let mut rng = Rng::with_seed(2);
     let mut odd = || rng.choice([0, 1, 2, 32, 64, 1024, 1025, 1 << 31, u32::MAX]).unwrap();
     for gpu in Gpu::all().iter().cycle().take(20_000) {
-        let subtarget = Subtarget { gpu, wave_size: odd(), cu_mode: odd() % 2 == 0 };
+        let model = Model::of_llvm(22 + odd() % 2);
+        let subtarget = Subtarget { gpu, wave_size: odd(), cu_mode: odd() % 2 == 0, model };
         let kernel =
             KernelResources { vgprs: odd(), sgprs: odd(), lds_bytes: odd(), ..Default::default() };
         let occupancy = subtarget.occupancy(&kernel, (odd(), odd()), Some((odd(), odd())));
         assert!((1..=subtarget.max_waves_per_eu()).contains(&occupancy.waves));
         assert_eq!(occupancy.waves, least_limit(occupancy));
+        let KernelResources { vgprs, sgprs, lds_bytes, .. } = kernel;
+        let (agprs, work_group, waves_per_eu) = (odd(), (odd(), odd()), Some((odd(), odd())));
+        let usage = Usage { vgprs, agprs, sgprs, lds_bytes, work_group, waves_per_eu };
+        let limits = Limits::new(&subtarget, usage);
+        assert!(limits.next_waves.is_none_or(|next| next <= limits.max_waves));
         let waves = odd();
         assert!(subtarget.min_vgprs(waves) <= subtarget.max_vgprs(waves));
         assert!(subtarget.min_sgprs(waves) <= subtarget.max_sgprs(waves));
     }
 }
 
+#[test]
+fn what_is_needed_gives_the_next_occupancy_and_nothing_less_does() {
+    let mut rng = Rng::with_seed(3);
+    let mut seen = BTreeMap::<Resource, u32>::new();
+    let mut ties = 0;
+    let gpus = "gfx600 gfx803 gfx908 gfx90a gfx950 gfx1010 gfx1030 gfx1100 gfx1250".split(' ');
+    let gpus = gpus.map(|name| Gpu::find(name).unwrap());
+    for subtarget in gpus.flat_map(subtargets).flat_map(|each| [each; 150]) {
+        let subtarget = Subtarget { model: Model::of_llvm(rng.u32(22..=23)), ..subtarget };
+        let usage = random_usage(subtarget, &mut rng);
+        let found = Limits::new(&subtarget, usage).with_steps(&subtarget, usage);
+        let context = format!("{} {subtarget:?} {usage:?} {found:?}", subtarget.gpu);
+        assert_eq!(found.limits.iter().map(|limit| limit.waves).min(), Some(found.waves));
+        for limit in &found.limits {
+            let step = limit.steps.iter().find(|step| limit.used <= step.up_to);
+            let is_ignored = limit.resource == Resource::WavesPerEu;
+            assert!(is_ignored || step.is_some_and(|it| it.waves == limit.waves), "{context}");
+        }
+        let Some(next) = found.next_waves else {
+            assert_eq!(found.waves, found.max_waves, "{context}");
+            assert_eq!(found.limiting().count(), 0, "{context}");
+            continue;
+        };
+
+        // In a shared file, the AGPRs' figure is another way to meet that of the VGPRs.
+        let (alone, all): (Vec<_>, Vec<_>) = found
+            .limiting()
+            .partition(|it| it.resource == Resource::Agprs && subtarget.agprs_share_file());
+        let mut ways = vec![all.clone()];
+        for agprs in alone.into_iter().filter(|limit| limit.needed.is_some()) {
+            let others = all.iter().copied().filter(|it| it.resource != Resource::Vgprs);
+            ways.push(others.chain([agprs]).collect());
+        }
+        for way in &ways {
+            let occupancy = |short: Option<Resource>| {
+                let changed = way.iter().fold(usage, |usage, limit| {
+                    let needed = limit.needed.expect(&context);
+                    let amount = match limit.resource {
+                        resource if short != Some(resource) => needed,
+                        Resource::WavesPerEu => needed - 1,
+                        _ => needed + 1,
+                    };
+                    usage.with(&subtarget, limit.resource, amount)
+                });
+                changed.occupancy(&subtarget).waves
+            };
+            assert_eq!(occupancy(None), next, "{context}");
+            for limit in way {
+                assert!(occupancy(Some(limit.resource)) < next, "{:?}: {context}", limit.resource);
+                *seen.entry(limit.resource).or_default() += 1;
+            }
+        }
+        ties += u32::from(all.len() > 1);
+    }
+    assert!(seen.len() == 6 && seen.values().all(|&times| times > 50), "{seen:?}");
+    assert!(ties > 50);
+}
+
+fn random_usage(subtarget: Subtarget, rng: &mut Rng) -> Usage {
+    let Case { work_group, waves_per_eu, .. } = Case::random(subtarget, rng);
+    let mut some = |most: u32| rng.u32(..=most) >> rng.u32(..4);
+    let agprs = if subtarget.gpu.has("mai-insts") { some(256) * some(4).min(1) } else { 0 };
+    let vgprs = match subtarget.agprs_share_file() && agprs > 0 {
+        true => some(256).next_multiple_of(4) + agprs,
+        false => some(256),
+    };
+    let (sgprs, lds_bytes) = (some(104), some(subtarget.gpu.lds_bytes()) * some(4).min(1));
+    Usage { vgprs, agprs, sgprs, lds_bytes, work_group, waves_per_eu }
+}
+
 fn least_limit(found: Occupancy) -> u32 {
     let by_registers = found.by_vgprs.min(found.by_sgprs).min(found.by_attribute);
     by_registers.min(found.by_lds).min(found.by_work_group)
-}
-
-fn subtargets(gpu: &'static Gpu) -> impl Iterator<Item = Subtarget> {
-    let modes =
-        move |&wave_size| [false, true].map(|cu_mode| Subtarget { gpu, wave_size, cu_mode });
-    gpu.wave_sizes().iter().flat_map(modes)
-}
-
-#[derive(Debug)]
-struct Case {
-    subtarget: Subtarget,
-    clobbers: String,
-    lds_bytes: u32,
-    work_group: (u32, u32),
-    waves_per_eu: Option<(u32, u32)>,
-}
-
-impl Case {
-    /// Most resources are left light, since only the tightest limit shows in the result.
-    fn random(subtarget: Subtarget, rng: &mut Rng) -> Self {
-        let gpu = subtarget.gpu;
-        let max_waves = subtarget.max_waves_per_eu();
-
-        let vgprs = if gpu.has("1024-addressable-vgprs") { 1024 } else { 256 };
-        let agprs = if gpu.has("mai-insts") { 256 } else { 0 };
-        let sgprs = subtarget.addressable_sgprs() - 6;
-        let mut clobbers = "~{memory}".to_owned();
-        for (file, count) in [('v', vgprs), ('a', agprs), ('s', sgprs)] {
-            if count > 0 && rng.u32(..3) == 0 {
-                let shift = if file == 's' { 0 } else { rng.u32(..3) };
-                write!(clobbers, ",~{{{file}{}}}", rng.u32(..count) >> shift).unwrap();
-            }
-        }
-
-        let lds_bytes = match rng.u32(..4) {
-            0 => rng.u32(1..=gpu.lds_bytes()),
-            // Near the size at which one more work-group fits, where any rounding would show.
-            1 => gpu.lds_bytes() / rng.u32(1..=32) - rng.u32(..300),
-            _ => 0,
-        };
-        let size = rng.u32(1..=1024) >> rng.u32(..4);
-        let work_group = match rng.u32(..8) {
-            0 => DEFAULT_WORK_GROUP,
-            1 => (rng.u32(..1100), rng.u32(..1100)),
-            2..5 => (rng.u32(..=size), size),
-            _ => (size, size),
-        };
-        let min_waves = rng.u32(..=max_waves) >> rng.u32(..2);
-        let waves_per_eu = match rng.u32(..6) {
-            0 => Some((min_waves, max_waves)),
-            1 => Some((min_waves, rng.u32(..max_waves + 3))),
-            2..4 => Some((min_waves, min_waves + rng.u32(..3))),
-            _ => None,
-        };
-        Self { subtarget, clobbers, lds_bytes, work_group, waves_per_eu }
-    }
-
-    fn to_ir(&self, index: usize) -> String {
-        let Self { subtarget, clobbers, lds_bytes, work_group: (min, max), .. } = self;
-        let mut attributes = format!(
-            r#""amdgpu-flat-work-group-size"="{min},{max}" "target-features"="+wavefrontsize{}{}""#,
-            subtarget.wave_size,
-            if subtarget.cu_mode { ",+cumode" } else { "" },
-        );
-        attributes += &match self.waves_per_eu {
-            Some((min, max)) if max == subtarget.max_waves_per_eu() => {
-                format!(r#" "amdgpu-waves-per-eu"="{min}""#)
-            }
-            Some((min, max)) => format!(r#" "amdgpu-waves-per-eu"="{min},{max}""#),
-            None => String::new(),
-        };
-        let lds_use = match lds_bytes {
-            0 => String::new(),
-            _ => format!("store volatile i8 0, ptr addrspace(3) @lds{index}"),
-        };
-        format!(
-            r#"@lds{index} = internal addrspace(3) global [{lds_bytes} x i8] poison
-            define amdgpu_kernel void @kernel{index}() {attributes} {{
-              {lds_use}
-              call void asm sideeffect "", "{clobbers}"()
-              ret void
-            }}
-            "#
-        )
-    }
 }
 
 /// Each kernel's figures from the metadata, with the occupancy from LLVM's comment.

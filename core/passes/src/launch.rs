@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     code_object::KernelResources,
     gpu::Gpu,
-    occupancy::{DEFAULT_WORK_GROUP, Occupancy, Subtarget},
+    occupancy::{DEFAULT_WORK_GROUP, Occupancy, Subtarget, Usage},
     view::{Function, parse_numbers},
 };
 
@@ -35,14 +35,20 @@ impl Launch {
     pub fn occupancy(&self, resources: &KernelResources) -> Occupancy {
         self.subtarget.occupancy(resources, self.work_group, self.waves_per_eu)
     }
+
+    pub fn usage(&self, resources: &KernelResources) -> Usage {
+        let &KernelResources { vgprs, agprs, sgprs, lds_bytes, .. } = resources;
+        let Self { work_group, waves_per_eu, .. } = *self;
+        Usage { vgprs, agprs, sgprs, lds_bytes, work_group, waves_per_eu }
+    }
 }
 
 /// The GPU as a function's features set it up.
 pub fn subtarget_of(function: &Function, gpu: &'static Gpu) -> Subtarget {
     let default = Subtarget::new(gpu);
     Subtarget {
-        gpu,
         wave_size: function.wave_size().unwrap_or(default.wave_size),
         cu_mode: function.attributes.feature("cumode").unwrap_or(default.cu_mode),
+        ..default
     }
 }

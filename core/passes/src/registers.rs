@@ -146,7 +146,7 @@ impl Resolved {
                     let is_inherited = name == canonical
                         && function.symbol.linkage.is_local()
                         && parse_limit(text).is_some_and(|limit| inherited.contains(&limit));
-                    if !is_inherited {
+                    if !is_inherited && !is_copy_on_opencl_body(module, function, name) {
                         let problem = "it is for kernels only, and holds for their callees too";
                         self.refuse(function, name, text, problem);
                     }
@@ -221,6 +221,15 @@ impl Resolved {
     }
 }
 
+/// Clang puts an OpenCL kernel's body in a function of its own, with the kernel's attributes.
+fn is_copy_on_opencl_body(module: &Module, function: &Function, attribute: &str) -> bool {
+    let Some(name) = function.name().strip_prefix("__clang_ocl_kern_imp_") else { return false };
+    module.kernels().any(|(_, kernel)| {
+        kernel.name() == name
+            && kernel.attributes.get(attribute) == function.attributes.get(attribute)
+    })
+}
+
 fn parse_limit(text: &str) -> Option<u32> {
     match parse_numbers(text)?[..] {
         [limit] => Some(limit),
@@ -231,16 +240,9 @@ fn parse_limit(text: &str) -> Option<u32> {
 /// The largest limit that means anything, as the attribute counts.
 fn most_registers(subtarget: &Subtarget, register: Register) -> u32 {
     match register {
-        Register::Vgpr => subtarget.addressable_vgprs() / registers_per_vgpr(subtarget),
-        // From gfx8 on, the special SGPRs come on top of the addressable ones.
-        Register::Sgpr if subtarget.gpu.major() >= 8 => 108,
-        Register::Sgpr => subtarget.addressable_sgprs(),
+        Register::Vgpr => subtarget.addressable_vgprs() / subtarget.registers_per_vgpr(),
+        Register::Sgpr => subtarget.countable_sgprs(),
     }
-}
-
-/// Where they share a file, LLVM grants an AGPR with each VGPR.
-fn registers_per_vgpr(subtarget: &Subtarget) -> u32 {
-    if subtarget.agprs_share_file() { 2 } else { 1 }
 }
 
 /// What competes with a kernel's limits.
@@ -317,7 +319,7 @@ impl Limit {
     /// Returns the attribute's value.
     fn fit_vgprs(&mut self, needs: &Needs) -> u32 {
         let subtarget = &needs.subtarget;
-        let scale = registers_per_vgpr(subtarget);
+        let scale = subtarget.registers_per_vgpr();
         // AGPRs start at a multiple of four, and any padding before them would exceed the limit.
         let unit = if subtarget.agprs_share_file() { subtarget.vgpr_granule() } else { 1 };
         let doubled = self.count * scale;

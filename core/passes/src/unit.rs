@@ -16,7 +16,7 @@ use crate::{
     address_spaces,
     attributes::{self, NoMemo},
     check, divergence,
-    launch::Launch,
+    kernel_findings::Profile,
     legality::Survey,
     listing, sinking,
     summary::summarise,
@@ -29,7 +29,7 @@ pub struct Analysed {
     /// The questions that legality needs answered before any code is generated.
     pub survey: Survey,
     /// Each kernel by name, as it will be once the edits are made.
-    pub kernels: Vec<(String, Launch)>,
+    pub kernels: Vec<(String, Profile)>,
     /// Empty for a compile without details.
     pub functions: Vec<FunctionFacts>,
 }
@@ -52,8 +52,9 @@ pub fn analyse(
     cancel: &Cancel,
 ) -> Result<Analysed, Cancelled> {
     let gpu = machine.target.gpu;
-    let kernels =
-        module.kernels().map(|(_, kernel)| (kernel.name().to_owned(), Launch::of(kernel, gpu)));
+    let kernels = module
+        .kernels()
+        .map(|(id, kernel)| (kernel.name().to_owned(), Profile::of(module, id, gpu)));
     let mut analysed = Analysed {
         diagnostics: check::survivors(module, settings, machine),
         edits: Edits::default(),

@@ -14,6 +14,7 @@ use wavesmith_ir::{
     fact::Fact,
     gpu::Gpu,
     listing::{Line, Listing},
+    occupancy::{Limit, Step},
     settings::{MAX_INPUT_BYTES, MAX_OUTPUT_BYTES},
 };
 use wavesmith_passes::registers::{Budget, Register};
@@ -203,7 +204,16 @@ pub fn diagnostic(diagnostic: Diagnostic) -> v1::Diagnostic {
     }
 }
 
-fn kernel(Kernel { resources, occupancy }: Kernel) -> v1::Kernel {
+fn kernel(Kernel { resources, occupancy, location: at }: Kernel) -> v1::Kernel {
+    let step = |Step { up_to, waves }| v1::OccupancyStep { up_to, waves };
+    let limit = |Limit { resource, used, waves, limiting, needed, steps }| v1::ResourceLimit {
+        resource: resource.name().to_owned(),
+        used,
+        waves,
+        limiting,
+        needed,
+        steps: steps.into_iter().map(step).collect(),
+    };
     v1::Kernel {
         name: resources.name,
         vgprs: resources.vgprs,
@@ -213,12 +223,15 @@ fn kernel(Kernel { resources, occupancy }: Kernel) -> v1::Kernel {
         sgpr_spills: resources.sgpr_spills,
         lds_bytes: resources.lds_bytes,
         scratch_bytes: resources.scratch_bytes,
-        occupancy,
+        occupancy: occupancy.waves,
         wavefront_size: resources.wavefront_size,
         max_work_group_size: resources.max_work_group_size,
         dynamic_stack: resources.dynamic_stack,
         code_bytes: resources.code_bytes,
-        ..v1::Kernel::default()
+        max_occupancy: occupancy.max_waves,
+        limits: occupancy.limits.into_iter().map(limit).collect(),
+        next_occupancy: occupancy.next_waves.unwrap_or(0),
+        location: at.map(location),
     }
 }
 

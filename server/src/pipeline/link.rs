@@ -1,8 +1,16 @@
-//! The last step: link the units, and read each kernel's figures from the result.
+//! The last step: link the units, read each kernel's figures from the result, and say what
+//! limits it.
 
 use bytes::Bytes;
+use object::{Object, ObjectSymbol};
 use rustc_hash::FxHashMap;
-use wavesmith_ir::settings::Goal;
+use wavesmith_ir::{
+    Diagnostic,
+    code_object::KernelResources,
+    occupancy::{Limits, Model},
+    settings::Goal,
+};
+use wavesmith_passes::{kernel_findings::Finished, registers::Budget};
 use wavesmith_worker::protocol::{Job, Linked};
 
 use super::{Run, unit::CompiledUnit};
@@ -12,6 +20,9 @@ use crate::{
     report::{Kernel, Report},
     workers::Failure,
 };
+
+/// Describing a kernel takes about as long as decoding this many bytes.
+const KERNEL_WORK: usize = 4096;
 
 /// Returns the output. Only a code object can be made of more than one unit.
 pub async fn finish(
@@ -34,18 +45,66 @@ pub async fn finish(
     };
     report.diagnostics.extend(linked.diagnostics);
 
-    let launches = units.iter().flat_map(|unit| &unit.kernels);
-    let launches: FxHashMap<_, _> =
-        launches.map(|(name, launch)| (name.as_str(), launch)).collect();
-    for resources in linked.kernels {
-        let launch = launches.get(resources.name.as_str());
-        let launch =
-            launch.ok_or_else(|| Error::Internal("a linked kernel is in no unit".into()))?;
-        report.kernels.push(Kernel { occupancy: launch.occupancy(&resources).waves, resources });
-    }
-    Ok(match run.settings.goal {
+    let output = match run.settings.goal {
         Goal::Hsaco => linked.code_object,
         Goal::Object => units[0].object.clone(),
         _ => units[0].text.clone(),
-    })
+    };
+
+    let (model, budgets) =
+        (Model::of_llvm(report.compiler.llvm_major), report.register_limits.clone());
+    let (details, optimised) = (run.settings.details, run.settings.opt_level > 0);
+    let size = linked.kernels.len() * KERNEL_WORK;
+    let describe = move || describe(linked.kernels, units, &budgets, model, details);
+    let (kernels, findings) = run.compiler.threads.run_if_large(size, describe).await??;
+    report.kernels = kernels;
+    // At -O0 every kernel spills and keeps its variables in memory.
+    if optimised {
+        report.diagnostics.extend(findings);
+    }
+    Ok(output)
+}
+
+fn describe(
+    linked: Vec<KernelResources>,
+    units: Vec<CompiledUnit>,
+    budgets: &[Budget],
+    model: Model,
+    details: bool,
+) -> Result<(Vec<Kernel>, Vec<Diagnostic>), Error> {
+    let mut profiles = FxHashMap::default();
+    for CompiledUnit { kernels, object, .. } in units {
+        profiles
+            .extend(kernels.into_iter().map(|(name, profile)| (name, (profile, object.clone()))));
+    }
+    let mut budgets_of: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    budgets.iter().for_each(|budget| budgets_of.entry(&budget.kernel).or_default().push(budget));
+
+    let (mut kernels, mut findings) = (Vec::new(), Vec::new());
+    for resources in linked {
+        let (mut profile, object) = profiles
+            .remove(&resources.name)
+            .ok_or_else(|| Error::Internal("a linked kernel is in no unit".into()))?;
+        profile.launch.subtarget.model = model;
+        let (subtarget, mut usage) = (profile.launch.subtarget, profile.launch.usage(&resources));
+        if !subtarget.agprs_share_file() && usage.agprs > 0 && usage.agprs == usage.vgprs {
+            usage.vgprs = vgprs_alone(&object, &resources.name).unwrap_or(usage.vgprs);
+        }
+        let limits = Limits::new(&subtarget, usage);
+        let budgets = budgets_of.get(&resources.name).map_or(&[][..], Vec::as_slice);
+        let finished =
+            Finished { profile: &profile, resources: &resources, usage, limits: &limits, budgets };
+        findings.extend(finished.findings());
+        let occupancy =
+            if details { limits.with_steps(&subtarget, usage) } else { limits.only_limiting() };
+        kernels.push(Kernel { resources, occupancy, location: profile.location });
+    }
+    Ok((kernels, findings))
+}
+
+/// Where AGPRs have a file of their own, the metadata gives only the greater of the two counts.
+/// LLVM 22 leaves the VGPRs' own in a symbol.
+fn vgprs_alone(object: &[u8], kernel: &str) -> Option<u32> {
+    let file = object::File::parse(object).ok()?;
+    file.symbol_by_name(&format!("{kernel}.num_vgpr"))?.address().try_into().ok()
 }

@@ -15,7 +15,7 @@ use wavesmith_ir::{
     diagnostic::{Quote, any_error},
 };
 use wavesmith_passes::{
-    launch::Launch,
+    kernel_findings::Profile,
     unit::{Analysed, FunctionFacts, analyse},
 };
 use wavesmith_worker::protocol::{Emitted, Job, Optimised};
@@ -39,7 +39,7 @@ pub struct CompiledUnit {
     pub object: Bytes,
     pub text: Bytes,
     /// Its kernels by name, with what their occupancy depends on besides the metadata.
-    pub kernels: Vec<(String, Launch)>,
+    pub kernels: Vec<(String, Profile)>,
     pub functions: Vec<FunctionFacts>,
 }
 

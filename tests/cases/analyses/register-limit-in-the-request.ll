@@ -12,9 +12,14 @@ define amdgpu_kernel void @wide(ptr addrspace(1) %data) "amdgpu-flat-work-group-
 ; ---- results ----
 ; $ compile --gpu gfx906
 ; exit 0
+; remark[low-occupancy]: @wide has an occupancy of 5 of 10 waves; 40 VGPRs in place of 42 would give 6
+;   note: "amdgpu-num-vgpr"="40" enforces that, but may spill: `wavesmith tune FILE --gpu gfx906 --kernel wide` shows what it costs
 ; kernel "wide" for gfx906: wave64, 0 bytes of LDS
 ; $ compile --gpu gfx906 --max-vgprs wide=24
 ; exit 0
+; remark[spill]: @wide spills 20 VGPRs, and has 84 bytes of scratch for each lane
+;   causes: its limit of 24 (amdgpu-num-vgpr) holds it to 24 VGPRs
+;   note: raise or remove the limit: `wavesmith tune FILE --gpu gfx906 --kernel wide` shows the spills at each limit
 ; kernel "wide" for gfx906: wave64, 0 bytes of LDS, scratch
 ; $ compile --gpu gfx906 --max-vgprs narrow=24
 ; exit 1

@@ -9,4 +9,5 @@ define amdgpu_kernel void @stage() {
 ; ---- results ----
 ; $ compile --gpu gfx1100
 ; exit 0
+; remark[low-occupancy]: the occupancy of @stage, 16, does not count the LDS added at launch
 ; kernel "stage" for gfx1100: wave32, 0 bytes of LDS

@@ -13,4 +13,5 @@ define amdgpu_kernel void @stage(ptr addrspace(1) %from, ptr addrspace(3) %to) {
 ; error[illegal-intrinsic]: @stage calls @llvm.amdgcn.global.load.lds(ptr addrspace(1), ptr addrspace(3), i32 16, i32 0, i32 0), which gfx942 in wave64 cannot run: it lacks gfx950-insts, which every GPU that can has; with these types and immediates it is legal in wave64 on gfx950
 ; $ compile --gpu gfx950
 ; exit 0
+; remark[low-occupancy]: the occupancy of @stage, 8, does not count the LDS added at launch; more than 81920 bytes of it for each work-group lower it
 ; kernel "stage" for gfx950: wave64, 0 bytes of LDS

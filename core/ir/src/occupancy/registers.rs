@@ -1,6 +1,6 @@
 //! The register files of one EU: how many waves a register count allows, and the reverse.
 
-use super::Subtarget;
+use super::{Model, Subtarget};
 
 /// The SGPRs of each wave that the HSA trap handler keeps for itself.
 const TRAP_HANDLER_SGPRS: u32 = 16;
@@ -9,6 +9,12 @@ impl Subtarget {
     /// Whether AGPRs come out of the same file as VGPRs, after them.
     pub fn agprs_share_file(&self) -> bool {
         self.gpu.has("gfx90a-insts")
+    }
+
+    /// What each unit of `amdgpu-num-vgpr` allows. Where they share a file, LLVM grants an AGPR
+    /// with each VGPR.
+    pub fn registers_per_vgpr(&self) -> u32 {
+        if self.agprs_share_file() { 2 } else { 1 }
     }
 
     /// The VGPRs that an EU divides among its waves.
@@ -78,15 +84,26 @@ impl Subtarget {
         }
     }
 
+    /// The most that `.sgpr_count` can be. From gfx8 on, the special SGPRs come on top of the
+    /// addressable ones.
+    pub fn countable_sgprs(&self) -> u32 {
+        if self.gpu.major() >= 8 { 108 } else { self.addressable_sgprs() }
+    }
+
     /// From gfx10 on, every wave has a full set of SGPRs.
     pub fn waves_with_sgprs(&self, sgprs: u32) -> u32 {
-        // The most SGPRs at which 10 waves fit, then 9, and so on.
-        let steps: &[u32] = match self.gpu.major() {
-            ..8 => &[48, 56, 64, 72, 80],
-            8..10 => &[80, 88, 100],
-            _ => return self.max_waves_per_eu(),
-        };
-        self.possible_waves(10 - steps.partition_point(|&most| most < sgprs) as u32)
+        let Some((total, granule)) = self.sgpr_file() else { return self.max_waves_per_eu() };
+        self.possible_waves(match self.model {
+            Model::Llvm22 => {
+                // The most SGPRs at which 10 waves fit, then 9, and so on.
+                let steps: &[u32] =
+                    if self.gpu.major() < 8 { &[48, 56, 64, 72, 80] } else { &[80, 88, 100] };
+                10 - steps.partition_point(|&most| most < sgprs) as u32
+            }
+            Model::Llvm23 => {
+                total / (sgprs.clamp(1, total).next_multiple_of(granule) + TRAP_HANDLER_SGPRS)
+            }
+        })
     }
 
     /// LLVM's budget of addressable SGPRs for a function that must reach `waves`.
@@ -108,14 +125,18 @@ impl Subtarget {
         round_down(self.total_vgprs() / waves, self.vgpr_granule())
     }
 
-    /// `None` where waves do not compete for SGPRs.
     fn sgpr_share(&self, waves: u32) -> Option<u32> {
-        let (total, granule) = match self.gpu.major() {
-            ..8 => (512, 8),
-            8..10 => (800, 16),
-            _ => return None,
-        };
+        let (total, granule) = self.sgpr_file()?;
         Some(round_down(total / waves - TRAP_HANDLER_SGPRS, granule))
+    }
+
+    /// An EU's SGPRs and their granule. `None` where waves do not compete for them.
+    fn sgpr_file(&self) -> Option<(u32, u32)> {
+        match self.gpu.major() {
+            ..8 => Some((512, 8)),
+            8..10 => Some((800, 16)),
+            _ => None,
+        }
     }
 
     /// A register of 32 lanes is half the size of one of 64.

@@ -1,0 +1,103 @@
+//! Compiles kernels at each register limit that changes their occupancy.
+//!
+//! The module is compiled as it is, which fills the unit cache. Each trial then changes one
+//! kernel's limit, and so costs only that kernel's unit.
+
+mod choice;
+mod json;
+mod text;
+mod trial;
+mod tuning;
+
+use std::path::PathBuf;
+
+use clap::Args;
+use wavesmith_client::{
+    Client, Request,
+    proto::{Priority, Report},
+    size_limit_report,
+};
+
+use self::{trial::Trial, tuning::Tuning};
+use crate::{
+    arguments::Job,
+    exit::{Failure, Outcome},
+    input,
+    output::{self, Destination},
+    progress, report,
+    server::Server,
+};
+
+#[derive(Debug, Args)]
+pub struct Arguments {
+    /// LLVM IR, as text or bitcode; - is standard input
+    file: PathBuf,
+    /// A kernel, by its mangled or demangled name (repeatable) [default: those with most to gain]
+    #[arg(long, value_name = "NAME")]
+    kernel: Vec<String>,
+    #[command(flatten)]
+    job: Job,
+}
+
+pub async fn run(server: &Server, arguments: Arguments) -> Result<Outcome, Failure> {
+    let Arguments { file, kernel: names, job } = arguments;
+    if job.gpu.len() > 1 {
+        return Err(Failure::Usage("tune takes one --gpu at a time".to_owned()));
+    }
+    let name = input::name(&file);
+    let destination = |path| Destination::new(path, input::paths(&file, &job));
+    let json = job.report.as_deref().map(destination).transpose()?;
+    let Some(mut request) = input::read_request(&file, &job)? else {
+        return report::deliver(&job, &name, &size_limit_report(&name), json.as_ref());
+    };
+    request.request_id = progress::request_id(&job);
+    let client = server.connect_or_start().await?.with_retry(job.retry());
+    let current = progress::watch(&client, &request, client.compile(&request)).await?.report;
+    if current.refused {
+        return report::deliver(&job, &name, &current, json.as_ref());
+    }
+    let mut shown = current.clone();
+    shown.diagnostics.retain(|each| job.remarks || each.severity != "remark");
+    report::deliver(&job, &name, &shown, None)?;
+
+    let choice = choice::choose(&current.kernels, &names)?;
+    let mut trials = Vec::new();
+    for kernel in &choice.kernels {
+        trials.extend(trial::plan(&current, kernel)?);
+    }
+    let reports = compile(&client, &request, &trials).await?;
+    let tunings: Vec<_> = (choice.kernels.iter())
+        .map(|kernel| {
+            let tried = trials.iter().zip(&reports);
+            Tuning::new(&current, kernel, tried.filter(|(trial, _)| trial.kernel == kernel.name))
+        })
+        .collect();
+
+    if let Some(json) = &json {
+        json.write(json::json(&current, &tunings, &choice).as_bytes())?;
+    }
+    if !job.quiet && json != Some(Destination::Stdout) {
+        output::print(&text::text(&current, &tunings, &choice))?;
+    }
+    Ok(Outcome::Done)
+}
+
+/// One report for each trial, from one batch.
+async fn compile(
+    client: &Client,
+    request: &Request,
+    trials: &[Trial],
+) -> Result<Vec<Report>, Failure> {
+    let mut requests: Vec<_> = trials.iter().map(|trial| trial.request(request)).collect();
+    for Request { options, .. } in &mut requests {
+        if options.priority() == Priority::Unspecified {
+            options.set_priority(Priority::Interactive);
+        }
+    }
+    let mut reports = vec![Report::default(); trials.len()];
+    let mut batch = client.compile_batch(&requests);
+    while let Some((index, compiled)) = batch.next().await {
+        reports[index] = compiled?.report;
+    }
+    Ok(reports)
+}

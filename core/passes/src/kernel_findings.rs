@@ -1,0 +1,401 @@
+//! Findings about a kernel as a whole: spills, scratch memory and low occupancy.
+//!
+//! The figures come from the code object, and their causes from a [`Profile`] of the IR that the
+//! code generator was given. LLVM counts the spills of a kernel's own code only, so a callee's show
+//! as scratch.
+
+use serde::{Deserialize, Serialize};
+use wavesmith_ir::{
+    Code, Diagnostic, Location,
+    code_object::KernelResources,
+    gpu::Gpu,
+    occupancy::{DEFAULT_WORK_GROUP, Limit, Limits, Resource, Usage, effective_work_group},
+    references::Reach,
+    view::{AddressSpace, EntityRef, FunctionId, Module, Opcode, Operand},
+};
+
+use crate::{
+    launch::Launch,
+    registers::{Budget, Register},
+};
+
+/// The launch bound that advice proposes.
+const USUAL_WORK_GROUP: u32 = 256;
+/// What a frame may hold besides its spills: alignment, and a slot for emergencies.
+const FRAME_SLACK: u32 = 16;
+const MAX_NAMED_ARRAYS: usize = 3;
+
+/// What a kernel's IR says about the figures that its code will have.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Profile {
+    pub launch: Launch,
+    pub location: Option<Location>,
+    /// Whether it uses LDS whose size is given at launch.
+    dynamic_lds: bool,
+    /// The largest allocas that the optimiser left, largest first. The back end may yet remove some.
+    arrays: Vec<String>,
+    /// Whether a call is left that needs a frame.
+    calls: bool,
+    /// What keeps the size of its stack from being known, if not recursion.
+    unbounded: Option<String>,
+}
+
+impl Profile {
+    pub fn of(module: &Module, id: FunctionId, gpu: &'static Gpu) -> Self {
+        let kernel = &module.functions[id];
+        let reach = Reach::from_functions(module, [id]);
+        let mut variables = reach.variables.iter().map(|variable| &module.variables[variable]);
+        let is_lds = |argument| {
+            module.type_of(kernel, Operand::Value(argument)).space() == Some(AddressSpace::LDS)
+        };
+        let dynamic_lds = kernel.arguments().any(is_lds)
+            || variables.any(|it| it.space == AddressSpace::LDS && it.size == 0);
+
+        let (mut arrays, mut calls, mut unbounded) = (Vec::new(), false, None);
+        for function in reach.functions.iter().map(|id| &module.functions[id]) {
+            let owner = function.name();
+            for (id, value) in function.instructions() {
+                let name = || function.value_name(id).unwrap_or_default();
+                match value.opcode {
+                    Opcode::Alloca { element_size } => {
+                        match module.integer(value.operands[0]).filter(|_| value.block.index() == 0)
+                        {
+                            Some(count) => {
+                                arrays.push((count.saturating_mul(element_size), name(), owner));
+                            }
+                            None => {
+                                let why =
+                                    || format!("{} in @{owner} is allocated at run time", name());
+                                unbounded.get_or_insert_with(why);
+                            }
+                        }
+                    }
+                    Opcode::Call(_)
+                        if module.intrinsic(value).is_none()
+                            && module.assembly(value).is_none() =>
+                    {
+                        calls = true;
+                        let why = || match module.callee(value).map(|id| &module.functions[id]) {
+                            None => Some(format!("@{owner} calls through a pointer")),
+                            Some(callee) if callee.is_defined() => None,
+                            Some(callee) => Some(format!(
+                                "@{owner} calls @{}, which is defined elsewhere",
+                                callee.name()
+                            )),
+                        };
+                        unbounded = unbounded.or_else(why);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        arrays.sort_by_key(|&(bytes, ..)| std::cmp::Reverse(bytes));
+        let describe = |(bytes, name, owner)| {
+            format!("{name} in @{owner}, of {bytes} bytes, is still in memory after the optimiser")
+        };
+        Self {
+            launch: Launch::of(kernel, gpu),
+            location: module.location(kernel.position),
+            dynamic_lds,
+            arrays: arrays.into_iter().take(MAX_NAMED_ARRAYS).map(describe).collect(),
+            calls,
+            unbounded,
+        }
+    }
+}
+
+/// A kernel whose code has been generated.
+pub struct Finished<'a> {
+    pub profile: &'a Profile,
+    pub resources: &'a KernelResources,
+    pub usage: Usage,
+    pub limits: &'a Limits,
+    /// Its own limits on registers.
+    pub budgets: &'a [&'a Budget],
+}
+
+impl Finished<'_> {
+    pub fn findings(&self) -> impl Iterator<Item = Diagnostic> {
+        let found = [self.spill(), self.scratch(), self.low_occupancy(), self.dynamic_lds()];
+        let place = |found: Diagnostic| {
+            found.in_function(&self.resources.name).at(self.profile.location.clone())
+        };
+        found.into_iter().flatten().map(place)
+    }
+
+    fn spill(&self) -> Option<Diagnostic> {
+        let KernelResources { name, vgpr_spills, sgpr_spills, scratch_bytes, .. } = self.resources;
+        if *vgpr_spills == 0 {
+            return self.scalar_spill();
+        }
+        let mut message = format!("@{name} spills {}", count(*vgpr_spills, "VGPR"));
+        let weight = if *scratch_bytes == 0 {
+            message += ", to AGPRs only";
+            20 + vgpr_spills.min(&79)
+        } else {
+            message += &format!(", and has {scratch_bytes} bytes of scratch for each lane");
+            200 + 20 * vgpr_spills.min(&500)
+        };
+        if *sgpr_spills > 0 {
+            message += &format!("; it also spills {}", count(*sgpr_spills, "SGPR"));
+        }
+        let (cause, advice) = self.why_vgprs_are_short();
+        let found = Diagnostic::remark(Code::Spill, message).weighing(weight).because(vec![cause]);
+        Some(advice.into_iter().fold(found, Diagnostic::note))
+    }
+
+    /// The tightest of the things that bound the register allocator, and what to do about it.
+    fn why_vgprs_are_short(&self) -> (String, Vec<String>) {
+        let Launch { subtarget, work_group, waves_per_eu } = self.profile.launch;
+        let fewest = |asked, work_group| {
+            subtarget.effective_waves_per_eu(asked, work_group, self.resources.lds_bytes).0
+        };
+        let waves = fewest(waves_per_eu, work_group);
+        let allowed = subtarget.max_vgprs(waves);
+        let by_size = |work_group| subtarget.max_vgprs(fewest(None, work_group));
+        let tune = || format!("{} shows the spills at each limit", self.tune_command());
+
+        if let Some(own) = self.budget(Register::Vgpr).filter(|own| own.effective < allowed) {
+            let cause = format!(
+                "its limit of {} (amdgpu-num-vgpr) holds it to {} VGPRs",
+                own.requested, own.effective
+            );
+            return (cause, vec![format!("raise or remove the limit: {}", tune())]);
+        }
+        if allowed < by_size(work_group) {
+            let cause = format!(
+                "amdgpu-waves-per-eu asks for at least {waves} waves, which leaves each {allowed} \
+                 VGPRs"
+            );
+            let advice = format!(
+                "ask for fewer, for up to {} VGPRs: in HIP it is amdgpu_waves_per_eu or the second \
+                 argument of __launch_bounds__, and in Triton waves_per_eu",
+                by_size(work_group)
+            );
+            return (cause, vec![advice]);
+        }
+        let (_, size) = effective_work_group(work_group);
+        let smaller = [USUAL_WORK_GROUP, 128, 64].into_iter().filter(|&smaller| smaller < size);
+        let mut smaller = smaller.map(|size| (size, by_size((1, size))));
+        if let Some((smaller, more)) = smaller.find(|&(_, more)| more > allowed) {
+            let (cause, advice) = match effective_work_group(work_group) {
+                DEFAULT_WORK_GROUP => (
+                    format!(
+                        "it has no launch bound below {size} work-items, so it is compiled for a \
+                         work-group of that size, which leaves each wave {allowed} VGPRs"
+                    ),
+                    "declare the size that it is launched with",
+                ),
+                _ => (
+                    format!(
+                        "a work-group of {size} work-items must fit, which leaves each wave \
+                         {allowed} VGPRs"
+                    ),
+                    "launch smaller work-groups",
+                ),
+            };
+            let advice = format!(
+                "{advice}; {smaller} would allow {more} VGPRs: __launch_bounds__({smaller}) in \
+                 HIP, \"amdgpu-flat-work-group-size\"=\"1,{smaller}\" in LLVM IR"
+            );
+            return (cause, vec![advice]);
+        }
+        let cause = format!(
+            "it needs more at once than a wave can have on {}, which is {}",
+            subtarget.gpu,
+            match subtarget.gpu.has("mai-insts") {
+                true => "256 VGPRs and 256 AGPRs".to_owned(),
+                false => format!("{allowed} VGPRs"),
+            }
+        );
+        let advice = "keep fewer values live in each work-item: smaller tiles, less unrolling, or \
+                      more work-items for the same tile (num_warps in Triton)";
+        (cause, vec![advice.to_owned()])
+    }
+
+    /// SGPRs spill to the lanes of a VGPR, which is cheap. A few are no finding.
+    fn scalar_spill(&self) -> Option<Diagnostic> {
+        let KernelResources { name, sgpr_spills, .. } = self.resources;
+        if *sgpr_spills == 0 {
+            return None;
+        }
+        let message =
+            format!("@{name} spills {} to the lanes of VGPRs", count(*sgpr_spills, "SGPR"));
+        let found = Diagnostic::remark(Code::Spill, message).weighing((sgpr_spills / 8).min(99));
+        Some(match self.budget(Register::Sgpr) {
+            Some(own) => found
+                .because(vec![format!(
+                    "its limit of {} (amdgpu-num-sgpr) holds it to {} SGPRs",
+                    own.requested, own.effective
+                )])
+                .note("raise or remove the limit"),
+            None => found.note(
+                "keep fewer uniform values live: kernel arguments, pointers and the masks of \
+                 nested divergent branches all take SGPRs",
+            ),
+        })
+    }
+
+    fn scratch(&self) -> Option<Diagnostic> {
+        let KernelResources { name, vgpr_spills, scratch_bytes, dynamic_stack, .. } =
+            self.resources;
+        let Profile { arrays, calls, unbounded, .. } = self.profile;
+        let spilled = vgpr_spills.saturating_mul(4);
+        let slack = if *vgpr_spills > 0 { FRAME_SLACK } else { 0 };
+        let unexplained = scratch_bytes.saturating_sub(spilled).saturating_sub(slack);
+        let has_arrays = unexplained > 0 && !arrays.is_empty();
+        let has_frames = unexplained > 0 && *calls;
+
+        let mut causes = Vec::new();
+        let (message, weight) = if *dynamic_stack {
+            causes
+                .push(unbounded.clone().unwrap_or("a function that it calls is recursive".into()));
+            let mut message = format!("@{name} has a stack of unknown size");
+            if *scratch_bytes > 0 {
+                message += &format!(", beyond {scratch_bytes} bytes of scratch for each lane");
+            }
+            (message, 300 + (unexplained / 2).min(699))
+        } else if has_arrays || has_frames {
+            let message = format!("@{name} has {scratch_bytes} bytes of scratch for each lane");
+            (
+                message,
+                if has_arrays { 100 + unexplained.min(899) } else { 20 + unexplained.min(400) / 2 },
+            )
+        } else {
+            return None;
+        };
+
+        let mut found = Diagnostic::remark(Code::Scratch, message).weighing(weight);
+        if *dynamic_stack {
+            found = found.note(
+                "the runtime must guess the stack's size, and an overflow goes unchecked: use \
+                 loops, direct calls and arrays of fixed size",
+            );
+        }
+        if has_arrays {
+            // A chain of causes has one link here, so the other arrays are notes.
+            let others = &arrays[usize::from(causes.is_empty())..];
+            causes.extend(arrays.first().filter(|_| causes.is_empty()).cloned());
+            found.notes.extend(others.iter().cloned());
+            found = found.note(
+                "an array stays in registers if every index is a constant (unroll its loops) and \
+                 no call takes its address; or put it in LDS",
+            );
+        } else if !dynamic_stack {
+            causes.push("functions that were not inlined save or spill registers there".to_owned());
+            found = found.note("inline them: __forceinline__ in HIP, alwaysinline in LLVM IR");
+        }
+        Some(found.because(causes))
+    }
+
+    /// Only where the occupancy is a quarter of the GPU's or less, or a fifth more is within reach.
+    fn low_occupancy(&self) -> Option<Diagnostic> {
+        let &Limits { waves, max_waves, next_waves, .. } = self.limits;
+        let next = next_waves?;
+        let limits_by = |resource| self.limits.limiting().any(|it| it.resource == resource);
+        let is_own_choice = limits_by(Resource::WavesPerEu);
+        let needs_registers = limits_by(Resource::Vgprs) || limits_by(Resource::Agprs);
+        if is_own_choice || (needs_registers && self.resources.vgpr_spills > 0) {
+            return None;
+        }
+
+        // In a shared file the VGPRs' count includes the AGPRs, so that one limit says it all.
+        let shares_file = self.profile.launch.subtarget.agprs_share_file();
+        let limits =
+            self.limits.limiting().filter(|it| !(shares_file && it.resource == Resource::Agprs));
+        let is_close = |limit: &Limit| {
+            let excess = limit.used - limit.needed.unwrap_or(0);
+            limit.resource != Resource::WorkGroup && excess <= (limit.used / 16).max(2)
+        };
+        let is_near = 5 * next >= 6 * waves && limits.clone().all(is_close);
+        let weight = match (4 * waves <= max_waves, is_near) {
+            (true, true) => 400,
+            (true, false) => 100 + 100 * (next - waves).min(waves) / waves,
+            (false, true) => (150 * (next - waves) / waves).min(99),
+            (false, false) => return None,
+        };
+
+        let cuts: Vec<_> = limits.clone().filter_map(|limit| self.cut(limit)).collect();
+        let message = format!(
+            "@{} has an occupancy of {waves} of {max_waves} waves; {} would give {next}",
+            self.resources.name,
+            cuts.join(" and "),
+        );
+        let mut found = Diagnostic::remark(Code::LowOccupancy, message).weighing(weight);
+        let needed = |resource| limits.clone().find(|it| it.resource == resource)?.needed;
+        if let Some(vgprs) = needed(Resource::Vgprs).or(needed(Resource::Agprs)) {
+            found = found.note(format!(
+                "\"amdgpu-num-vgpr\"=\"{}\" enforces that, but may spill: {} shows what it costs",
+                vgprs / self.profile.launch.subtarget.registers_per_vgpr(),
+                self.tune_command(),
+            ));
+        } else if let Some(sgprs) = needed(Resource::Sgprs) {
+            found = found.note(format!(
+                "\"amdgpu-num-sgpr\"=\"{sgprs}\" enforces that: {} shows what it costs",
+                self.tune_command(),
+            ));
+        }
+        if needed(Resource::Lds).is_some() {
+            found = found.note(
+                "use smaller tiles, reuse one buffer for several stages, or share the same LDS \
+                 among more work-items",
+            );
+        }
+        Some(found)
+    }
+
+    fn cut(&self, limit: &Limit) -> Option<String> {
+        let (used, needed) = (limit.used, limit.needed?);
+        let shares_file = self.profile.launch.subtarget.agprs_share_file();
+        let what = match limit.resource {
+            Resource::Vgprs if shares_file && self.usage.agprs > 0 => "VGPRs and AGPRs",
+            Resource::Vgprs => "VGPRs",
+            Resource::Agprs => "AGPRs",
+            Resource::Sgprs => "SGPRs",
+            Resource::Lds => "bytes of LDS",
+            Resource::WorkGroup => "work-items in a group",
+            Resource::WavesPerEu => return None,
+        };
+        Some(format!("{needed} {what} in place of {used}"))
+    }
+
+    /// It has no weight, since only the launch can tell whether there is anything to change.
+    fn dynamic_lds(&self) -> Option<Diagnostic> {
+        if !self.profile.dynamic_lds {
+            return None;
+        }
+        let (name, waves) = (&self.resources.name, self.limits.waves);
+        let mut message =
+            format!("the occupancy of @{name}, {waves}, does not count the LDS added at launch");
+        let steps = self.usage.steps(&self.profile.launch.subtarget, Resource::Lds);
+        let free = steps.iter().take_while(|step| step.waves >= waves).count();
+        if let [.., last] = steps[..free]
+            && free < steps.len()
+            && last.up_to >= self.usage.lds_bytes
+        {
+            let bytes = last.up_to - self.usage.lds_bytes;
+            message += &format!("; more than {bytes} bytes of it for each work-group lower it");
+        }
+        Some(Diagnostic::remark(Code::LowOccupancy, message))
+    }
+
+    fn budget(&self, register: Register) -> Option<&Budget> {
+        self.budgets.iter().copied().find(|budget| budget.register == register)
+    }
+
+    /// A name that a shell would not take as it stands is left to the reader.
+    fn tune_command(&self) -> String {
+        let name = &*self.resources.name;
+        let is_plain = !name.starts_with('.')
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(&byte));
+        format!(
+            "`wavesmith tune FILE --gpu {} --kernel {}`",
+            self.profile.launch.subtarget.gpu,
+            if is_plain { name } else { "NAME" }
+        )
+    }
+}
+
+fn count(number: u32, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

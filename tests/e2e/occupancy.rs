@@ -1,0 +1,339 @@
+//! Occupancy against LLVM's own figure, what limits it, and the findings about whole kernels.
+
+#[path = "../../core/ir/tests/generated/mod.rs"]
+mod generated;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    io::Write,
+    path::Path,
+    sync::Mutex,
+};
+
+use fastrand::Rng;
+use object::{Object, ObjectSymbol};
+use wavesmith_client::{
+    Compiled, Request,
+    proto::{Diagnostic, Emit, Kernel},
+};
+use wavesmith_ir::gpu::Gpu;
+
+use self::generated::{Case, subtargets};
+use crate::support::*;
+
+const BOUNDED: &str = r#""amdgpu-flat-work-group-size"="1,256""#;
+
+/// A kernel that names these registers, and stores to this much LDS.
+fn using(registers: &[&str], lds_bytes: u32, attributes: &str) -> String {
+    let clobbers: String = registers.iter().map(|register| format!(",~{{{register}}}")).collect();
+    let store = if lds_bytes > 0 { "store volatile i8 0, ptr addrspace(3) @lds" } else { "" };
+    format!(
+        r#"@lds = internal addrspace(3) global [{lds_bytes} x i8] poison
+        define amdgpu_kernel void @k() {attributes} {{
+          {store}
+          call void asm sideeffect "", "~{{memory}}{clobbers}"()
+          ret void
+        }}"#
+    )
+}
+
+/// A kernel that has this many values live at once.
+pub fn holding(name: &str, values: u32, attributes: &str) -> String {
+    let load = |at| format!("%v{at} = load volatile i32, ptr addrspace(1) %p\n");
+    let store = |at| format!("store volatile i32 %v{at}, ptr addrspace(1) %p\n");
+    let body: String = (0..values).map(load).chain((0..values).map(store)).collect();
+    format!(
+        "define amdgpu_kernel void @{name}(ptr addrspace(1) %out) {attributes} {{
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %p = getelementptr i32, ptr addrspace(1) %out, i32 %id
+          {body} ret void
+        }}\n"
+    )
+}
+
+#[test]
+fn a_plain_report_lists_what_limits_a_kernel_and_what_must_go() {
+    let fixed = |size| format!(r#""amdgpu-flat-work-group-size"="{size},{size}""#);
+    let asking = format!(r#"{BOUNDED} "amdgpu-waves-per-eu"="1,2""#);
+    for (gpu, ir, expected) in [
+        ("gfx942", using(&[], 0, BOUNDED), "8 -> 0 of 8"),
+        ("gfx942", using(&["v129"], 0, BOUNDED), "3 -> 4 of 8, vgprs 130 -> 128"),
+        ("gfx942", using(&["s97"], 0, BOUNDED), "7 -> 8 of 8, sgprs 104 -> 100"),
+        ("gfx942", using(&[], 20_000, BOUNDED), "3 -> 4 of 8, lds 20000 -> 16384"),
+        ("gfx942", using(&[], 40_000, &fixed(512)), "2 -> 4 of 8, lds 40000 -> 32768"),
+        ("gfx942", using(&[], 0, &fixed(768)), "6 -> 8 of 8, work-group 768 -> 640"),
+        ("gfx942", using(&[], 0, &asking), "2 -> 3 of 8, waves-per-eu 2 -> 3"),
+        (
+            "gfx942",
+            using(&["v129"], 20_000, BOUNDED),
+            "3 -> 4 of 8, vgprs 130 -> 128, lds 20000 -> 16384",
+        ),
+        (
+            "gfx90a",
+            using(&["v100", "a31"], 0, BOUNDED),
+            "3 -> 4 of 8, vgprs 136 -> 128, agprs 32 -> 24",
+        ),
+        ("gfx90a", using(&["v140", "a3"], 0, BOUNDED), "3 -> 4 of 8, vgprs 148 -> 128, agprs 4"),
+        ("gfx908", using(&["v20", "a100"], 0, BOUNDED), "2 -> 3 of 10, agprs 101 -> 84"),
+        ("gfx908", using(&["v100", "a20"], 0, BOUNDED), "2 -> 3 of 10, vgprs 101 -> 84"),
+        (
+            "gfx908",
+            using(&["v90", "a100"], 0, BOUNDED),
+            "2 -> 3 of 10, vgprs 91 -> 84, agprs 101 -> 84",
+        ),
+        ("gfx1100", using(&["v99"], 0, BOUNDED), "12 -> 16 of 16, vgprs 100 -> 96"),
+    ] {
+        let Kernel { occupancy, next_occupancy, max_occupancy, limits, .. } =
+            compile(&ir, gpu).accepted().report.kernels.remove(0);
+        let mut found = format!("{occupancy} -> {next_occupancy} of {max_occupancy}");
+        for limit in limits {
+            assert!(limit.limiting && limit.steps.is_empty());
+            found += &format!(", {} {}", limit.resource, limit.used);
+            found.extend(limit.needed.map(|needed| format!(" -> {needed}")));
+        }
+        assert_eq!(found, expected, "{gpu}: {ir}");
+    }
+}
+
+#[test]
+fn details_give_every_resource_with_its_steps() {
+    let mut request = request(using(&["v129"], 1024, BOUNDED), "gfx942");
+    request.options.details = true;
+    let limits = Server::shared().compile(&request).accepted().report.kernels.remove(0).limits;
+    let listed: Vec<_> = limits.iter().map(|it| (&*it.resource, it.waves, it.limiting)).collect();
+    assert_eq!(
+        listed,
+        [("vgprs", 3, true), ("sgprs", 8, false), ("lds", 8, false), ("work-group", 8, false)]
+    );
+    let steps: Vec<_> = limits[0].steps.iter().map(|step| (step.up_to, step.waves)).collect();
+    assert_eq!(steps, [(64, 8), (72, 7), (80, 6), (96, 5), (128, 4), (168, 3), (256, 2), (512, 1)]);
+}
+
+fn remarks(ir: &str, code: &str) -> Vec<Diagnostic> {
+    let mut diagnostics = compile(ir, "gfx942").accepted().report.diagnostics;
+    diagnostics.retain(|each| each.code == code);
+    diagnostics
+}
+
+/// The weight of the one remark of this code, which must say all of `words`.
+#[track_caller]
+fn weight(ir: &str, code: &str, words: &[&str]) -> u32 {
+    let [found] = &remarks(ir, code)[..] else { panic!("expected one {code} for {ir}") };
+    let said = [&found.message].into_iter().chain(&found.causes).chain(&found.notes);
+    let said = said.cloned().collect::<Vec<_>>().join("\n");
+    assert!(words.iter().all(|word| said.contains(word)), "{words:?} are not all in\n{said}");
+    assert_eq!(found.function, "k");
+    found.weight
+}
+
+#[test]
+fn a_spill_is_laid_to_its_cause_and_the_advice_ends_it() {
+    let limited = format!(r#"{BOUNDED} "amdgpu-num-vgpr"="32""#);
+    let asking = format!(r#"{BOUNDED} "amdgpu-waves-per-eu"="6""#);
+    for (attributes, words) in [
+        ("", ["no launch bound", "128 VGPRs", BOUNDED]),
+        (r#""amdgpu-flat-work-group-size"="1,768""#, ["of 768 work-items", "168 VGPRs", BOUNDED]),
+        (&limited, ["amdgpu-num-vgpr", "64 VGPRs", "wavesmith tune FILE --gpu gfx942 --kernel k"]),
+        (&asking, ["at least 6 waves", "80 VGPRs", "waves_per_eu"]),
+    ] {
+        assert!(weight(&holding("k", 230, attributes), "spill", &words) >= 1000);
+        assert_eq!(remarks(&holding("k", 230, attributes), "scratch"), []);
+    }
+    assert_eq!(remarks(&holding("k", 230, BOUNDED), "spill"), []);
+    assert!(weight(&holding("k", 600, BOUNDED), "spill", &["smaller tiles"]) >= 1000);
+}
+
+#[test]
+fn spilled_sgprs_weigh_little() {
+    let define = |at| format!("%s{at} = call i32 asm sideeffect \"\", \"=s\"()\n");
+    let take = |at| format!("call void asm sideeffect \"\", \"s\"(i32 %s{at})\n");
+    let body: String = (0..160).map(define).chain((0..160).map(take)).collect();
+    assert!((1..100).contains(&weight(&kernel("k", &body), "spill", &["SGPRs to the lanes"])));
+}
+
+#[test]
+fn scratch_is_laid_to_an_array_or_to_the_stack() {
+    let array = "%table = alloca [1024 x i32], addrspace(5)
+        %id = call i32 @llvm.amdgcn.workitem.id.x()
+        %slot = getelementptr i32, ptr addrspace(5) %table, i32 %id
+        store volatile i32 1, ptr addrspace(5) %slot";
+    assert!(weight(&kernel("k", array), "scratch", &["%table in @k, of 4096 bytes"]) >= 100);
+
+    let recursive = "define internal void @down(ptr addrspace(1) %p) {
+          %n = load volatile i1, ptr addrspace(1) %p
+          br i1 %n, label %again, label %end
+        again:
+          call void @down(ptr addrspace(1) %p)
+          store volatile i32 0, ptr addrspace(1) %p
+          br label %end
+        end:
+          ret void
+        }\n";
+    let ir = recursive.to_owned() + &kernel("k", "call void @down(ptr addrspace(1) %out)");
+    assert!(weight(&ir, "scratch", &["unknown size", "recursive"]) >= 100);
+}
+
+#[test]
+fn low_occupancy_is_a_finding_only_if_it_is_low_or_a_wave_is_near() {
+    let near = ["3 of 8", "128 VGPRs in place of 130 would give 4", r#""amdgpu-num-vgpr"="64""#];
+    assert!(weight(&using(&["v129"], 0, BOUNDED), "low-occupancy", &near) > 0);
+    let low = ["1 of 8", "32768 bytes of LDS in place of 60000"];
+    assert!(weight(&using(&[], 60_000, BOUNDED), "low-occupancy", &low) >= 100);
+
+    let asking = format!(r#"{BOUNDED} "amdgpu-waves-per-eu"="1,1""#);
+    for ir in [using(&["v159"], 0, BOUNDED), using(&["v65"], 0, BOUNDED), using(&[], 0, &asking)] {
+        assert_eq!(remarks(&ir, "low-occupancy"), [], "{ir}");
+    }
+}
+
+#[test]
+fn dynamic_lds_is_said_not_to_count() {
+    let argument = format!(
+        "define amdgpu_kernel void @k(ptr addrspace(3) %shared) {BOUNDED} {{
+          store i8 0, ptr addrspace(3) %shared
+          ret void
+        }}"
+    );
+    let variable = "@shared = external addrspace(3) global [0 x i8]\n".to_owned()
+        + &argument.replace("(ptr addrspace(3) %shared)", "()").replace("%shared", "@shared");
+    for ir in [argument, variable] {
+        assert_eq!(weight(&ir, "low-occupancy", &["does not count", "more than 8192 bytes"]), 0);
+    }
+}
+
+#[test]
+fn generated_kernels_have_the_occupancy_that_llvm_22_gives() {
+    compare_generated(&Server::start(), 22);
+}
+
+#[test]
+fn generated_kernels_have_the_occupancy_that_llvm_23_gives_needs_conda() {
+    compare_generated(&both_engines(), 23);
+}
+
+#[test]
+fn the_corpus_has_the_occupancy_that_llvm_gives_needs_conda() {
+    let Some(corpus) = shared("corpus") else { return };
+    let server = both_engines();
+    for folder in [corpus.clone(), corpus.join("newer-llvm")] {
+        let manifest = fs::read_to_string(folder.join("MANIFEST.tsv")).unwrap();
+        let rows = manifest.lines().skip(1).map(|line| line.split('\t').collect::<Vec<_>>());
+        let counts = in_parallel(rows, |row| {
+            let mut request = request(fs::read(folder.join(row[0])).unwrap(), row[2]);
+            request.options.no_opt = row[3] != "frontend";
+            let kernels = compare(&server, request, row[0]).len();
+            // The manifest of the newer modules has no count.
+            assert!(row[4].parse().map_or(kernels > 0, |count: usize| count == kernels));
+            kernels
+        });
+        tell(counts.iter().sum(), &format!("{} modules", counts.len()));
+    }
+}
+
+fn both_engines() -> Server {
+    let library = conda_tool("llvm23/lib/libLLVM.so.23.1");
+    Server::with([
+        Path::new("--step-time"),
+        Path::new("300"),
+        Path::new("--llvm-library"),
+        &library,
+    ])
+}
+
+fn compare_generated(server: &Server, llvm_major: u32) {
+    let kernels = in_parallel(Gpu::all().iter().zip(0..), |(gpu, seed)| {
+        let mut rng = Rng::with_seed(seed);
+        let modes: Vec<_> = subtargets(gpu).collect();
+        let mut kernels = Vec::new();
+        // One module has one wave size.
+        for modes in modes.chunk_by(|a, b| a.wave_size == b.wave_size) {
+            let cases = modes.iter().cycle().take(40 / gpu.wave_sizes().len());
+            let cases = cases.map(|&mode| {
+                let mut case = Case::random(mode, &mut rng);
+                // LLVM ignores a range that is no range, but the server refuses it.
+                case.work_group = wavesmith_ir::occupancy::effective_work_group(case.work_group);
+                case.waves_per_eu = case.waves_per_eu.filter(|(min, max)| min <= max);
+                case
+            });
+            let ir: String = cases.enumerate().map(|(index, case)| case.to_ir(index)).collect();
+            let mut request = request(ir, gpu.name());
+            (request.options.llvm_major, request.options.no_opt) = (llvm_major, true);
+            kernels.extend(compare(server, request, gpu.name()));
+        }
+        (gpu.major(), kernels)
+    });
+
+    // The comparison means something only if each resource decides, at many occupancies.
+    let mut decided = BTreeMap::<_, BTreeSet<_>>::new();
+    for (major, kernels) in &kernels {
+        for kernel in kernels {
+            for limit in &kernel.limits {
+                decided.entry((*major, &*limit.resource)).or_default().insert(kernel.occupancy);
+            }
+        }
+    }
+    let spread = |major, resource| decided.get(&(major, resource)).map_or(0, BTreeSet::len);
+    for major in kernels.iter().map(|(major, _)| *major) {
+        for resource in ["vgprs", "lds", "waves-per-eu"] {
+            assert!(spread(major, resource) >= 4, "{resource} on gfx{major}: {decided:?}");
+        }
+        assert!(spread(major, "work-group") > 0, "gfx{major}: {decided:?}");
+    }
+    assert!(spread(7, "sgprs") >= 3 && spread(9, "sgprs") >= 2 && spread(9, "agprs") >= 3);
+    tell(kernels.iter().map(|it| it.1.len()).sum(), &format!("{} GPUs", kernels.len()));
+}
+
+/// Checks the report against the comments in the assembly of the same reply.
+fn compare(server: &Server, mut request: Request, what: &str) -> Vec<Kernel> {
+    request.emit = Emit::Assembly;
+    let compiled = server.compile(&request).accepted();
+    let labelled = |label| compiled.text().lines().filter_map(move |it| it.strip_prefix(label));
+    let (names, figures) = (labelled("\t.amdhsa_kernel "), labelled("; Occupancy: "));
+    let by_llvm: BTreeMap<_, _> =
+        names.zip(evaluate(server, &compiled, figures.collect())).collect();
+    assert_eq!(by_llvm.len(), compiled.report.kernels.len(), "{what}");
+    for kernel in &compiled.report.kernels {
+        assert_eq!(by_llvm[&*kernel.name], kernel.occupancy, "{what}: {kernel:?}");
+    }
+    compiled.report.kernels
+}
+
+/// Where a kernel makes calls, LLVM prints an expression over symbols. Its own assembler works
+/// those out.
+fn evaluate(server: &Server, compiled: &Compiled, figures: Vec<&str>) -> Vec<u32> {
+    if let Ok(numbers) = figures.iter().map(|figure| figure.parse()).collect() {
+        return numbers;
+    }
+    let symbols = compiled.text().lines().filter(|line| line.starts_with("\t.set "));
+    let results = figures.iter().enumerate().map(|(at, it)| format!(".set figure{at}, {it}"));
+    let lines: Vec<_> = symbols.map(str::to_owned).chain(results).collect();
+    // The kernel that holds these lines defines the module-wide symbols too.
+    let lines = lines.join("\n").replace("amdgpu.max_num_", "other.max_num_").replace('$', "$$");
+    let mut request = request(assembly_module(&lines), &compiled.report.target);
+    request.emit = Emit::Object;
+    request.options.llvm_major = compiled.report.compiler.as_ref().unwrap().llvm_major;
+    let object = server.compile(&request).accepted().output;
+    let file = object::File::parse(&*object).unwrap();
+    let value = |at| file.symbol_by_name(&format!("figure{at}")).unwrap().address() as u32;
+    (0..figures.len()).map(value).collect()
+}
+
+/// Two at a time, in no particular order.
+fn in_parallel<T, R: Send>(
+    items: impl Iterator<Item = T> + Send,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let items = Mutex::new(items);
+    let run = || std::iter::from_fn(|| items.lock().unwrap().next()).map(&work).collect::<Vec<_>>();
+    std::thread::scope(|scope| {
+        let other = scope.spawn(run);
+        run().into_iter().chain(other.join().unwrap()).collect()
+    })
+}
+
+/// Not `eprintln!`, which the harness hides when a test passes.
+fn tell(kernels: usize, of: &str) {
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    _ = writeln!(std::io::stderr(), "{test}: compared {kernels} kernels of {of}");
+}

@@ -1,0 +1,174 @@
+//! `wavesmith tune`.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::{occupancy::holding, support::*};
+
+const BOUNDED: &str = r#""amdgpu-flat-work-group-size"="1,256""#;
+
+fn tune(server: &Server, ir: &str, arguments: &[&str]) -> Finished {
+    server.wavesmith(["tune", "-", "--gpu", "gfx942"]).args(arguments).run_with_input(ir)
+}
+
+fn tunings(server: &Server, ir: &str, arguments: &[&str]) -> Vec<Value> {
+    let json = tune(server, ir, &[arguments, &["--report", "-"]].concat()).exited(0).json();
+    json["tunings"].as_array().unwrap().clone()
+}
+
+fn rows(tuning: &Value) -> &[Value] {
+    tuning["rows"].as_array().unwrap()
+}
+
+fn occupancies(tuning: &Value) -> Vec<u64> {
+    rows(tuning).iter().map(|row| row["kernel"]["occupancy"].as_u64().unwrap()).collect()
+}
+
+fn marked<'a>(tuning: &'a Value, mark: &str) -> &'a Value {
+    &rows(tuning).iter().find(|row| row[mark] == true).unwrap()["kernel"]
+}
+
+fn compiled(server: &Server, ir: impl AsRef<[u8]>, gpu: &str) -> Value {
+    let mut command = server.wavesmith(["compile", "-", "-o", "/dev/null", "--report", "-"]);
+    command.args(["--gpu", gpu]).run_with_input(ir).exited(0).json()["kernels"][0].take()
+}
+
+#[test]
+fn writing_a_rows_attribute_gives_that_row() {
+    let server = Server::shared();
+    let scalars = r#"call void asm sideeffect "", "~{s90}"() ret void"#;
+    for (gpu, ending, expected) in [
+        ("gfx942", "ret void", &[4, 5, 6, 7, 8][..]),
+        ("gfx908", "ret void", &[2, 3, 4, 5, 6, 7, 8, 9, 10]),
+        ("gfx1100", scalars, &[12, 16]),
+    ] {
+        let module = |attribute: &str| {
+            holding("k", 100, &format!("{BOUNDED} {attribute}")).replace("ret void", ending)
+        };
+        let mut command = server.wavesmith(["tune", "-", "--gpu", gpu, "--report", "-"]);
+        let tuning = command.run_with_input(module("")).exited(0).json()["tunings"][0].take();
+        assert_eq!(occupancies(&tuning), expected, "{gpu}");
+        assert_eq!(*marked(&tuning, "current"), compiled(&server, module(""), gpu));
+
+        for row in rows(&tuning).iter().filter(|row| row["current"] == false) {
+            let (write, kernel) = (&row["write"], &row["kernel"]);
+            assert_eq!(compiled(&server, module(write["llvm"].as_str().unwrap()), gpu), *kernel);
+
+            // This is what Triton makes of its option.
+            let waves = write["triton"].as_str().unwrap().strip_prefix("waves_per_eu=").unwrap();
+            let triton = module(&format!(r#""amdgpu-waves-per-eu"="{waves},{waves}""#));
+            let triton = compiled(&server, triton, gpu);
+            for figure in ["occupancy", "vgprs"] {
+                assert_eq!(triton[figure], kernel[figure], "{gpu}: {row}");
+            }
+        }
+    }
+}
+
+#[test]
+fn clang_takes_the_spelling_for_hip_and_opencl() {
+    let server = Server::shared();
+    let ir = |attribute: &str| {
+        let source = format!(
+            "kernel {attribute} void k(global volatile int *p) {{
+               p += __builtin_amdgcn_workitem_id_x();
+               int held[90];
+               _Pragma(\"unroll\") for (int i = 0; i < 90; i++) held[i] = *p;
+               _Pragma(\"unroll\") for (int i = 0; i < 90; i++) *p = held[i];
+             }}"
+        );
+        let mut clang = Command::new("clang-22");
+        clang.args("-x cl --target=amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib -O3".split(' '));
+        clang.args("-S -emit-llvm -o - -".split(' ')).run_with_input(source).exited(0).text()
+    };
+    let tuning = tunings(&server, &ir(""), &[]).remove(0);
+    let row = rows(&tuning).last().unwrap();
+    assert!(row["kernel"]["occupancy"] == 8 && row["current"] == false);
+    let written = ir(row["write"]["hip"].as_str().unwrap());
+    assert_eq!(compiled(&server, written, "gfx942"), row["kernel"]);
+}
+
+#[test]
+fn sgprs_are_limited_too_where_they_stand_in_the_way() {
+    let define = |at| format!("%s{at} = call i32 asm sideeffect \"\", \"=s\"()\n");
+    let take = |at| format!("call void asm sideeffect \"\", \"s\"(i32 %s{at})\n");
+    let body: String = (0..99).map(define).chain((0..99).map(take)).collect();
+    let (server, ir) = (Server::shared(), kernel("k", &body));
+    let tuning = tunings(&server, &ir, &[]).remove(0);
+    assert_eq!(occupancies(&tuning), [7, 8]);
+    let row = &rows(&tuning)[1];
+    assert!(row["best"] == true && row["max_sgprs"] == 100);
+    let attributes = format!("%out) {} {{", row["write"]["llvm"].as_str().unwrap());
+    assert_eq!(compiled(&server, ir.replace("%out) {", &attributes), "gfx942"), row["kernel"]);
+}
+
+#[test]
+fn a_kernel_that_spills_is_offered_higher_limits() {
+    let server = Server::shared();
+    let ir = holding("k", 100, &format!(r#"{BOUNDED} "amdgpu-num-vgpr"="32""#));
+    let tuning = tunings(&server, &ir, &[]).remove(0);
+    assert_eq!(marked(&tuning, "current")["occupancy"], 8);
+    let best = marked(&tuning, "best");
+    assert!(best["occupancy"] == 4 && best["vgpr_spills"] == 0 && best["scratch_bytes"] == 0);
+
+    let text = tune(&server, &ir, &[]).exited(0).text();
+    for words in ["<- current", "<- best", "amdgpu_num_vgpr(", "waves_per_eu=4", "not run times"] {
+        assert!(text.contains(words), "{words} is not in\n{text}");
+    }
+}
+
+#[test]
+fn it_says_what_caps_or_overrides_a_limit() {
+    let server = Server::shared();
+    let text = tune(&server, &holding("k", 200, ""), &[]).exited(0).text();
+    for words in ["is overridden", "the work-group size needs 4 waves", "__launch_bounds__(256)"] {
+        assert!(text.contains(words), "{words} is not in\n{text}");
+    }
+
+    let ir = "@lds = internal addrspace(3) global [13000 x i8] poison\n".to_owned()
+        + &holding("k", 140, BOUNDED)
+            .replace("ret void", "store volatile i8 0, ptr addrspace(3) @lds ret void");
+    let tuning = tunings(&server, &ir, &[]).remove(0);
+    assert_eq!(occupancies(&tuning), [3, 4, 5]);
+    assert!(tuning["notes"].to_string().contains("its LDS, 13000 bytes, caps the occupancy at 5"));
+}
+
+#[test]
+fn only_the_tuned_kernel_is_compiled_again() {
+    let server = Server::start();
+    let ir = holding("a", 70, BOUNDED) + &holding("b", 71, BOUNDED) + &storing_module(1);
+    let tuning = tunings(&server, &ir, &["--kernel", "a"]).remove(0);
+    let trials = rows(&tuning).len() as u64 - 1;
+    assert!(trials > 0 && tuning["units_compiled"] == trials);
+    assert_eq!(server.status().units_compiled, 3 + trials);
+}
+
+#[test]
+fn kernels_are_chosen_by_any_form_of_their_names_or_by_need() {
+    let server = Server::shared();
+    let (float, int) = ("_Z4foldIfEvPT_", "_Z4foldIiEvPT_");
+    let ir = holding(float, 66, BOUNDED) + &holding(int, 76, BOUNDED) + &storing_module(1);
+    for (arguments, expected) in [
+        (&["--kernel", float][..], &[float][..]),
+        (&["--kernel", "fold<int>(int *)"], &[int]),
+        (&["--kernel", "fold<float>"], &[float]),
+        (&["--kernel", "fold", "--kernel", int], &[float, int]),
+        (&["--kernel", "store"], &["store"]),
+        (&[], &[int, float]),
+    ] {
+        let tunings = tunings(&server, &ir, arguments);
+        assert_eq!(tunings.iter().map(|it| &it["name"]).collect::<Vec<_>>(), expected);
+    }
+    assert!(tune(&server, &ir, &["--kernel", "fol"]).exited(2).stderr.contains("fold<int>(int*)"));
+    tune(&server, &ir, &["--gpu", "gfx90a"]).exited(2);
+    assert_eq!(tune(&server, "nonsense", &["--report", "-"]).exited(1).json()["refused"], true);
+}
+
+#[test]
+fn a_kernels_name_stays_text() {
+    let (server, ir) = (Server::shared(), holding(r#""a\1B[2J$(b)""#, 200, ""));
+    let text = tune(&server, &ir, &[]).exited(0).text();
+    assert!(text.starts_with(r"a\u{1b}[2J$(b) on gfx942") && !text.contains('\x1b'), "{text}");
+    assert!(!tune(&server, &ir, &["--kernel", "\x1b"]).exited(2).stderr.contains('\x1b'));
+}
