@@ -129,6 +129,10 @@ fn data_that_guards_much_or_ends_a_loop() {
              while (z < 4 && steps < n) z = z * z + c, steps++;
              keys[GID] = steps;
          }
+         KERNEL(narrowed) {
+             int i = __builtin_amdgcn_workgroup_id_x() * (long)n + TID;
+             if (keys[i]) { A B }
+         }
          KERNEL(newton) {
              float a = in[GID], x = 1;
              while (__builtin_fabsf(x * x - a) > 1e-6f) x = (x + a / x) / 2;
@@ -143,6 +147,8 @@ fn data_that_guards_much_or_ends_a_loop() {
               %5 < %cmp.i < %4 < the recurrence %z.0.i3 < ... < workitem.id.x in @escape
             68 this branch in @sparse diverges on data: the lanes that skip it wait through about 149 instructions
               %tobool.not.i < the load %2 < %arrayidx.i < ... < workitem.id.x in @sparse
+            68 this branch in @narrowed diverges on data: the lanes that skip it wait through about 149 instructions
+              %tobool.not.i < the load %2 < %arrayidx.i < ... < workitem.id.x in @narrowed
         "#]],
     );
 }

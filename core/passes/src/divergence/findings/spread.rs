@@ -284,7 +284,7 @@ fn transfer(
 ) -> Option<Spread> {
     use BinaryOp::{AShr, And, LShr, Mul, SDiv, SRem, UDiv, URem, Xor};
     use Spread::{Data, Index, LikelyData, Pattern, Unknown};
-    let wave = u64::from(function.wave_size().unwrap_or(64));
+    let wave = || u64::from(function.wave_size().unwrap_or(64));
     let constant = || module.integer(value.operands[1]);
     let kind = module.types[value.ty].kind;
     let is_condition = kind == TypeKind::Int { bits: 1 };
@@ -300,25 +300,26 @@ fn transfer(
             Data
         }
         (Opcode::Binary(Mul), Index | Pattern) if constant().is_some_and(is_hash_factor) => Data,
-        // These number the wave, unless the work-group's rows are shorter than one.
+        // These number the wave, unless the work-group's rows are shorter than one. A longer shift is
+        // half of a sign extension.
         (Opcode::Binary(LShr | AShr), Index | Pattern)
-            if constant().is_some_and(|shift| shift >= wave.ilog2().into()) =>
+            if constant().is_some_and(|shift| (wave().ilog2().into()..16).contains(&shift)) =>
         {
             return None;
         }
         (Opcode::Binary(UDiv | SDiv), Index | Pattern)
-            if constant().is_some_and(|divisor| divisor % wave == 0) =>
+            if constant().is_some_and(|divisor| divisor % wave() == 0) =>
         {
             return None;
         }
         (Opcode::Binary(And), Index | Pattern)
-            if constant().is_some_and(|mask| mask % wave == 0) =>
+            if constant().is_some_and(|mask| mask % wave() == 0) =>
         {
             return None;
         }
         // A mask that keeps more than the lane's number, or only rounds down, leaves an index.
-        (Opcode::Binary(And), Index) if constant().is_some_and(|mask| mask >= wave) => Index,
-        (Opcode::Binary(URem | SRem), Index) if constant().is_some_and(|by| by > wave) => Index,
+        (Opcode::Binary(And), Index) if constant().is_some_and(|mask| mask >= wave()) => Index,
+        (Opcode::Binary(URem | SRem), Index) if constant().is_some_and(|by| by > wave()) => Index,
         (Opcode::Binary(And | Xor | URem | SRem), Index) if !is_condition => Pattern,
         (Opcode::Cast(CastOp::Trunc), Index) if module.types[value.ty].size == 1 => Pattern,
         _ => spread,
