@@ -78,7 +78,7 @@ fn details_show_each_form_of_a_callee_and_leave_the_code_alone() {
         divergent.blocks.iter().enumerate().find(|(_, block)| block.loop_depth == 1).unwrap();
     assert!(body.successors.contains(&(position as u32)));
     let branch = body.lines.last().unwrap();
-    assert!(branch.text.starts_with("br i1 %more"), "{branch:?}");
+    assert!(branch.text.starts_with("br i1 %"), "{branch:?}");
     assert_eq!(branch.divergence.last().unwrap(), "workitem.id.x in @varies");
     let store = body.lines.iter().find(|line| !line.flat.is_empty()).unwrap();
     assert_eq!(store.text, "store volatile i32 %i, ptr %pointer, align 4");

@@ -132,6 +132,12 @@ fn tidy(diagnostics: &mut Vec<Diagnostic>) {
     let mut seen = FxHashSet::default();
     diagnostics.retain(|diagnostic| seen.insert(diagnostic.clone()));
     diagnostics.sort_by_key(|diagnostic| (diagnostic.severity, Reverse(diagnostic.weight)));
+    // The copies of a callee give one finding, though each unit's chain ends in its own kernel.
+    let mut findings = FxHashSet::default();
+    diagnostics.retain(|each| {
+        let place = || (each.function.clone(), each.location.clone(), each.instruction.clone());
+        each.weight == 0 || findings.insert((each.message.clone(), place()))
+    });
     let mut counts: FxHashMap<(Severity, Code), usize> = FxHashMap::default();
     diagnostics.retain(|diagnostic| {
         let count = counts.entry((diagnostic.severity, diagnostic.code)).or_default();
