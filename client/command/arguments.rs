@@ -19,6 +19,9 @@ use wavesmith_client::{
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
+    /// Colour diagnostics; auto does on a terminal, unless NO_COLOR is set
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: clap::ColorChoice,
     #[command(flatten)]
     pub server: ServerArguments,
 }
@@ -77,6 +80,10 @@ pub enum Command {
     Tune(crate::subcommands::tune::Arguments),
     /// Say whether a feature or an intrinsic call is legal on a target
     Legal(Legal),
+    /// Compare two reports, and fail if a kernel loses occupancy or starts to spill
+    Diff(crate::subcommands::diff::Arguments),
+    /// Describe a diagnostic's code
+    Explain(crate::subcommands::explain::Arguments),
     /// List the server's engines, GPUs and limits
     Capabilities,
     /// Start the local server if need be, and print its address
@@ -173,10 +180,16 @@ pub struct Job {
     /// Write the report as JSON, on refusal too; - is standard output
     #[arg(long, value_name = "OUT.json")]
     pub report: Option<PathBuf>,
-    /// Show remarks as well as errors and warnings
+    /// Write errors, warnings and findings as SARIF, on refusal too; - is standard output
+    #[arg(long, value_name = "OUT.sarif")]
+    pub sarif: Option<PathBuf>,
+    /// Also look in this folder for the source lines to quote (repeatable)
+    #[arg(long, value_name = "FOLDER", value_parser = folder)]
+    pub source_root: Vec<PathBuf>,
+    /// Show every finding, remark and kernel, and the symbols behind demangled names
     #[arg(short = 'v', long)]
     pub remarks: bool,
-    /// Print diagnostics only
+    /// Print errors and warnings only
     #[arg(short, long)]
     pub quiet: bool,
     /// How often to try again after a lost connection, a busy server or a killed worker
@@ -387,6 +400,10 @@ impl Emit {
 
 fn one_of(numbers: &'static [&'static str]) -> impl TypedValueParser<Value = u32> {
     PossibleValuesParser::new(numbers).try_map(|number| number.parse::<u32>())
+}
+
+fn folder(text: &str) -> Result<PathBuf, &'static str> {
+    Some(PathBuf::from(text)).filter(|path| path.is_dir()).ok_or("there is no such folder")
 }
 
 /// The last `=` divides, since a kernel's name may hold one too.

@@ -6,11 +6,15 @@ mod cc;
 mod exit;
 mod html;
 mod input;
+mod manual;
 mod output;
+mod printer;
 mod progress;
 mod render;
 mod report;
+mod sarif;
 mod server;
+mod sources;
 mod subcommands;
 
 use std::process::ExitCode;
@@ -30,6 +34,7 @@ use crate::{
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    output::choose_colour(arguments.color);
     if let Command::Cc(command) = &arguments.command {
         return cc::run(&arguments.server, command).await;
     }
@@ -43,6 +48,12 @@ async fn main() -> ExitCode {
 }
 
 async fn run(arguments: Arguments) -> Result<Outcome, Failure> {
+    // These need no server, so its settings cannot be wrong for them.
+    match arguments.command {
+        Command::Diff(arguments) => return subcommands::diff::run(arguments),
+        Command::Explain(arguments) => return subcommands::explain::run(arguments),
+        _ => {}
+    }
     let server = Server::choose(&arguments.server)?;
     match arguments.command {
         Command::Compile(arguments) => compile::run(&server, arguments).await,
@@ -50,6 +61,7 @@ async fn run(arguments: Arguments) -> Result<Outcome, Failure> {
         Command::Analyze(arguments) => analyze::run(&server, arguments).await,
         Command::Tune(arguments) => tune::run(&server, arguments).await,
         Command::Legal(arguments) => legal::run(&server, arguments).await,
+        Command::Diff(_) | Command::Explain(_) => unreachable!("they have run"),
         Command::Capabilities => capabilities::run(&server).await,
         Command::Start => start::run(&server).await,
         Command::Status => status::run(&server).await,

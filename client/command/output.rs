@@ -92,6 +92,19 @@ pub fn print(text: &str) -> Result<(), Failure> {
     write_stdout(text.as_bytes())
 }
 
+/// Whether standard error takes colour, by `--color`, `NO_COLOR` and what it leads to.
+pub fn has_colour() -> bool {
+    anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never
+}
+
+pub fn choose_colour(choice: clap::ColorChoice) {
+    match choice {
+        clap::ColorChoice::Auto => {}
+        clap::ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+        clap::ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+    }
+}
+
 pub fn print_failure(message: &str) {
     print_error(&format!("error: {}\n", escape::message(message)));
 }

@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use prost_reflect::{DescriptorPool, DynamicMessage, MessageDescriptor, SerializeOptions};
+use prost_reflect::{
+    DescriptorPool, DeserializeOptions, DynamicMessage, MessageDescriptor, SerializeOptions,
+};
 
 use crate::proto::Report;
 
@@ -33,6 +35,13 @@ pub fn report_value(report: &Report) -> serde_json::Value {
     // prost-reflect keeps map fields in hash order.
     json.sort_all_objects();
     json
+}
+
+/// The inverse of [`report_value`]. Fields that this release does not know are passed over.
+pub fn report_from_value(json: serde_json::Value) -> serde_json::Result<Report> {
+    let options = DeserializeOptions::new().deny_unknown_fields(false);
+    let message = DynamicMessage::deserialize_with_options(REPORT.clone(), json, &options)?;
+    Ok(message.transcode_to().expect("the type and the descriptor come from one file"))
 }
 
 #[cfg(test)]

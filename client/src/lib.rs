@@ -33,7 +33,7 @@ pub use crate::{
     batch::Batch,
     client::{Client, Compiled},
     error::Error,
-    json::{report_json, report_value},
+    json::{report_from_value, report_json, report_value},
     local::LocalServer,
     request::{MAX_INPUT_BYTES, Module, Request, random_request_id, size_limit_report},
     retry::Retry,

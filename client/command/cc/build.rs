@@ -33,7 +33,7 @@ use super::{
     remote::Remote,
     say, unsupported,
 };
-use crate::{arguments::ServerArguments, render};
+use crate::{arguments::ServerArguments, printer};
 
 /// What ends a job early.
 enum Stop {
@@ -156,7 +156,7 @@ fn warnings(plan: &Plan, replies: &[Compiled]) -> Result<String, Declined> {
                 return unsupported(format!("this may be an error: {}", warning.message));
             }
             if is_shown || (!is_llvms && is_verbose()) {
-                text += &render::diagnostic(warning, &plan.source);
+                text += &printer::text(warning, &plan.source);
             }
         }
     }

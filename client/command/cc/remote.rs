@@ -6,7 +6,7 @@ use tokio::time::timeout;
 use wavesmith_client::{Client, Code, Compiled, Error, Module, Request};
 
 use super::{Declined, plan::Plan, unsupported};
-use crate::{arguments::ServerArguments, render, server::Server};
+use crate::{arguments::ServerArguments, printer, server::Server};
 
 /// A server that takes longer to say what it can do is taken for down.
 const GREETING_TIME: Duration = Duration::from_secs(10);
@@ -74,7 +74,7 @@ impl Remote {
         if let Some((_, reply)) = replies.iter().find(|(_, reply)| reply.report.refused) {
             let diagnostics = reply.report.diagnostics.iter();
             let errors = diagnostics.filter(|each| each.severity == "error");
-            let text = errors.map(|each| render::diagnostic(each, &plan.source)).collect();
+            let text = errors.map(|each| printer::text(each, &plan.source)).collect();
             return Err(Declined::Refused(text));
         }
         Ok(replies.into_iter().map(|(_, reply)| reply).collect())

@@ -57,10 +57,6 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn is_stdout(&self) -> bool {
-        self.destination == Destination::Stdout
-    }
-
     /// Checks the module against the other GPUs, and writes the page of `request`'s report.
     pub async fn write(
         &self,

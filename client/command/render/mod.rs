@@ -3,15 +3,27 @@
 
 mod diagnostic;
 pub mod escape;
+mod findings;
+mod kernels;
 pub mod names;
+mod prose;
 mod reasons;
 mod server;
+mod short_names;
 mod summary;
 pub mod table;
 
 pub use self::{
-    diagnostic::diagnostic,
+    diagnostic::{Setting, annotated, repeats},
+    findings::{footer, is_finding, top_findings},
+    kernels::{limited_by, spills},
+    names::bare_name,
+    prose::{Piece, Prose},
     reasons::{facts, verdict, verdicts},
     server::{capabilities, status},
-    summary::{analyzed, bundled, compiled, summary},
+    short_names::distinct_names,
+    summary::{analyzed, bundled, compiled, count, summary},
 };
+
+/// The columns that text is laid out for.
+const WIDTH: usize = 100;

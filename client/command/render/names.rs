@@ -9,10 +9,22 @@ const MAX_BYTES: usize = 4096;
 
 /// A C++ name with its parameters, and any other as it is. It still needs escaping.
 pub fn demangled(name: &str) -> Cow<'_, str> {
+    demangled_with(name, DemangleOptions::new())
+}
+
+/// The same without the parameters.
+pub fn bare_name(name: &str) -> String {
+    match demangled_with(name, DemangleOptions::new().no_params()) {
+        Cow::Owned(bare) => bare.replace("(anonymous namespace)::", ""),
+        Cow::Borrowed(name) => name.to_owned(),
+    }
+}
+
+fn demangled_with(name: &str, options: DemangleOptions) -> Cow<'_, str> {
     let demangle = || {
         let symbol = Symbol::new(name.as_bytes()).ok()?;
         let mut text = Bounded(String::new());
-        symbol.structured_demangle(&mut text, &DemangleOptions::new().no_return_type()).ok()?;
+        symbol.structured_demangle(&mut text, &options.no_return_type()).ok()?;
         Some(text.0)
     };
     // Without the prefix, `f` would be read as the type `float`.

@@ -5,6 +5,9 @@ use wavesmith_client::proto::{Function, KernelGroup, RegisterBudget, TargetVerdi
 use super::{
     diagnostic::place,
     escape,
+    names::demangled,
+    prose::Prose,
+    short_names::short_name,
     summary::{MAX_ROWS, NAME_WIDTH, count, rows_left_out},
     table::{
         Column::{Number, Text},
@@ -26,7 +29,7 @@ pub fn register_limits(limits: &[RegisterBudget]) -> String {
     ];
     let rows = limits.iter().take(MAX_ROWS).map(|limit| {
         [
-            escape::short_name(&limit.kernel, NAME_WIDTH),
+            short_name(&limit.kernel, NAME_WIDTH),
             limit.register.to_uppercase(),
             limit.requested.to_string(),
             limit.effective.to_string(),
@@ -40,7 +43,10 @@ pub fn register_limits(limits: &[RegisterBudget]) -> String {
 pub fn kept_together(groups: &[KernelGroup]) -> String {
     let line = |group: &KernelGroup| {
         let kernels = count(group.kernels.len(), "kernel");
-        format!("{kernels} kept together: {}\n", escape::name(&group.reason))
+        format!(
+            "{kernels} kept together: {}\n",
+            escape::name(&Prose::default().sentence(&group.reason))
+        )
     };
     groups.iter().take(MAX_ROWS).map(line).collect::<String>() + &rows_left_out(groups.len())
 }
@@ -63,9 +69,10 @@ pub fn verdicts(targets: &[TargetVerdict]) -> String {
 
 /// Every fact with its chain of causes. `module` names the file for a location without one.
 pub fn facts(functions: &[Function], module: &str) -> String {
+    let prose = Prose::new(functions.iter().map(|function| function.name.as_str()));
     let mut text = String::new();
     for function in functions.iter().filter(|function| !function.facts.is_empty()) {
-        text += &format!("{}:\n", escape::name(&function.name));
+        text += &format!("{}:\n", escape::name(&demangled(&function.name)));
         for fact in &function.facts {
             text += &format!("  {} {}", escape::name(&fact.kind), escape::name(&fact.subject));
             if let Some(location) = &fact.location {
@@ -73,7 +80,7 @@ pub fn facts(functions: &[Function], module: &str) -> String {
             }
             text.push('\n');
             for cause in &fact.causes {
-                text += &format!("    <- {}\n", escape::name(cause));
+                text += &format!("    ← {}\n", escape::name(&prose.sentence(cause)));
             }
         }
         text.push('\n');
@@ -140,13 +147,13 @@ mod tests {
             ..Fact::default()
         };
         let function = Function { name: "k".to_owned(), facts: vec![fact], ..Function::default() };
-        expect![[r"
+        expect![[r#"
             k:
               divergent-branch %entry, at k.ll:3
-                <- %c uses %id
-                <- %id is\u{1b} the lane's
+                ← `%c` uses `%id`
+                ← `%id` is\u{1b} the lane's
 
-        "]]
+        "#]]
         .assert_eq(&facts(&[Function::default(), function], "k.ll"));
     }
 }

@@ -3,11 +3,13 @@
 use std::path::Path;
 
 use indicatif::BinaryBytes;
-use wavesmith_client::proto::{Function, Kernel, Report};
+use wavesmith_client::proto::{Function, Report};
 
 use super::{
     escape,
+    kernels::kernels,
     reasons::{kept_together, register_limits},
+    short_names::distinct_names,
     table::{
         Column::{Number, Text},
         table,
@@ -18,8 +20,8 @@ pub const MAX_ROWS: usize = 20;
 pub const NAME_WIDTH: usize = 40;
 const MAX_VALUES: usize = 6;
 
-pub fn compiled(report: &Report, path: &Path, size: usize) -> String {
-    kernels(&report.kernels)
+pub fn compiled(report: &Report, path: &Path, size: usize, verbose: bool) -> String {
+    kernels(&report.kernels, if verbose { usize::MAX } else { MAX_ROWS })
         + &register_limits(&report.register_limits)
         + &kept_together(&report.kept_together)
         + &summary(report, &path.to_string_lossy(), size)
@@ -63,35 +65,6 @@ pub fn analyzed(report: &Report) -> String {
     )
 }
 
-fn kernels(kernels: &[Kernel]) -> String {
-    if kernels.is_empty() {
-        return String::new();
-    }
-    let columns = [
-        Text("kernel"),
-        Number("VGPRs"),
-        Number("AGPRs"),
-        Number("SGPRs"),
-        Number("spills V/S"),
-        Number("LDS"),
-        Number("scratch"),
-        Number("occupancy"),
-    ];
-    let rows = kernels.iter().take(MAX_ROWS).map(|kernel| {
-        [
-            escape::short_name(&kernel.name, NAME_WIDTH),
-            kernel.vgprs.to_string(),
-            kernel.agprs.to_string(),
-            kernel.sgprs.to_string(),
-            format!("{}/{}", kernel.vgpr_spills, kernel.sgpr_spills),
-            kernel.lds_bytes.to_string(),
-            format!("{}{}", kernel.scratch_bytes, if kernel.dynamic_stack { "+" } else { "" }),
-            kernel.occupancy.to_string(),
-        ]
-    });
-    table(columns, rows) + &rows_left_out(kernels.len())
-}
-
 fn functions(functions: &[Function]) -> String {
     if functions.is_empty() {
         return String::new();
@@ -100,17 +73,20 @@ fn functions(functions: &[Function]) -> String {
     let values = Text(if has_values { "divergent values" } else { "" });
     let mut kernels_first: Vec<_> = functions.iter().collect();
     kernels_first.sort_by_key(|function| !function.kernel);
-    let rows = kernels_first.into_iter().take(MAX_ROWS).map(|function| {
-        let facts = |kind| function.facts.iter().filter(|fact| fact.kind == kind).count();
-        [
-            escape::short_name(&function.name, NAME_WIDTH),
-            if function.kernel { "kernel" } else { "function" }.to_owned(),
-            function.attributes.len().to_string(),
-            facts("divergent-branch").to_string(),
-            facts("flat-access").to_string(),
-            first_values(&function.divergent_values),
-        ]
-    });
+    kernels_first.truncate(MAX_ROWS);
+    let names: Vec<_> = kernels_first.iter().map(|function| function.name.as_str()).collect();
+    let rows =
+        kernels_first.iter().zip(distinct_names(&names, NAME_WIDTH)).map(|(function, name)| {
+            let facts = |kind| function.facts.iter().filter(|fact| fact.kind == kind).count();
+            [
+                name,
+                if function.kernel { "kernel" } else { "function" }.to_owned(),
+                function.attributes.len().to_string(),
+                facts("divergent-branch").to_string(),
+                facts("flat-access").to_string(),
+                first_values(&function.divergent_values),
+            ]
+        });
     let columns = [
         Text("name"),
         Text("kind"),
@@ -147,21 +123,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn lists_kernels_and_sums_up() {
-        let kernel = |name: &str| Kernel { name: name.to_owned(), vgprs: 12, ..Kernel::default() };
+    fn sums_up() {
         let report = Report {
-            kernels: vec![kernel("a\nb"), Kernel { dynamic_stack: true, ..kernel("saxpy") }],
             stats: Some(Stats { units_total: 2, cached: true, ..Stats::default() }),
             target: "gfx942".to_owned(),
             ..Report::default()
         };
-        expect![[r"
-            kernel  VGPRs  AGPRs  SGPRs  spills V/S  LDS  scratch  occupancy
-            a\nb       12      0      0         0/0    0        0          0
-            saxpy      12      0      0         0/0    0       0+          0
-            k.hsaco: 4.50 KiB for gfx942, 0 of 2 units compiled, cached
-        "]]
-        .assert_eq(&compiled(&report, Path::new("k.hsaco"), 4608));
+        let line = "k.hsaco: 4.50 KiB for gfx942, 0 of 2 units compiled, cached\n";
+        assert_eq!(compiled(&report, Path::new("k.hsaco"), 4608, false), line);
     }
 
     #[test]
@@ -173,13 +142,5 @@ mod tests {
             f     function           0                   1              2
         "]]
         .assert_eq(&functions(&[Function { name: "f".to_owned(), facts, ..Function::default() }]));
-    }
-
-    #[test]
-    fn a_long_table_is_cut_short() {
-        let text = kernels(&vec![Kernel { name: "k".repeat(5000), ..Kernel::default() }; 1000]);
-        assert_eq!(text.lines().count(), MAX_ROWS + 2);
-        assert!(text.ends_with("\nand 980 more\n"));
-        assert!(text.lines().all(|line| line.chars().count() <= 100));
     }
 }

@@ -1,6 +1,6 @@
 //! Columns of text.
 
-use comfy_table::{CellAlignment, Table, presets};
+use comfy_table::{CellAlignment, ColumnConstraint, Table, presets};
 
 use super::escape;
 
@@ -10,6 +10,7 @@ pub enum Column {
     Number(&'static str),
 }
 
+/// A column without a title is left out.
 pub fn table<const N: usize>(
     columns: [Column; N],
     rows: impl IntoIterator<Item = [String; N]>,
@@ -20,6 +21,9 @@ pub fn table<const N: usize>(
     table.add_rows(rows.into_iter().map(|row| row.map(|cell| escape::name(&cell))));
     for (column, kind) in table.column_iter_mut().zip(columns) {
         column.set_padding((0, 2));
+        if let Column::Text("") | Column::Number("") = kind {
+            column.set_constraint(ColumnConstraint::Hidden);
+        }
         if let Column::Number(_) = kind {
             column.set_cell_alignment(CellAlignment::Right);
         }

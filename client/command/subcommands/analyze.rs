@@ -3,39 +3,34 @@ use wavesmith_client::size_limit_report;
 use crate::{
     arguments::Analyze,
     exit::{Failure, Outcome},
-    html::Page,
     input,
-    output::{self, Destination, Inputs},
-    progress, render, report,
+    output::{self, Inputs},
+    progress, render,
+    report::{self, Reports},
     server::Server,
 };
 
 pub async fn run(server: &Server, arguments: Analyze) -> Result<Outcome, Failure> {
     let Analyze { file, values, why, html, job } = arguments;
     let name = input::name(&file);
-    let destination = |path| Destination::new(path, input::paths(&file, &job));
-    let json = job.report.as_deref().map(destination).transpose()?;
-    let page = html.page(&Inputs::new(input::paths(&file, &job)), json.as_ref())?;
+    let reports = Reports::new(&job, Some(&html), &Inputs::new(input::paths(&file, &job)))?;
+    let page = &reports.page;
     let Some(mut request) = input::read_request(&file, &job)? else {
         let report = size_limit_report(&name);
         page.iter().try_for_each(|page| page.write_unsent(&name, &report))?;
-        return report::deliver(&job, &name, &report, json.as_ref());
+        return report::deliver(&job, &name, &report, &reports);
     };
     request.values = values;
     request.options.details |= page.is_some();
     request.request_id = progress::request_id(&job);
     let client = server.connect_or_start().await?.with_retry(job.retry());
     let report = progress::watch(&client, &request, client.analyze(&request)).await?;
-    if let Some(page) = &page {
+    if let Some(page) = page {
         page.write(&client, &request, &report).await?;
     }
 
-    let outcome = report::deliver(&job, &name, &report, json.as_ref())?;
-    report::print_target_diagnostics(&job, &name, &report);
-    if !job.quiet
-        && json != Some(Destination::Stdout)
-        && !page.as_ref().is_some_and(Page::is_stdout)
-    {
+    let outcome = report::deliver(&job, &name, &report, &reports)?;
+    if !job.quiet && !reports.use_stdout() {
         if why {
             output::print(&render::facts(&report.functions, &name))?;
         }

@@ -3,7 +3,7 @@ use wavesmith_client::proto::CheckLegalityRequest;
 use crate::{
     arguments::Legal,
     exit::{Failure, Outcome},
-    output, render,
+    output, printer, render,
     server::Server,
 };
 
@@ -22,7 +22,7 @@ pub async fn run(server: &Server, arguments: Legal) -> Result<Outcome, Failure> 
     };
     let answer = server.connect_or_start().await?.check_legality(&request).await?;
     for diagnostic in &answer.diagnostics {
-        output::print_error(&render::diagnostic(diagnostic, "<call>"));
+        output::print_error(&printer::text(diagnostic, "<call>"));
     }
     let verdict = render::verdict(answer.legal);
     output::print(&format!("{verdict} on {}\n", render::escape::name(target)))?;

@@ -17,7 +17,8 @@ use crate::{
     exit::{Failure, Outcome},
     input,
     output::{self, Destination},
-    render, report,
+    printer::Printer,
+    render,
     server::Server,
 };
 
@@ -76,9 +77,12 @@ pub async fn run(
             }
         }
     }
-    if let Some(destination) = &plan.report {
+    if let Some(destination) = &plan.reports.json {
         destination.write(record::json(plan, &run.records).as_bytes())?;
     }
+    let names: Vec<_> = plan.tasks.iter().map(|task| input::name(task.file)).collect();
+    let reports = run.records.iter().map(|record| &record.report);
+    plan.reports.write_sarif(job, names.iter().map(String::as_str).zip(reports))?;
     Ok(run.records.iter().map(|record| record.outcome).max().unwrap_or_default())
 }
 
@@ -114,8 +118,9 @@ impl Run<'_> {
             if is_for_another && job.gpu.len() > 1 {
                 diagnostic.notes.push(ONE_MODULE_EACH.to_owned());
             }
-            report::print(job, &input::name(task.file), &task.labelled(diagnostic));
         }
+        let (name, label) = (input::name(task.file), task.label());
+        Printer::new(job, &name, &report).print_plainly(job, &report.diagnostics, Some(&label));
         let outcome = if report.refused { Outcome::Refused } else { Outcome::Done };
         self.records[index] = Record { outcome, report, written: false };
     }
@@ -146,7 +151,7 @@ impl Run<'_> {
         }
         records.iter_mut().for_each(|record| record.written = true);
         let has_stdout =
-            product.destination == Destination::Stdout || self.plan.reports_to_stdout();
+            product.destination == Destination::Stdout || self.plan.reports.use_stdout();
         if self.arguments.job.quiet || has_stdout { Ok(()) } else { output::print(&text) }
     }
 }

@@ -21,28 +21,29 @@ pub async fn run(server: &Server, arguments: Compile) -> Result<Outcome, Failure
     }
 
     let Compile { emit, job, .. } = &arguments;
-    let (file, product, json) = (plan.tasks[0].file, &plan.products[0], plan.report.as_ref());
+    let (file, product, reports) = (plan.tasks[0].file, &plan.products[0], &plan.reports);
     let name = input::name(file);
     let Some(mut request) = input::read_request(file, job)? else {
         let report = size_limit_report(&name);
-        plan.page.iter().try_for_each(|page| page.write_unsent(&name, &report))?;
-        return report::deliver(job, &name, &report, json);
+        reports.page.iter().try_for_each(|page| page.write_unsent(&name, &report))?;
+        return report::deliver(job, &name, &report, reports);
     };
     request.emit = emit.to_proto();
-    request.options.details |= plan.page.is_some();
+    request.options.details |= reports.page.is_some();
     request.request_id = progress::request_id(job);
     let client = server.connect_or_start().await?.with_retry(job.retry());
     let compiled = progress::watch(&client, &request, client.compile(&request)).await?;
-    if let Some(page) = &plan.page {
+    if let Some(page) = &reports.page {
         page.write(&client, &request, &compiled.report).await?;
     }
 
-    if report::deliver(job, &name, &compiled.report, json)? == Outcome::Refused {
+    if report::deliver(job, &name, &compiled.report, reports)? == Outcome::Refused {
         return Ok(Outcome::Refused);
     }
     product.destination.write(&compiled.output)?;
-    if !job.quiet && product.destination != Destination::Stdout && !plan.reports_to_stdout() {
-        output::print(&render::compiled(&compiled.report, &product.path, compiled.output.len()))?;
+    if !job.quiet && product.destination != Destination::Stdout && !reports.use_stdout() {
+        let size = compiled.output.len();
+        output::print(&render::compiled(&compiled.report, &product.path, size, job.remarks))?;
     }
     Ok(Outcome::Done)
 }

@@ -12,16 +12,15 @@ use wavesmith_client::bundle;
 use crate::{
     arguments::{Compile, Emit},
     exit::Failure,
-    html::Page,
     input,
     output::{Destination, Inputs},
+    report::Reports,
 };
 
 pub struct Plan<'a> {
     pub tasks: Vec<Task<'a>>,
     pub products: Vec<Product>,
-    pub report: Option<Destination>,
-    pub page: Option<Page>,
+    pub reports: Reports,
 }
 
 /// One file for one GPU.
@@ -62,17 +61,15 @@ impl<'a> Plan<'a> {
             )));
         }
 
-        let report = job.report.as_deref().map(|path| inputs.destination(path)).transpose()?;
-        let page = html.page(&inputs, report.as_ref())?;
-        if page.is_some() && (groups.len() > 1 || *emit == Emit::Bundle) {
+        let reports = Reports::new(job, Some(html), &inputs)?;
+        if reports.page.is_some() && (groups.len() > 1 || *emit == Emit::Bundle) {
             let message = "--html shows one file compiled for one GPU, and no bundle; \
                            --html-gpus names more GPUs for its legality matrix";
             return Err(Failure::Usage(message.to_owned()));
         }
-        let mut plan = Self { tasks: Vec::new(), products: Vec::new(), report, page };
-        let mut taken = HashMap::new();
-        taken.extend(plan.report.clone().map(|report| (report, "the report".to_owned())));
-        taken.extend(plan.page.as_ref().map(|it| (it.destination.clone(), "the page".to_owned())));
+        let named_reports = reports.destinations().map(|(what, to)| (to.clone(), what.to_owned()));
+        let mut taken: HashMap<_, _> = named_reports.collect();
+        let mut plan = Self { tasks: Vec::new(), products: Vec::new(), reports };
         for group in groups {
             let (file, gpu) = group[0];
             let gpu = (job.gpu.len() > 1 && *emit != Emit::Bundle).then_some(gpu);
@@ -92,10 +89,6 @@ impl<'a> Plan<'a> {
             plan.products.push(Product { path, destination, tasks: first..plan.tasks.len() });
         }
         Ok(plan)
-    }
-
-    pub fn reports_to_stdout(&self) -> bool {
-        self.report == Some(Destination::Stdout) || self.page.as_ref().is_some_and(Page::is_stdout)
     }
 }
 

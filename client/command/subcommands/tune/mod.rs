@@ -23,8 +23,9 @@ use crate::{
     arguments::Job,
     exit::{Failure, Outcome},
     input,
-    output::{self, Destination},
-    progress, report,
+    output::{self, Inputs},
+    progress,
+    report::{self, Reports},
     server::Server,
 };
 
@@ -45,20 +46,20 @@ pub async fn run(server: &Server, arguments: Arguments) -> Result<Outcome, Failu
         return Err(Failure::Usage("tune takes one --gpu at a time".to_owned()));
     }
     let name = input::name(&file);
-    let destination = |path| Destination::new(path, input::paths(&file, &job));
-    let json = job.report.as_deref().map(destination).transpose()?;
+    let outputs = Reports::new(&job, None, &Inputs::new(input::paths(&file, &job)))?;
     let Some(mut request) = input::read_request(&file, &job)? else {
-        return report::deliver(&job, &name, &size_limit_report(&name), json.as_ref());
+        return report::deliver(&job, &name, &size_limit_report(&name), &outputs);
     };
     request.request_id = progress::request_id(&job);
     let client = server.connect_or_start().await?.with_retry(job.retry());
     let current = progress::watch(&client, &request, client.compile(&request)).await?.report;
     if current.refused {
-        return report::deliver(&job, &name, &current, json.as_ref());
+        return report::deliver(&job, &name, &current, &outputs);
     }
     let mut shown = current.clone();
     shown.diagnostics.retain(|each| job.remarks || each.severity != "remark");
-    report::deliver(&job, &name, &shown, None)?;
+    report::deliver(&job, &name, &shown, &Reports::default())?;
+    outputs.write_sarif(&job, [(&*name, &current)])?;
 
     let choice = choice::choose(&current.kernels, &names)?;
     let mut trials = Vec::new();
@@ -73,10 +74,10 @@ pub async fn run(server: &Server, arguments: Arguments) -> Result<Outcome, Failu
         })
         .collect();
 
-    if let Some(json) = &json {
+    if let Some(json) = &outputs.json {
         json.write(json::json(&current, &tunings, &choice).as_bytes())?;
     }
-    if !job.quiet && json != Some(Destination::Stdout) {
+    if !job.quiet && !outputs.use_stdout() {
         output::print(&text::text(&current, &tunings, &choice))?;
     }
     Ok(Outcome::Done)

@@ -1,0 +1,180 @@
+//! The table of kernels.
+
+use std::cmp::Reverse;
+
+use wavesmith_client::proto::{Kernel, ResourceLimit};
+
+use super::{
+    WIDTH, escape,
+    short_names::distinct_names,
+    table::{
+        Column::{Number, Text},
+        table,
+    },
+};
+
+const MIN_NAME_WIDTH: usize = 18;
+
+/// At most `max_rows` kernels: all in the module's order, or else the worst first.
+pub fn kernels(kernels: &[Kernel], max_rows: usize) -> String {
+    if kernels.is_empty() {
+        return String::new();
+    }
+    let mut shown: Vec<_> = kernels.iter().collect();
+    let mut footer = String::new();
+    if kernels.len() > max_rows {
+        shown.sort_by_key(|kernel| Reverse(badness(kernel)));
+        shown.truncate(max_rows);
+        footer = format!("and {} more, none worse; -v lists them\n", kernels.len() - max_rows);
+    }
+
+    // The names get the room that the other columns leave.
+    let widest = |text: String| text.lines().map(|line| line.chars().count()).max().unwrap_or(0);
+    let narrowest = widest(rows(&shown, MIN_NAME_WIDTH, WIDTH, true));
+    let limit_width = shown.iter().map(|kernel| limited_by(kernel).chars().count()).max();
+    let limit_width = limit_width.unwrap_or(0).saturating_sub(narrowest.saturating_sub(WIDTH));
+    let name_width = MIN_NAME_WIDTH + WIDTH.saturating_sub(narrowest);
+    rows(&shown, name_width, limit_width.max(10), false) + &footer
+}
+
+/// What keeps a kernel from more waves, and what must change for the next step: `VGPRs (-12 for 5)`.
+pub fn limited_by(kernel: &Kernel) -> String {
+    let limits = kernel.limits.iter().filter(|limit| limit.limiting || limit.needed.is_some());
+    let names: Vec<_> = limits.clone().map(resource).collect();
+    let changes: Vec<_> = limits.filter_map(change).collect();
+    match (names.is_empty(), changes.is_empty() || kernel.next_occupancy == 0) {
+        (true, _) => "-".to_owned(),
+        (false, true) => names.join(", "),
+        (false, false) => {
+            format!("{} ({} for {})", names.join(", "), changes.join(", "), kernel.next_occupancy)
+        }
+    }
+}
+
+fn resource(limit: &ResourceLimit) -> &str {
+    match limit.resource.as_str() {
+        "vgprs" => "VGPRs",
+        "agprs" => "AGPRs",
+        "sgprs" => "SGPRs",
+        "lds" => "LDS",
+        other => other,
+    }
+}
+
+/// A setting has a value to take. Anything else has an amount to lose.
+fn change(limit: &ResourceLimit) -> Option<String> {
+    let needed = limit.needed?;
+    Some(match limit.resource.as_str() {
+        "work-group" | "waves-per-eu" => format!("={needed}"),
+        _ => format!("{:+}", i64::from(needed) - i64::from(limit.used)),
+    })
+}
+
+/// Spills to memory, then waves lost, then the lesser troubles.
+fn badness(kernel: &Kernel) -> impl Ord + use<> {
+    let occupancy = Reverse(kernel.occupancy);
+    (kernel.vgpr_spills, occupancy, kernel.scratch_bytes, kernel.sgpr_spills, kernel.vgprs)
+}
+
+fn rows(kernels: &[&Kernel], name_width: usize, limit_width: usize, padded: bool) -> String {
+    let has_agprs = kernels.iter().any(|kernel| kernel.agprs > 0);
+    let columns = [
+        Text("kernel"),
+        Number("VGPRs"),
+        Number(if has_agprs { "AGPRs" } else { "" }),
+        Number("SGPRs"),
+        Number("spills"),
+        Number("LDS"),
+        Number("scratch"),
+        Number("waves"),
+        Text("limited by"),
+    ];
+    let names: Vec<_> = kernels.iter().map(|kernel| kernel.name.as_str()).collect();
+    let names = match padded {
+        true => vec!["k".repeat(name_width); names.len()],
+        false => distinct_names(&names, name_width),
+    };
+    let rows = kernels.iter().zip(names).map(|(kernel, name)| {
+        [
+            name,
+            kernel.vgprs.to_string(),
+            kernel.agprs.to_string(),
+            kernel.sgprs.to_string(),
+            spills(kernel),
+            kernel.lds_bytes.to_string(),
+            format!("{}{}", kernel.scratch_bytes, if kernel.dynamic_stack { "+" } else { "" }),
+            match kernel.max_occupancy {
+                0 => kernel.occupancy.to_string(),
+                most => format!("{}/{most}", kernel.occupancy),
+            },
+            escape::short_name(&limited_by(kernel), limit_width),
+        ]
+    });
+    table(columns, rows)
+}
+
+pub fn spills(kernel: &Kernel) -> String {
+    match (kernel.vgpr_spills, kernel.sgpr_spills) {
+        (0, 0) => "0".to_owned(),
+        (vector, 0) => format!("{vector}v"),
+        (0, scalar) => format!("{scalar}s"),
+        (vector, scalar) => format!("{vector}v+{scalar}s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use expect_test::expect;
+
+    use super::*;
+
+    fn kernel(name: &str, occupancy: u32, limits: &[(&str, u32, u32)]) -> Kernel {
+        let limit = |&(resource, used, needed): &(&str, u32, u32)| ResourceLimit {
+            resource: resource.to_owned(),
+            used,
+            limiting: true,
+            needed: Some(needed),
+            ..ResourceLimit::default()
+        };
+        Kernel {
+            name: name.to_owned(),
+            occupancy,
+            max_occupancy: 8,
+            next_occupancy: if limits.is_empty() { 0 } else { occupancy + 1 },
+            limits: limits.iter().map(limit).collect(),
+            ..Kernel::default()
+        }
+    }
+
+    #[test]
+    fn says_what_must_go() {
+        let all = [
+            Kernel { dynamic_stack: true, ..kernel("a\nb", 8, &[]) },
+            Kernel { vgpr_spills: 3, ..kernel("_Z4blurPf", 4, &[("vgprs", 108, 96)]) },
+            kernel("tile", 2, &[("vgprs", 170, 168), ("lds", 32768, 21504)]),
+            kernel("odd", 7, &[("work-group", 896, 512)]),
+        ];
+        expect![[r#"
+            kernel  VGPRs  SGPRs  spills  LDS  scratch  waves  limited by
+            a\nb        0      0       0    0       0+    8/8  -
+            blur        0      0      3v    0        0    4/8  VGPRs (-12 for 5)
+            tile        0      0       0    0        0    2/8  VGPRs, LDS (-2, -11264 for 3)
+            odd         0      0       0    0        0    7/8  work-group (=512 for 8)
+        "#]]
+        .assert_eq(&kernels(&all, 20));
+    }
+
+    #[test]
+    fn a_long_table_starts_with_the_worst_and_fits_the_screen() {
+        let mut all = vec![kernel(&"k".repeat(5000), 8, &[]); 1000];
+        let limits = [("vgprs", 512, 256), ("sgprs", 106, 96), ("lds", 163840, 81920)];
+        all[500] = kernel("slow", 1, &limits);
+        all[900] =
+            Kernel { vgpr_spills: 1234, sgpr_spills: 100, agprs: 9, ..kernel("spills", 8, &[]) };
+        let text = kernels(&all, 20);
+        let first: Vec<_> = text.lines().filter_map(|line| line.split(' ').next()).collect();
+        assert_eq!((&first[1..3], first.len()), (&["spills", "slow"][..], 22));
+        assert!(text.contains("\nand 980 more"));
+        assert!(text.lines().all(|line| line.chars().count() <= WIDTH), "{text}");
+    }
+}

@@ -1,0 +1,207 @@
+//! Diagnostics as SARIF 2.1.0, within what GitHub's code scanning takes.
+
+use std::{
+    cmp::Reverse,
+    collections::HashMap,
+    env,
+    os::unix::ffi::OsStrExt,
+    path::{Component, Path, PathBuf},
+};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use serde_json::{Value, json};
+use wavesmith_client::proto::{Diagnostic, Report};
+
+use crate::{
+    manual,
+    render::{self, Prose, escape},
+    sources::Sources,
+};
+
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
+/// Code scanning refuses a run with more.
+const MAX_RESULTS: usize = 25_000;
+
+const ENCODED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// One run, with the errors, warnings and findings of each module's report.
+pub fn log<'a>(
+    reports: impl IntoIterator<Item = (&'a str, &'a Report)>,
+    roots: &[PathBuf],
+) -> String {
+    let mut run = Run { folder: env::current_dir().unwrap_or_default(), ..Run::default() };
+    let mut results = Vec::new();
+    for (module, report) in reports {
+        let sources = Sources::new(Path::new(module), roots);
+        let origin = Origin { module, sources, prose: Prose::of(report) };
+        let own = report.diagnostics.iter().map(|each| (&report.target, each));
+        let of_targets = report.targets.iter().flat_map(|verdict| {
+            let others =
+                verdict.diagnostics.iter().filter(|each| !report.diagnostics.contains(each));
+            others.map(|each| (&verdict.target, each))
+        });
+        for (target, each) in own.chain(of_targets) {
+            if each.severity != "remark" || render::is_finding(each) {
+                let rank = (each.severity != "error", each.severity != "warning");
+                results.push(((rank, Reverse(each.weight)), run.result(&origin, target, each)));
+            }
+        }
+    }
+    results.sort_by_key(|(rank, _)| *rank);
+    let results: Vec<_> = results.into_iter().take(MAX_RESULTS).map(|(_, result)| result).collect();
+    let was_done = !run.rules.iter().any(|rule| rule["id"] == "not-done");
+    let driver = json!({ "name": "Wavesmith", "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": run.rules });
+    let log = json!({
+        "$schema": SCHEMA,
+        "version": "2.1.0",
+        "runs": [{
+            "tool": { "driver": driver },
+            "invocations": [{ "executionSuccessful": was_done }],
+            "results": results,
+        }],
+    });
+    format!("{log:#}\n")
+}
+
+#[derive(Default)]
+struct Run {
+    /// Paths below it are written as relative ones.
+    folder: PathBuf,
+    rules: Vec<Value>,
+    /// How many results have had each identity.
+    seen: HashMap<String, u32>,
+}
+
+struct Origin<'a> {
+    module: &'a str,
+    sources: Sources,
+    prose: Prose,
+}
+
+impl Run {
+    fn result(&mut self, origin: &Origin<'_>, target: &str, diagnostic: &Diagnostic) -> Value {
+        let Diagnostic { code, function, causes, weight, .. } = diagnostic;
+        let physical = self.physical_location(origin, diagnostic);
+        let fingerprint = self.fingerprint(origin, target, diagnostic, &physical);
+        let mut location = json!({ "physicalLocation": physical });
+        if !function.is_empty() {
+            location["logicalLocations"] = json!([{
+                "name": render::bare_name(function),
+                "fullyQualifiedName": render::names::demangled(function),
+                "decoratedName": function,
+                "kind": "function",
+            }]);
+        }
+        let mut result = json!({
+            "ruleId": code,
+            "ruleIndex": self.rule_index(diagnostic),
+            "level": level(diagnostic),
+            "message": message(&full_text(&origin.prose, target, diagnostic)),
+            "locations": [location],
+            "partialFingerprints": { "wavesmithFinding/v1": fingerprint },
+            "properties": { "module": origin.module, "target": target, "weight": weight },
+        });
+        if !causes.is_empty() {
+            // A flow runs from the cause to the effect. Its steps have no places of their own.
+            let step = |cause: &String| {
+                let message = message(&origin.prose.sentence(cause));
+                json!({ "location": { "physicalLocation": physical, "message": message } })
+            };
+            let steps: Vec<_> = causes.iter().rev().map(step).collect();
+            result["codeFlows"] = json!([{ "threadFlows": [{ "locations": steps }] }]);
+        }
+        result
+    }
+
+    fn rule_index(&mut self, diagnostic: &Diagnostic) -> usize {
+        let code = diagnostic.code.as_str();
+        if let Some(index) = self.rules.iter().position(|rule| rule["id"] == code) {
+            return index;
+        }
+        // A newer server may know more codes than this command.
+        let entry = manual::entry(code);
+        let summary = entry.map_or(code, |entry| entry.summary());
+        let text = entry.map_or_else(|| code.to_owned(), manual::Entry::standalone);
+        let description =
+            text.split("\n\n").take(2).collect::<Vec<_>>().join(" ").replace('\n', " ");
+        let is_finding = render::is_finding(diagnostic);
+        self.rules.push(json!({
+            "id": code,
+            "shortDescription": { "text": summary },
+            "fullDescription": { "text": description },
+            "help": { "text": text, "markdown": text },
+            "defaultConfiguration": { "level": level(diagnostic) },
+            "properties": { "tags": [if is_finding { "performance" } else { "correctness" }] },
+        }));
+        self.rules.len() - 1
+    }
+
+    /// Code scanning shows no result without a file, so the module stands in for an unknown one.
+    fn physical_location(&self, origin: &Origin<'_>, diagnostic: &Diagnostic) -> Value {
+        let location = diagnostic.location.clone().unwrap_or_default();
+        let path = match location.file.as_str() {
+            "" => PathBuf::from(origin.module),
+            name => origin.sources.find(name).unwrap_or_else(|| name.into()),
+        };
+        let mut region = json!({ "startLine": location.line.max(1) });
+        if location.line > 0 && location.column > 0 {
+            region["startColumn"] = location.column.into();
+        }
+        json!({ "artifactLocation": { "uri": self.uri(&path) }, "region": region })
+    }
+
+    fn uri(&self, path: &Path) -> String {
+        let parts = path.strip_prefix(&self.folder).unwrap_or(path).components();
+        let path: PathBuf = parts.filter(|part| *part != Component::CurDir).collect();
+        let scheme = if path.is_absolute() { "file://" } else { "" };
+        format!("{scheme}{}", percent_encode(path.as_os_str().as_bytes(), ENCODED))
+    }
+
+    /// It leaves out lines, figures and the names of values, which any edit changes.
+    fn fingerprint(
+        &mut self,
+        origin: &Origin<'_>,
+        target: &str,
+        diagnostic: &Diagnostic,
+        physical: &Value,
+    ) -> String {
+        let Diagnostic { code, function, message, .. } = diagnostic;
+        let uri = &physical["artifactLocation"]["uri"];
+        let identity = json!([code, uri, function, target, origin.prose.skeleton(message)]);
+        let digest = blake3::hash(identity.to_string().as_bytes()).to_hex()[..16].to_owned();
+        let count = self.seen.entry(digest.clone()).or_default();
+        *count += 1;
+        format!("{digest}:{count}")
+    }
+}
+
+fn level(diagnostic: &Diagnostic) -> &'static str {
+    match diagnostic.severity.as_str() {
+        "error" => "error",
+        "warning" => "warning",
+        _ => "note",
+    }
+}
+
+fn full_text(prose: &Prose, target: &str, diagnostic: &Diagnostic) -> String {
+    let mut lines = vec![prose.message(diagnostic)];
+    if !diagnostic.instruction.is_empty() {
+        lines.push(format!("IR: {}", Prose::instruction(&diagnostic.instruction)));
+    }
+    if !diagnostic.causes.is_empty() {
+        lines.push(format!("cause: {}", prose.links(&diagnostic.causes).join(" ")));
+    }
+    lines.extend(diagnostic.notes.iter().map(|note| prose.note(diagnostic, note)));
+    if !target.is_empty() {
+        lines.push(format!("target: {}", escape::name(target)));
+    }
+    lines.join("\n")
+}
+
+/// Even in plain text, SARIF takes braces for placeholders and `[text](target)` for a link.
+fn message(text: &str) -> Value {
+    json!({ "text": text.replace('{', "{{").replace('}', "}}").replace("](", "] (") })
+}

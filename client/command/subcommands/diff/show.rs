@@ -1,0 +1,137 @@
+//! The changes as text and as diagnostics.
+
+use wavesmith_client::proto::{Diagnostic, Kernel};
+
+use super::{
+    NEW_SPILL, OCCUPANCY_LOST,
+    compare::{Change, Verdict, starts_to_spill},
+    read::Job,
+};
+use crate::render::{
+    self, count, escape,
+    table::{Column::Text, table},
+};
+
+const NAME_WIDTH: usize = 40;
+
+type Figure = (&'static str, fn(&Kernel) -> String);
+
+const FIGURES: [Figure; 7] = [
+    ("waves", |kernel| kernel.occupancy.to_string()),
+    ("spills", render::spills),
+    ("scratch", |kernel| kernel.scratch_bytes.to_string()),
+    ("VGPRs", |kernel| kernel.vgprs.to_string()),
+    ("AGPRs", |kernel| kernel.agprs.to_string()),
+    ("SGPRs", |kernel| kernel.sgprs.to_string()),
+    ("LDS", |kernel| kernel.lds_bytes.to_string()),
+];
+
+pub fn failures(change: &Change<'_>) -> Vec<Diagnostic> {
+    let (Some(old), Some(new)) = (change.old, change.new) else { return Vec::new() };
+    let (name, target) = (&new.name, &change.job.report.target);
+    let error = |code: &str, message| Diagnostic {
+        severity: "error".to_owned(),
+        code: code.to_owned(),
+        message,
+        function: name.clone(),
+        location: new.location.clone(),
+        ..Diagnostic::default()
+    };
+    let mut failures = Vec::new();
+    if new.occupancy < old.occupancy {
+        let (before, after) = (old.occupancy, new.occupancy);
+        let message = format!("@{name} falls from {before} waves to {after} on {target}");
+        let limit = Some(render::limited_by(new)).filter(|limit| limit != "-");
+        let notes = limit.map(|limit| format!("it is limited by {limit}")).into_iter().collect();
+        failures.push(Diagnostic { notes, ..error(OCCUPANCY_LOST, message) });
+    }
+    if starts_to_spill(old, new) {
+        let kinds = [(new.vgpr_spills, "VGPR"), (new.sgpr_spills, "SGPR")];
+        let spilled = kinds.iter().filter(|(number, _)| *number > 0);
+        let spilled: Vec<_> = spilled.map(|&(number, kind)| count(number as usize, kind)).collect();
+        let message = format!("@{name} now spills {} on {target}", spilled.join(" and "));
+        failures.push(error(NEW_SPILL, message));
+    }
+    failures
+}
+
+/// What makes a pass mean less than it seems to.
+pub fn warnings(old: &[Job], new: &[Job], changes: &[Change<'_>]) -> String {
+    let refused = |jobs: &[Job]| jobs.iter().any(|job| job.report.refused);
+    let has_pairs = changes.iter().any(|change| change.old.is_some() && change.new.is_some());
+    if refused(old) {
+        "warning: the old report is of a refusal, whose kernels cannot be compared\n".to_owned()
+    } else if !has_pairs && !refused(new) {
+        "warning: no kernel is in both reports with the same file and target\n".to_owned()
+    } else {
+        String::new()
+    }
+}
+
+/// A row for each kernel that changed, and a line of totals.
+pub fn summary(new: &[Job], changes: &[Change<'_>]) -> String {
+    let listed: Vec<_> =
+        changes.iter().filter(|each| each.verdict() != Verdict::Unchanged).collect();
+    let mut text = if listed.is_empty() { String::new() } else { rows(&listed, changes) };
+    let alike = changes.chunk_by(|a, b| a.verdict() == b.verdict());
+    let mut totals: Vec<_> =
+        alike.map(|group| format!("{} {}", group.len(), word(group[0].verdict()))).collect();
+    match new.iter().filter(|job| job.report.refused).count() {
+        0 => {}
+        refused => totals.push(format!("{} refused", count(refused, "job"))),
+    }
+    text += &format!("{}: {}\n", count(changes.len(), "kernel"), totals.join(", "));
+    text
+}
+
+fn rows(listed: &[&Change<'_>], all: &[Change<'_>]) -> String {
+    let first = all[0].job;
+    let has_files = all.iter().any(|change| change.job.file != first.file);
+    let has_targets = all.iter().any(|change| change.job.report.target != first.report.target);
+    let columns = [
+        Text("verdict"),
+        Text(if has_files { "file" } else { "" }),
+        Text(if has_targets { "target" } else { "" }),
+        Text("kernel"),
+        Text("figures"),
+    ];
+    let names: Vec<_> = listed.iter().map(|change| change.kernel().name.as_str()).collect();
+    let rows =
+        listed.iter().zip(render::distinct_names(&names, NAME_WIDTH)).map(|(change, name)| {
+            [
+                word(change.verdict()).to_owned(),
+                escape::short_name(change.job.file.as_deref().unwrap_or("-"), NAME_WIDTH),
+                change.job.report.target.clone(),
+                name,
+                figures(change),
+            ]
+        });
+    table(columns, rows)
+}
+
+/// Those that moved, or the main ones of a kernel that is in one report only.
+fn figures(change: &Change<'_>) -> String {
+    let figures: Vec<_> = match (change.old, change.new) {
+        (Some(old), Some(new)) => {
+            let moved = FIGURES.iter().filter(|(_, value)| value(old) != value(new));
+            moved.map(|(name, value)| format!("{name} {} → {}", value(old), value(new))).collect()
+        }
+        _ => {
+            let kernel = change.kernel();
+            FIGURES[..2].iter().map(|(name, value)| format!("{name} {}", value(kernel))).collect()
+        }
+    };
+    figures.join(", ")
+}
+
+fn word(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Regressed => "regressed",
+        Verdict::Worse => "worse",
+        Verdict::Improved => "improved",
+        Verdict::Added => "added",
+        Verdict::Removed => "removed",
+        Verdict::Changed => "changed",
+        Verdict::Unchanged => "unchanged",
+    }
+}

@@ -1,0 +1,151 @@
+//! `wavesmith diff`.
+
+use expect_test::expect;
+use serde_json::{Value, json};
+
+use crate::{command::User, support::*};
+
+/// A kernel with this many bytes of LDS, and work-groups of 256.
+pub fn lds_module(bytes: u32) -> String {
+    format!(
+        r#"@tile = addrspace(3) global [{bytes} x i8] poison
+           define amdgpu_kernel void @k(i32 %i) "amdgpu-flat-work-group-size"="256,256" {{
+             %p = getelementptr i8, ptr addrspace(3) @tile, i32 %i
+             store volatile i8 1, ptr addrspace(3) %p
+             ret void
+           }}"#
+    )
+}
+
+/// A report with no more than `diff` needs: names, waves, and spills of VGPRs and SGPRs.
+fn report(kernels: &[(&str, u32, u32, u32)]) -> Value {
+    let kernel = |&(name, waves, vector, scalar): &(&str, u32, u32, u32)| json!({ "name": name, "occupancy": waves, "vgpr_spills": vector, "sgpr_spills": scalar });
+    json!({ "target": "gfx942", "kernels": kernels.iter().map(kernel).collect::<Vec<_>>() })
+}
+
+fn diff(old: impl ToString, new: impl ToString) -> Finished {
+    let user = User::local();
+    user.write("old.json", old.to_string());
+    user.write("new.json", new.to_string());
+    user.run("diff old.json new.json")
+}
+
+#[test]
+fn fails_when_a_real_kernel_loses_occupancy_or_is_refused() {
+    let server = Server::shared();
+    let user = User::of(&server);
+    for (name, bytes, status) in [("small", 1024, 0), ("large", 32768, 0), ("over", 99999, 1)] {
+        user.write("k.ll", lds_module(bytes));
+        user.run(&format!("compile k.ll --gpu gfx942 --report {name}.json")).exited(status);
+    }
+    assert_eq!(user.run("diff small.json small.json").exited(0).text(), "1 kernel: 1 unchanged\n");
+    assert!(user.run("diff large.json small.json").exited(0).text().contains("waves 2 → 8"));
+    let lost = user.run("diff small.json large.json").exited(1).stderr;
+    assert!(lost.starts_with("error[occupancy-lost]: `k` falls from 8 waves to 2"), "{lost}");
+
+    let refused = user.run("diff small.json over.json").exited(1);
+    assert!(refused.stderr.contains("error[lds-limit]") && !refused.text().contains("removed"));
+    assert!(user.run("diff over.json small.json").exited(0).stderr.contains("warning:"));
+
+    user.run("analyze saxpy.ll --gpu gfx942 --report facts.json").exited(0);
+    for files in ["facts.json small.json", "small.json facts.json"] {
+        assert!(user.run(&format!("diff {files}")).exited(2).stderr.contains("`analyze`"));
+    }
+}
+
+#[test]
+fn matches_jobs_by_file_and_target() {
+    let server = Server::shared();
+    let user = User::of(&server);
+    user.write("a.ll", lds_module(32768));
+    user.write("b.ll", lds_module(1024));
+    user.run("compile a.ll b.ll --gpu gfx942,gfx90a --report old.json").exited(0);
+    user.run("compile ./b.ll a.ll --gpu gfx90a,gfx942 --report same.json").exited(0);
+    assert_eq!(user.run("diff old.json same.json").exited(0).text(), "4 kernels: 4 unchanged\n");
+
+    user.write("b.ll", lds_module(16384));
+    user.run("compile a.ll b.ll --gpu gfx942,gfx950 --report new.json").exited(0);
+    expect![[r#"
+        verdict    file  target  kernel  figures
+        regressed  b.ll  gfx942  k       waves 8 → 4, LDS 1024 → 16384
+        added      a.ll  gfx950  k       waves 5, spills 0
+        added      b.ll  gfx950  k       waves 8, spills 0
+        removed    a.ll  gfx90a  k       waves 2, spills 0
+        removed    b.ll  gfx90a  k       waves 8, spills 0
+        6 kernels: 1 regressed, 2 added, 2 removed, 1 unchanged
+    "#]]
+    .assert_eq(&user.run("diff old.json new.json").exited(1).text());
+    user.run("compile a.ll absent.ll --gpu gfx942 --report failed.json").exited(2);
+    assert!(user.run("diff old.json failed.json").exited(1).stderr.contains("error[not-done]"));
+}
+
+#[test]
+fn judges_each_kind_of_change() {
+    let old = report(&[
+        ("same", 8, 0, 0),
+        ("gone", 8, 0, 0),
+        ("vector", 4, 0, 3),
+        ("scalar", 4, 0, 0),
+        ("more", 4, 2, 0),
+        ("fewer", 4, 90, 0),
+        ("_Z4blurPf", 8, 0, 0),
+    ]);
+    let new = report(&[
+        ("same", 8, 0, 0),
+        ("a\x1b[2J\n", 1, 7, 0),
+        ("vector", 5, 1, 3),
+        ("scalar", 4, 0, 1),
+        ("more", 4, 20, 0),
+        ("fewer", 4, 0, 2),
+        ("_Z4blurPfi", 7, 0, 0),
+    ]);
+    let finished = diff(old, new).exited(1);
+    expect![[r#"
+        error[new-spill]: `vector` now spills 1 VGPR and 3 SGPRs on gfx942
+        --> new.json, in `vector`
+
+        error[new-spill]: `scalar` now spills 1 SGPR on gfx942
+        --> new.json, in `scalar`
+
+        error[occupancy-lost]: `blur` falls from 8 waves to 7 on gfx942
+        --> new.json, in `blur`
+
+        verdict    kernel        figures
+        regressed  vector        waves 4 → 5, spills 3s → 1v+3s
+        regressed  scalar        spills 0 → 1s
+        regressed  blur          waves 8 → 7
+        worse      more          spills 2v → 20v
+        improved   fewer         spills 90v → 2s
+        added      a\u{1b}[2J\n  waves 1, spills 7v
+        removed    gone          waves 8, spills 0
+        8 kernels: 3 regressed, 1 worse, 1 improved, 1 added, 1 removed, 1 unchanged
+    "#]]
+    .assert_eq(&(finished.stderr.clone() + &finished.text()));
+    diff(report(&[("k", 4, 2, 0)]), report(&[("k", 4, 20, 0), ("added", 1, 9, 9)])).exited(0);
+    assert!(diff(report(&[("a", 8, 0, 0)]), report(&[("b", 1, 0, 0)])).stderr.contains("warning:"));
+}
+
+#[test]
+fn reads_any_report_and_nothing_else() {
+    let good = report(&[("k", 8, 0, 0)]);
+    let mut later = good.clone();
+    later["kernels"][0]["novelty"] = json!([1]);
+    later["novelty"] = json!({});
+    diff(&good, format!("\u{feff}{later:#}\n").replace('\n', "\r\n")).exited(0);
+
+    let mut mistyped = good.clone();
+    mistyped["kernels"][0]["occupancy"] = json!(-1);
+    for (text, cause) in [
+        ("", "not JSON"),
+        ("{\"kernels\": [", "not JSON"),
+        ("[]", "no list of \"kernels\""),
+        ("{}", "no list of \"kernels\""),
+        ("{\"kernels\": [{\"name\": \"k\"}]}", "no \"occupancy\""),
+        ("{\"jobs\": [7]}", "no \"file\""),
+        (&mistyped.to_string(), "out of range"),
+    ] {
+        let stderr = diff(&good, text).exited(2).stderr;
+        assert!(stderr.contains("new.json") && stderr.contains(cause), "{text}: {stderr}");
+    }
+    User::local().run("diff absent.json absent.json").exited(2);
+}
