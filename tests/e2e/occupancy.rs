@@ -17,7 +17,7 @@ use wavesmith_client::{
     Compiled, Request,
     proto::{Diagnostic, Emit, Kernel},
 };
-use wavesmith_ir::gpu::Gpu;
+use wavesmith_ir::{gpu::Gpu, occupancy::effective_work_group};
 
 use self::generated::{Case, subtargets};
 use crate::support::*;
@@ -219,6 +219,8 @@ fn the_corpus_has_the_occupancy_that_llvm_gives_needs_conda() {
     for folder in [corpus.clone(), corpus.join("newer-llvm")] {
         let manifest = fs::read_to_string(folder.join("MANIFEST.tsv")).unwrap();
         let rows = manifest.lines().skip(1).map(|line| line.split('\t').collect::<Vec<_>>());
+        // No engine reads these; `engines.rs` checks that they are refused as too new.
+        let rows = rows.filter(|row| !row[1].starts_with("iree 3.14"));
         let counts = in_parallel(rows, |row| {
             let mut request = request(fs::read(folder.join(row[0])).unwrap(), row[2]);
             request.options.no_opt = row[3] != "frontend";
@@ -252,8 +254,14 @@ fn compare_generated(server: &Server, llvm_major: u32) {
             let cases = cases.map(|&mode| {
                 let mut case = Case::random(mode, &mut rng);
                 // LLVM ignores a range that is no range, but the server refuses it.
-                case.work_group = wavesmith_ir::occupancy::effective_work_group(case.work_group);
+                case.work_group = effective_work_group(case.work_group);
                 case.waves_per_eu = case.waves_per_eu.filter(|(min, max)| min <= max);
+                // Once AGPRs are inferred, those beyond the budget leave LLVM no VGPR to allocate.
+                let Case { waves_per_eu, work_group, lds_bytes, .. } = case;
+                let (waves, _) = mode.effective_waves_per_eu(waves_per_eu, work_group, lds_bytes);
+                for (_, highest) in case.clobbers.iter_mut().filter(|(file, _)| *file == 'a') {
+                    *highest %= mode.max_vgprs(waves) / mode.registers_per_vgpr();
+                }
                 case
             });
             let ir: String = cases.enumerate().map(|(index, case)| case.to_ir(index)).collect();

@@ -46,6 +46,9 @@ fn tuning(report: &Report, tuning: &Tuning) -> String {
         tuning.rows[0].kernel.max_occupancy,
     );
     text += &rows(tuning);
+    if tuning.rows.iter().any(|row| row.trial.is_some_and(|trial| trial.counts_double)) {
+        text += "note: on this GPU a limit of N allows 2N VGPRs and AGPRs together\n";
+    }
     for note in &tuning.notes {
         text += &format!("note: {}\n", escape::name(note));
     }
@@ -97,7 +100,7 @@ fn advice(tuning: &Tuning) -> String {
     let rows = &tuning.rows;
     let (row, opening) = match tuning.best {
         Some(best) if rows[best].trial.is_some() => (rows.get(best), "For"),
-        Some(best) => (rows.get(best + 1), "More waves cost spills. To try"),
+        Some(best) => (rows.get(best + 1), "Every row with more waves spills. To try"),
         None if rows[0].trial.is_some() => (rows.first(), "Every row spills. For the least, at"),
         None => (None, ""),
     };
@@ -107,10 +110,11 @@ fn advice(tuning: &Tuning) -> String {
         return "No register limit improves it.\n".to_owned();
     };
     format!(
-        "{opening} an occupancy of {}, write\n  \
+        "{opening} an occupancy of {}{}, write\n  \
          LLVM IR      {llvm}\n  \
          HIP, OpenCL  {hip}\n  \
          Triton       {triton}  (as many registers, but the schedule may differ)\n",
         row.kernel.occupancy,
+        if tuning.best.is_some_and(|best| rows[best].trial.is_none()) { " anyway" } else { "" },
     )
 }

@@ -18,6 +18,8 @@ pub struct Trial {
     pub waves: u32,
     /// The value of `amdgpu-num-vgpr`.
     pub vgprs: u32,
+    /// Whether LLVM grants an AGPR with each of those, from the same file.
+    pub counts_double: bool,
     /// The value of `amdgpu-num-sgpr`, where the kernel has too many for `waves`.
     pub sgprs: Option<u32>,
 }
@@ -45,7 +47,8 @@ pub fn plan(report: &Report, kernel: &Kernel) -> Result<Vec<Trial>, Failure> {
         let fits = |sgprs: &u32| subtarget.waves_with_sgprs(*sgprs) >= waves;
         let sgprs = (1..=kernel.sgprs).rfind(fits).filter(|&sgprs| sgprs < kernel.sgprs);
         let vgprs = vgprs / subtarget.registers_per_vgpr();
-        is_worthwhile.then(|| Trial { kernel: kernel.name.clone(), waves, vgprs, sgprs })
+        let (kernel, counts_double) = (kernel.name.clone(), subtarget.agprs_share_file());
+        is_worthwhile.then_some(Trial { kernel, waves, vgprs, counts_double, sgprs })
     };
     Ok(budgets.into_iter().filter_map(trial).collect())
 }

@@ -141,9 +141,9 @@ fn notes<'a>(
         && let Some((trial, report)) = tried.find(|(trial, _)| trial.waves > top.occupancy)
     {
         notes.push(failure(trial, report).unwrap_or_else(|| {
-            let raised = budgets(trial, report).find(|it| it.used > it.requested);
-            let why = raised.map(|budget| format!(": {}", budget.reason)).unwrap_or_default();
-            format!("amdgpu-num-vgpr={} gives no more waves{why}", trial.vgprs)
+            let budget = budgets(trial, report).find(|budget| budget.register == "vgpr");
+            let why = budget.map(|budget| format!("; it is {}", budget.reason)).unwrap_or_default();
+            format!("amdgpu-num-vgpr={} does not reach {} waves{why}", trial.vgprs, trial.waves)
         }));
     }
 

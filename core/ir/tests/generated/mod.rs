@@ -1,7 +1,5 @@
 //! Kernels that are spread over registers, LDS and work-group sizes. `tests/e2e` uses them too.
 
-use std::fmt::Write;
-
 use fastrand::Rng;
 use wavesmith_ir::gpu::Gpu;
 use wavesmith_ir::occupancy::{DEFAULT_WORK_GROUP, Subtarget};
@@ -16,8 +14,9 @@ pub fn subtargets(gpu: &'static Gpu) -> impl Iterator<Item = Subtarget> {
 #[derive(Debug)]
 pub struct Case {
     pub subtarget: Subtarget,
-    clobbers: String,
-    lds_bytes: u32,
+    /// The highest register that it names in each file.
+    pub clobbers: Vec<(char, u32)>,
+    pub lds_bytes: u32,
     pub work_group: (u32, u32),
     pub waves_per_eu: Option<(u32, u32)>,
 }
@@ -31,11 +30,11 @@ impl Case {
         let vgprs = if gpu.has("1024-addressable-vgprs") { 1024 } else { 256 };
         let agprs = if gpu.has("mai-insts") { 256 } else { 0 };
         let sgprs = subtarget.addressable_sgprs() - 6;
-        let mut clobbers = "~{memory}".to_owned();
+        let mut clobbers = Vec::new();
         for (file, count) in [('v', vgprs), ('a', agprs), ('s', sgprs)] {
             if count > 0 && rng.u32(..3) == 0 {
                 let shift = if file == 's' { 0 } else { rng.u32(..3) };
-                write!(clobbers, ",~{{{file}{}}}", rng.u32(..count) >> shift).unwrap();
+                clobbers.push((file, rng.u32(..count) >> shift));
             }
         }
 
@@ -64,6 +63,8 @@ impl Case {
 
     pub fn to_ir(&self, index: usize) -> String {
         let Self { subtarget, clobbers, lds_bytes, work_group: (min, max), .. } = self;
+        let clobbers: String =
+            clobbers.iter().map(|(file, at)| format!(",~{{{file}{at}}}")).collect();
         let mut attributes = format!(
             r#""amdgpu-flat-work-group-size"="{min},{max}" "target-features"="+wavefrontsize{}{}""#,
             subtarget.wave_size,
@@ -84,7 +85,7 @@ impl Case {
             r#"@lds{index} = internal addrspace(3) global [{lds_bytes} x i8] poison
             define amdgpu_kernel void @kernel{index}() {attributes} {{
               {lds_use}
-              call void asm sideeffect "", "{clobbers}"()
+              call void asm sideeffect "", "~{{memory}}{clobbers}"()
               ret void
             }}
             "#
