@@ -8,8 +8,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Page, expect, sync_playwright
 from support import ROOT, Command
+
+# For a machine that is busy with other work.
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="session")

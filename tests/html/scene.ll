@@ -10,7 +10,7 @@ entry:
 loop:
   %n = phi i32 [ 0, %entry ], [ %next, %loop ]
   %slot = getelementptr i32, ptr %row, i32 %n
-  store volatile i32 %n, ptr %slot, !dbg !6
+  store i32 %n, ptr %slot, !dbg !6
   %next = add i32 %n, 1
   %more = icmp ult i32 %next, %i, !dbg !7
   br i1 %more, label %loop, label %done, !dbg !7

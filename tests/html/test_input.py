@@ -19,7 +19,8 @@ NAMES = [
 
 def tour(page: Page) -> None:
     for title in VIEWS:
-        expect(view(page, title)).not_to_be_empty()
+        page.locator(".tabs").get_by_text(title).dispatch_event("click")
+        page.wait_for_selector(f".tabs [aria-current]:text('{title}')")
     assert page.locator("img").count() == 0
     assert page.locator("script").count() == 2
 
@@ -29,11 +30,11 @@ def test_names_stay_text(visit: Visit, command: Command) -> None:
         f"""
         define internal void @"{name}."(ptr %"{name}") noinline {{
           call void asm sideeffect "; {name}", ""()
-          store volatile i32 0, ptr %"{name}"
+          store i32 0, ptr %"{name}"
           ret void
         }}
         define amdgpu_kernel void @"k{name}"(ptr addrspace(1) %p) {{
-          %"{name}" = load ptr, ptr addrspace(1) %p
+          %"{name}" = load volatile ptr, ptr addrspace(1) %p
           call void @"{name}."(ptr %"{name}")
           call void @"{name}"()
           ret void
@@ -48,7 +49,8 @@ def test_names_stay_text(visit: Visit, command: Command) -> None:
         pick(code, f"{name}.")
         expect(code.locator(".line", has_text="asm")).to_contain_text(f'"; {name}"')
         code.locator(".line.flat").click()
-        expect(code.locator(".why.flat")).to_contain_text(name)
+        code.locator(".why.flat a.step", has_text="loaded from memory").click()
+        expect(code.locator(".nameplate h2")).to_have_text(f"k{name}")
         pick(view(page, "Call graph"), name)
     tour(page)
 

@@ -44,7 +44,7 @@ def test_a_kernel_stands_on_its_staircase(visit: Visit, scene: Path) -> None:
 def test_a_finding_leads_to_its_line(visit: Visit, scene: Path) -> None:
     page = visit(scene)
     page.locator(".finding", has_text="flat-access").locator(".where").first.click()
-    expect(page.locator(".line.selected")).to_contain_text("store volatile i32 %n")
+    expect(page.locator(".line.selected")).to_contain_text("store i32 %n")
     expect(page.locator(".line.selected")).to_contain_text("scene.hip:13")
     page.go_back()
     expect(page.locator(".overview")).to_be_visible()
@@ -59,9 +59,10 @@ def test_a_divergent_value_leads_to_the_work_item_id(visit: Visit, scene: Path) 
     )
     code.locator(".line.divergent", has_text="%more = ").click()
     steps = code.locator(".why.divergent a.step")
-    expect(steps).to_contain_text(
-        ["argument 1 of stage", "%scaled", "workitem.id.x in blur"]
+    expect(steps).to_have_text(
+        ["argument 1 of stage", "%scaled", "%lane"]
     )
+    expect(code.locator(".why li").last).to_have_text("workitem.id.x in blur")
     steps.get_by_text("%scaled").click()
     expect(code.locator(".nameplate h2")).to_have_text("blur")
     expect(code.locator(".line.selected")).to_contain_text("%scaled = mul")

@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 use wavesmith_client::{Client, Request, proto::Report, report_value};
+use wavesmith_ir::gpu::Gpu;
 
 use crate::{
     exit::Failure,
@@ -81,6 +82,8 @@ impl Page {
     ) -> Result<(), Failure> {
         let names: Vec<_> = report.functions.iter().map(|each| demangled(&each.name)).collect();
         let mut data = json!({ "module": module, "demangled": names });
+        let gpu = report.target.split(':').next().and_then(Gpu::find);
+        data["agprs_share_file"] = gpu.is_some_and(|gpu| gpu.has("gfx90a-insts")).into();
         data["legality"] = legality::matrix(report, others);
         data["report"] = report_value(report);
         self.destination.write(page::assemble(&pack::pack(&data)).as_bytes())

@@ -14,7 +14,8 @@ function callsView() {
   const names = new Set(BOUNDS.slice(0, 1));
   for (const fn of functions) for (const name in fn.attributes) names.add(name);
   const attributes = [...BOUNDS.filter((name) => names.delete(name)), ...[...names].sort()];
-  let [current, attribute, shown] = [order.find((fn) => fn.calls.length) ?? order[0], attributes[0], []];
+  const inherits = (fn) => !fn.kernel && fn.callers.length && sourcesOf(fn, attributes[0]).length;
+  let [current, attribute, shown] = [order.find(inherits) ?? order[0], attributes[0], []];
 
   const graph = new Graph({ label: 'Call graph', sideways: true, pick: (at) => go('calls', shown[at].id) });
   const [scope, detail] = [h('span.count'), h('section.panel.attributes')];
@@ -24,8 +25,8 @@ function callsView() {
     shown = functions.length <= MOST_NODES ? order : related.slice(0, MOST_NODES);
     const positions = new Map(shown.map((fn, at) => [fn, at]));
     graph.show(shown.map((fn) => ({
-      title: shorten(briefName(fn), 24),
-      detail: shorten(fn.attributes[attribute] === '' ? 'yes' : fn.attributes[attribute] ?? '–', 24),
+      title: shorten(briefName(fn), shown.length > 16 ? 24 : 30),
+      detail: shorten(fn.attributes[attribute] === '' ? 'yes' : fn.attributes[attribute] ?? 'not set', 24),
       hint: bothNames(fn),
       classes: [fn.kernel && 'kernel', sources.has(fn) && 'source'],
       successors: fn.calls.map((callee) => positions.get(callee)).filter((at) => at !== undefined),

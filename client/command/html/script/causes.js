@@ -1,17 +1,17 @@
 // Chains of causes, whose steps lead to the definitions that they name.
 
-const NAMED = `@([\\w$.-]*[\\w$])`;
-const ARGUMENT_STEP = new RegExp(`argument (\\d+) of ${NAMED}`);
-const RESULT_STEP = new RegExp(`(?:the result of|is returned by) ${NAMED}`);
-const INSIDE_STEP = new RegExp(`(?: in|a caller of|each lane of) ${NAMED}`);
+const ARGUMENT_STEP = new RegExp(`argument (\\d+) of ${SYMBOL.source}`);
+const RESULT_STEP = new RegExp(`(?:the result of|is returned by) ${SYMBOL.source}`);
+const INSIDE_STEP = new RegExp(`(?: in|a caller of|each lane of) ${SYMBOL.source}`);
 
-/** `index` is the listing in which the chain starts, if that is known. */
-function chain(steps, index) {
+/** `index` is the listing in which the chain starts, if that is known, and `own` is its row. */
+function chain(steps, index, own) {
   const homes = homesOf(steps, index?.fn);
   return h('ol.chain', steps.map((step, at) => {
     const home = index && indexBeside(homes[at], index);
     const row = home ? rowOf(step, home) : undefined;
     if (row === undefined) return h('li', h('span.step', prose(step)));
+    if (at === 0 && steps.length > 1 && home === index && row === own) return null;
     const { line } = home.rows[row];
     return h('li',
       h('a.step', { href: rowRoute(home, row) }, prose(step, plainName)),

@@ -20,7 +20,7 @@ function codeView() {
   const select = (at) => {
     rows.select(at);
     graph.select(index.rows[at]?.block ?? -1);
-    fill(inspector, inspect(index, index.rows[at]));
+    fill(inspector, inspect(index, at));
   };
   const choose = (at) => {
     select(at);
@@ -136,7 +136,8 @@ function instruction(index, text, linked) {
   });
 }
 
-function inspect(index, row) {
+function inspect(index, at) {
+  const row = index.rows[at];
   if (!row || row.block < 0 && row.heading) {
     const key = (text) => h('kbd', text);
     return nothing('Choose a line to see why it diverges or stays flat. In the IR, ', key('b'), ', ', key('f'),
@@ -151,7 +152,7 @@ function inspect(index, row) {
       place?.line > 0 && h('span.place', fullPlace(place))),
     row.isFlat && h('div.why.flat', h('h3', 'This access stays flat'), chain(flat, index)),
     row.isDivergent && h('div.why.divergent',
-      h('h3', row.kind === 'branch' ? 'This branch diverges' : 'This value differs between lanes'), chain(divergence, index)),
+      h('h3', row.kind === 'branch' ? 'This branch diverges' : 'This value differs between lanes'), chain(divergence, index, at)),
     !row.isDivergent && (row.name || row.kind === 'branch') && h('p.note', 'Uniform: the same in every active lane.'),
   ];
 }

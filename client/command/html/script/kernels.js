@@ -7,7 +7,7 @@ function figureColumn(title, hint, value) {
 
 /** The share of the limiting resources that must go. The nearest gain sorts first. */
 function distanceToGain({ figures }) {
-  const cuts = figures.limits.filter((limit) => limit.needed !== undefined);
+  const cuts = ownLimits(figures).filter((limit) => limit.needed !== undefined);
   if (!toGain(figures)) return Number.MAX_VALUE;
   return Math.max(...cuts.map(({ used, needed }) => Math.abs(used - needed) / used));
 }
@@ -41,7 +41,7 @@ const FIGURE_COLUMNS = [
     key: distanceToGain,
     draw: ({ figures }) => h(toGain(figures) ? 'span' : 'span.faint', { title: toGain(figures) }, toGain(figures) || '–'),
   },
-  figureColumn('VGPRs', 'Vector registers for each lane', (it) => it.vgprs),
+  figureColumn('VGPRs', `Vector registers for each lane${data.agprs_share_file ? ', with the AGPRs' : ''}`, (it) => it.vgprs),
   figureColumn('AGPRs', 'Accumulation registers for each lane', (it) => it.agprs),
   figureColumn('SGPRs', 'Scalar registers for each wave', (it) => it.sgprs),
   figureColumn('Spills', 'Spilled VGPRs and SGPRs', (it) => it.vgpr_spills + it.sgpr_spills),

@@ -21,7 +21,8 @@ function start() {
       report.refused && h('span.badge.error', 'refused'),
       h('nav.tabs', [...tabs.values()]),
       h('span.about', { title: compiler },
-        `${count(kernels.length, 'kernel')} · ${count(functions.length - kernels.length, 'other function')} · `,
+        `${count(kernels.length, 'kernel')} · `,
+        functions.length > kernels.length && `${count(functions.length - kernels.length, 'other function')} · `,
         report.compiler?.llvm_major > 0 && `LLVM ${report.compiler.llvm_major} · `, 'Wavesmith')),
     main);
 

@@ -16,7 +16,7 @@ function occupancyView() {
         h('header', nameplate(current), seeAlso(current, 'occupancy')),
         h('div.scroll',
           verdict(figures),
-          h('div.charts', figures.limits.filter((it) => it.steps.length).map((it) => staircase(it, figures))),
+          h('div.charts', ownLimits(figures).filter((it) => it.steps.length).map((it) => staircase(it, figures))),
           current.diagnostics.length > 0 && h('div.findings', current.diagnostics.slice(0, 10).map(findingRow))));
     },
   };
@@ -91,7 +91,9 @@ function staircase(limit, figures) {
       svg('text', { x: x(used) + (isLate ? 4 : 7), y: y(waves) - 8, 'text-anchor': isLate ? 'end' : 'start' }, text));
   };
   const { title, unit } = resource(limit);
-  const summary = `${number(limit.used)} ${unit} allow ${count(limit.waves, 'wave')}`;
+  const hasAgprs = limit.resource === 'vgprs' && data.agprs_share_file && figures.agprs > 0;
+  const amount = `${number(limit.used)} ${unit}${hasAgprs ? `, ${figures.agprs} of them AGPRs,` : ''}`;
+  const summary = `${amount} allow ${count(limit.waves, 'wave')}`;
   const isApart = hasGoal && Math.abs(y(goal) - y(limit.waves)) > 13;
   return h(`figure.staircase.${limit.resource}.${isLimiting ? 'limiting' : ''}`,
     h('figcaption', h('b', title), isLimiting && h('span.badge.notable', 'limiting'), h('span', summary)),

@@ -11,8 +11,14 @@ const RESOURCES = new Map([
   ['waves-per-eu', { title: 'amdgpu-waves-per-eu', unit: 'waves' }],
 ]);
 
-/** A function's name in a message: all that LLVM leaves unquoted, but not a closing full stop. */
-const SYMBOL = /@([\w$.-]*[\w$])/g;
+/** Messages do not quote names, so any that is more than a word must be looked for as it is. */
+const PLAIN_NAME = /[\w$.-]*[\w$]/;
+const ODD_NAMES = functions
+  .map((fn) => fn.name)
+  .filter((name) => name && PLAIN_NAME.exec(name)?.[0] !== name)
+  .sort((a, b) => b.length - a.length)
+  .map((name) => `${name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}(?![\\w$])`);
+const SYMBOL = new RegExp(`@(${[...ODD_NAMES, PLAIN_NAME.source].join('|')})`);
 
 function number(value) {
   return NUMBERS.format(value);
@@ -26,10 +32,15 @@ function resource(limit) {
   return RESOURCES.get(limit.resource) ?? { title: limit.resource, unit: limit.resource };
 }
 
+/** Where AGPRs share the register file, the VGPRs' count includes them and speaks for both. */
+function ownLimits(figures) {
+  return figures.limits.filter((limit) => !(data.agprs_share_file && limit.resource === 'agprs'));
+}
+
 /** The resources that hold a kernel below the GPU's most waves. */
 function limiters(figures) {
   const isFull = figures.occupancy >= figures.max_occupancy;
-  return isFull ? [] : figures.limits.filter((limit) => limit.limiting);
+  return isFull ? [] : ownLimits(figures).filter((limit) => limit.limiting);
 }
 
 function limitedBy(figures) {
@@ -38,10 +49,10 @@ function limitedBy(figures) {
 
 /** What must go for the next step in occupancy, or nothing if there is no such step. */
 function toGain(figures) {
-  const cuts = figures.limits.filter((limit) => limit.needed !== undefined).map((limit) =>
+  const cuts = ownLimits(figures).filter((limit) => limit.needed !== undefined).map((limit) =>
     limit.needed < limit.used
       ? `−${number(limit.used - limit.needed)} ${resource(limit).unit}`
-      : `${resource(limit).title} of ${number(limit.needed)}`);
+      : `${resource(limit).title} up to ${number(limit.needed)}`);
   if (!figures.next_occupancy || !cuts.length) return '';
   return `${cuts.join(', ')} → ${count(figures.next_occupancy, 'wave')}`;
 }
