@@ -69,7 +69,7 @@ class Graph {
       const end = [points.at(-1)[0], points.at(-1)[1] - 5];
       if (points.length === 2) return `M${at(...start)}${bend(start, end)}`;
       const [first, last] = back
-        ? [hook(start, enter, 14), hook(leave, end, -14)]
+        ? [hook(start, enter, 11), hook(leave, end, -9)]
         : [bend(start, enter), bend(leave, end)];
       return `M${at(...start)}${first}L${at(...leave)}${last}`;
     };

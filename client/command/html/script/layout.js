@@ -19,8 +19,7 @@ function layOut({ successors, breadths, depth, gap, spacing }) {
       if (!back) layers[to] = Math.max(layers[to], layers[node] + 1);
     }
   }
-  const nodes = layers.map((layer, node) =>
-    ({ first: layer, last: layer, breadth: breadths[node] + spacing, turn: visits[node], links: [] }));
+  const nodes = layers.map((layer, at) => newItem(layer, layer, breadths[at] + spacing, visits[at], false));
   const all = edges.flat();
   const items = [...nodes, ...addLanes(nodes, all)];
   arrange(items);
@@ -50,6 +49,11 @@ function layOut({ successors, breadths, depth, gap, spacing }) {
       top(layers.reduce((a, b) => Math.max(a, b), 0)) + depth + margin,
     ],
   };
+}
+
+/** A node or a lane, in the layers from `first` to `last`. */
+function newItem(first, last, breadth, turn, isLane) {
+  return { first, last, breadth, turn, isLane, links: [], before: [], after: [], at: 0, wish: 0, low: 0, high: 0 };
 }
 
 /** Depth first, without recursion. `turn` and `visits` count its steps, and give a first order. */
@@ -95,7 +99,7 @@ function addLanes(nodes, edges) {
     const [first, last] = edge.back ? [to.first, from.first] : [from.first + 1, to.first - 1];
     const key = edge.back ? -1 - edge.to : edge.to;
     if (!lanes.has(key)) {
-      lanes.set(key, { first, last, breadth: 10, turn: edge.turn, links: [], isLane: true });
+      lanes.set(key, newItem(first, last, 10, edge.turn, true));
       link(lanes.get(key), to);
     }
     edge.lane = lanes.get(key);
@@ -110,7 +114,6 @@ function addLanes(nodes, edges) {
 function arrange(items) {
   let order = [...items].sort((a, b) => a.turn - b.turn);
   let best = null;
-  for (const item of items) item.at = 0;
   for (let round = 0; round < (items.length > 400 ? 2 : 6); round++) {
     place(order);
     const slant = items.reduce((sum, item) =>
@@ -128,13 +131,13 @@ function barycentre({ links, at }) {
 
 /** Moves items towards their neighbours, keeping them in `order` and apart. */
 function place(order) {
-  const latest = [];
-  for (const item of order) Object.assign(item, { before: new Set(), after: new Set() });
+  const latest = new Array(order.length).fill(null);
+  for (const item of order) item.before.length = item.after.length = 0;
   for (const item of order) {
     for (let layer = item.first; layer <= item.last; layer++) {
-      if (latest[layer]) {
-        item.before.add(latest[layer]);
-        latest[layer].after.add(item);
+      if (latest[layer] && latest[layer] !== item.before.at(-1)) {
+        item.before.push(latest[layer]);
+        latest[layer].after.push(item);
       }
       latest[layer] = item;
     }

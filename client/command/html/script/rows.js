@@ -28,14 +28,15 @@ class Rows {
     this.update();
   }
 
-  /** Selects a row and brings it into sight. */
+  /** Selects a row and brings it into sight, with its neighbours. */
   select(at) {
     this.selected = at;
     const room = this.element.clientHeight - (this.head?.offsetHeight ?? 0);
     const above = at * this.height - this.element.scrollTop;
-    if (at >= 0 && (above < 0 || above + this.height > room)) {
-      const isNear = above > -2 * this.height && above < room + this.height;
-      const place = !isNear ? room / 3 : above < 0 ? 0 : room - this.height;
+    const [least, most] = [this.height, room - 2 * this.height];
+    if (at >= 0 && (above < least || above > most)) {
+      const isNear = above >= -this.height && above <= room;
+      const place = isNear ? Math.max(least, Math.min(most, above)) : room / 2;
       this.element.scrollTop = at * this.height - place;
     }
     this.update();
