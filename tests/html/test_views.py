@@ -38,7 +38,7 @@ def test_a_kernel_stands_on_its_staircase(visit: Visit, scene: Path) -> None:
     expect(chart.locator("figcaption")).to_contain_text(
         "40,000 bytes of LDS allow 1 wave"
     )
-    expect(chart.locator(".mark text")).to_have_text(["32,768 for 2", "40,000 now"])
+    expect(chart.locator(".mark text")).to_have_text(["32,768 for 2 waves", "40,000 now"])
 
 
 def test_a_finding_leads_to_its_line(visit: Visit, scene: Path) -> None:

@@ -35,7 +35,6 @@ pub async fn ask(
     let mut known: HashSet<_> = own_verdicts(report).into_iter().map(|own| own.target).collect();
     let gpus: Vec<_> = gpus.iter().filter(|&gpu| known.insert(gpu.clone())).cloned().collect();
     let mut request = request.clone();
-    request.request_id.clear();
     let optimises = !request.options.no_opt;
     (request.options.details, request.values) = (false, false);
 

@@ -17,6 +17,7 @@ use wavesmith_ir::gpu::Gpu;
 use crate::{
     exit::Failure,
     output::{Destination, Inputs},
+    progress,
     render::names::demangled,
 };
 
@@ -65,7 +66,8 @@ impl Page {
         request: &Request,
         report: &Report,
     ) -> Result<(), Failure> {
-        let others = legality::ask(client, request, report, &self.gpus).await;
+        let others = legality::ask(client, request, report, &self.gpus);
+        let others = progress::watch(client, request, others).await;
         self.write_with(request.module.name(), report, others)
     }
 

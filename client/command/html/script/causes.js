@@ -59,6 +59,6 @@ function explanation(diagnostic, index) {
   return [
     diagnostic.instruction && h('pre.instruction', diagnostic.instruction.trim()),
     diagnostic.causes.length > 0 && chain(diagnostic.causes, index),
-    diagnostic.notes.map((note) => h('p.note', prose(note))),
+    diagnostic.notes.map((note) => h('p.note.advice', prose(note))),
   ];
 }

@@ -7,8 +7,7 @@ function codeView() {
   if (!order.length) {
     return { element: h('div.view', nothing('No function came as far as the analyses.')), open() {} };
   }
-  const picker = functionPicker('code', 'Functions', order, ({ diagnostics }) =>
-    diagnostics.length > 0 && h(`span.badge.${grade(diagnostics[0])}`, diagnostics.length));
+  const picker = functionPicker('code', 'Functions', order, (fn) => tally(fn.diagnostics));
   const [title, marks, inspector] = [h('header'), h('span.marks'), h('div.inspector.scroll', { 'aria-live': 'polite' })];
   let index = null;
 

@@ -41,6 +41,11 @@ function badge(diagnostic) {
   return h(`span.badge.${grade(diagnostic)}`, { title }, grade(diagnostic));
 }
 
+/** The number of ranked findings, in the colour of the first. */
+function tally(findings) {
+  return findings.length > 0 && h(`span.badge.${grade(findings[0])}`, findings.length);
+}
+
 function findingRow(diagnostic) {
   const fn = diagnostic.function ? functionsByName.get(diagnostic.function) : undefined;
   const body = h('div.explanation');
@@ -48,7 +53,7 @@ function findingRow(diagnostic) {
     const reaching = fn && !fn.kernel ? kernelsReaching(fn) : [];
     fill(body,
       explanation(diagnostic, locate(diagnostic)?.index ?? indexBeside(fn)),
-      reaching.length > 0 && h('p.note', 'reached from ', functionLinks(reaching, 6)));
+      reaching.length > 0 && h('p.note.advice', 'reached from ', functionLinks(reaching, 6)));
   };
   return h('details.finding', { ontoggle },
     h('summary',

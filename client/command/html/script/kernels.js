@@ -1,7 +1,7 @@
 // The table of kernels, and the overview that it shares with the findings.
 
-function figureColumn(title, hint, value) {
-  const draw = ({ figures }) => h(value(figures) ? 'span' : 'span.faint', number(value(figures)));
+function figureColumn(title, hint, value, suffix) {
+  const draw = ({ figures }) => h(value(figures) ? 'span' : 'span.faint', number(value(figures)), suffix?.(figures));
   return { title, hint, kind: 'number', key: ({ figures }) => value(figures), draw };
 }
 
@@ -15,11 +15,10 @@ function distanceToGain({ figures }) {
 const NAME_COLUMN = { title: 'Kernel', kind: 'text', key: (fn) => briefName(fn), draw: (fn) => functionLink(fn) };
 const FINDINGS_COLUMN = {
   title: 'Findings',
-  hint: 'In the kernel itself, with what was inlined into it',
+  hint: 'In the kernel and the functions that it calls directly or through others',
   kind: 'number',
-  key: (fn) => fn.diagnostics.length,
-  draw: ({ diagnostics }) => (diagnostics.length
-    ? h(`span.badge.${grade(diagnostics[0])}`, diagnostics.length) : h('span.faint', 0)),
+  key: (fn) => findingsReachedBy(fn).length,
+  draw: (fn) => tally(findingsReachedBy(fn)) || h('span.faint', 0),
 };
 const FIGURE_COLUMNS = [
   {
@@ -45,7 +44,8 @@ const FIGURE_COLUMNS = [
   figureColumn('AGPRs', 'Accumulation registers for each lane', (it) => it.agprs),
   figureColumn('SGPRs', 'Scalar registers for each wave', (it) => it.sgprs),
   figureColumn('Spills', 'Spilled VGPRs and SGPRs', (it) => it.vgpr_spills + it.sgpr_spills),
-  figureColumn('Scratch', 'Bytes for each lane, without what a dynamic stack adds', (it) => it.scratch_bytes),
+  figureColumn('Scratch', 'Bytes for each lane; + marks a stack of unknown size', (it) => it.scratch_bytes,
+    (it) => it.dynamic_stack && '+'),
   figureColumn('LDS', 'Bytes for each work-group, without what is added at launch', (it) => it.lds_bytes),
   figureColumn('Group', 'The largest work-group', (it) => it.max_work_group_size),
   figureColumn('Code', 'Bytes of machine code, without callees', (it) => it.code_bytes),

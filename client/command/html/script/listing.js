@@ -60,12 +60,14 @@ function locate(diagnostic) {
     : line.location?.line === place.line && line.location.file === place.file);
   const score = (row) =>
     1 + 2 * Boolean(Object.hasOwn(fits, code) && fits[code](row)) + (row.line.location?.column === place?.column);
-  let best = null;
-  for (const copy of fn.listings.keys()) {
+  // The copy that counts is that of the kernel in which the chain ends.
+  const origin = SYMBOL.exec(diagnostic.causes.at(-1) ?? '')?.[1];
+  const likeliest = fn.listings.findIndex((listing) => listing.kernels.includes(origin));
+  for (const copy of new Set([...(likeliest < 0 ? [] : [likeliest]), ...fn.listings.keys()])) {
     const index = indexOf(fn, copy);
-    index.rows.forEach((each, row) => {
-      if (each.line && isHere(each) && score(each) > (best?.score ?? 0)) best = { index, row, score: score(each) };
-    });
+    const scores = index.rows.map((row) => (row.line && isHere(row) ? score(row) : 0));
+    const best = scores.reduce((a, b) => Math.max(a, b), 0);
+    if (best > 0) return { index, row: scores.indexOf(best) };
   }
-  return best;
+  return null;
 }

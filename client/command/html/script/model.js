@@ -48,8 +48,11 @@ for (const figures of report.kernels) {
 const measured = kernels.filter((kernel) => kernel.figures);
 
 const SEVERITIES = ['error', 'warning', 'remark'];
-const ranked = [...report.diagnostics].sort((a, b) =>
-  SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) || b.weight - a.weight);
+const ranked = [...report.diagnostics].sort(byRank);
+
+function byRank(a, b) {
+  return SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) || b.weight - a.weight;
+}
 
 function isFinding(diagnostic) {
   return diagnostic.severity !== 'remark' || diagnostic.weight > 0;
@@ -64,6 +67,10 @@ function reach(start, next) {
   const found = new Set([start]);
   for (const each of found) for (const other of next(each)) found.add(other);
   return [...found];
+}
+
+function findingsReachedBy(kernel) {
+  return reach(kernel, (each) => each.calls).flatMap((each) => each.diagnostics).sort(byRank);
 }
 
 function kernelsReaching(fn) {

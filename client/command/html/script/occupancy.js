@@ -16,10 +16,16 @@ function occupancyView() {
         h('header', nameplate(current), seeAlso(current, 'occupancy')),
         h('div.scroll',
           verdict(figures),
-          h('div.charts', ownLimits(figures).filter((it) => it.steps.length).map((it) => staircase(it, figures))),
+          h('div.charts', ownLimits(figures).filter(isWorthDrawing).map((it) => staircase(it, figures))),
+          h('p.note.caveat', 'Each staircase gives waves per SIMD against one resource, with the others as they are. ',
+            'LDS that is added at launch, such as Triton’s, is not counted.'),
           current.diagnostics.length > 0 && h('div.findings', current.diagnostics.slice(0, 10).map(findingRow))));
     },
   };
+}
+
+function isWorthDrawing(limit) {
+  return limit.steps.length > 0 && (limit.resource !== 'waves-per-eu' || limit.limiting);
 }
 
 /** A bar for each number of waves, divided by what limits its kernels. A click lists only those. */
@@ -75,7 +81,7 @@ function staircase(limit, figures) {
     .filter((waves) => waves % (most > 10 ? 4 : 2) === 0);
   // The axis is marked where the steps end, as far as there is room.
   const ticks = [];
-  for (const { up_to: value } of [...steps].reverse()) {
+  for (const { up_to: value } of [{ up_to: 0 }, ...steps].reverse()) {
     const room = 7 * number(ticks.at(-1) ?? 0).length + 6;
     if (!ticks.length || x(ticks.at(-1)) - x(value) > room) ticks.push(value);
   }
@@ -84,7 +90,7 @@ function staircase(limit, figures) {
   const goal = hasGoal && (steps.find((step) => step.up_to >= limit.needed)?.waves ?? figures.next_occupancy);
   // Above and to the right of a falling staircase there is always room.
   const mark = (kind, used, waves, text) => {
-    const isLate = x(used) > width - 90;
+    const isLate = x(used) > width - 125;
     return svg(`g.mark.${kind}`,
       svg('line', { x1: x(used), x2: x(used), y1: y(0), y2: y(waves) }),
       svg('circle', { cx: x(used), cy: y(waves), r: 4.5 }),
@@ -93,7 +99,9 @@ function staircase(limit, figures) {
   const { title, unit } = resource(limit);
   const hasAgprs = limit.resource === 'vgprs' && data.agprs_share_file && figures.agprs > 0;
   const amount = `${number(limit.used)} ${unit}${hasAgprs ? `, ${figures.agprs} of them AGPRs,` : ''}`;
-  const summary = `${amount} allow ${count(limit.waves, 'wave')}`;
+  const summary = limit.resource === 'waves-per-eu'
+    ? `asks for at most ${count(limit.used, 'wave')}`
+    : `${amount} allow ${count(limit.waves, 'wave')}`;
   const isApart = hasGoal && Math.abs(y(goal) - y(limit.waves)) > 13;
   return h(`figure.staircase.${limit.resource}.${isLimiting ? 'limiting' : ''}`,
     h('figcaption', h('b', title), isLimiting && h('span.badge.notable', 'limiting'), h('span', summary)),
@@ -109,6 +117,6 @@ function staircase(limit, figures) {
         return svg('rect.tread', { x: x(from), y: top, width: x(step.up_to) - x(from), height: y(0) - top },
           svg('title', `up to ${number(step.up_to)} ${unit}: ${count(step.waves, 'wave')}`));
       }),
-      hasGoal && mark('goal', limit.needed, goal, isApart && `${number(limit.needed)} for ${goal}`),
+      hasGoal && mark('goal', limit.needed, goal, isApart && `${number(limit.needed)} for ${count(goal, 'wave')}`),
       mark('now', limit.used, limit.waves, `${number(limit.used)} now`)));
 }

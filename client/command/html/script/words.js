@@ -105,7 +105,7 @@ function plainName(fn) {
 /** A message with its functions demangled, each drawn by `draw`. */
 function prose(text, draw = functionLink) {
   return text.split(SYMBOL).map((part, at) => {
-    if (at % 2 === 0) return part;
+    if (at % 2 === 0) return part.split(/`([^`]+)`/).map((piece, n) => (n % 2 ? h('code', piece) : piece));
     return functionsByName.has(part) ? draw(functionsByName.get(part)) : `@${part}`;
   });
 }
