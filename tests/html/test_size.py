@@ -36,7 +36,7 @@ def test_a_thousand_kernels(visit: Visit, command: Command) -> None:
     calls = view(page, "Call graph")
     calls.locator(".node", has_text="shared").click()
     expect(calls.locator(".drawing .count")).to_have_text(
-        "the nearest 48 of 1,001 related"
+        "the nearest 15 of 1,001 related"
     )
     for title in VIEWS:
         view(page, title)

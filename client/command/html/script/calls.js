@@ -2,6 +2,8 @@
 
 /** Of a larger graph, only the chosen function's relatives are drawn. */
 const MOST_NODES = 48;
+/** So few that those which set a bound stay in sight. */
+const MOST_CALLERS = 14;
 const BOUNDS = [
   'amdgpu-flat-work-group-size', 'amdgpu-waves-per-eu', 'uniform-work-group-size',
   'amdgpu-max-num-workgroups', 'amdgpu-cluster-dims', 'amdgpu-num-vgpr', 'amdgpu-num-sgpr',
@@ -21,8 +23,10 @@ function callsView() {
   const [scope, detail] = [h('span.count'), h('section.panel.attributes')];
   const draw = () => {
     const sources = new Set(sourcesOf(current, attribute));
-    const related = relatives(current, sources);
-    shown = functions.length <= MOST_NODES ? order : related.slice(0, MOST_NODES);
+    const [callers, callees] = [reach(current, (fn) => fn.callers), reach(current, (fn) => fn.calls)];
+    const related = new Set([...sources, ...callers, ...callees]);
+    const nearest = new Set([current, ...sources, ...callers.slice(0, 1 + MOST_CALLERS), ...callees]);
+    shown = functions.length <= MOST_NODES ? order : [...nearest].slice(0, MOST_NODES);
     const positions = new Map(shown.map((fn, at) => [fn, at]));
     graph.show(shown.map((fn) => ({
       title: shorten(briefName(fn), shown.length > 16 ? 24 : 30),
@@ -32,15 +36,15 @@ function callsView() {
       successors: fn.calls.map((callee) => positions.get(callee)).filter((at) => at !== undefined),
     })));
     graph.select(positions.get(current));
-    fill(scope, shown.length < functions.length && (shown.length < related.length
-      ? `the nearest ${shown.length} of ${number(related.length)} related`
+    fill(scope, shown.length < functions.length && (shown.length < related.size
+      ? `the nearest ${shown.length} of ${number(related.size)} related`
       : `${shown.length} related of ${number(functions.length)}`));
   };
   const tools = [choice('Attribute', attributes, 0, (at) => { attribute = attributes[at]; draw(); }), graph.tools];
   return {
     element: h('div.view.calls', picker.element,
-      panel('drawing', ['Calls before inlining', scope], tools, graph.element,
-        legend(['kernel', 'kernel'], ['source', 'set this attribute of the chosen function'], ['back', 'recursion'])),
+      panel('drawing', 'Calls before inlining', tools, graph.element,
+        dress(legend(['kernel', 'kernel'], ['source', 'set this attribute'], ['back', 'recursion']), [], [scope])),
       detail),
     open(id) {
       current = functions[id] ?? current;
@@ -57,16 +61,6 @@ function attributeFact(fn, name) {
 
 function sourcesOf(fn, name) {
   return (attributeFact(fn, name)?.sources ?? []).map((source) => functionsByName.get(source)).filter(Boolean);
-}
-
-/** The function, its sources, and then its callers and callees by turns, nearest first. */
-function relatives(fn, sources) {
-  const [callers, callees] = [reach(fn, (each) => each.callers), reach(fn, (each) => each.calls)];
-  const found = new Set([fn, ...sources]);
-  for (let at = 0; at < Math.max(callers.length, callees.length); at++) {
-    found.add(callers[at] ?? fn).add(callees[at] ?? fn);
-  }
-  return [...found];
 }
 
 function attributeList(fn) {

@@ -17,9 +17,10 @@ function codeView() {
     choose(index.headings[block]);
   } });
   const select = (at) => {
+    // First, since its height decides which rows are in sight.
+    fill(inspector, inspect(index, at));
     rows.select(at);
     graph.select(index.rows[at]?.block ?? -1);
-    fill(inspector, inspect(index, at));
   };
   const choose = (at) => {
     select(at);
