@@ -38,7 +38,9 @@ def test_a_kernel_stands_on_its_staircase(visit: Visit, scene: Path) -> None:
     expect(chart.locator("figcaption")).to_contain_text(
         "40,000 bytes of LDS allow 1 wave"
     )
-    expect(chart.locator(".mark text")).to_have_text(["32,768 for 2 waves", "40,000 now"])
+    expect(chart.locator(".mark text")).to_have_text(
+        ["32,768 for 2 waves", "40,000 now"]
+    )
 
 
 def test_a_finding_leads_to_its_line(visit: Visit, scene: Path) -> None:
@@ -59,9 +61,7 @@ def test_a_divergent_value_leads_to_the_work_item_id(visit: Visit, scene: Path) 
     )
     code.locator(".line.divergent", has_text="%more = ").click()
     steps = code.locator(".why.divergent a.step")
-    expect(steps).to_have_text(
-        ["argument 1 of stage", "%scaled", "%lane"]
-    )
+    expect(steps).to_have_text(["argument 1 of stage", "%scaled", "%lane"])
     expect(code.locator(".why li").last).to_have_text("workitem.id.x in blur")
     steps.get_by_text("%scaled").click()
     expect(code.locator(".nameplate h2")).to_have_text("blur")

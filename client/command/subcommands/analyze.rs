@@ -25,9 +25,6 @@ pub async fn run(server: &Server, arguments: Analyze) -> Result<Outcome, Failure
     request.request_id = progress::request_id(&job);
     let client = server.connect_or_start().await?.with_retry(job.retry());
     let report = progress::watch(&client, &request, client.analyze(&request)).await?;
-    if let Some(page) = page {
-        page.write(&client, &request, &report).await?;
-    }
 
     let outcome = report::deliver(&job, &name, &report, &reports)?;
     if !job.quiet && !reports.use_stdout() {
@@ -39,6 +36,9 @@ pub async fn run(server: &Server, arguments: Analyze) -> Result<Outcome, Failure
             output::print(&render::analyzed(&report))?;
         }
         output::print(&render::verdicts(&report.targets))?;
+    }
+    if let Some(page) = page {
+        page.write(&client, &request, &report).await?;
     }
     Ok(if report.targets.iter().all(|target| target.legal) { outcome } else { Outcome::Refused })
 }

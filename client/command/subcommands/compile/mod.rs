@@ -33,17 +33,18 @@ pub async fn run(server: &Server, arguments: Compile) -> Result<Outcome, Failure
     request.request_id = progress::request_id(job);
     let client = server.connect_or_start().await?.with_retry(job.retry());
     let compiled = progress::watch(&client, &request, client.compile(&request)).await?;
+
+    let outcome = report::deliver(job, &name, &compiled.report, reports)?;
+    if outcome == Outcome::Done {
+        product.destination.write(&compiled.output)?;
+        if !job.quiet && product.destination != Destination::Stdout && !reports.use_stdout() {
+            let size = compiled.output.len();
+            output::print(&render::compiled(&compiled.report, &product.path, size, job.remarks))?;
+        }
+    }
+    // Last, since it waits for the analyses of other GPUs.
     if let Some(page) = &reports.page {
         page.write(&client, &request, &compiled.report).await?;
     }
-
-    if report::deliver(job, &name, &compiled.report, reports)? == Outcome::Refused {
-        return Ok(Outcome::Refused);
-    }
-    product.destination.write(&compiled.output)?;
-    if !job.quiet && product.destination != Destination::Stdout && !reports.use_stdout() {
-        let size = compiled.output.len();
-        output::print(&render::compiled(&compiled.report, &product.path, size, job.remarks))?;
-    }
-    Ok(Outcome::Done)
+    Ok(outcome)
 }
