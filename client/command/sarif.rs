@@ -10,7 +10,7 @@ use std::{
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
-use wavesmith_client::proto::{Diagnostic, Report};
+use wavesmith_client::proto::{Diagnostic, Kernel, Report};
 
 use crate::{
     manual,
@@ -36,7 +36,7 @@ pub fn log<'a>(
     let mut results = Vec::new();
     for (module, report) in reports {
         let sources = Sources::new(Path::new(module), roots);
-        let origin = Origin { module, sources, prose: Prose::of(report) };
+        let origin = Origin { module, sources, prose: Prose::of(report), kernels: &report.kernels };
         let own = report.diagnostics.iter().map(|each| (&report.target, each));
         let of_targets = report.targets.iter().flat_map(|verdict| {
             let others =
@@ -79,6 +79,7 @@ struct Origin<'a> {
     module: &'a str,
     sources: Sources,
     prose: Prose,
+    kernels: &'a [Kernel],
 }
 
 impl Run {
@@ -139,9 +140,18 @@ impl Run {
         self.rules.len() - 1
     }
 
-    /// Code scanning shows no result without a file, so the module stands in for an unknown one.
+    /// Code scanning shows no result without a file, so the kernel or the module stands in for an
+    /// unknown place.
     fn physical_location(&self, origin: &Origin<'_>, diagnostic: &Diagnostic) -> Value {
-        let location = diagnostic.location.clone().unwrap_or_default();
+        let of_kernel = || {
+            origin
+                .kernels
+                .iter()
+                .find(|kernel| kernel.name == diagnostic.function)?
+                .location
+                .clone()
+        };
+        let location = diagnostic.location.clone().or_else(of_kernel).unwrap_or_default();
         let path = match location.file.as_str() {
             "" => PathBuf::from(origin.module),
             name => origin.sources.find(name).unwrap_or_else(|| name.into()),

@@ -59,7 +59,7 @@ fn quotes_the_source_whatever_its_line_ends() {
          --> k.hip:2:4
           |
         2 |   *global(p) = 1;
-          |    ^^^^^^ in `confuse`
+          |    ^^^^^^
 
         For help, run `wavesmith explain address-space`.
     "#]].assert_eq(&quoted);

@@ -5,7 +5,11 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Padding, Renderer, Snippet};
 use wavesmith_client::proto::{Diagnostic, Location};
 
-use super::{WIDTH, escape, prose::Prose};
+use super::{
+    WIDTH, escape,
+    names::bare_name,
+    prose::{Piece, Prose},
+};
 
 /// What is left of a line beside the margin and a label such as `= cause: `.
 const NOTE_WIDTH: usize = WIDTH - 14;
@@ -42,10 +46,10 @@ pub fn annotated(diagnostic: &Diagnostic, setting: Setting<'_>) -> String {
     }
     for note in notes.iter().filter(|note| !setting.line.is_some_and(|line| repeats(note, line))) {
         let note = setting.prose.note(diagnostic, note);
-        group = group.element(match *weight > 0 && !note.contains('\n') {
-            true => Level::HELP.message(fill(note.split(' '))),
-            false => Level::NOTE.message(note),
-        });
+        // A finding's note that starts with a name or a number is a detail, and not advice.
+        let is_advice = *weight > 0 && note.starts_with(char::is_alphabetic);
+        let text = if *weight > 0 && !note.contains('\n') { fill(note.split(' ')) } else { note };
+        group = group.element(if is_advice { Level::HELP } else { Level::NOTE }.message(text));
     }
     group = group.elements(setting.notes.iter().map(|note| Level::NOTE.message(note)));
 
@@ -79,10 +83,16 @@ fn with_place<'a>(
     has_footer: bool,
 ) -> Group<'a> {
     let Diagnostic { function, location, instruction, .. } = diagnostic;
+    let name = bare_name(function);
     let function = (!function.is_empty()).then(|| format!("in {}", Prose::quoted(function)));
     if let (Some(location), Some(line)) = (location, setting.line)
-        && let Some((line, span)) = marked(line, location.column)
+        && let Some((line, span)) = marked(line, location.column, &name)
     {
+        let is_named = setting
+            .prose
+            .pieces(&diagnostic.message)
+            .contains(&Piece::Global(&diagnostic.function));
+        let function = function.filter(|_| !is_named);
         let snippet = Snippet::source(line + "\n")
             .path(file(location, setting.module))
             .line_start(location.line as usize);
@@ -109,10 +119,17 @@ fn with_place<'a>(
 }
 
 /// The line, fit to print, and the word in it at a column that counts bytes from 1. Column 0 is
-/// the whole line. `None` if the line has no such column, as after an edit.
-fn marked(line: &str, column: u32) -> Option<(String, Range<usize>)> {
+/// the function's name where the line has it, and else the whole line. `None` if the line has no
+/// such column, as after an edit.
+fn marked(line: &str, column: u32, function: &str) -> Option<(String, Range<usize>)> {
     let (start, length) = match (column as usize).checked_sub(1) {
-        None => (line.len() - line.trim_start().len(), line.trim().len()),
+        None => {
+            let name = function.split('<').next()?.rsplit("::").next()?;
+            match line.find(&format!(" {name}(")).filter(|_| !name.is_empty()) {
+                Some(space) => (space + 1, name.len()),
+                None => (line.len() - line.trim_start().len(), line.trim().len()),
+            }
+        }
         Some(start) => {
             let rest = line.get(start..)?;
             let word = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());

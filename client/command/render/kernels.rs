@@ -13,6 +13,8 @@ use super::{
     },
 };
 
+const NAME: &str = "kernel";
+const LIMIT: &str = "limited by";
 const MIN_NAME_WIDTH: usize = 18;
 
 /// At most `max_rows` kernels: all in the module's order, or else the worst first.
@@ -28,13 +30,26 @@ pub fn kernels(kernels: &[Kernel], max_rows: usize) -> String {
         footer = format!("and {} more, none worse; -v lists them\n", kernels.len() - max_rows);
     }
 
-    // The names get the room that the other columns leave.
-    let widest = |text: String| text.lines().map(|line| line.chars().count()).max().unwrap_or(0);
-    let narrowest = widest(rows(&shown, MIN_NAME_WIDTH, WIDTH, true));
-    let limit_width = shown.iter().map(|kernel| limited_by(kernel).chars().count()).max();
-    let limit_width = limit_width.unwrap_or(0).saturating_sub(narrowest.saturating_sub(WIDTH));
-    let name_width = MIN_NAME_WIDTH + WIDTH.saturating_sub(narrowest);
-    rows(&shown, name_width, limit_width.max(10), false) + &footer
+    // The names get the room that the other columns leave, and give way before the limits do.
+    let symbols: Vec<_> = shown.iter().map(|kernel| kernel.name.as_str()).collect();
+    let limits: Vec<_> = shown.iter().map(|kernel| limited_by(kernel)).collect();
+    let blank = vec![String::new(); shown.len()];
+    let figures = widest(rows(&shown, &blank, &blank).lines()) - NAME.len() - LIMIT.len();
+    let room = WIDTH.saturating_sub(figures);
+    let name_width = room.saturating_sub(widest(&limits).max(LIMIT.len())).max(MIN_NAME_WIDTH);
+    let names = distinct_names(&symbols, name_width);
+    let limit_width = room.saturating_sub(widest(&names).max(NAME.len())).max(LIMIT.len());
+    let fitted = |limit: &String| match limit.split_once(" (") {
+        Some((resources, _)) if widest([limit]) > limit_width => {
+            escape::short_name(resources, limit_width)
+        }
+        _ => escape::short_name(limit, limit_width),
+    };
+    rows(&shown, &names, &limits.iter().map(fitted).collect::<Vec<_>>()) + &footer
+}
+
+fn widest(texts: impl IntoIterator<Item: AsRef<str>>) -> usize {
+    texts.into_iter().map(|text| text.as_ref().chars().count()).max().unwrap_or(0)
 }
 
 /// What keeps a kernel from more waves, and what must change for the next step: `VGPRs (-12 for 5)`.
@@ -76,27 +91,22 @@ fn badness(kernel: &Kernel) -> impl Ord + use<> {
     (kernel.vgpr_spills, occupancy, kernel.scratch_bytes, kernel.sgpr_spills, kernel.vgprs)
 }
 
-fn rows(kernels: &[&Kernel], name_width: usize, limit_width: usize, padded: bool) -> String {
+fn rows(kernels: &[&Kernel], names: &[String], limits: &[String]) -> String {
     let has_agprs = kernels.iter().any(|kernel| kernel.agprs > 0);
     let columns = [
-        Text("kernel"),
+        Text(NAME),
         Number("VGPRs"),
-        Number(if has_agprs { "AGPRs" } else { "" }),
+        Number("AGPRs").only_if(has_agprs),
         Number("SGPRs"),
         Number("spills"),
         Number("LDS"),
         Number("scratch"),
         Number("waves"),
-        Text("limited by"),
+        Text(LIMIT),
     ];
-    let names: Vec<_> = kernels.iter().map(|kernel| kernel.name.as_str()).collect();
-    let names = match padded {
-        true => vec!["k".repeat(name_width); names.len()],
-        false => distinct_names(&names, name_width),
-    };
-    let rows = kernels.iter().zip(names).map(|(kernel, name)| {
+    let rows = kernels.iter().zip(names).zip(limits).map(|((kernel, name), limit)| {
         [
-            name,
+            name.clone(),
             kernel.vgprs.to_string(),
             kernel.agprs.to_string(),
             kernel.sgprs.to_string(),
@@ -107,7 +117,7 @@ fn rows(kernels: &[&Kernel], name_width: usize, limit_width: usize, padded: bool
                 0 => kernel.occupancy.to_string(),
                 most => format!("{}/{most}", kernel.occupancy),
             },
-            escape::short_name(&limited_by(kernel), limit_width),
+            limit.clone(),
         ]
     });
     table(columns, rows)

@@ -8,20 +8,33 @@ use super::escape;
 pub enum Column {
     Text(&'static str),
     Number(&'static str),
+    Hidden,
 }
 
-/// A column without a title is left out.
+impl Column {
+    pub fn only_if(self, is_shown: bool) -> Self {
+        if is_shown { self } else { Self::Hidden }
+    }
+
+    fn title(self) -> &'static str {
+        match self {
+            Self::Text(title) | Self::Number(title) => title,
+            Self::Hidden => "",
+        }
+    }
+}
+
 pub fn table<const N: usize>(
     columns: [Column; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING);
-    table.set_header(columns.map(|(Column::Text(title) | Column::Number(title))| title));
+    table.set_header(columns.map(Column::title));
     table.add_rows(rows.into_iter().map(|row| row.map(|cell| escape::name(&cell))));
     for (column, kind) in table.column_iter_mut().zip(columns) {
         column.set_padding((0, 2));
-        if let Column::Text("") | Column::Number("") = kind {
+        if let Column::Hidden = kind {
             column.set_constraint(ColumnConstraint::Hidden);
         }
         if let Column::Number(_) = kind {

@@ -90,8 +90,8 @@ fn rows(listed: &[&Change<'_>], all: &[Change<'_>]) -> String {
     let has_targets = all.iter().any(|change| change.job.report.target != first.report.target);
     let columns = [
         Text("verdict"),
-        Text(if has_files { "file" } else { "" }),
-        Text(if has_targets { "target" } else { "" }),
+        Text("file").only_if(has_files),
+        Text("target").only_if(has_targets),
         Text("kernel"),
         Text("figures"),
     ];
