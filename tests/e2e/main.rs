@@ -29,5 +29,6 @@ mod support;
 mod tenants;
 mod terminal;
 mod tune;
+mod tutorial;
 mod units;
 mod workers;
