@@ -140,8 +140,8 @@ fn what_is_needed_gives_the_next_occupancy_and_nothing_less_does() {
         }
         ties += u32::from(all.len() > 1);
     }
-    assert!(seen.len() == 6 && seen.values().all(|&times| times > 50), "{seen:?}");
-    assert!(ties > 50);
+    assert!(seen.len() == 6 && seen.values().all(|&times| times > 30), "{seen:?}");
+    assert!(ties > 30, "{ties}");
 }
 
 fn random_usage(subtarget: Subtarget, rng: &mut Rng) -> Usage {

@@ -341,6 +341,9 @@ impl Finished<'_> {
                  among more work-items",
             );
         }
+        if self.profile.dynamic_lds {
+            found = found.note("the LDS added at launch is not counted, and may hold it down too");
+        }
         Some(found)
     }
 

@@ -125,16 +125,20 @@ fn notes<'a>(
 
     let capped = notes.len();
     for cap in caps(top) {
-        let (used, waves) = (cap.used, top.occupancy);
-        let (what, change) = match &*cap.resource {
-            "lds" => (format!("its LDS, {used} bytes,"), " bytes"),
-            "work-group" => (format!("its work-group size, {used},"), " work-items"),
-            _ => (format!("its own amdgpu-waves-per-eu, at most {used},"), ""),
+        let (used, needed) = (cap.used, cap.needed.unwrap_or(0));
+        let (what, remedy) = match &*cap.resource {
+            "lds" => (format!("LDS, {used} bytes"), format!("more waves need {needed} bytes")),
+            "work-group" => {
+                (format!("work-group size, {used}"), format!("{needed} would allow more waves"))
+            }
+            _ => (
+                format!("own amdgpu-waves-per-eu, at most {used}"),
+                "remove it to see the other rows".to_owned(),
+            ),
         };
-        let remedy = cap.needed.map(|needed| format!("; more waves need {needed}{change}"));
+        let waves = top.occupancy;
         notes.push(format!(
-            "{what} caps the occupancy at {waves}, whatever the registers{}",
-            remedy.unwrap_or_default()
+            "its {what}, caps the occupancy at {waves}, whatever the registers; {remedy}"
         ));
     }
     if notes.len() == capped
