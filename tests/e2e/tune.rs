@@ -113,7 +113,8 @@ fn a_kernel_that_spills_is_offered_higher_limits() {
     assert!(best["occupancy"] == 4 && best["vgpr_spills"] == 0 && best["scratch_bytes"] == 0);
 
     let text = tune(&server, &ir, &[]).exited(0).text();
-    for words in ["<- current", "<- best", "amdgpu_num_vgpr(", "waves_per_eu=4", "not run times"] {
+    for words in ["<- current", "<- best", "amdgpu_num_vgpr(64)", "waves_per_eu=4", "not run times"]
+    {
         assert!(text.contains(words), "{words} is not in\n{text}");
     }
 }

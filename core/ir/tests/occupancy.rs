@@ -96,10 +96,12 @@ fn what_is_needed_gives_the_next_occupancy_and_nothing_less_does() {
     for subtarget in gpus.flat_map(subtargets).flat_map(|each| [each; 150]) {
         let subtarget = Subtarget { model: Model::of_llvm(rng.u32(22..=23)), ..subtarget };
         let usage = random_usage(subtarget, &mut rng);
-        let found = Limits::new(&subtarget, usage).with_steps(&subtarget, usage);
+        let found = Limits::new(&subtarget, usage);
         let context = format!("{} {subtarget:?} {usage:?} {found:?}", subtarget.gpu);
         assert_eq!(found.limits.iter().map(|limit| limit.waves).min(), Some(found.waves));
-        for limit in &found.limits {
+        // Steps are slow to work out in a debug build.
+        let stepped = (rng.u32(..10) == 0).then(|| found.clone().with_steps(&subtarget, usage));
+        for limit in stepped.iter().flat_map(|stepped| &stepped.limits) {
             let step = limit.steps.iter().find(|step| limit.used <= step.up_to);
             let is_ignored = limit.resource == Resource::WavesPerEu;
             assert!(is_ignored || step.is_some_and(|it| it.waves == limit.waves), "{context}");

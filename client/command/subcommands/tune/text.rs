@@ -66,7 +66,8 @@ fn rows(tuning: &Tuning) -> String {
         Number("spills V/S"),
         Number("scratch"),
         Number("code bytes"),
-        Text(""),
+        // A column without a title is left out.
+        Text(" "),
     ];
     let cells = |(index, Row { trial, kernel }): (usize, &Row)| {
         let limit = match trial.map(|trial| (trial.vgprs, trial.sgprs)) {

@@ -43,8 +43,11 @@ impl<'a> Tuning<'a> {
                 Some(Row { trial: Some(trial), kernel: kernel_in(report, &trial.kernel)? })
             })
             .collect();
-        // The sort is stable, so that the loosest limit stands for all that give the same.
-        candidates.sort_by_key(|row| (std::cmp::Reverse(row.kernel.occupancy), row.spilling()));
+        // Of the limits that give the same, the one made for that occupancy stands for all.
+        candidates.sort_by_key(|row| {
+            let miss = row.trial.map(|trial| trial.waves.abs_diff(row.kernel.occupancy));
+            (std::cmp::Reverse(row.kernel.occupancy), row.spilling(), miss)
+        });
 
         // More waves always make a row. As many or fewer must spill less than every row above.
         let mut rows = vec![Row { trial: None, kernel: current }];
