@@ -75,6 +75,8 @@ fn matches_jobs_by_file_and_target() {
         6 kernels: 1 regressed, 2 added, 2 removed, 1 unchanged
     "#]]
     .assert_eq(&user.run("diff old.json new.json").exited(1).text());
+    user.run("compile a.ll b.ll --gpu gfx1100 --report other.json").exited(0);
+    assert!(user.run("diff old.json other.json").exited(2).stderr.contains("no target in common"));
     user.run("compile a.ll absent.ll --gpu gfx942 --report failed.json").exited(2);
     assert!(user.run("diff old.json failed.json").exited(1).stderr.contains("error[not-done]"));
 }

@@ -175,6 +175,13 @@ fn scratch_is_laid_to_an_array_or_to_the_stack() {
 }
 
 #[test]
+fn a_callees_spills_are_laid_to_the_kernels_bound() {
+    let callee = holding("callee", 230, "noinline").replace("amdgpu_kernel", "internal");
+    let ir = callee + &kernel("k", "call void @callee(ptr addrspace(1) %out)");
+    weight(&ir, "scratch", &["not inlined", "no launch bound", BOUNDED]);
+}
+
+#[test]
 fn low_occupancy_is_a_finding_only_if_it_is_low_or_a_wave_is_near() {
     let near = ["3 of 8", "128 VGPRs in place of 130 would give 4", r#""amdgpu-num-vgpr"="64""#];
     assert!(weight(&using(&["v129"], 0, BOUNDED), "low-occupancy", &near) > 0);
@@ -182,7 +189,11 @@ fn low_occupancy_is_a_finding_only_if_it_is_low_or_a_wave_is_near() {
     assert!(weight(&using(&[], 60_000, BOUNDED), "low-occupancy", &low) >= 100);
 
     let asking = format!(r#"{BOUNDED} "amdgpu-waves-per-eu"="1,1""#);
-    for ir in [using(&["v159"], 0, BOUNDED), using(&["v65"], 0, BOUNDED), using(&[], 0, &asking)] {
+    // A fifth wave is near, but a second group of 1,024 needs eight.
+    let whole = using(&["v97"], 0, r#""amdgpu-flat-work-group-size"="1024,1024""#);
+    for ir in
+        [whole, using(&["v159"], 0, BOUNDED), using(&["v65"], 0, BOUNDED), using(&[], 0, &asking)]
+    {
         assert_eq!(remarks(&ir, "low-occupancy"), [], "{ir}");
     }
 }

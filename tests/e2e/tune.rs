@@ -148,11 +148,12 @@ fn only_the_tuned_kernel_is_compiled_again() {
 #[test]
 fn kernels_are_chosen_by_any_form_of_their_names_or_by_need() {
     let server = Server::shared();
-    let (float, int) = ("_Z4foldIfEvPT_", "_Z4foldIiEvPT_");
+    let (float, int) = ("_Z4foldIfEvPT_", "_ZN2ns4foldIiEEvPT_");
     let ir = holding(float, 66, BOUNDED) + &holding(int, 76, BOUNDED) + &storing_module(1);
     for (arguments, expected) in [
         (&["--kernel", float][..], &[float][..]),
         (&["--kernel", "fold<int>(int *)"], &[int]),
+        (&["--kernel", "ns::fold"], &[int]),
         (&["--kernel", "fold<float>"], &[float]),
         (&["--kernel", "fold", "--kernel", int], &[float, int]),
         (&["--kernel", "store"], &["store"]),

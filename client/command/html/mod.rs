@@ -66,6 +66,13 @@ impl Page {
         request: &Request,
         report: &Report,
     ) -> Result<(), Failure> {
+        let is_unknown = |target: &&String| target.split(':').next().and_then(Gpu::find).is_none();
+        for target in self.gpus.iter().filter(is_unknown) {
+            let name = crate::render::escape::name(target);
+            crate::output::print_error(&format!(
+                "warning: --html-gpus: `{name}` is no known GPU\n"
+            ));
+        }
         let others = legality::ask(client, request, report, &self.gpus);
         let others = progress::watch(client, request, others).await;
         self.write_with(request.module.name(), report, others)

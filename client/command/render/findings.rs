@@ -35,7 +35,10 @@ pub fn top_findings<'a>(diagnostics: &'a [Diagnostic], prose: &Prose) -> Vec<Fol
     for finding in findings {
         let location = finding.location.as_ref().filter(|_| !OF_A_KERNEL.contains(&&*finding.code));
         let line = location.map(|location| (&location.file, location.line));
-        let likeness = (&finding.code, line, prose.skeleton(&finding.message));
+        // Kernels that spill for different reasons need different advice.
+        let cause = finding.causes.first().filter(|_| finding.code == "spill");
+        let cause = cause.map(|cause| prose.skeleton(cause));
+        let likeness = (&finding.code, line, prose.skeleton(&finding.message), cause);
         let position = *positions.entry(likeness).or_insert(folds.len());
         match folds.get_mut(position) {
             Some(fold) => fold.others.push(finding),

@@ -55,6 +55,11 @@ fn widest(texts: impl IntoIterator<Item: AsRef<str>>) -> usize {
 /// What keeps a kernel from more waves, and what must change for the next step: `VGPRs (-12 for 5)`.
 pub fn limited_by(kernel: &Kernel) -> String {
     let limits = kernel.limits.iter().filter(|limit| limit.limiting || limit.needed.is_some());
+    // Fewer registers are the last thing that such a kernel needs.
+    let is_short = |limit: &ResourceLimit| limit.resource == "vgprs" && kernel.vgpr_spills > 0;
+    if limits.clone().any(is_short) {
+        return "VGPRs (spilling)".to_owned();
+    }
     let names: Vec<_> = limits.clone().map(resource).collect();
     let changes: Vec<_> = limits.filter_map(change).collect();
     match (names.is_empty(), changes.is_empty() || kernel.next_occupancy == 0) {
@@ -167,7 +172,7 @@ mod tests {
         expect![[r#"
             kernel  VGPRs  SGPRs  spills  LDS  scratch  waves  limited by
             a\nb        0      0       0    0       0+    8/8  -
-            blur        0      0      3v    0        0    4/8  VGPRs (-12 for 5)
+            blur        0      0      3v    0        0    4/8  VGPRs (spilling)
             tile        0      0       0    0        0    2/8  VGPRs, LDS (-2, -11264 for 3)
             odd         0      0       0    0        0    7/8  work-group (=512 for 8)
         "#]]

@@ -144,6 +144,23 @@ impl Finished<'_> {
         Some(advice.into_iter().fold(found, Diagnostic::note))
     }
 
+    fn allowed_vgprs(&self) -> u32 {
+        let Launch { subtarget, work_group, waves_per_eu } = self.profile.launch;
+        let lds_bytes = self.resources.lds_bytes;
+        let (waves, _) = subtarget.effective_waves_per_eu(waves_per_eu, work_group, lds_bytes);
+        let own = self.budget(Register::Vgpr).map_or(u32::MAX, |own| own.effective);
+        subtarget.max_vgprs(waves).min(own)
+    }
+
+    /// Whether `waves` on each SIMD let one more work-group in. LLVM's figure does not ask.
+    fn gains_a_work_group(&self, waves: u32) -> bool {
+        let Launch { subtarget, work_group, .. } = self.profile.launch;
+        let (smallest, _) = effective_work_group(work_group);
+        let groups =
+            |waves: u32| waves * subtarget.eus_per_cu() / subtarget.waves_per_work_group(smallest);
+        groups(waves) > groups(self.limits.waves)
+    }
+
     /// The tightest of the things that bound the register allocator, and what to do about it.
     fn why_vgprs_are_short(&self) -> (String, Vec<String>) {
         let Launch { subtarget, work_group, waves_per_eu } = self.profile.launch;
@@ -283,7 +300,14 @@ impl Finished<'_> {
             );
         } else if !dynamic_stack {
             causes.push("functions that were not inlined save or spill registers there".to_owned());
-            found = found.note("inline them: __forceinline__ in HIP, alwaysinline in LLVM IR");
+            if self.resources.vgprs >= self.allowed_vgprs() {
+                // Inlined, they would spill all the same.
+                let (cause, advice) = self.why_vgprs_are_short();
+                causes.push(cause);
+                found.notes.extend(advice);
+            } else {
+                found = found.note("inline them: __forceinline__ in HIP, alwaysinline in LLVM IR");
+            }
         }
         Some(found.because(causes))
     }
@@ -307,7 +331,8 @@ impl Finished<'_> {
             let excess = limit.used - limit.needed.unwrap_or(0);
             limit.resource != Resource::WorkGroup && excess <= (limit.used / 16).max(2)
         };
-        let is_near = 5 * next >= 6 * waves && limits.clone().all(is_close);
+        let is_real = self.gains_a_work_group(next);
+        let is_near = is_real && 5 * next >= 6 * waves && limits.clone().all(is_close);
         let weight = match (4 * waves <= max_waves, is_near) {
             (true, true) => 400,
             (true, false) => 100 + 100 * (next - waves).min(waves) / waves,
@@ -324,9 +349,11 @@ impl Finished<'_> {
         let mut found = Diagnostic::remark(Code::LowOccupancy, message).weighing(weight);
         let needed = |resource| limits.clone().find(|it| it.resource == resource)?.needed;
         if let Some(vgprs) = needed(Resource::Vgprs).or(needed(Resource::Agprs)) {
+            let limit = vgprs / self.profile.launch.subtarget.registers_per_vgpr();
+            let doubled = if limit < vgprs { " (it counts double on this GPU)" } else { "" };
             found = found.note(format!(
-                "\"amdgpu-num-vgpr\"=\"{}\" enforces that, but may spill: {} shows what it costs",
-                vgprs / self.profile.launch.subtarget.registers_per_vgpr(),
+                "\"amdgpu-num-vgpr\"=\"{limit}\"{doubled} enforces that, but may spill: {} shows \
+                 what it costs",
                 self.tune_command(),
             ));
         } else if let Some(sgprs) = needed(Resource::Sgprs) {
@@ -334,6 +361,12 @@ impl Finished<'_> {
                 "\"amdgpu-num-sgpr\"=\"{sgprs}\" enforces that: {} shows what it costs",
                 self.tune_command(),
             ));
+        }
+        if !is_real {
+            found = found.note(
+                "waves come in whole work-groups, and that is too few for another: aim higher, or \
+                 launch smaller groups",
+            );
         }
         if needed(Resource::Lds).is_some() {
             found = found.note(

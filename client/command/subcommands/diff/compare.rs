@@ -108,10 +108,12 @@ impl<'a> Change<'a> {
         };
         let memory =
             |kernel: &Kernel| (kernel.vgpr_spills, kernel.scratch_bytes, kernel.sgpr_spills);
+        let needs_more =
+            new.scratch_bytes > old.scratch_bytes || (new.dynamic_stack && !old.dynamic_stack);
         let rest = |kernel: &Kernel| (kernel.vgprs, kernel.agprs, kernel.sgprs, kernel.lds_bytes);
         if new.occupancy < old.occupancy || starts_to_spill(old, new) {
             Verdict::Regressed
-        } else if memory(new) > memory(old) {
+        } else if needs_more || memory(new) > memory(old) {
             Verdict::Worse
         } else if new.occupancy > old.occupancy || memory(new) < memory(old) {
             Verdict::Improved

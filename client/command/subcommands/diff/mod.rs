@@ -21,7 +21,7 @@ pub const NEW_SPILL: &str = "new-spill";
 
 #[derive(Debug, Args)]
 #[command(after_help = "Exit status: 0 nothing lost, 1 a kernel loses occupancy or starts to \
-                        spill, or NEW is refused, 2 a file is no report of a compile.")]
+                        spill, or NEW is refused, 2 a file is no report of a compile, or they share no target.")]
 pub struct Arguments {
     /// What `compile --report` wrote before the change; - is standard input
     #[arg(value_name = "OLD.json")]
@@ -42,6 +42,12 @@ pub fn run(arguments: Arguments) -> Result<Outcome, Failure> {
     let inputs = [old_path.as_path(), new_path];
     let sarif = sarif.as_deref().map(|path| Destination::new(path, inputs)).transpose()?;
     let (old, new) = (read::jobs(old_path)?, read::jobs(new_path)?);
+    // A gate that compares nothing must not pass.
+    let is_refused = old.iter().chain(&new).any(|job| job.report.refused);
+    let has_target = |job: &read::Job| old.iter().any(|it| it.report.target == job.report.target);
+    if !is_refused && !new.iter().any(has_target) {
+        return Err(Failure::Usage("the two reports have no target in common".to_owned()));
+    }
     let changes = compare::changes(&old, &new);
 
     // Each of the new jobs as a report of its failures alone.

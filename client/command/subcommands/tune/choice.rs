@@ -42,7 +42,7 @@ pub fn choose<'a>(all: &'a [Kernel], names: &[String]) -> Result<Choice<'a>, Fai
     Ok(Choice { kernels, left_out, settled })
 }
 
-/// A C++ name may lack its parameters, or its template arguments too, and then means all that fit.
+/// A C++ name may lack its namespaces, its parameters, or its template arguments too, and then means all that fit.
 fn find<'a>(all: &'a [Kernel], name: &str) -> Result<Vec<&'a Kernel>, Failure> {
     if let Some(kernel) = all.iter().find(|kernel| kernel.name == name) {
         return Ok(vec![kernel]);
@@ -51,8 +51,10 @@ fn find<'a>(all: &'a [Kernel], name: &str) -> Result<Vec<&'a Kernel>, Failure> {
     let wanted = unspaced(name);
     let fits = |kernel: &&Kernel| {
         let full = unspaced(&demangled(&kernel.name));
-        let rest = full.strip_prefix(&wanted).filter(|_| !wanted.is_empty());
-        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['(', '<']))
+        let scopes = &full[..full.find(['(', '<']).unwrap_or(full.len())];
+        let starts = [0].into_iter().chain(scopes.match_indices("::").map(|(at, _)| at + 2));
+        let mut rests = starts.filter_map(|start| full[start..].strip_prefix(&wanted));
+        !wanted.is_empty() && rests.any(|rest| rest.is_empty() || rest.starts_with(['(', '<']))
     };
     let found: Vec<_> = all.iter().filter(fits).collect();
     if !found.is_empty() {

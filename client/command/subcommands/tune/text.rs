@@ -30,7 +30,7 @@ pub fn text(report: &Report, tunings: &[Tuning], choice: &Choice) -> String {
     }
     if choice.settled > 0 {
         text += &format!(
-            "No register limit can help {} of the {} kernels: no spills, and no waves to gain.\n",
+            "No register limit can help {} of the {} kernels: they neither spill nor lose waves to registers.\n",
             choice.settled,
             report.kernels.len(),
         );
@@ -48,6 +48,10 @@ fn tuning(report: &Report, tuning: &Tuning) -> String {
     text += &rows(tuning);
     if tuning.rows.iter().any(|row| row.trial.is_some_and(|trial| trial.counts_double)) {
         text += "note: on this GPU a limit of N allows 2N VGPRs and AGPRs together\n";
+    }
+    if tuning.rows.iter().any(|row| row.kernel.scratch_bytes > 0 && row.kernel.vgpr_spills == 0) {
+        text +=
+            "note: spills and code bytes are the kernel's own; a callee's spills show as scratch\n";
     }
     for note in &tuning.notes {
         text += &format!("note: {}\n", escape::name(note));
