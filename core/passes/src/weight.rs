@@ -63,6 +63,9 @@ pub fn group<T: Copy, K: Hash + Eq>(
     let cycles = Cycles::new(&Cfg::new(function));
     let frequencies = Frequencies::new(&cycles);
     let frequency = |value: ValueId| frequencies.of(function.values[value].block);
+    // An access that the optimiser merged from two has line 0, which would show the reader nothing.
+    let has_line = |value: ValueId| function.values[value].position.is_some_and(|at| at.line > 0);
+    let rank = |value| (frequency(value), has_line(value));
     let (mut groups, mut places) = (Vec::new(), FxHashMap::default());
     for (value, detail) in instructions {
         let place = *places.entry(cause(&detail)).or_insert(groups.len());
@@ -72,7 +75,7 @@ pub fn group<T: Copy, K: Hash + Eq>(
         let group = &mut groups[place];
         group.count += 1;
         group.runs += frequency(value);
-        if frequency(value) > frequency(group.hottest) {
+        if rank(value) > rank(group.hottest) {
             (group.hottest, group.detail) = (value, detail);
         }
     }
