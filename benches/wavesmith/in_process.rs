@@ -8,6 +8,7 @@ use wavesmith_ir::{
     cancel::{Cancel, Cancelled},
     diagnostic::any_error,
     edit::{AttributeEdit, Edits},
+    occupancy::Model,
     settings::{Machine, Settings},
     target::Target,
     view::{EntityRef, FunctionId},
@@ -82,7 +83,9 @@ impl Llvm {
         let machine = module.machine.clone();
         let found = timed(&mut times.check, || check::input(&module.view, settings, &machine));
         ensure!(!any_error(&found), "refused: {found:?}");
-        let limits = timed(&mut times.registers, || registers::resolve(&module.view, settings));
+        let limits = timed(&mut times.registers, || {
+            registers::resolve(&module.view, settings, Model::Llvm22)
+        });
         module.set_attributes(limits.edits);
         let summary = timed(&mut times.summarise, || summary(&module, settings));
         let stamps = timed(&mut times.solve_module, || {

@@ -9,6 +9,7 @@ use wavesmith_ir::{
     call_graph::CallGraph,
     diagnostic::any_error,
     edit::{AttributeEdit, Edits},
+    occupancy::Model,
     settings::{Goal, Machine, Settings},
     view,
 };
@@ -43,6 +44,7 @@ fn serve(mut channel: Channel) -> io::Result<()> {
             startup.device_libraries.into_iter().map(|(name, bytes)| (name, bytes.into()));
         Ok(((engine, DeviceLibraries::new(libraries)), version))
     })?;
+    let model = Model::of_llvm(engine.version()[0]);
     let mut current: Option<Unit> = None;
     loop {
         match (channel.receive()?, current.take()) {
@@ -61,7 +63,7 @@ fn serve(mut channel: Channel) -> io::Result<()> {
                 let dropped_debug_info = found.iter().any(|each| each.code == Code::InvalidIr);
                 let lossy = dropped_debug_info || prepared.as_ref().is_some_and(Prepared::is_lossy);
                 let module =
-                    prepared.as_mut().and_then(|each| describe(each, &settings, &mut found));
+                    prepared.as_mut().and_then(|each| describe(each, &settings, model, &mut found));
                 channel.send(&Read { diagnostics: found, module, lossy }, Afterwards::Reuse)?;
             }
             (Job::Optimise { ir, stamps, settings, machine }, _) => {
@@ -98,10 +100,11 @@ fn serve(mut channel: Channel) -> io::Result<()> {
 fn describe(
     prepared: &mut Prepared,
     settings: &Settings,
+    model: Model,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<ReadModule> {
     diagnostics.extend(check::input(&prepared.view, settings, &prepared.machine));
-    let limits = registers::resolve(&prepared.view, settings);
+    let limits = registers::resolve(&prepared.view, settings, model);
     diagnostics.extend(limits.diagnostics);
     prepared.quote(diagnostics);
     if any_error(diagnostics) && !settings.goal.is_analysis() {

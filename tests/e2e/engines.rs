@@ -67,6 +67,7 @@ mod needs_conda {
     use wavesmith_client::Compiled;
 
     use super::*;
+    use crate::occupancy::holding;
 
     fn both_engines() -> Server {
         Server::with([Path::new("--llvm-library"), &conda_tool("llvm23/lib/libLLVM.so.23.1")])
@@ -118,6 +119,24 @@ mod needs_conda {
                 let compiled = server.compile(&request).accepted();
                 assert_eq!(compiled.text().contains(line), expected, "{attributes} on {major}");
             }
+        }
+    }
+
+    /// Five work-groups have room for this LDS, but only four once LLVM 23 has rounded it up. Each
+    /// engine drops a limit that would let more waves in.
+    #[test]
+    fn a_register_limit_holds_by_each_engines_count_of_lds() {
+        let attributes = r#""amdgpu-flat-work-group-size"="256,256" "amdgpu-num-vgpr"="44""#;
+        let ir = "@lds = internal addrspace(3) global [13000 x i8] poison\n".to_owned()
+            + &holding("k", 150, attributes)
+                .replace("ret void", "store volatile i8 0, ptr addrspace(3) @lds ret void");
+        let server = both_engines();
+        for (major, expected) in [(22, (88, false)), (23, (104, true))] {
+            let mut request = request(&ir, "gfx942");
+            request.options.llvm_major = major;
+            let budget = server.compile(&request).accepted().report.register_limits.remove(0);
+            assert_eq!((budget.effective, budget.overridden), expected, "{budget:?}");
+            assert!(budget.used <= budget.effective, "{budget:?}");
         }
     }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     diagnostic::{Code, Diagnostic, excerpt},
     edit::AttributeEdit,
-    occupancy::{MAX_WORK_GROUP_SIZE, Subtarget},
+    occupancy::{MAX_WORK_GROUP_SIZE, Model, Subtarget},
     references::Reach,
     settings::Settings,
     view::{AddressSpace, Function, FunctionId, Module, Opcode, Operand, parse_numbers},
@@ -83,7 +83,7 @@ impl Register {
 }
 
 /// Afterwards only kernels have limits, in LLVM's spelling and in the range that it obeys.
-pub fn resolve(module: &Module, settings: &Settings) -> Resolved {
+pub fn resolve(module: &Module, settings: &Settings, model: Model) -> Resolved {
     let mut resolved = Resolved::default();
     resolved.check_other_functions(module);
 
@@ -99,7 +99,7 @@ pub fn resolve(module: &Module, settings: &Settings) -> Resolved {
                 Register::Sgpr => request.sgprs,
             });
             let value = asked.or(own).filter(|&limit| limit != 0).and_then(|requested| {
-                let needs = needs.get_or_insert_with(|| Needs::of(module, id, settings));
+                let needs = needs.get_or_insert_with(|| Needs::of(module, id, settings, model));
                 resolved.budget(kernel, register, requested, needs)
             });
             resolved.write(id, kernel, register, value);
@@ -257,10 +257,11 @@ struct Needs {
 }
 
 impl Needs {
-    fn of(module: &Module, id: FunctionId, settings: &Settings) -> Self {
+    fn of(module: &Module, id: FunctionId, settings: &Settings, model: Model) -> Self {
         let kernel = &module.functions[id];
         let Launch { subtarget, work_group, waves_per_eu } =
             Launch::of(kernel, settings.target.gpu);
+        let subtarget = Subtarget { model, ..subtarget };
         let work_group = required_size(kernel).map_or(work_group, |size| (size, size));
         let lds = lds_bytes(module, id);
         let (fewest, most) = subtarget.effective_waves_per_eu(waves_per_eu, work_group, lds);

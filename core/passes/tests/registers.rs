@@ -6,6 +6,7 @@ use support::{Loaded, as_written, load, run};
 use wavesmith_ir::{
     Diagnostic,
     edit::{AttributeEdit, Edits},
+    occupancy::Model,
     settings::{RegisterLimit, Settings},
 };
 use wavesmith_passes::registers::{Register, Resolved, callee_limit, resolve};
@@ -14,7 +15,7 @@ const TRIPLE: &str = "target triple = \"amdgcn-amd-amdhsa\"\n";
 
 fn resolved(ir: &str, settings: &Settings) -> (Loaded, Resolved) {
     let mut loaded = load(format!("{TRIPLE}{ir}"), settings);
-    let resolved = resolve(&loaded.view, settings);
+    let resolved = resolve(&loaded.view, settings, Model::Llvm22);
     loaded.edit(&Edits { attributes: resolved.edits.clone(), ..Edits::default() });
     (loaded, resolved)
 }
