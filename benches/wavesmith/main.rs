@@ -16,6 +16,8 @@ mod services;
 mod shapes;
 mod statistics;
 mod table;
+#[path = "../../core/passes/tests/divergence/uniformity.rs"]
+mod uniformity;
 mod usage;
 mod valkey;
 

@@ -9,7 +9,7 @@ use std::{
 
 use rustix::process::Signal;
 use tonic::Code;
-use wavesmith_client::proto::{self, CompileRequest, module::Source};
+use wavesmith_client::proto::{self, CompileRequest};
 
 use crate::support::*;
 
@@ -36,11 +36,6 @@ fn assert_metrics(server: &Server, lines: &[&str]) {
 
 fn two_kernels(number: u32) -> wavesmith_client::Request {
     request(kernel("same", "") + &storing_module(number), "gfx942")
-}
-
-fn message(ir: String) -> CompileRequest {
-    let module = Some(proto::Module { source: Some(Source::Data(ir.into())), name: String::new() });
-    CompileRequest { module, target: "gfx942".into(), ..Default::default() }
 }
 
 #[test]
@@ -99,7 +94,7 @@ fn metrics_show_the_queue_and_lost_workers() {
 fn the_queues_depth_counts_the_jobs_of_a_batch_until_it_is_dropped() {
     let server = Server::with(["--workers=1", "--step-time=600"].iter().chain(&MONITORED));
     server.only_llvm_worker().pause();
-    let modules = (0..10).flat_map(|number| message(storing_module(number)).module).collect();
+    let modules = (0..10).flat_map(|number| upload(storing_module(number)).module).collect();
     let job = |module| proto::BatchJob { module, target: "gfx942".into(), ..Default::default() };
     let batch = proto::CompileBatchRequest { modules, jobs: (0..10).map(job).collect() };
     let results = block_on(server.stub().compile_batch(batch)).unwrap();
@@ -112,7 +107,7 @@ fn the_queues_depth_counts_the_jobs_of_a_batch_until_it_is_dropped() {
 fn json_logs_carry_the_callers_request_id_or_one_that_it_is_told() {
     let server = Server::with(["--log-format", "json"]);
     let send = |id: &str, ir: String| {
-        let mut call = tonic::Request::new(message(ir));
+        let mut call = tonic::Request::new(upload(ir));
         call.metadata_mut().insert("x-request-id", id.parse().unwrap());
         let response = block_on(server.stub().compile(call)).unwrap();
         response.metadata().get("x-request-id").unwrap().to_str().unwrap().to_owned()
@@ -141,7 +136,7 @@ fn sigterm_fails_readiness_while_calls_are_still_taken() {
     server.process().signal(Signal::TERM);
     wait_until("it is not ready", || get(&server, "/ready").contains(" 503 "));
     assert!(get(&server, "/live").contains(" 200 "));
-    let reply = block_on(server.stub().compile(message(storing_module(1)))).unwrap();
+    let reply = block_on(server.stub().compile(upload(storing_module(1)))).unwrap();
     assert!(!reply.into_inner().output.is_empty());
     assert!(server.stop(Signal::TERM), "a second signal cuts the delay short");
 }
@@ -183,7 +178,7 @@ fn workers_and_caches_fit_the_memory_limit_and_a_blow_up_costs_one_request() {
 fn a_message_that_would_swell_in_memory_is_refused() {
     let server = Server::shared();
     let libraries = vec![proto::Module::default(); 300_000];
-    let swelling = CompileRequest { libraries, ..message(storing_module(1)) };
+    let swelling = CompileRequest { libraries, ..upload(storing_module(1)) };
     let status = block_on(server.stub().compile(swelling)).unwrap_err();
     assert!(status.code() == Code::InvalidArgument && status.message().contains("too many"));
 }

@@ -116,7 +116,7 @@ fn a_module_is_uploaded_only_on_a_miss() {
 fn only_the_missing_library_is_asked_for() {
     let server = Server::start();
     let library = module("define void @helper() { ret void }");
-    let mut request = message(Source::Data(storing_module(1).into()), "gfx942");
+    let mut request = upload(storing_module(1));
     request.libraries.push(source(Source::Digest(library.digest().clone())));
     assert_eq!(send(&server, request).unwrap().missing, [library.digest().clone()]);
 }
@@ -124,7 +124,7 @@ fn only_the_missing_library_is_asked_for() {
 #[test]
 fn a_malformed_request_is_an_invalid_argument() {
     let server = Server::shared();
-    let valid = || message(Source::Data(storing_module(1).into()), "gfx942");
+    let valid = || upload(storing_module(1));
     for (request, complaint) in [
         (CompileRequest { module: None, ..valid() }, "its data or its digest"),
         (CompileRequest { libraries: vec![Default::default()], ..valid() }, "data or its digest"),
@@ -211,14 +211,6 @@ fn a_stopping_server_finishes_its_requests() {
 
 fn send(server: &Server, request: CompileRequest) -> Result<CompileResponse, tonic::Status> {
     block_on(server.stub().compile(request)).map(tonic::Response::into_inner)
-}
-
-fn message(module: Source, gpu: &str) -> CompileRequest {
-    CompileRequest { module: Some(source(module)), target: gpu.into(), ..Default::default() }
-}
-
-fn source(source: Source) -> proto::Module {
-    proto::Module { source: Some(source), name: String::new() }
 }
 
 fn is_cached(response: &CompileResponse) -> bool {

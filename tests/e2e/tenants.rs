@@ -7,7 +7,7 @@ use tonic::{Code, codec::CompressionEncoding};
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 use wavesmith_client::{
     Access, Client, Compiled, Error, Request, Retry,
-    proto::{self, CompileRequest, GetStatusRequest, module::Source},
+    proto::{self, GetStatusRequest, module::Source},
 };
 
 use crate::support::*;
@@ -45,14 +45,14 @@ impl Farm {
     /// One module many times over, from alpha.
     fn batch(&self, jobs: usize) -> tonic::Streaming<proto::CompileBatchResponse> {
         let job = proto::BatchJob { target: "gfx942".into(), ..Default::default() };
-        let modules = message(Source::Data(storing_module(1).into())).module.into_iter().collect();
+        let modules = upload(storing_module(1)).module.into_iter().collect();
         let batch = proto::CompileBatchRequest { modules, jobs: vec![job; jobs] };
         block_on(self.server.stub().compile_batch(authorised(ALPHA, batch))).unwrap().into_inner()
     }
 
     /// The reply to a module, or to its digest alone.
     fn send(&self, token: &str, source: Source) -> Result<proto::CompileResponse, tonic::Status> {
-        let call = authorised(token, message(source));
+        let call = authorised(token, message(source, "gfx942"));
         block_on(self.server.stub().compile(call)).map(tonic::Response::into_inner)
     }
 }
@@ -62,11 +62,6 @@ fn client(server: &Server, token: &str) -> Client {
     access.token = Some(token.into());
     let client = block_on(Client::connect_with(server.client.address(), &access));
     client.unwrap().with_retry(Retry::NEVER)
-}
-
-fn message(source: Source) -> CompileRequest {
-    let module = Some(proto::Module { source: Some(source), name: String::new() });
-    CompileRequest { module, target: "gfx942".into(), ..Default::default() }
 }
 
 fn authorised<T>(token: &str, message: T) -> tonic::Request<T> {
@@ -192,7 +187,7 @@ fn uploads_count_against_a_tenants_bytes_at_their_full_size() {
     let error = farm.send(ALPHA, padded(2 << 20)).unwrap_err();
     assert!(error.code() == Code::OutOfRange && error.message().contains("queue-bytes"), "{error}");
     let mut stub = farm.server.stub().send_compressed(CompressionEncoding::Zstd);
-    let compressed = block_on(stub.compile(authorised(ALPHA, message(padded(2 << 20)))));
+    let compressed = block_on(stub.compile(authorised(ALPHA, message(padded(2 << 20), "gfx942"))));
     assert_eq!(compressed.unwrap_err().code(), Code::OutOfRange);
 
     // Even a hit needs room while it is being received.

@@ -18,6 +18,7 @@ use crate::{
     server::Server,
     shapes,
     table::{Table, heading, verdict},
+    uniformity::divergent_name,
 };
 
 /// One compiler's code for a module.
@@ -308,16 +309,6 @@ async fn uniform(
     }
     ensure!(uniform.values > 0, "no value was analysed by both sides");
     Ok(uniform)
-}
-
-/// The argument or result that a line of `print<uniformity>` calls divergent.
-fn divergent_name(line: &str) -> Option<&str> {
-    let line = line.trim().strip_prefix("DIVERGENT:")?.trim();
-    match line.split_once(" = ") {
-        Some((name, _)) if name.starts_with('%') => Some(name),
-        _ if ["br ", "store ", "ret ", "switch "].iter().any(|op| line.starts_with(op)) => None,
-        _ => line.rfind(" %").map(|at| &line[at + 1..]).filter(|name| !name.contains(')')),
-    }
 }
 
 const EXAMPLE: &str = "example";

@@ -79,16 +79,8 @@ impl Cache {
         keys: &[Key],
         mut values: Vec<Option<Bytes>>,
     ) -> Vec<Option<Bytes>> {
-        for tier in ["disk", "shared"] {
-            let (missing, gaps): (Vec<Key>, Vec<_>) =
-                keys.iter().zip(&mut values).filter(|(_, value)| value.is_none()).unzip();
-            let found = match tier {
-                "disk" => self.get_from_disk(missing).await,
-                _ => self.get_from_shared(&missing).await,
-            };
-            count_hits(kind, tier, found.iter().flatten().count());
-            gaps.into_iter().zip(found).for_each(|(gap, value)| *gap = value);
-        }
+        fill_gaps((kind, "disk"), keys, &mut values, |keys| self.get_from_disk(keys)).await;
+        fill_gaps((kind, "shared"), keys, &mut values, |keys| self.get_from_shared(keys)).await;
         values
     }
 
@@ -167,9 +159,9 @@ impl Cache {
     }
 
     /// Empty if there is no shared store.
-    async fn get_from_shared(&self, keys: &[Key]) -> Vec<Option<Bytes>> {
+    async fn get_from_shared(&self, keys: Vec<Key>) -> Vec<Option<Bytes>> {
         let Some(shared) = &self.shared else { return Vec::new() };
-        let values = shared.read(keys).await;
+        let values = shared.read(&keys).await;
         for (key, value) in keys.iter().zip(&values) {
             if let Some(value) = value {
                 self.put_local(*key, value.clone());
@@ -191,6 +183,19 @@ impl Cache {
         }
         values
     }
+}
+
+async fn fill_gaps<Found: Future<Output = Vec<Option<Bytes>>>>(
+    (kind, tier): (&'static str, &'static str),
+    keys: &[Key],
+    values: &mut [Option<Bytes>],
+    look_up: impl FnOnce(Vec<Key>) -> Found,
+) {
+    let (missing, gaps): (Vec<Key>, Vec<_>) =
+        keys.iter().zip(values).filter(|(_, value)| value.is_none()).unzip();
+    let found = look_up(missing).await;
+    count_hits(kind, tier, found.iter().flatten().count());
+    gaps.into_iter().zip(found).for_each(|(gap, value)| *gap = value);
 }
 
 fn count_hits(kind: &'static str, tier: &'static str, count: usize) {

@@ -23,7 +23,10 @@ use std::{
 };
 
 use tokio::{runtime::Runtime, task::JoinHandle};
-use wavesmith_client::{Bytes, Compiled, Module, Request};
+use wavesmith_client::{
+    Bytes, Compiled, Module, Request,
+    proto::{self, CompileRequest, module::Source},
+};
 
 pub use self::{
     certificates::*, command::*, modules::*, process::*, replies::*, server::*, tools::*,
@@ -46,6 +49,19 @@ pub fn request(ir: impl AsRef<[u8]>, gpu: &str) -> Request {
 
 pub fn module(ir: impl AsRef<[u8]>) -> Module {
     Module::new("test.ll", Bytes::copy_from_slice(ir.as_ref()))
+}
+
+/// The same as the bare message, for calls that go round the client library.
+pub fn message(module: Source, gpu: &str) -> CompileRequest {
+    CompileRequest { module: Some(source(module)), target: gpu.into(), ..Default::default() }
+}
+
+pub fn source(source: Source) -> proto::Module {
+    proto::Module { source: Some(source), name: String::new() }
+}
+
+pub fn upload(ir: String) -> CompileRequest {
+    message(Source::Data(ir.into()), "gfx942")
 }
 
 /// Runs one of the client's calls.

@@ -7,6 +7,7 @@ mod oracle;
 mod sinking;
 #[path = "../support/mod.rs"]
 mod support;
+mod uniformity;
 
 use wavesmith_ir::cancel::Cancel;
 use wavesmith_passes::divergence::{Divergence, analyse};

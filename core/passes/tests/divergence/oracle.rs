@@ -8,7 +8,7 @@ use wavesmith_ir::{
 };
 use wavesmith_passes::{divergence::Divergence, sinking};
 
-use crate::{divergence_of, support};
+use crate::{divergence_of, support, uniformity::divergent_name};
 
 #[derive(Debug, Default)]
 pub struct Totals {
@@ -86,16 +86,6 @@ pub fn compare(path: &Path, loaded: &support::Loaded, gpu: &str, totals: &mut To
         totals.missed.extend(only_ours.iter().filter(|value| !excused.contains(value)).map(
             |&value| format!("{} @{name} {}", path.display(), function.value_name(value).unwrap()),
         ));
-    }
-}
-
-fn divergent_name(line: &str) -> Option<&str> {
-    let line = line.trim().strip_prefix("DIVERGENT:")?.trim();
-    match line.split_once(" = ") {
-        Some((name, _)) if name.starts_with('%') => Some(name),
-        // An argument. An instruction without a result may end in a name too.
-        _ if ["br ", "store ", "ret ", "switch "].iter().any(|op| line.starts_with(op)) => None,
-        _ => line.rfind(" %").map(|at| &line[at + 1..]).filter(|name| !name.contains(')')),
     }
 }
 
