@@ -48,6 +48,8 @@ pub struct KernelGroup {
 pub struct Kernel {
     pub resources: KernelResources,
     pub occupancy: Limits,
+    pub dynamic_lds: bool,
+    pub callee_spill_bytes: u32,
     pub location: Option<Location>,
 }
 
@@ -59,6 +61,7 @@ pub struct Function {
     pub divergent_values: Vec<String>,
     pub facts: Vec<Fact>,
     pub callees: Vec<String>,
+    pub has_untraced_call: bool,
     pub location: Option<Location>,
     /// Each form that it has, with the kernels of the units that hold it so.
     pub listings: Vec<(Listing, Vec<String>)>,

@@ -3,7 +3,7 @@
 use expect_test::expect;
 use serde_json::{Value, json};
 
-use crate::{command::User, support::*};
+use crate::{command::User, occupancy::holding, support::*};
 
 /// A kernel with this many bytes of LDS, and work-groups of 256.
 pub fn lds_module(bytes: u32) -> String {
@@ -51,6 +51,39 @@ fn fails_when_a_real_kernel_loses_occupancy_or_is_refused() {
     for files in ["facts.json small.json", "small.json facts.json"] {
         assert!(user.run(&format!("diff {files}")).exited(2).stderr.contains("`analyze`"));
     }
+}
+
+#[test]
+fn fails_when_a_callee_starts_to_spill_but_not_for_an_array_or_a_frame() {
+    let server = Server::shared();
+    let user = User::of(&server);
+    let array = "%a = alloca [99 x i32], addrspace(5)
+                 call void asm sideeffect \"\", \"v\"(ptr addrspace(5) %a)";
+    let call = "call void @leaf(ptr addrspace(1) %out) store volatile i8 0, ptr addrspace(1) %out";
+    for (name, values, more) in
+        [("plain", 4, ""), ("array", 4, array), ("frame", 4, call), ("spills", 100, "")]
+    {
+        let callee =
+            |name, values| holding(name, values, "noinline").replace("amdgpu_kernel", "internal");
+        let module = callee("f", values).replace("ret void", &format!("{more} ret void"))
+            + &callee("leaf", 1)
+            + &kernel("k", "call void @f(ptr addrspace(1) %out)");
+        user.write("k.ll", module);
+        let flags = format!("--gpu gfx1100 --max-vgprs k=48 --report {name}.json");
+        user.run(&format!("compile k.ll {flags}")).exited(0);
+        let figures = user.json(&format!("{name}.json"))["kernels"][0].take();
+        assert!(figures["vgpr_spills"] == 0 && figures["occupancy"] == 16, "{figures}");
+    }
+    for name in ["array", "frame"] {
+        assert!(
+            user.run(&format!("diff plain.json {name}.json")).exited(0).text().contains("worse")
+        );
+    }
+    for name in ["plain", "frame"] {
+        let stderr = user.run(&format!("diff {name}.json spills.json")).exited(1).stderr;
+        assert!(stderr.starts_with("error[new-spill]: functions that `k` calls"), "{stderr}");
+    }
+    user.run("diff spills.json spills.json").exited(0);
 }
 
 #[test]

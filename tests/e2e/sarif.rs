@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::{
     command::User,
     diff::lds_module,
+    occupancy::holding,
     support::*,
     terminal::{flat_kernels, refused_in},
 };
@@ -98,6 +99,14 @@ fn diff_writes_its_failures() {
     }
     assert_eq!(results(&user, "diff old.json new.json", 1)[0]["ruleId"], "occupancy-lost");
     assert!(results(&user, "diff new.json old.json", 0).is_empty());
+}
+
+#[test]
+fn tune_writes_the_findings_of_the_kernel_as_it_is() {
+    let server = Server::shared();
+    let user = User::of(&server);
+    user.write("k.ll", holding("k", 200, ""));
+    assert_eq!(results(&user, "tune k.ll --gpu gfx942", 0)[0]["ruleId"], "spill");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::{occupancy::holding, support::*};
 
 const BOUNDED: &str = r#""amdgpu-flat-work-group-size"="1,256""#;
+const DYNAMIC_LDS: &str = "external addrspace(3) global [0 x i8]";
 
 fn tune(server: &Server, ir: &str, arguments: &[&str]) -> Finished {
     server.wavesmith(["tune", "-", "--gpu", "gfx942"]).args(arguments).run_with_input(ir)
@@ -133,6 +134,10 @@ fn it_says_what_caps_or_overrides_a_limit() {
     let tuning = tunings(&server, &ir, &[]).remove(0);
     assert_eq!(occupancies(&tuning), [3, 4, 5]);
     assert!(tuning["notes"].to_string().contains("its LDS, 13000 bytes, caps the occupancy at 5"));
+
+    let says_dynamic = |ir: &str| tune(&server, ir, &[]).exited(0).text().contains("at launch");
+    let dynamic = ir.replace("internal addrspace(3) global [13000 x i8] poison", DYNAMIC_LDS);
+    assert!(says_dynamic(&dynamic) && !says_dynamic(&ir));
 }
 
 #[test]

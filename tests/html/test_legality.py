@@ -69,9 +69,24 @@ def test_a_call_through_a_pointer_is_not_taken_for_legal(
           %f = load volatile ptr, ptr addrspace(1) @table
           call void %f(ptr addrspace(1) %p)
           ret void
+        }}
+        define internal void @relay(ptr addrspace(1) %p) noinline {{
+          call void asm "", ""()
+          %f = load volatile ptr, ptr addrspace(1) @table
+          call void %f(ptr addrspace(1) %p)
+          ret void
+        }}
+        define amdgpu_kernel void @relayed(ptr addrspace(1) %p) {{
+          call void @relay(ptr addrspace(1) %p)
+          ret void
+        }}
+        define amdgpu_kernel void @"indirect call"() {{
+          %id = call i32 @llvm.amdgcn.workitem.id.y()
+          ret void
         }}"""
     rows = matrix(visit(command.page(module, "--html-gpus=gfx1100")))
     assert (rows["direct"], rows["indirect"]) == ("✓✕", "✓?")
+    assert (rows["relayed"], rows["indirect call"]) == ("✓?", "✓✓")
 
 
 def test_an_analysis_keeps_its_own_gpus(visit: Visit, command: Command) -> None:

@@ -132,7 +132,7 @@ fn column(calls: &Calls, verdict: TargetVerdict) -> Value {
         _ if verdict.legal => legal.clone(),
         own if !own.is_empty() => illegal(own),
         _ if errors.is_empty() || !cut_short.is_empty() => stopped.clone(),
-        _ if !in_callees.is_empty() && calls_through_pointer(&calls.functions[kernel]) => {
+        _ if !in_callees.is_empty() && calls.may_reach_any.contains(&kernel) => {
             unchecked("a call through a pointer may reach a function with an error", &in_callees)
         }
         _ => legal.clone(),
@@ -156,18 +156,13 @@ fn unchecked(reason: &str, errors: &[usize]) -> Value {
     json!({ "state": "unchecked", "reason": reason, "errors": errors })
 }
 
-/// A call that could not be traced is no edge of the call graph. It shows as the reason why the
-/// kernel must be given every input.
-fn calls_through_pointer(kernel: &Function) -> bool {
-    let attributes = kernel.facts.iter().filter(|fact| fact.kind == "attribute");
-    attributes.flat_map(|fact| &fact.causes).any(|cause| cause.contains("indirect call"))
-}
-
 /// The call graph, by positions in `functions`.
 struct Calls<'a> {
     functions: &'a [Function],
     positions: HashMap<&'a str, usize>,
     callers: Vec<Vec<usize>>,
+    /// The kernels that reach a call that could not be traced, and so is no edge.
+    may_reach_any: HashSet<usize>,
 }
 
 impl<'a> Calls<'a> {
@@ -180,15 +175,17 @@ impl<'a> Calls<'a> {
                 callers[callee].push(caller);
             }
         }
-        Self { functions, positions, callers }
+        let calls = Self { functions, positions, callers, may_reach_any: HashSet::new() };
+        let blind = (0..functions.len()).filter(|&at| functions[at].has_untraced_call);
+        Self { may_reach_any: calls.kernels_reaching(blind).into_iter().collect(), ..calls }
     }
 
     fn kernels(&self) -> impl Iterator<Item = usize> {
         (0..self.functions.len()).filter(|&at| self.functions[at].kernel)
     }
 
-    fn kernels_reaching(&self, function: Option<usize>) -> Vec<usize> {
-        let (mut seen, mut pending) = (BTreeSet::new(), Vec::from_iter(function));
+    fn kernels_reaching(&self, functions: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        let (mut seen, mut pending) = (BTreeSet::new(), Vec::from_iter(functions));
         while let Some(next) = pending.pop() {
             if seen.insert(next) {
                 pending.extend(&self.callers[next]);

@@ -116,8 +116,8 @@ fn rows(kernels: &[&Kernel], names: &[String], limits: &[String]) -> String {
             kernel.agprs.to_string(),
             kernel.sgprs.to_string(),
             spills(kernel),
-            kernel.lds_bytes.to_string(),
-            format!("{}{}", kernel.scratch_bytes, if kernel.dynamic_stack { "+" } else { "" }),
+            at_least(kernel.lds_bytes, kernel.dynamic_lds),
+            at_least(kernel.scratch_bytes, kernel.dynamic_stack),
             match kernel.max_occupancy {
                 0 => kernel.occupancy.to_string(),
                 most => format!("{}/{most}", kernel.occupancy),
@@ -126,6 +126,10 @@ fn rows(kernels: &[&Kernel], names: &[String], limits: &[String]) -> String {
         ]
     });
     table(columns, rows)
+}
+
+fn at_least(bytes: u32, can_grow: bool) -> String {
+    format!("{bytes}{}", if can_grow { "+" } else { "" })
 }
 
 pub fn spills(kernel: &Kernel) -> String {
@@ -167,14 +171,14 @@ mod tests {
             Kernel { dynamic_stack: true, ..kernel("a\nb", 8, &[]) },
             Kernel { vgpr_spills: 3, ..kernel("_Z4blurPf", 4, &[("vgprs", 108, 96)]) },
             kernel("tile", 2, &[("vgprs", 170, 168), ("lds", 32768, 21504)]),
-            kernel("odd", 7, &[("work-group", 896, 512)]),
+            Kernel { dynamic_lds: true, ..kernel("odd", 7, &[("work-group", 896, 512)]) },
         ];
         expect![[r#"
             kernel  VGPRs  SGPRs  spills  LDS  scratch  waves  limited by
             a\nb        0      0       0    0       0+    8/8  -
             blur        0      0      3v    0        0    4/8  VGPRs (spilling)
             tile        0      0       0    0        0    2/8  VGPRs, LDS (-2, -11264 for 3)
-            odd         0      0       0    0        0    7/8  work-group (=512 for 8)
+            odd         0      0       0   0+        0    7/8  work-group (=512 for 8)
         "#]]
         .assert_eq(&kernels(&all, 20));
     }

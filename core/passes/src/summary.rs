@@ -34,6 +34,8 @@ pub struct FunctionSummary {
     pub(crate) entry: bool,
     /// Each function that it may call, once, without intrinsics.
     pub(crate) calls: Vec<Call>,
+    /// Whether a call through a pointer may reach other functions too.
+    pub has_untraced_call: bool,
     pub(crate) seeds: Seeds,
     /// The attributes that it has, of those that the solver infers.
     pub(crate) written: Named,
@@ -74,6 +76,7 @@ pub fn summarise(module: &Module, graph: &CallGraph, machine: &Machine) -> Modul
             digest: *key.take().first_chunk().expect("a key is longer than a digest"),
             entry: scan.is_entry(),
             calls: calls.collect(),
+            has_untraced_call: scan.body.has_untraced_call,
             seeds,
             written: Named::written_on(function),
             subtarget: scan.subtarget,

@@ -204,7 +204,8 @@ pub fn diagnostic(diagnostic: Diagnostic) -> v1::Diagnostic {
     }
 }
 
-fn kernel(Kernel { resources, occupancy, location: at }: Kernel) -> v1::Kernel {
+fn kernel(kernel: Kernel) -> v1::Kernel {
+    let Kernel { resources, occupancy, dynamic_lds, callee_spill_bytes, location: at } = kernel;
     let step = |Step { up_to, waves }| v1::OccupancyStep { up_to, waves };
     let limit = |Limit { resource, used, waves, limiting, needed, steps }| v1::ResourceLimit {
         resource: resource.name().to_owned(),
@@ -232,6 +233,8 @@ fn kernel(Kernel { resources, occupancy, location: at }: Kernel) -> v1::Kernel {
         limits: occupancy.limits.into_iter().map(limit).collect(),
         next_occupancy: occupancy.next_waves.unwrap_or(0),
         location: at.map(location),
+        dynamic_lds,
+        callee_spill_bytes,
     }
 }
 
@@ -257,6 +260,7 @@ fn listing((listing, kernels): (Listing, Vec<String>)) -> v1::Listing {
 fn function(function: Function, details: bool) -> v1::Function {
     v1::Function {
         callees: function.callees,
+        has_untraced_call: function.has_untraced_call,
         location: function.location.filter(|_| details).map(location),
         listings: function.listings.into_iter().map(listing).collect(),
         name: function.name,

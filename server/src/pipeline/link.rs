@@ -97,7 +97,13 @@ fn describe(
         findings.extend(finished.findings());
         let occupancy =
             if details { limits.with_steps(&subtarget, usage) } else { limits.only_limiting() };
-        kernels.push(Kernel { resources, occupancy, location: profile.location });
+        kernels.push(Kernel {
+            callee_spill_bytes: profile.callee_spill_bytes(&resources),
+            resources,
+            occupancy,
+            dynamic_lds: profile.dynamic_lds,
+            location: profile.location,
+        });
     }
     Ok((kernels, findings))
 }

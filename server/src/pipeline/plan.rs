@@ -186,6 +186,7 @@ fn describe(
             true => summary.callees(function.id).map(|callee| callee.name.clone()).collect(),
             false => Vec::new(),
         },
+        has_untraced_call: run.settings.details && function.has_untraced_call,
         location: function.location.clone(),
         listings: Vec::new(),
         facts: match run.settings.goal.is_analysis() || run.settings.details {

@@ -111,7 +111,10 @@ impl<'a> Change<'a> {
         let needs_more =
             new.scratch_bytes > old.scratch_bytes || (new.dynamic_stack && !old.dynamic_stack);
         let rest = |kernel: &Kernel| (kernel.vgprs, kernel.agprs, kernel.sgprs, kernel.lds_bytes);
-        if new.occupancy < old.occupancy || starts_to_spill(old, new) {
+        if new.occupancy < old.occupancy
+            || starts_to_spill(old, new)
+            || callee_starts_to_spill(old, new)
+        {
             Verdict::Regressed
         } else if needs_more || memory(new) > memory(old) {
             Verdict::Worse
@@ -128,4 +131,10 @@ impl<'a> Change<'a> {
 /// Scalar spills go to vector registers, and so are no news in a kernel that spilled to memory.
 pub fn starts_to_spill(old: &Kernel, new: &Kernel) -> bool {
     old.vgpr_spills == 0 && (new.vgpr_spills > 0 || (old.sgpr_spills == 0 && new.sgpr_spills > 0))
+}
+
+/// The figure is a lower bound that is unknown with a dynamic stack, so the scratch must grow too.
+pub fn callee_starts_to_spill(old: &Kernel, new: &Kernel) -> bool {
+    let had_none = old.vgpr_spills == 0 && old.callee_spill_bytes == 0 && !old.dynamic_stack;
+    had_none && new.callee_spill_bytes > 0 && new.scratch_bytes > old.scratch_bytes
 }

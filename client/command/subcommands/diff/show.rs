@@ -4,7 +4,7 @@ use wavesmith_client::proto::{Diagnostic, Kernel};
 
 use super::{
     NEW_SPILL, OCCUPANCY_LOST,
-    compare::{Change, Verdict, starts_to_spill},
+    compare::{Change, Verdict, callee_starts_to_spill, starts_to_spill},
     read::Job,
 };
 use crate::render::{
@@ -50,6 +50,13 @@ pub fn failures(change: &Change<'_>) -> Vec<Diagnostic> {
         let spilled = kinds.iter().filter(|(number, _)| *number > 0);
         let spilled: Vec<_> = spilled.map(|&(number, kind)| count(number as usize, kind)).collect();
         let message = format!("@{name} now spills {} on {target}", spilled.join(" and "));
+        failures.push(error(NEW_SPILL, message));
+    } else if callee_starts_to_spill(old, new) {
+        let message = format!(
+            "functions that @{name} calls now spill or save at least {} bytes of registers for \
+             each lane on {target}",
+            new.callee_spill_bytes
+        );
         failures.push(error(NEW_SPILL, message));
     }
     failures

@@ -105,10 +105,6 @@ fn notes<'a>(
     mut tried: impl Iterator<Item = (&'a Trial, &'a Report)> + Clone,
 ) -> Vec<String> {
     let (bottom, top) = (rows[0].kernel, rows[rows.len() - 1].kernel);
-    let remarks = |code: &'static str| {
-        let about_it = report.diagnostics.iter().filter(|each| each.function == current.name);
-        about_it.filter(move |each| each.code == code)
-    };
     let mut notes = Vec::new();
 
     if bottom.vgpr_spills > 0 {
@@ -154,8 +150,7 @@ fn notes<'a>(
         }));
     }
 
-    // The one remark of this code that is no finding says that dynamic LDS is not counted.
-    if remarks("low-occupancy").any(|remark| remark.weight == 0) {
+    if current.dynamic_lds {
         notes.push("it uses LDS that is added at launch, which these figures do not count".into());
     }
     notes

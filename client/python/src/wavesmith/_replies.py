@@ -83,6 +83,8 @@ class Kernel:
     limits: tuple[ResourceLimit, ...] = ()
     next_occupancy: int = 0
     location: Location | None = None
+    dynamic_lds: bool = False
+    callee_spill_bytes: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,6 +139,7 @@ class Function:
     callees: tuple[str, ...] = ()
     location: Location | None = None
     listings: tuple[Listing, ...] = ()
+    has_untraced_call: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,6 +15,8 @@ use crate::attributes::inputs::Inputs;
 pub(crate) struct Body {
     /// Sorted, without intrinsics.
     pub callees: Vec<FunctionId>,
+    /// Whether a call through a pointer may reach more than `callees`.
+    pub has_untraced_call: bool,
     /// Why not all that it runs can be seen.
     pub opaque: Option<String>,
     pub(in crate::attributes) uses: Vec<Use>,
@@ -188,7 +190,10 @@ impl Scanner<'_> {
                     sees_callees = callees.iter().all(|&each| module.functions[each].is_defined());
                     body.callees.extend(callees);
                 }
-                None => _ = body.opaque.get_or_insert_with(|| deed() + " to an unknown function"),
+                None => {
+                    body.has_untraced_call = true;
+                    body.opaque.get_or_insert_with(|| deed() + " to an unknown function");
+                }
             }
         }
         if !sees_callees {

@@ -4,105 +4,22 @@
 //! code generator was given. LLVM counts the spills of a kernel's own code only, so a callee's show
 //! as scratch.
 
-use serde::{Deserialize, Serialize};
+mod profile;
+
 use wavesmith_ir::{
-    Code, Diagnostic, Location,
+    Code, Diagnostic,
     code_object::KernelResources,
-    gpu::Gpu,
     occupancy::{DEFAULT_WORK_GROUP, Limit, Limits, Resource, Usage, effective_work_group},
-    references::Reach,
-    view::{AddressSpace, EntityRef, FunctionId, Module, Opcode, Operand},
 };
 
 use crate::{
     launch::Launch,
     registers::{Budget, Register},
 };
+pub use profile::Profile;
 
 /// The launch bound that advice proposes.
 const USUAL_WORK_GROUP: u32 = 256;
-/// What a frame may hold besides its spills: alignment, and a slot for emergencies.
-const FRAME_SLACK: u32 = 16;
-const MAX_NAMED_ARRAYS: usize = 3;
-
-/// What a kernel's IR says about the figures that its code will have.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Profile {
-    pub launch: Launch,
-    pub location: Option<Location>,
-    /// Whether it uses LDS whose size is given at launch.
-    dynamic_lds: bool,
-    /// The largest allocas that the optimiser left, largest first. The back end may yet remove some.
-    arrays: Vec<String>,
-    /// Whether a call is left that needs a frame.
-    calls: bool,
-    /// What keeps the size of its stack from being known, if not recursion.
-    unbounded: Option<String>,
-}
-
-impl Profile {
-    pub fn of(module: &Module, id: FunctionId, gpu: &'static Gpu) -> Self {
-        let kernel = &module.functions[id];
-        let reach = Reach::from_functions(module, [id]);
-        let mut variables = reach.variables.iter().map(|variable| &module.variables[variable]);
-        let is_lds = |argument| {
-            module.type_of(kernel, Operand::Value(argument)).space() == Some(AddressSpace::LDS)
-        };
-        let dynamic_lds = kernel.arguments().any(is_lds)
-            || variables.any(|it| it.space == AddressSpace::LDS && it.size == 0);
-
-        let (mut arrays, mut calls, mut unbounded) = (Vec::new(), false, None);
-        for function in reach.functions.iter().map(|id| &module.functions[id]) {
-            let owner = function.name();
-            for (id, value) in function.instructions() {
-                let name = || function.value_name(id).unwrap_or_default();
-                match value.opcode {
-                    Opcode::Alloca { element_size } => {
-                        match module.integer(value.operands[0]).filter(|_| value.block.index() == 0)
-                        {
-                            Some(count) => {
-                                arrays.push((count.saturating_mul(element_size), name(), owner));
-                            }
-                            None => {
-                                let why =
-                                    || format!("{} in @{owner} is allocated at run time", name());
-                                unbounded.get_or_insert_with(why);
-                            }
-                        }
-                    }
-                    Opcode::Call(_)
-                        if module.intrinsic(value).is_none()
-                            && module.assembly(value).is_none() =>
-                    {
-                        calls = true;
-                        let why = || match module.callee(value).map(|id| &module.functions[id]) {
-                            None => Some(format!("@{owner} calls through a pointer")),
-                            Some(callee) if callee.is_defined() => None,
-                            Some(callee) => Some(format!(
-                                "@{owner} calls @{}, which is defined elsewhere",
-                                callee.name()
-                            )),
-                        };
-                        unbounded = unbounded.or_else(why);
-                    }
-                    _ => {}
-                }
-            }
-        }
-        arrays.sort_by_key(|&(bytes, ..)| std::cmp::Reverse(bytes));
-        let describe = |(bytes, name, owner)| {
-            format!("{name} in @{owner}, of {bytes} bytes, is still in memory after the optimiser")
-        };
-        Self {
-            launch: Launch::of(kernel, gpu),
-            location: module.location(kernel.position),
-            dynamic_lds,
-            arrays: arrays.into_iter().take(MAX_NAMED_ARRAYS).map(describe).collect(),
-            calls,
-            unbounded,
-        }
-    }
-}
 
 /// A kernel whose code has been generated.
 pub struct Finished<'a> {
@@ -144,12 +61,16 @@ impl Finished<'_> {
         Some(advice.into_iter().fold(found, Diagnostic::note))
     }
 
+    /// The waves that the register allocator must leave room for.
+    fn fewest_waves(&self, asked: Option<(u32, u32)>, work_group: (u32, u32)) -> u32 {
+        let subtarget = &self.profile.launch.subtarget;
+        subtarget.effective_waves_per_eu(asked, work_group, self.resources.lds_bytes).0
+    }
+
     fn allowed_vgprs(&self) -> u32 {
         let Launch { subtarget, work_group, waves_per_eu } = self.profile.launch;
-        let lds_bytes = self.resources.lds_bytes;
-        let (waves, _) = subtarget.effective_waves_per_eu(waves_per_eu, work_group, lds_bytes);
         let own = self.budget(Register::Vgpr).map_or(u32::MAX, |own| own.effective);
-        subtarget.max_vgprs(waves).min(own)
+        subtarget.max_vgprs(self.fewest_waves(waves_per_eu, work_group)).min(own)
     }
 
     /// Whether `waves` on each SIMD let one more work-group in. LLVM's figure does not ask.
@@ -164,12 +85,9 @@ impl Finished<'_> {
     /// The tightest of the things that bound the register allocator, and what to do about it.
     fn why_vgprs_are_short(&self) -> (String, Vec<String>) {
         let Launch { subtarget, work_group, waves_per_eu } = self.profile.launch;
-        let fewest = |asked, work_group| {
-            subtarget.effective_waves_per_eu(asked, work_group, self.resources.lds_bytes).0
-        };
-        let waves = fewest(waves_per_eu, work_group);
+        let waves = self.fewest_waves(waves_per_eu, work_group);
         let allowed = subtarget.max_vgprs(waves);
-        let by_size = |work_group| subtarget.max_vgprs(fewest(None, work_group));
+        let by_size = |work_group| subtarget.max_vgprs(self.fewest_waves(None, work_group));
         let tune = || format!("{} shows the spills at each limit", self.tune_command());
 
         if let Some(own) = self.budget(Register::Vgpr).filter(|own| own.effective < allowed) {
@@ -254,12 +172,9 @@ impl Finished<'_> {
     }
 
     fn scratch(&self) -> Option<Diagnostic> {
-        let KernelResources { name, vgpr_spills, scratch_bytes, dynamic_stack, .. } =
-            self.resources;
+        let KernelResources { name, scratch_bytes, dynamic_stack, .. } = self.resources;
         let Profile { arrays, calls, unbounded, .. } = self.profile;
-        let spilled = vgpr_spills.saturating_mul(4);
-        let slack = if *vgpr_spills > 0 { FRAME_SLACK } else { 0 };
-        let unexplained = scratch_bytes.saturating_sub(spilled).saturating_sub(slack);
+        let unexplained = profile::scratch_besides_spills(self.resources);
         let has_arrays = unexplained > 0 && !arrays.is_empty();
         let has_frames = unexplained > 0 && *calls;
 

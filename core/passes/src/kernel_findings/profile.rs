@@ -1,0 +1,122 @@
+//! What a kernel's IR, as the code generator gets it, says about the figures of its code.
+
+use serde::{Deserialize, Serialize};
+use wavesmith_ir::{
+    Location,
+    code_object::KernelResources,
+    gpu::Gpu,
+    references::Reach,
+    view::{AddressSpace, EntityRef, FunctionId, Module, Opcode, Operand},
+};
+
+use crate::launch::Launch;
+
+/// What a frame may hold besides its arrays and spills: alignment, a slot for emergencies, and in
+/// a function that makes calls, its own return address.
+const FRAME_SLACK: u32 = 16;
+const MAX_NAMED_ARRAYS: usize = 3;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Profile {
+    pub launch: Launch,
+    pub location: Option<Location>,
+    /// Whether it uses LDS whose size is given at launch.
+    pub dynamic_lds: bool,
+    /// The largest allocas that the optimiser left, largest first. The back end may yet remove some.
+    pub(super) arrays: Vec<String>,
+    /// The most scratch that all of its frames could take if no register went to memory.
+    frame_bytes: u32,
+    /// Whether a call is left that needs a frame.
+    pub(super) calls: bool,
+    /// What keeps the size of its stack from being known, if not recursion.
+    pub(super) unbounded: Option<String>,
+}
+
+impl Profile {
+    pub fn of(module: &Module, id: FunctionId, gpu: &'static Gpu) -> Self {
+        let kernel = &module.functions[id];
+        let reach = Reach::from_functions(module, [id]);
+        let mut variables = reach.variables.iter().map(|variable| &module.variables[variable]);
+        let is_lds = |argument| {
+            module.type_of(kernel, Operand::Value(argument)).space() == Some(AddressSpace::LDS)
+        };
+        let dynamic_lds = kernel.arguments().any(is_lds)
+            || variables.any(|it| it.space == AddressSpace::LDS && it.size == 0);
+
+        let (mut arrays, mut calls, mut unbounded) = (Vec::new(), false, None);
+        let mut frame_bytes = 0u64;
+        for function in reach.functions.iter().map(|id| &module.functions[id]) {
+            let (owner, mut is_leaf) = (function.name(), true);
+            for (id, value) in function.instructions() {
+                let name = || function.value_name(id).unwrap_or_default();
+                match value.opcode {
+                    Opcode::Alloca { element_size } => {
+                        match module.integer(value.operands[0]).filter(|_| value.block.index() == 0)
+                        {
+                            Some(count) => {
+                                let bytes = count.saturating_mul(element_size);
+                                let padded = bytes.saturating_add(FRAME_SLACK.into());
+                                frame_bytes = frame_bytes.saturating_add(padded);
+                                arrays.push((bytes, name(), owner));
+                            }
+                            None => {
+                                let why =
+                                    || format!("{} in @{owner} is allocated at run time", name());
+                                unbounded.get_or_insert_with(why);
+                            }
+                        }
+                    }
+                    Opcode::Call(_)
+                        if module.intrinsic(value).is_none()
+                            && module.assembly(value).is_none() =>
+                    {
+                        is_leaf = false;
+                        let why = || match module.callee(value).map(|id| &module.functions[id]) {
+                            None => Some(format!("@{owner} calls through a pointer")),
+                            Some(callee) if callee.is_defined() => None,
+                            Some(callee) => Some(format!(
+                                "@{owner} calls @{}, which is defined elsewhere",
+                                callee.name()
+                            )),
+                        };
+                        unbounded = unbounded.or_else(why);
+                    }
+                    _ => {}
+                }
+            }
+            if !is_leaf {
+                calls = true;
+                frame_bytes = frame_bytes.saturating_add(FRAME_SLACK.into());
+            }
+        }
+        arrays.sort_by_key(|&(bytes, ..)| std::cmp::Reverse(bytes));
+        let describe = |(bytes, name, owner)| {
+            format!("{name} in @{owner}, of {bytes} bytes, is still in memory after the optimiser")
+        };
+        Self {
+            launch: Launch::of(kernel, gpu),
+            location: module.location(kernel.position),
+            dynamic_lds,
+            arrays: arrays.into_iter().take(MAX_NAMED_ARRAYS).map(describe).collect(),
+            frame_bytes: frame_bytes.try_into().unwrap_or(u32::MAX),
+            calls,
+            unbounded,
+        }
+    }
+
+    /// The scratch that only the registers of callees can account for. It errs on the low side,
+    /// since the frames of functions that never run at the same time are all taken off.
+    pub fn callee_spill_bytes(&self, kernel: &KernelResources) -> u32 {
+        match self.calls && !kernel.dynamic_stack {
+            true => scratch_besides_spills(kernel).saturating_sub(self.frame_bytes),
+            false => 0,
+        }
+    }
+}
+
+/// Besides those of the kernel's own code, which are the only ones that LLVM counts.
+pub(super) fn scratch_besides_spills(kernel: &KernelResources) -> u32 {
+    let slack = if kernel.vgpr_spills > 0 { FRAME_SLACK } else { 0 };
+    let spilled = kernel.vgpr_spills.saturating_mul(4).saturating_add(slack);
+    kernel.scratch_bytes.saturating_sub(spilled)
+}
