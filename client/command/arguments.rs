@@ -65,8 +65,7 @@ impl ServerArguments {
     }
 }
 
-const EXIT_STATUS: &str =
-    "Exit status: 0 done, 1 refused or not legal, 2 wrong usage, 3 no server or it failed.";
+const EXIT_STATUS: &str = "Exit status: 0 done, 1 refused, not legal or regressed, 2 wrong usage, 3 no server or it failed.";
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
@@ -166,10 +165,10 @@ impl Question {
     }
 }
 
-/// What `compile` and `analyze` share.
+/// What `compile`, `analyze` and `tune` share.
 #[derive(Debug, Args)]
 pub struct Job {
-    /// An AMD target ID, such as gfx942 or gfx90a:sramecc+:xnack- (repeatable)
+    /// An AMD target ID, such as gfx942 or gfx90a:sramecc+:xnack- (repeatable, except for tune)
     // The server judges targets, so that a missing one is refused with a report like any other.
     #[arg(long, value_name = "TARGET", num_args = 0..=1, default_missing_value = "")]
     #[arg(value_delimiter = ',')]
@@ -222,12 +221,15 @@ pub struct Options {
     open_world: bool,
     #[command(flatten)]
     machine: Machine,
-    /// Limit a kernel's vector registers; 0 lifts its own limit (repeatable)
+    /// Set amdgpu-num-vgpr on a kernel, named by its symbol; 0 lifts its own limit (repeatable)
     #[arg(long, value_name = "KERNEL=N", value_parser = register_limit)]
     max_vgprs: Vec<(String, u32)>,
-    /// Limit a kernel's scalar registers; 0 lifts its own limit (repeatable)
+    /// The same for amdgpu-num-sgpr (repeatable)
     #[arg(long, value_name = "KERNEL=N", value_parser = register_limit)]
     max_sgprs: Vec<(String, u32)>,
+    /// Count this much LDS, which the launch adds, in the occupancy of the kernels that use it
+    #[arg(long, value_name = "BYTES")]
+    dynamic_lds: Option<u32>,
     /// Take every value for divergent, so that no convergent operation is sunk
     #[arg(long)]
     assume_divergent: bool,
@@ -307,6 +309,7 @@ impl Options {
             no_cache: self.no_cache,
             timeout_ms: self.timeout_ms.unwrap_or(0),
             register_limits: self.register_limits(),
+            dynamic_lds_bytes: self.dynamic_lds,
             assume_divergent: self.assume_divergent,
             whole_module: self.whole_module,
             fuse_fp: self.fuse_fp,

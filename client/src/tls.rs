@@ -101,10 +101,19 @@ pub(crate) fn is_hang_up(error: &io::Error) -> bool {
 
 /// Why TLS failed, if trying again cannot help.
 pub(crate) fn refusal(error: &io::Error) -> Option<String> {
-    use rustls::Error::{AlertReceived, InvalidCertificate, InvalidMessage, NoApplicationProtocol};
+    use rustls::{
+        Error::{AlertReceived, InvalidCertificate, InvalidMessage, NoApplicationProtocol},
+        OtherError,
+    };
     Some(match error.get_ref()?.downcast_ref()? {
         InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature) => {
             format!("its certificate is from an unknown authority; {GIVE_CA}")
+        }
+        InvalidCertificate(CertificateError::Other(OtherError(fault)))
+            if matches!(fault.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity)) =>
+        {
+            "its certificate is an authority's; a server's own needs basicConstraints=CA:FALSE"
+                .to_owned()
         }
         InvalidCertificate(fault) => format!("its certificate is not valid: {fault}"),
         InvalidMessage(_) => "it does not speak TLS; use http:// in the address".to_owned(),

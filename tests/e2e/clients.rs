@@ -270,6 +270,24 @@ fn a_refusal_is_final_and_names_the_setting_that_fixes_it() {
 }
 
 #[test]
+fn a_self_signed_certificate_works_unless_it_is_an_authoritys() {
+    for (is_authority, status) in [("FALSE", 0), ("TRUE", 3)] {
+        let authority = Authority::create();
+        let flags = format!(
+            "req -x509 -newkey rsa:2048 -nodes -subj /CN=wavesmith -keyout server.key -out server.pem \
+             -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:{is_authority}"
+        );
+        let mut openssl = Command::new("openssl");
+        openssl.args(flags.split(' ')).current_dir(authority.file("")).run().exited(0);
+        let (_server, address) = tenant_server("", Some(&authority));
+        let line = "status --tls-ca server.pem --client-cert client.pem --client-key client.key";
+        let mut command = wavesmith(&authority, &address, line);
+        let stderr = command.env("WAVESMITH_TOKEN", TOKEN).run().exited(status).stderr;
+        assert_eq!(stderr.contains("needs basicConstraints=CA:FALSE"), status != 0, "{stderr}");
+    }
+}
+
+#[test]
 fn a_token_reaches_neither_help_nor_debug_output_nor_the_local_server() {
     let folder = tempfile::tempdir().unwrap();
     let run = |word| {

@@ -108,6 +108,10 @@ fn matches_jobs_by_file_and_target() {
         6 kernels: 1 regressed, 2 added, 2 removed, 1 unchanged
     "#]]
     .assert_eq(&user.run("diff old.json new.json").exited(1).text());
+    user.write("moved.ll", lds_module(16384));
+    user.run("compile a.ll moved.ll --gpu gfx942 --report moved.json").exited(0);
+    assert!(user.run("diff old.json moved.json").exited(1).text().contains("regressed  moved.ll"));
+
     user.run("compile a.ll b.ll --gpu gfx1100 --report other.json").exited(0);
     assert!(user.run("diff old.json other.json").exited(2).stderr.contains("no target in common"));
     user.run("compile a.ll absent.ll --gpu gfx942 --report failed.json").exited(2);

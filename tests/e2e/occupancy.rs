@@ -214,6 +214,44 @@ fn dynamic_lds_is_said_not_to_count() {
 }
 
 #[test]
+fn dynamic_lds_counts_as_static_does_once_its_size_is_given() {
+    let (server, own) = (Server::start(), using(&["v250"], 1000, BOUNDED));
+    let ir = format!("@shared = external addrspace(3) global [0 x i8]\n{own}")
+        .replace("ret void", "store volatile i8 0, ptr addrspace(3) @shared ret void");
+    let unsaid = server.compile(&request(&ir, "gfx942")).accepted();
+    assert!(unsaid.messages().contains("3 waves leave it 20504 bytes"), "{}", unsaid.messages());
+    let with = |ir: &str, bytes| {
+        let mut request = request(ir, "gfx942");
+        request.options.dynamic_lds_bytes = Some(bytes);
+        server.compile(&request).accepted()
+    };
+    for bytes in [0, 20_000, 31_000, 40_000] {
+        let (dynamic, fixed) = (with(&ir, bytes), using(&["v250"], 1000 + bytes, BOUNDED));
+        assert!(
+            dynamic.output == unsaid.output && dynamic.report.stats.unwrap().units_compiled == 0
+        );
+        assert!(!dynamic.messages().contains("at launch"), "{}", dynamic.messages());
+        // The size is for the kernels that take one, and no other.
+        let (found, fixed) = (&dynamic.report.kernels[0], &with(&fixed, 9999).report.kernels[0]);
+        assert_eq!((found.lds_bytes, found.dynamic_lds_bytes), (1000, Some(bytes)));
+        assert_eq!(
+            (found.occupancy, found.next_occupancy),
+            (fixed.occupancy, fixed.next_occupancy)
+        );
+        assert_eq!((&found.limits, fixed.dynamic_lds_bytes), (&fixed.limits, None));
+    }
+    for bytes in [65_000, u32::MAX] {
+        assert!(with(&ir, bytes).messages().contains("warning[lds-limit]: @k cannot be launched"));
+    }
+}
+
+#[test]
+fn a_goal_for_lds_is_in_the_blocks_that_the_gpu_allocates() {
+    let kernel = compile(using(&[], 32_768, BOUNDED), "gfx942").accepted().report.kernels.remove(0);
+    assert_eq!((kernel.next_occupancy, kernel.limits[0].needed), (3, Some(42 * 512)));
+}
+
+#[test]
 fn generated_kernels_have_the_occupancy_that_llvm_22_gives() {
     compare_generated(&Server::start(), 22);
 }

@@ -138,6 +138,8 @@ fn it_says_what_caps_or_overrides_a_limit() {
     let says_dynamic = |ir: &str| tune(&server, ir, &[]).exited(0).text().contains("at launch");
     let dynamic = ir.replace("internal addrspace(3) global [13000 x i8] poison", DYNAMIC_LDS);
     assert!(says_dynamic(&dynamic) && !says_dynamic(&ir));
+    let tuning = tunings(&server, &dynamic, &["--dynamic-lds", "13000"]).remove(0);
+    assert_eq!(occupancies(&tuning), [3, 4, 5]);
 }
 
 #[test]

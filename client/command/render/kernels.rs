@@ -116,7 +116,7 @@ fn rows(kernels: &[&Kernel], names: &[String], limits: &[String]) -> String {
             kernel.agprs.to_string(),
             kernel.sgprs.to_string(),
             spills(kernel),
-            at_least(kernel.lds_bytes, kernel.dynamic_lds),
+            lds(kernel),
             at_least(kernel.scratch_bytes, kernel.dynamic_stack),
             match kernel.max_occupancy {
                 0 => kernel.occupancy.to_string(),
@@ -130,6 +130,12 @@ fn rows(kernels: &[&Kernel], names: &[String], limits: &[String]) -> String {
 
 fn at_least(bytes: u32, can_grow: bool) -> String {
     format!("{bytes}{}", if can_grow { "+" } else { "" })
+}
+
+/// What the launch adds follows the `+`, if the request gave it.
+pub fn lds(kernel: &Kernel) -> String {
+    let added = kernel.dynamic_lds_bytes.map(|bytes| bytes.to_string());
+    at_least(kernel.lds_bytes, kernel.dynamic_lds) + &added.unwrap_or_default()
 }
 
 pub fn spills(kernel: &Kernel) -> String {

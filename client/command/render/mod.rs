@@ -16,7 +16,7 @@ pub mod table;
 pub use self::{
     diagnostic::{Setting, annotated, repeats},
     findings::{footer, is_finding, top_findings},
-    kernels::{limited_by, spills},
+    kernels::{lds, limited_by, spills},
     names::bare_name,
     prose::{Piece, Prose},
     reasons::{facts, verdict, verdicts},

@@ -203,15 +203,24 @@ impl Subtarget {
         granules.checked_div(lds_bytes.div_ceil(self.lds_granule())).unwrap_or(u32::MAX)
     }
 
-    /// The hardware allocates LDS in granules, but LLVM 22 counts single bytes.
-    fn lds_granule(&self) -> u32 {
-        match (self.model, self.gpu.lds_bytes() >> 10) {
-            (Model::Llvm22, _) => 1,
-            (_, ..64) => 256,
-            (_, 64..160) => 512,
-            (_, 160..320) => 1280,
+    /// The hardware allocates LDS in multiples of this.
+    pub fn lds_block(&self) -> u32 {
+        match self.gpu.lds_bytes() >> 10 {
+            ..64 => 256,
+            64..160 => 512,
+            160..320 => 1280,
             _ => 2048,
         }
+    }
+
+    /// The most LDS up to `bytes` that takes no more than `bytes` once it is allocated.
+    pub fn whole_lds_blocks(&self, bytes: u32) -> u32 {
+        bytes - bytes % self.lds_block()
+    }
+
+    /// LLVM 22 counts single bytes.
+    fn lds_granule(&self) -> u32 {
+        if self.model == Model::Llvm22 { 1 } else { self.lds_block() }
     }
 
     fn spread_over_eus(&self, waves: u32) -> u32 {

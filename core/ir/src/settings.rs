@@ -40,6 +40,8 @@ pub struct Settings {
     pub llvm_flags: Vec<String>,
     /// Has the report list each function, with its facts.
     pub details: bool,
+    /// The LDS that a launch adds, which only the report's occupancy depends on.
+    pub dynamic_lds_bytes: Option<u32>,
 }
 
 /// The register limits that a request sets for one kernel. `Some(0)` lifts the kernel's own.
@@ -72,6 +74,7 @@ impl Settings {
             fuse_fp: false,
             llvm_flags: Vec::new(),
             details: false,
+            dynamic_lds_bytes: None,
         }
     }
 

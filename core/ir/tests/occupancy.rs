@@ -128,6 +128,7 @@ fn what_is_needed_gives_the_next_occupancy_and_nothing_less_does() {
                     let amount = match limit.resource {
                         resource if short != Some(resource) => needed,
                         Resource::WavesPerEu => needed - 1,
+                        Resource::Lds => needed + subtarget.lds_block(),
                         _ => needed + 1,
                     };
                     usage.with(&subtarget, limit.resource, amount)

@@ -25,7 +25,7 @@ pub fn undefined(symbol: &str) -> Diagnostic {
     if ["__ocml_", "__ockl_", "__oclc_"].iter().any(|prefix| symbol.starts_with(prefix)) {
         error.note(
             "it belongs to ROCm's device libraries: pass them with `--link`, or start the server \
-             with `--device-libs` set to their folder",
+             with `--device-libs` or WAVESMITH_DEVICE_LIBS set to their folder",
         )
     } else if symbol == "__printf_alloc" {
         error.note("printf needs the OpenCL runtime library: pass ROCm's opencl.bc with `--link`")

@@ -7,6 +7,7 @@ pub mod address_spaces;
 pub mod attributes;
 pub mod check;
 pub mod divergence;
+mod frequency;
 pub mod kernel_findings;
 pub mod launch;
 pub mod legality;

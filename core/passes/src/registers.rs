@@ -108,11 +108,13 @@ pub fn resolve(module: &Module, settings: &Settings, model: Model) -> Resolved {
     for limit in &settings.register_limits {
         if requests.contains_key(limit.kernel.as_str()) {
             let message = format!(
-                "the request sets amdgpu-num-vgpr or amdgpu-num-sgpr for @{}, but the module \
+                "the request sets amdgpu-num-vgpr or amdgpu-num-sgpr for `{}`, but the module \
                  defines no kernel of that name",
                 excerpt(&limit.kernel)
             );
-            resolved.diagnostics.push(Diagnostic::error(Code::RegisterLimit, message));
+            let error = Diagnostic::error(Code::RegisterLimit, message);
+            let advice = "a C++ kernel goes by its mangled symbol, which the report has";
+            resolved.diagnostics.push(error.note(advice));
         }
     }
     resolved

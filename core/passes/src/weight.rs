@@ -6,37 +6,15 @@ use rustc_hash::FxHashMap;
 use wavesmith_ir::{
     cfg::Cfg,
     cycles::Cycles,
-    view::{BlockId, EntityRef, FunctionId, Module, ValueId},
+    view::{FunctionId, Module, ValueId},
 };
+
+use crate::frequency::Frequencies;
 
 /// The most findings of one code in a unit.
 const MAX_FINDINGS: usize = 32;
-/// The trip count that every loop is taken to have.
-const TRIPS: u64 = 8;
-const MAX_DEPTH: u32 = 3;
 /// The waste that gets half of the greatest weight.
 const HALF_WAY: u64 = 500;
-
-/// How often each block is taken to run, for one call of its function.
-pub struct Frequencies<'a> {
-    cycles: &'a Cycles,
-    depths: Vec<u32>,
-}
-
-impl<'a> Frequencies<'a> {
-    pub fn new(cycles: &'a Cycles) -> Self {
-        let mut depths = vec![0; cycles.all.len()];
-        for (id, cycle) in cycles.all.iter().rev() {
-            depths[id.index()] = 1 + cycle.parent.map_or(0, |parent| depths[parent.index()]);
-        }
-        Self { cycles, depths }
-    }
-
-    pub fn of(&self, block: BlockId) -> u64 {
-        let depth = self.cycles.innermost(block).map_or(0, |cycle| self.depths[cycle.index()]);
-        TRIPS.pow(depth.min(MAX_DEPTH))
-    }
-}
 
 /// The instructions of one function that have a cause in common.
 pub struct Group<T> {
@@ -61,7 +39,7 @@ pub fn group<T: Copy, K: Hash + Eq>(
     }
     let function = &module.functions[id];
     let cycles = Cycles::new(&Cfg::new(function));
-    let frequencies = Frequencies::new(&cycles);
+    let frequencies = Frequencies::new(module, function, &cycles);
     let frequency = |value: ValueId| frequencies.of(function.values[value].block);
     // An access that the optimiser merged from two has line 0, which would show the reader nothing.
     let has_line = |value: ValueId| function.values[value].position.is_some_and(|at| at.line > 0);

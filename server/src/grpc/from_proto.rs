@@ -188,6 +188,7 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
         retarget: false,
         whole_module: options.whole_module,
         details: options.details,
+        dynamic_lds_bytes: options.dynamic_lds_bytes,
         fuse_fp: options.fuse_fp,
         llvm_flags: crate::flags::canonical(&options.llvm_flags)?,
     })

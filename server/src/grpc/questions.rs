@@ -94,7 +94,7 @@ pub async fn check_legality(
         function: String::new(),
         location: None,
         instruction: String::new(),
-        message: each.message.replace("@question", "the kernel"),
+        message: each.message.replace("@question", "such a kernel"),
         ..each
     };
     let diagnostics: Vec<_> = diagnostics.into_iter().filter(is_objection).map(reword).collect();

@@ -205,7 +205,7 @@ pub fn diagnostic(diagnostic: Diagnostic) -> v1::Diagnostic {
 }
 
 fn kernel(kernel: Kernel) -> v1::Kernel {
-    let Kernel { resources, occupancy, dynamic_lds, callee_spill_bytes, location: at } = kernel;
+    let Kernel { resources, occupancy, location: at, .. } = kernel;
     let step = |Step { up_to, waves }| v1::OccupancyStep { up_to, waves };
     let limit = |Limit { resource, used, waves, limiting, needed, steps }| v1::ResourceLimit {
         resource: resource.name().to_owned(),
@@ -233,8 +233,9 @@ fn kernel(kernel: Kernel) -> v1::Kernel {
         limits: occupancy.limits.into_iter().map(limit).collect(),
         next_occupancy: occupancy.next_waves.unwrap_or(0),
         location: at.map(location),
-        dynamic_lds,
-        callee_spill_bytes,
+        dynamic_lds: kernel.dynamic_lds,
+        dynamic_lds_bytes: kernel.dynamic_lds_bytes,
+        callee_spill_bytes: kernel.callee_spill_bytes,
     }
 }
 

@@ -5,10 +5,10 @@ use bytes::Bytes;
 use object::{Object, ObjectSymbol};
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
-    Diagnostic,
+    Code, Diagnostic,
     code_object::KernelResources,
     occupancy::{Limits, Model},
-    settings::Goal,
+    settings::{Goal, Settings},
 };
 use wavesmith_passes::{kernel_findings::Finished, registers::Budget};
 use wavesmith_worker::protocol::{Job, Linked};
@@ -53,15 +53,14 @@ pub async fn finish(
 
     let (model, budgets) =
         (Model::of_llvm(report.compiler.llvm_major), report.register_limits.clone());
-    let (details, optimised) = (run.settings.details, run.settings.opt_level > 0);
+    let settings = run.settings.clone();
     let size = linked.kernels.len() * KERNEL_WORK;
-    let describe = move || describe(linked.kernels, units, &budgets, model, details);
+    let describe = move || describe(linked.kernels, units, &budgets, model, &settings);
     let (kernels, findings) = run.compiler.threads.run_if_large(size, describe).await??;
     report.kernels = kernels;
     // At -O0 every kernel spills and keeps its variables in memory.
-    if optimised {
-        report.diagnostics.extend(findings);
-    }
+    let is_news = |found: &Diagnostic| run.settings.opt_level > 0 || found.code == Code::LdsLimit;
+    report.diagnostics.extend(findings.into_iter().filter(is_news));
     Ok(output)
 }
 
@@ -70,7 +69,7 @@ fn describe(
     units: Vec<CompiledUnit>,
     budgets: &[Budget],
     model: Model,
-    details: bool,
+    settings: &Settings,
 ) -> Result<(Vec<Kernel>, Vec<Diagnostic>), Error> {
     let mut profiles = FxHashMap::default();
     for CompiledUnit { kernels, object, .. } in units {
@@ -90,18 +89,30 @@ fn describe(
         if !subtarget.agprs_share_file() && usage.agprs > 0 && usage.agprs == usage.vgprs {
             usage.vgprs = vgprs_alone(&object, &resources.name).unwrap_or(usage.vgprs);
         }
+        let dynamic_lds_bytes = settings.dynamic_lds_bytes.filter(|_| profile.dynamic_lds);
+        usage.lds_bytes = usage.lds_bytes.saturating_add(dynamic_lds_bytes.unwrap_or(0));
         let limits = Limits::new(&subtarget, usage);
         let budgets = budgets_of.get(&resources.name).map_or(&[][..], Vec::as_slice);
-        let finished =
-            Finished { profile: &profile, resources: &resources, usage, limits: &limits, budgets };
+        let finished = Finished {
+            profile: &profile,
+            resources: &resources,
+            usage,
+            limits: &limits,
+            budgets,
+            dynamic_lds_bytes,
+        };
         findings.extend(finished.findings());
-        let occupancy =
-            if details { limits.with_steps(&subtarget, usage) } else { limits.only_limiting() };
+        let occupancy = if settings.details {
+            limits.with_steps(&subtarget, usage)
+        } else {
+            limits.only_limiting()
+        };
         kernels.push(Kernel {
             callee_spill_bytes: profile.callee_spill_bytes(&resources),
             resources,
             occupancy,
             dynamic_lds: profile.dynamic_lds,
+            dynamic_lds_bytes,
             location: profile.location,
         });
     }

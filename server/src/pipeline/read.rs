@@ -88,7 +88,7 @@ fn name_engines(run: &Run, diagnostic: &mut Diagnostic) {
     };
     diagnostic.message =
         format!("the module is too new for {tried}, {at_hand}: {}", diagnostic.message);
-    diagnostic
-        .notes
-        .push("it comes from a newer LLVM, which the server must load with --llvm-library".into());
+    let advice = "it comes from a newer LLVM: install that where the server finds it, or name it in \
+                  WAVESMITH_LLVM_LIBRARY or wavesmithd's --llvm-library, and start the server anew";
+    diagnostic.notes.push(advice.into());
 }

@@ -13,7 +13,7 @@ define amdgpu_kernel void @wide(ptr addrspace(1) %data) "amdgpu-flat-work-group-
 ; $ compile --gpu gfx906
 ; exit 0
 ; remark[low-occupancy]: @wide has an occupancy of 5 of 10 waves; 40 VGPRs in place of 42 would give 6
-;   note: "amdgpu-num-vgpr"="40" enforces that, but may spill: `wavesmith tune FILE --gpu gfx906 --kernel wide` shows what it costs
+;   note: enforce that with "amdgpu-num-vgpr"="40", or waves_per_eu=6 in Triton; it may spill, and `wavesmith tune FILE --gpu gfx906 --kernel wide` shows how much
 ; kernel "wide" for gfx906: wave64, 0 bytes of LDS
 ; $ compile --gpu gfx906 --max-vgprs wide=24
 ; exit 0
@@ -23,4 +23,5 @@ define amdgpu_kernel void @wide(ptr addrspace(1) %data) "amdgpu-flat-work-group-
 ; kernel "wide" for gfx906: wave64, 0 bytes of LDS, scratch
 ; $ compile --gpu gfx906 --max-vgprs narrow=24
 ; exit 1
-; error[register-limit]: the request sets amdgpu-num-vgpr or amdgpu-num-sgpr for @narrow, but the module defines no kernel of that name
+; error[register-limit]: the request sets amdgpu-num-vgpr or amdgpu-num-sgpr for `narrow`, but the module defines no kernel of that name
+;   note: a C++ kernel goes by its mangled symbol, which the report has

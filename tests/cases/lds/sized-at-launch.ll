@@ -10,4 +10,5 @@ define amdgpu_kernel void @stage() {
 ; $ compile --gpu gfx1100
 ; exit 0
 ; remark[low-occupancy]: the occupancy of @stage, 16, does not count the LDS added at launch
+;   note: --dynamic-lds gives its size
 ; kernel "stage" for gfx1100: wave32, 0 bytes of LDS

@@ -14,4 +14,5 @@ define amdgpu_kernel void @stage(ptr addrspace(1) %from, ptr addrspace(3) %to) {
 ; $ compile --gpu gfx950
 ; exit 0
 ; remark[low-occupancy]: the occupancy of @stage, 8, does not count the LDS added at launch; more than 81920 bytes of it for each work-group lower it
+;   note: --dynamic-lds gives its size
 ; kernel "stage" for gfx950: wave64, 0 bytes of LDS

@@ -11,4 +11,4 @@ declare double @__ocml_tanh_f64(double)
 ; $ compile --gpu gfx942
 ; exit 1
 ; error[undefined-symbol]: undefined function @__ocml_tanh_f64 (@bend -> @__ocml_tanh_f64)
-;   note: it belongs to ROCm's device libraries: pass them with --link, or start the server with --device-libs
+;   note: it belongs to ROCm's device libraries: pass them with --link, or start the server with --device-libs or WAVESMITH_DEVICE_LIBS set to their folder

@@ -18,7 +18,7 @@ function occupancyView() {
           verdict(figures),
           h('div.charts', ownLimits(figures).filter(isWorthDrawing).map((it) => staircase(it, figures))),
           h('p.note.caveat', 'Each staircase gives waves per SIMD against one resource, with the others as they are.',
-            figures.dynamic_lds && ' This kernel gets more LDS at launch, which is not counted: add it on the LDS staircase.'),
+            hasUncountedLds(figures) && ' This kernel gets more LDS at launch, which --dynamic-lds would count.'),
           current.diagnostics.length > 0 && h('div.findings', current.diagnostics.slice(0, 10).map(findingRow))));
     },
   };
@@ -62,7 +62,7 @@ function verdict(figures) {
     fact('Waves per SIMD', figures.occupancy, h('span.faint', ` of ${figures.max_occupancy}`)),
     fact('Limited by', limitedBy(figures) || 'nothing'),
     !isFull && fact('To gain a wave', toGain(figures) || 'no single step'),
-    fact('LDS', `${number(figures.lds_bytes)} B`, figures.dynamic_lds && ' + dynamic'),
+    fact('LDS', `${number(countedLds(figures))} B`, hasUncountedLds(figures) && ' + dynamic'),
     fact('Spills', `${number(figures.vgpr_spills)} VGPR, ${number(figures.sgpr_spills)} SGPR`),
     fact('Scratch', `${number(figures.scratch_bytes)} B`, figures.dynamic_stack && ' + dynamic'),
     fact('Wave size', figures.wavefront_size));

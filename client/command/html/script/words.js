@@ -43,6 +43,14 @@ function limiters(figures) {
   return isFull ? [] : ownLimits(figures).filter((limit) => limit.limiting);
 }
 
+function countedLds(figures) {
+  return figures.lds_bytes + (figures.dynamic_lds_bytes ?? 0);
+}
+
+function hasUncountedLds(figures) {
+  return figures.dynamic_lds && figures.dynamic_lds_bytes === undefined;
+}
+
 function limitedBy(figures) {
   return limiters(figures).map((limit) => resource(limit).title).join(', ');
 }

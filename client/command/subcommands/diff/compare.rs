@@ -47,8 +47,15 @@ pub fn changes<'a>(old: &'a [Job], new: &'a [Job]) -> Vec<Change<'a>> {
     let kernels = |job: &'a Job| job.report.kernels.iter().map(move |kernel| (job, kernel));
     let mut left: Vec<_> = old.iter().flat_map(kernels).map(Some).collect();
 
-    // A C++ kernel whose parameters changed has another symbol, but is the same kernel.
-    for name in [str::to_owned, bare_name] {
+    // A C++ kernel whose parameters changed has another symbol, but is the same kernel. So is one
+    // that moved to another file.
+    let ways: [(fn(&str) -> String, bool); 3] =
+        [(str::to_owned, true), (bare_name, true), (str::to_owned, false)];
+    for (name, is_same_file) in ways {
+        let scope = |job| {
+            let (file, target) = scope(job);
+            (file.filter(|_| is_same_file), target)
+        };
         let mut unpaired = HashMap::<_, (Vec<usize>, Vec<usize>)>::new();
         for (index, entry) in left.iter().enumerate() {
             if let Some((job, kernel)) = entry {
@@ -64,7 +71,7 @@ pub fn changes<'a>(old: &'a [Job], new: &'a [Job]) -> Vec<Change<'a>> {
             let is_sure = |&index: &usize| {
                 let is_same = left[index]
                     .is_some_and(|(_, old)| news.iter().all(|new| symbol(new) == old.name));
-                is_same || (olds.len(), news.len()) == (1, 1)
+                (is_same && is_same_file) || (olds.len(), news.len()) == (1, 1)
             };
             if olds.iter().all(is_sure) {
                 for (&old, &new) in olds.iter().zip(&news) {

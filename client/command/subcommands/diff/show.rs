@@ -23,7 +23,7 @@ const FIGURES: [Figure; 7] = [
     ("VGPRs", |kernel| kernel.vgprs.to_string()),
     ("AGPRs", |kernel| kernel.agprs.to_string()),
     ("SGPRs", |kernel| kernel.sgprs.to_string()),
-    ("LDS", |kernel| kernel.lds_bytes.to_string()),
+    ("LDS", render::lds),
 ];
 
 pub fn failures(change: &Change<'_>) -> Vec<Diagnostic> {
@@ -69,7 +69,7 @@ pub fn warnings(old: &[Job], new: &[Job], changes: &[Change<'_>]) -> String {
     if refused(old) {
         "warning: the old report is of a refusal, whose kernels cannot be compared\n".to_owned()
     } else if !has_pairs && !refused(new) {
-        "warning: no kernel is in both reports with the same file and target\n".to_owned()
+        "warning: no kernel is in both reports with the same target\n".to_owned()
     } else {
         String::new()
     }

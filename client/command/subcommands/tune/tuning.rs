@@ -150,8 +150,10 @@ fn notes<'a>(
         }));
     }
 
-    if current.dynamic_lds {
-        notes.push("it uses LDS that is added at launch, which these figures do not count".into());
+    if current.dynamic_lds && current.dynamic_lds_bytes.is_none() {
+        let note = "it uses LDS that is added at launch, which may put the higher rows out of \
+                    reach: give its size with --dynamic-lds";
+        notes.push(note.to_owned());
     }
     notes
 }

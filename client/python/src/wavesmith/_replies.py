@@ -85,6 +85,7 @@ class Kernel:
     location: Location | None = None
     dynamic_lds: bool = False
     callee_spill_bytes: int = 0
+    dynamic_lds_bytes: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -80,6 +80,7 @@ class Options:
     fuse_fp: bool = False
     llvm_flags: Sequence[str] = ()
     details: bool = False
+    dynamic_lds_bytes: int | None = None
 
     def __post_init__(self) -> None:
         for name in ("features", "register_limits", "llvm_flags"):

@@ -170,6 +170,13 @@ impl Usage {
         steps
     }
 
+    /// The most LDS with which `waves` fit, if there is an amount that is too much for them.
+    pub fn most_lds(&self, subtarget: &Subtarget, waves: u32) -> Option<u32> {
+        let steps = self.steps(subtarget, Resource::Lds);
+        let too_much = steps.iter().position(|step| step.waves < waves)?;
+        Some(subtarget.whole_lds_blocks(steps[..too_much].last()?.up_to))
+    }
+
     /// `None` for a resource that the kernel has no use for.
     fn amount(&self, resource: Resource) -> Option<u32> {
         match resource {
@@ -201,7 +208,12 @@ impl Usage {
         let gains = |&amount: &u32| {
             self.with(subtarget, resource, amount).allows(subtarget, resource) > waves
         };
-        let mut edges = edges(subtarget, resource).into_iter();
+        // A goal must hold on the GPU too, and not only in LLVM 22's count of single bytes.
+        let as_goal = |amount| match resource {
+            Resource::Lds => subtarget.whole_lds_blocks(amount),
+            _ => amount,
+        };
+        let mut edges = edges(subtarget, resource).into_iter().map(as_goal);
         match resource {
             Resource::WavesPerEu => edges.find(|amount| *amount > used && gains(amount)),
             _ => edges.rfind(|amount| *amount < used && gains(amount)),

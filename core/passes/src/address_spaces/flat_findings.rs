@@ -124,8 +124,9 @@ fn of_opaque(module: &Module, site: Site) -> Reason {
 
 /// What is the matter, and what to change.
 fn words(reason: Reason) -> (&'static str, String) {
-    const DECLARE: &str = "declare the pointer's space: global or local in OpenCL, \
-        __attribute__((address_space(1))) for global memory in HIP";
+    const DECLARE: &str = "declare its space if that is always the same: global, local or private in \
+        OpenCL, and in HIP __attribute__((address_space(N))), with a cast, for 1 (global), \
+        3 (LDS) or 5 (stack)";
     let or_declare = |advice| format!("{advice}, or {DECLARE}");
     match reason {
         Reason::Volatile => (
@@ -144,7 +145,8 @@ fn words(reason: Reason) -> (&'static str, String) {
         ),
         Reason::Choice => (
             "the pointer is chosen at run time from different address spaces",
-            "access the memory on each side of the choice, and choose between the values instead"
+            "keep all that it reaches in one space, or load from both with safe indices and choose \
+             between the values; the optimiser merges `c ? a[i] : b[i]` into one flat load"
                 .to_owned(),
         ),
         Reason::Exported => (

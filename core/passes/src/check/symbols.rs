@@ -51,7 +51,7 @@ pub(super) fn check(check: &mut Check<'_>) {
 fn advice(name: &str) -> &'static str {
     if name.starts_with("__ocml_") || name.starts_with("__ockl_") {
         "it belongs to ROCm's device libraries: pass them with --link, or start the server with \
-         --device-libs"
+         --device-libs or WAVESMITH_DEVICE_LIBS set to their folder"
     } else if name == "__printf_alloc" || name == "printf" {
         "printf needs the OpenCL device library, opencl.bc; HIP's printf is expanded by clang"
     } else {

@@ -25,15 +25,24 @@ const USUAL_WORK_GROUP: u32 = 256;
 pub struct Finished<'a> {
     pub profile: &'a Profile,
     pub resources: &'a KernelResources,
+    /// With `dynamic_lds_bytes`.
     pub usage: Usage,
     pub limits: &'a Limits,
     /// Its own limits on registers.
     pub budgets: &'a [&'a Budget],
+    /// The LDS that its launch adds, if it takes any and the request says how much.
+    pub dynamic_lds_bytes: Option<u32>,
 }
 
 impl Finished<'_> {
     pub fn findings(&self) -> impl Iterator<Item = Diagnostic> {
-        let found = [self.spill(), self.scratch(), self.low_occupancy(), self.dynamic_lds()];
+        let found = [
+            self.spill(),
+            self.scratch(),
+            self.low_occupancy(),
+            self.uncounted_lds(),
+            self.excess_lds(),
+        ];
         let place = |found: Diagnostic| {
             found.in_function(&self.resources.name).at(self.profile.location.clone())
         };
@@ -267,13 +276,13 @@ impl Finished<'_> {
             let limit = vgprs / self.profile.launch.subtarget.registers_per_vgpr();
             let doubled = if limit < vgprs { " (it counts double on this GPU)" } else { "" };
             found = found.note(format!(
-                "\"amdgpu-num-vgpr\"=\"{limit}\"{doubled} enforces that, but may spill: {} shows \
-                 what it costs",
+                "enforce that with \"amdgpu-num-vgpr\"=\"{limit}\"{doubled}, or waves_per_eu={next} \
+                 in Triton; it may spill, and {} shows how much",
                 self.tune_command(),
             ));
         } else if let Some(sgprs) = needed(Resource::Sgprs) {
             found = found.note(format!(
-                "\"amdgpu-num-sgpr\"=\"{sgprs}\" enforces that: {} shows what it costs",
+                "enforce that with \"amdgpu-num-sgpr\"=\"{sgprs}\": {} shows what it costs",
                 self.tune_command(),
             ));
         }
@@ -289,8 +298,14 @@ impl Finished<'_> {
                  among more work-items",
             );
         }
-        if self.profile.dynamic_lds {
-            found = found.note("the LDS added at launch is not counted, and may hold it down too");
+        if self.has_uncounted_lds() {
+            let room = self.room_for_dynamic_lds(next);
+            let room = room.map(|bytes| format!(": {next} waves leave it {bytes} bytes"));
+            found = found.note(format!(
+                "give the size of the LDS added at launch with --dynamic-lds (in Triton, \
+                 kernel.metadata.shared), as it may be the real limit{}",
+                room.unwrap_or_default()
+            ));
         }
         Some(found)
     }
@@ -310,24 +325,41 @@ impl Finished<'_> {
         Some(format!("{needed} {what} in place of {used}"))
     }
 
+    fn has_uncounted_lds(&self) -> bool {
+        self.profile.dynamic_lds && self.dynamic_lds_bytes.is_none()
+    }
+
+    fn room_for_dynamic_lds(&self, waves: u32) -> Option<u32> {
+        let most = self.usage.most_lds(&self.profile.launch.subtarget, waves)?;
+        most.checked_sub(self.resources.lds_bytes)
+    }
+
     /// It has no weight, since only the launch can tell whether there is anything to change.
-    fn dynamic_lds(&self) -> Option<Diagnostic> {
-        if !self.profile.dynamic_lds {
+    fn uncounted_lds(&self) -> Option<Diagnostic> {
+        if !self.has_uncounted_lds() {
             return None;
         }
         let (name, waves) = (&self.resources.name, self.limits.waves);
         let mut message =
             format!("the occupancy of @{name}, {waves}, does not count the LDS added at launch");
-        let steps = self.usage.steps(&self.profile.launch.subtarget, Resource::Lds);
-        let free = steps.iter().take_while(|step| step.waves >= waves).count();
-        if let [.., last] = steps[..free]
-            && free < steps.len()
-            && last.up_to >= self.usage.lds_bytes
-        {
-            let bytes = last.up_to - self.usage.lds_bytes;
+        if let Some(bytes) = self.room_for_dynamic_lds(waves) {
             message += &format!("; more than {bytes} bytes of it for each work-group lower it");
         }
-        Some(Diagnostic::remark(Code::LowOccupancy, message))
+        Some(Diagnostic::remark(Code::LowOccupancy, message).note("--dynamic-lds gives its size"))
+    }
+
+    /// No error, since the code is sound and another launch may add less.
+    fn excess_lds(&self) -> Option<Diagnostic> {
+        let (gpu, added) = (self.profile.launch.subtarget.gpu, self.dynamic_lds_bytes?);
+        let KernelResources { name, lds_bytes, .. } = self.resources;
+        (self.usage.lds_bytes > gpu.lds_bytes()).then(|| {
+            let message = format!(
+                "@{name} cannot be launched with {added} bytes of LDS on top of its own \
+                 {lds_bytes}: {gpu} has {}",
+                gpu.lds_bytes()
+            );
+            Diagnostic::warning(Code::LdsLimit, message)
+        })
     }
 
     fn budget(&self, register: Register) -> Option<&Budget> {

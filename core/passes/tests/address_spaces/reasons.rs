@@ -50,10 +50,10 @@ fn causes_cross_calls() {
               note: inline the function where the spaces meet (__forceinline__, always_inline), or give each space its own copy of it, as with a template parameter
             remark[flat-access]: an access in @exported stays flat: the pointer may come from outside the module
               cause: argument 0 of @exported may come from outside the module
-              note: make the function that takes it static, or declare the pointer's space: global or local in OpenCL, __attribute__((address_space(1))) for global memory in HIP
+              note: make the function that takes it static, or declare its space if that is always the same: global, local or private in OpenCL, and in HIP __attribute__((address_space(N))), with a cast, for 1 (global), 3 (LDS) or 5 (stack)
             remark[flat-access]: an access in @exported stays flat: the pointer is loaded from memory
               cause: %head in @exported is loaded from memory
-              note: store an index into a buffer that is a kernel argument instead, or declare the pointer's space: global or local in OpenCL, __attribute__((address_space(1))) for global memory in HIP
+              note: store an index into a buffer that is a kernel argument instead, or declare its space if that is always the same: global, local or private in OpenCL, and in HIP __attribute__((address_space(N))), with a cast, for 1 (global), 3 (LDS) or 5 (stack)
         "#]],
     );
 }
@@ -79,13 +79,13 @@ fn accesses_with_one_cause_are_one_finding_at_the_hottest() {
         "gfx90a",
         ir,
         expect![[r#"
-        remark[flat-access]: 2 accesses in @f stay flat: the pointer may come from outside the module
-          cause: argument 1 of @f may come from outside the module
-          note: make the function that takes it static, or declare the pointer's space: global or local in OpenCL, __attribute__((address_space(1))) for global memory in HIP
-        remark[flat-access]: an access in @f stays flat: the pointer is made from an integer
-          cause: %made in @f is made from an integer
-          note: add offsets to the pointer itself, as a char pointer, or declare the pointer's space: global or local in OpenCL, __attribute__((address_space(1))) for global memory in HIP
-    "#]],
+            remark[flat-access]: 2 accesses in @f stay flat: the pointer may come from outside the module
+              cause: argument 1 of @f may come from outside the module
+              note: make the function that takes it static, or declare its space if that is always the same: global, local or private in OpenCL, and in HIP __attribute__((address_space(N))), with a cast, for 1 (global), 3 (LDS) or 5 (stack)
+            remark[flat-access]: an access in @f stays flat: the pointer is made from an integer
+              cause: %made in @f is made from an integer
+              note: add offsets to the pointer itself, as a char pointer, or declare its space if that is always the same: global, local or private in OpenCL, and in HIP __attribute__((address_space(N))), with a cast, for 1 (global), 3 (LDS) or 5 (stack)
+        "#]],
     );
 }
 

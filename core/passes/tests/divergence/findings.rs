@@ -47,6 +47,31 @@ fn check(source: &str, expected: Expect) {
 }
 
 #[test]
+fn a_loop_counts_its_constant_trips() {
+    let length = |header: &str| {
+        let source = format!(
+            "KERNEL(k) {{ int i = TID;
+               if (i & 1) {{ _Pragma(\"nounroll\") for ({header}) {{ ROOT(j) A }} }} else {{ B }} }}"
+        );
+        let message = findings(&source, true).remove(0).message;
+        let number = message.split_once("about ").unwrap().1.split(' ').next().unwrap();
+        number.parse::<f64>().unwrap()
+    };
+    let trip = length("int j = 0; j < 64; j++") / 64.0;
+    for (header, trips) in [
+        ("int j = 0; j < 16; j++", 16.0),
+        ("int j = -20; j <= 20; j += 2", 21.0),
+        ("long j = 30; j > 0; j -= 3", 10.0),
+        ("int j = 0; j < 100000; j++", 64.0),
+        ("int j = 0; j < n; j++", 8.0),
+        ("int j = 0; j < 64 && keys[j]; j++", 8.0),
+    ] {
+        let found = length(header) / trip;
+        assert!((found / trips - 1.0).abs() < 0.2, "{header}: {found}");
+    }
+}
+
+#[test]
 fn ordinary_guards_are_not_findings() {
     let source = "
         KERNEL(guard) { int i = GID; if (i < n) { A B } }

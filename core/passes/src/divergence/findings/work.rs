@@ -13,7 +13,7 @@ use wavesmith_ir::{
 };
 
 use super::spread::reads_memory;
-use crate::{divergence::post_dominators::PostDominators, weight::Frequencies};
+use crate::{divergence::post_dominators::PostDominators, frequency::Frequencies};
 
 const ACCESS: u64 = 4;
 const DIVISION: u64 = 16;
@@ -70,7 +70,8 @@ impl<'a> Regions<'a> {
         (cfg, cycles): (&'a Cfg, &'a Cycles),
         callees: &[u64],
     ) -> Self {
-        let (frequencies, dominators) = (Frequencies::new(cycles), Dominators::new(cfg));
+        let (frequencies, dominators) =
+            (Frequencies::new(module, function, cycles), Dominators::new(cfg));
         let count = cfg.block_count();
         let (mut under, mut entries) = (vec![Work::default(); count], vec![0; count]);
         let mut traps = vec![false; count];
