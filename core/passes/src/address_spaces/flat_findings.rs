@@ -19,7 +19,7 @@ use crate::weight::{Group, group, keep_heaviest, weight};
 
 /// The instructions that a flat access is taken to waste, in 64-bit addresses and longer waits.
 const WASTE: u64 = 3;
-/// Of the functions with fewer accesses than this, none in a loop, one speaks for all with its cause.
+/// Of the functions with fewer accesses than this, trips counted in, one speaks for all with its cause.
 const SLIGHT: u64 = 8;
 
 /// Causes that call for the same change.
