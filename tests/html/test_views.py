@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from playwright.sync_api import expect
-from support import Visit, pick, view
+from support import Command, Visit, pick, view
 
 
 def test_the_table_has_the_reports_figures_and_sorts(visit: Visit, scene: Path) -> None:
@@ -41,6 +41,21 @@ def test_a_kernel_stands_on_its_staircase(visit: Visit, scene: Path) -> None:
     expect(chart.locator(".mark text")).to_have_text(
         ["32,768 for 2 waves", "40,000 now"]
     )
+
+
+def test_lds_added_at_launch_is_marked_or_counted(
+    visit: Visit, command: Command
+) -> None:
+    module = """
+        define amdgpu_kernel void @k(ptr addrspace(3) %shared) {
+          store volatile i8 0, ptr addrspace(3) %shared
+          ret void
+        }"""
+    unknown = view(visit(command.page(module)), "Occupancy")
+    expect(unknown.locator(".verdict")).to_contain_text("LDS0 B + dynamic")
+    known = view(visit(command.page(module, "--dynamic-lds=40000")), "Occupancy")
+    expect(known.locator(".verdict")).to_contain_text("LDS40,000 BSpills")
+    expect(known.locator(".staircase.lds.limiting")).to_contain_text("allow 4 waves")
 
 
 def test_a_finding_leads_to_its_line(visit: Visit, scene: Path) -> None:

@@ -205,7 +205,7 @@ fn a_guess_weighs_less_than_an_evident_cause() {
           cause: argument 0 of @unknown
           cause: a caller of @unknown may pass anything
           note: group the work by target, or switch on a tag and call directly, which also lets the callees be inlined
-          note: lanes are not known to differ here: if they never do, nothing is lost
+          note: check that lanes do differ here: if they never do, nothing is lost
     "#]].assert_eq(&text);
 }
 

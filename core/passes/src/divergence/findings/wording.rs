@@ -64,7 +64,7 @@ pub fn diagnostic(
         .note(advice(finding.shape, spread));
     if !spread.is_evident() && matches!(finding.shape, Shape::Call | Shape::Sides { .. }) {
         diagnostic = diagnostic
-            .note("lanes are not known to differ here: if they never do, nothing is lost");
+            .note("check that lanes do differ here: if they never do, nothing is lost");
     }
     diagnostic
 }
