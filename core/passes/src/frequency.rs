@@ -27,7 +27,8 @@ impl<'a> Frequencies<'a> {
         let mut trips = vec![None; cycles.all.len()];
         for (id, block) in function.blocks.iter() {
             let left = |&next| cycles.left(cycles.innermost(id), cycles.innermost(next));
-            for cycle in block.successors.iter().flat_map(|next| left(next).take(MAX_LEFT)) {
+            let ways = block.successors.iter().filter(|&&next| !stops(function, next));
+            for cycle in ways.flat_map(|next| left(next).take(MAX_LEFT)) {
                 let count = Counter { module, function, cycles, cycle }.trips_until(id);
                 let count = count.unwrap_or(USUAL_TRIPS).min(MAX_TRIPS);
                 let least = trips[cycle.index()].get_or_insert(count);
@@ -46,6 +47,11 @@ impl<'a> Frequencies<'a> {
     pub fn of(&self, block: BlockId) -> u64 {
         self.cycles.innermost(block).map_or(1, |cycle| self.bodies[cycle.index()].1)
     }
+}
+
+/// As a failed assertion does, which no usual run meets.
+fn stops(function: &Function, block: BlockId) -> bool {
+    function.values[function.blocks[block].terminator()].opcode == Opcode::Unreachable
 }
 
 /// Recognises `for (i = START; i < END; i += STEP)` as the optimiser leaves it.
@@ -67,8 +73,7 @@ impl Counter<'_> {
         else {
             return None;
         };
-        let stepped = self.increment(tested);
-        let counter = stepped.map_or(tested, |(counter, _)| counter);
+        let (counter, offset) = self.increment(tested).unwrap_or((tested, 0));
         let phi = &values[counter.value()?];
         let (Opcode::Phi(_), &[first, second]) = (&phi.opcode, &phi.operands[..]) else {
             return None;
@@ -78,11 +83,12 @@ impl Counter<'_> {
         if phi.block != self.cycles.all[self.cycle].header {
             return None;
         }
-        let distance = self.signed(end)? - self.signed(start)?;
-        let steps = (step != 0 && distance * step.signum() >= 0)
-            .then(|| distance.unsigned_abs().div_ceil(step.unsigned_abs()))?;
-        // A test of the counter before its step lets one more trip begin.
-        Some(u64::try_from(steps + u128::from(stepped.is_none())).unwrap_or(u64::MAX).max(1))
+        // From one step before the first value tested, round the integer's range if need be, which
+        // suits signed and unsigned tests alike.
+        let distance = self.signed(end)? - (self.signed(start)? + offset - step);
+        let distance = (distance * step.signum()).rem_euclid(1 << self.bits(end)?);
+        let steps = (step != 0).then(|| distance.unsigned_abs().div_ceil(step.unsigned_abs()))?;
+        Some(u64::try_from(steps).unwrap_or(u64::MAX).max(1))
     }
 
     /// The two sides of `value + CONSTANT`.
@@ -95,12 +101,14 @@ impl Counter<'_> {
     }
 
     fn signed(&self, constant: Operand) -> Option<i128> {
-        let value = i128::from(self.module.integer(constant)?);
-        let TypeKind::Int { bits: bits @ 1..=64 } =
-            self.module.type_of(self.function, constant).kind
-        else {
-            return None;
-        };
-        Some(value << (128 - bits) >> (128 - bits))
+        let unused = 128 - self.bits(constant)?;
+        Some(i128::from(self.module.integer(constant)?) << unused >> unused)
+    }
+
+    fn bits(&self, integer: Operand) -> Option<u32> {
+        match self.module.type_of(self.function, integer).kind {
+            TypeKind::Int { bits: bits @ 1..=64 } => Some(bits),
+            _ => None,
+        }
     }
 }

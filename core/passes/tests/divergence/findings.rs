@@ -72,6 +72,43 @@ fn a_loop_counts_its_constant_trips() {
 }
 
 #[test]
+fn trips_are_counted_past_an_offset_a_sign_bit_and_an_assertion() {
+    let weight = |start: u8, test: &str, failed: &str| {
+        let ir = format!(
+            "define amdgpu_kernel void @k(ptr addrspace(1) %keys, i1 %sound) {{
+             entry:
+               %id = call i32 @llvm.amdgcn.workitem.id.x()
+               %slot = getelementptr ptr, ptr addrspace(1) %keys, i32 %id
+               %target = load ptr, ptr addrspace(1) %slot
+               br label %loop
+             loop:
+               %i = phi i8 [{start}, %entry], [%next, %latch]
+               call void %target()
+               br i1 %sound, label %latch, label %{failed}
+             latch:
+               %next = add i8 %i, 1
+               %moved = add i8 %i, -100
+               %more = icmp ult i8 {test}
+               br i1 %more, label %loop, label %done
+             trap:
+               call void @llvm.trap()
+               unreachable
+             done:
+               ret void
+             }}"
+        );
+        findings_in(ir, &support::as_written("gfx942")).remove(0).weight
+    };
+    let plain = |trips: u8| weight(0, &format!("%next, {trips}"), "latch");
+    assert!(plain(8) < plain(11) && plain(11) < plain(64));
+    assert_eq!(weight(100, "%moved, 10", "latch"), plain(11));
+    assert_eq!(weight(0, "%i, 10", "latch"), plain(11));
+    assert_eq!(weight(0, "%next, 200", "latch"), plain(64));
+    assert_eq!(weight(0, "%next, 64", "trap"), plain(64));
+    assert_eq!(weight(0, "%next, 64", "done"), plain(8));
+}
+
+#[test]
 fn ordinary_guards_are_not_findings() {
     let source = "
         KERNEL(guard) { int i = GID; if (i < n) { A B } }
