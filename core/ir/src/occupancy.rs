@@ -72,16 +72,30 @@ impl Subtarget {
         work_group: (u32, u32),
         waves_per_eu: Option<(u32, u32)>,
     ) -> Occupancy {
+        self.occupancy_at_launch(kernel, kernel.lds_bytes, work_group, waves_per_eu)
+    }
+
+    /// `lds_bytes` includes what the launch adds. LLVM claims no spare registers for that part,
+    /// and drops no request over it.
+    fn occupancy_at_launch(
+        &self,
+        kernel: &KernelResources,
+        lds_bytes: u32,
+        work_group: (u32, u32),
+        waves_per_eu: Option<(u32, u32)>,
+    ) -> Occupancy {
         let work_group = effective_work_group(work_group);
         let by_vgprs = self.waves_with_vgprs(kernel.vgprs);
         let by_sgprs = self.waves_with_sgprs(kernel.sgprs);
 
-        let resident = self.resident_waves(work_group, kernel.lds_bytes);
+        let resident = self
+            .resident_waves(work_group, kernel.lds_bytes)
+            .min(self.waves_with_work_groups(work_group, lds_bytes));
         let by_work_group = self.resident_waves(work_group, 0).max(resident);
         let by_lds = if resident < by_work_group {
             resident
         } else {
-            let groups = self.work_groups_with_lds(kernel.lds_bytes);
+            let groups = self.work_groups_with_lds(lds_bytes);
             let waves = groups.saturating_mul(self.waves_per_work_group(work_group.1));
             self.spread_over_eus(waves).max(resident)
         };

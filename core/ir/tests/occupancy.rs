@@ -64,6 +64,21 @@ fn register_budgets_are_the_most_that_fit() {
 }
 
 #[test]
+fn lds_added_at_launch_costs_no_spare_registers() {
+    let subtarget =
+        Subtarget { model: Model::Llvm23, ..Subtarget::new(Gpu::find("gfx906").unwrap()) };
+    let waves = |static_lds_bytes| {
+        let (work_group, waves_per_eu) = ((256, 256), None);
+        let (vgprs, agprs, sgprs, lds_bytes) = (4, 0, 10, 7168);
+        let usage =
+            Usage { vgprs, agprs, sgprs, lds_bytes, static_lds_bytes, work_group, waves_per_eu };
+        usage.occupancy(&subtarget).waves
+    };
+    // Nine groups fit in the LDS, and each puts one wave on every SIMD.
+    assert_eq!((waves(Some(0)), waves(None)), (9, 8));
+}
+
+#[test]
 fn odd_inputs_give_a_possible_answer() {
     let mut rng = Rng::with_seed(2);
     let mut odd = || rng.choice([0, 1, 2, 32, 64, 1024, 1025, 1 << 31, u32::MAX]).unwrap();
@@ -77,7 +92,15 @@ fn odd_inputs_give_a_possible_answer() {
         assert_eq!(occupancy.waves, least_limit(occupancy));
         let KernelResources { vgprs, sgprs, lds_bytes, .. } = kernel;
         let (agprs, work_group, waves_per_eu) = (odd(), (odd(), odd()), Some((odd(), odd())));
-        let usage = Usage { vgprs, agprs, sgprs, lds_bytes, work_group, waves_per_eu };
+        let usage = Usage {
+            vgprs,
+            agprs,
+            sgprs,
+            lds_bytes,
+            static_lds_bytes: None,
+            work_group,
+            waves_per_eu,
+        };
         let limits = Limits::new(&subtarget, usage);
         assert!(limits.next_waves.is_none_or(|next| next <= limits.max_waves));
         let waves = odd();
@@ -156,7 +179,7 @@ fn random_usage(subtarget: Subtarget, rng: &mut Rng) -> Usage {
         false => some(256),
     };
     let (sgprs, lds_bytes) = (some(104), some(subtarget.gpu.lds_bytes()) * some(4).min(1));
-    Usage { vgprs, agprs, sgprs, lds_bytes, work_group, waves_per_eu }
+    Usage { vgprs, agprs, sgprs, lds_bytes, static_lds_bytes: None, work_group, waves_per_eu }
 }
 
 fn least_limit(found: Occupancy) -> u32 {

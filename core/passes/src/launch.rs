@@ -39,7 +39,7 @@ impl Launch {
     pub fn usage(&self, resources: &KernelResources) -> Usage {
         let &KernelResources { vgprs, agprs, sgprs, lds_bytes, .. } = resources;
         let Self { work_group, waves_per_eu, .. } = *self;
-        Usage { vgprs, agprs, sgprs, lds_bytes, work_group, waves_per_eu }
+        Usage { vgprs, agprs, sgprs, lds_bytes, static_lds_bytes: None, work_group, waves_per_eu }
     }
 }
 

@@ -90,6 +90,7 @@ fn describe(
             usage.vgprs = vgprs_alone(&object, &resources.name).unwrap_or(usage.vgprs);
         }
         let dynamic_lds_bytes = settings.dynamic_lds_bytes.filter(|_| profile.dynamic_lds);
+        usage.static_lds_bytes = profile.dynamic_lds.then_some(usage.lds_bytes);
         usage.lds_bytes = usage.lds_bytes.saturating_add(dynamic_lds_bytes.unwrap_or(0));
         let limits = Limits::new(&subtarget, usage);
         let budgets = budgets_of.get(&resources.name).map_or(&[][..], Vec::as_slice);

@@ -45,6 +45,8 @@ pub struct Usage {
     pub agprs: u32,
     pub sgprs: u32,
     pub lds_bytes: u32,
+    /// The part of `lds_bytes` that LLVM knew of, if the launch can add to it.
+    pub static_lds_bytes: Option<u32>,
     pub work_group: (u32, u32),
     pub waves_per_eu: Option<(u32, u32)>,
 }
@@ -120,10 +122,11 @@ impl Limits {
 
 impl Usage {
     pub fn occupancy(&self, subtarget: &Subtarget) -> Occupancy {
-        let Self { vgprs, agprs, sgprs, lds_bytes, work_group, waves_per_eu } = *self;
+        let Self { vgprs, agprs, sgprs, lds_bytes: all, work_group, waves_per_eu, .. } = *self;
+        let lds_bytes = self.static_lds_bytes.map_or(all, |known| known.min(all));
         let kernel =
             KernelResources { vgprs: vgprs.max(agprs), sgprs, lds_bytes, ..Default::default() };
-        subtarget.occupancy(&kernel, work_group, waves_per_eu)
+        subtarget.occupancy_at_launch(&kernel, all, work_group, waves_per_eu)
     }
 
     /// The same kernel with another amount of one resource.
