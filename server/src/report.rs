@@ -50,7 +50,7 @@ pub struct Kernel {
     pub occupancy: Limits,
     pub dynamic_lds: bool,
     pub dynamic_lds_bytes: Option<u32>,
-    pub callee_spill_bytes: u32,
+    pub callee_spill_bytes: Option<u32>,
     pub location: Option<Location>,
 }
 

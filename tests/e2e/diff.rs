@@ -60,13 +60,20 @@ fn fails_when_a_callee_starts_to_spill_but_not_for_an_array_or_a_frame() {
     let array = "%a = alloca [99 x i32], addrspace(5)
                  call void asm sideeffect \"\", \"v\"(ptr addrspace(5) %a)";
     let call = "call void @leaf(ptr addrspace(1) %out) store volatile i8 0, ptr addrspace(1) %out";
-    for (name, values, more) in
-        [("plain", 4, ""), ("array", 4, array), ("frame", 4, call), ("spills", 100, "")]
-    {
+    let aligned = array.replace("[99 x i32],", "[4 x i32], align 256,");
+    let copy = format!("{array} call void @copies(ptr addrspace(5) byval([99 x i32]) %a)");
+    let copies = "define internal void @copies(ptr addrspace(5) byval([99 x i32]) %a) noinline {
+                    call void asm sideeffect \"\", \"v\"(ptr addrspace(5) %a)
+                    ret void
+                  }";
+    let harmless = [("array", array), ("frame", call), ("aligned", &aligned), ("copy", &copy)];
+    let cases = harmless.map(|(name, more)| (name, 4, more));
+    for (name, values, more) in [("plain", 4, ""), ("spills", 100, "")].into_iter().chain(cases) {
         let callee =
             |name, values| holding(name, values, "noinline").replace("amdgpu_kernel", "internal");
         let module = callee("f", values).replace("ret void", &format!("{more} ret void"))
             + &callee("leaf", 1)
+            + copies
             + &kernel("k", "call void @f(ptr addrspace(1) %out)");
         user.write("k.ll", module);
         let flags = format!("--gpu gfx1100 --max-vgprs k=48 --report {name}.json");
@@ -74,7 +81,7 @@ fn fails_when_a_callee_starts_to_spill_but_not_for_an_array_or_a_frame() {
         let figures = user.json(&format!("{name}.json"))["kernels"][0].take();
         assert!(figures["vgpr_spills"] == 0 && figures["occupancy"] == 16, "{figures}");
     }
-    for name in ["array", "frame"] {
+    for (name, _) in harmless {
         assert!(
             user.run(&format!("diff plain.json {name}.json")).exited(0).text().contains("worse")
         );
@@ -84,6 +91,31 @@ fn fails_when_a_callee_starts_to_spill_but_not_for_an_array_or_a_frame() {
         assert!(stderr.starts_with("error[new-spill]: functions that `k` calls"), "{stderr}");
     }
     user.run("diff spills.json spills.json").exited(0);
+
+    // A report without the figure does not say that nothing spilled.
+    let mut unknown = user.json("plain.json");
+    unknown["kernels"][0].as_object_mut().unwrap().remove("callee_spill_bytes").unwrap();
+    assert!(diff(unknown, user.json("spills.json")).exited(0).text().contains("worse"));
+}
+
+#[test]
+fn a_kernel_that_moved_is_not_taken_for_a_new_overload() {
+    let job =
+        |file, symbol, waves| json!({ "file": file, "report": report(&[(symbol, waves, 0, 0)]) });
+    let old = json!({ "jobs": [job("a.ll", "_Z1kPf", 8)] });
+    let new = json!({ "jobs": [job("a.ll", "_Z1kPi", 8), job("b.ll", "_Z1kPf", 4)] });
+    assert!(diff(old, new).exited(1).text().contains("regressed  b.ll"));
+}
+
+#[test]
+fn more_lds_at_launch_is_a_change() {
+    let with = |bytes: u32| {
+        let mut report = report(&[("k", 8, 0, 0)]);
+        report["kernels"][0]["dynamic_lds"] = json!(true);
+        report["kernels"][0]["dynamic_lds_bytes"] = json!(bytes);
+        report
+    };
+    assert!(diff(with(1000), with(2000)).exited(0).text().contains("LDS 0+1000 → 0+2000"));
 }
 
 #[test]

@@ -47,10 +47,10 @@ pub fn changes<'a>(old: &'a [Job], new: &'a [Job]) -> Vec<Change<'a>> {
     let kernels = |job: &'a Job| job.report.kernels.iter().map(move |kernel| (job, kernel));
     let mut left: Vec<_> = old.iter().flat_map(kernels).map(Some).collect();
 
-    // A C++ kernel whose parameters changed has another symbol, but is the same kernel. So is one
-    // that moved to another file.
+    // A kernel that moved to another file is the same kernel. So is a C++ one whose parameters
+    // changed, though its symbol did too.
     let ways: [(fn(&str) -> String, bool); 3] =
-        [(str::to_owned, true), (bare_name, true), (str::to_owned, false)];
+        [(str::to_owned, true), (str::to_owned, false), (bare_name, true)];
     for (name, is_same_file) in ways {
         let scope = |job| {
             let (file, target) = scope(job);
@@ -117,7 +117,9 @@ impl<'a> Change<'a> {
             |kernel: &Kernel| (kernel.vgpr_spills, kernel.scratch_bytes, kernel.sgpr_spills);
         let needs_more =
             new.scratch_bytes > old.scratch_bytes || (new.dynamic_stack && !old.dynamic_stack);
-        let rest = |kernel: &Kernel| (kernel.vgprs, kernel.agprs, kernel.sgprs, kernel.lds_bytes);
+        let rest = |kernel: &Kernel| {
+            (kernel.vgprs, kernel.agprs, kernel.sgprs, kernel.lds_bytes, kernel.dynamic_lds_bytes)
+        };
         if new.occupancy < old.occupancy
             || starts_to_spill(old, new)
             || callee_starts_to_spill(old, new)
@@ -140,8 +142,8 @@ pub fn starts_to_spill(old: &Kernel, new: &Kernel) -> bool {
     old.vgpr_spills == 0 && (new.vgpr_spills > 0 || (old.sgpr_spills == 0 && new.sgpr_spills > 0))
 }
 
-/// The figure is a lower bound that is unknown with a dynamic stack, so the scratch must grow too.
+/// The figure is only a lower bound, so the scratch must grow too.
 pub fn callee_starts_to_spill(old: &Kernel, new: &Kernel) -> bool {
-    let had_none = old.vgpr_spills == 0 && old.callee_spill_bytes == 0 && !old.dynamic_stack;
-    had_none && new.callee_spill_bytes > 0 && new.scratch_bytes > old.scratch_bytes
+    let had_none = old.vgpr_spills == 0 && old.callee_spill_bytes == Some(0);
+    had_none && new.callee_spill_bytes() > 0 && new.scratch_bytes > old.scratch_bytes
 }

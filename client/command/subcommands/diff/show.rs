@@ -55,7 +55,7 @@ pub fn failures(change: &Change<'_>) -> Vec<Diagnostic> {
         let message = format!(
             "functions that @{name} calls now spill or save at least {} bytes of registers for \
              each lane on {target}",
-            new.callee_spill_bytes
+            new.callee_spill_bytes()
         );
         failures.push(error(NEW_SPILL, message));
     }

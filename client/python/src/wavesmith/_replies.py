@@ -84,7 +84,7 @@ class Kernel:
     next_occupancy: int = 0
     location: Location | None = None
     dynamic_lds: bool = False
-    callee_spill_bytes: int = 0
+    callee_spill_bytes: int | None = None
     dynamic_lds_bytes: int | None = None
 
 

@@ -45,6 +45,7 @@ pub enum Opcode {
     /// Operands: the count of elements.
     Alloca {
         element_size: u64,
+        alignment: u32,
     },
     /// Operands: the address.
     Load(Access),

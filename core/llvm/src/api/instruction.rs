@@ -146,6 +146,10 @@ impl<'m> Instruction<'m> {
         Type::new(llvm!(LLVMGetAllocatedType(self.checked(&[opcode::ALLOCA]))))
     }
 
+    pub fn allocated_alignment(self) -> u32 {
+        llvm!(LLVMGetAlignment(self.checked(&[opcode::ALLOCA])))
+    }
+
     pub fn indices(self) -> Box<[u32]> {
         let raw = self.checked(&[opcode::EXTRACT_VALUE, opcode::INSERT_VALUE]);
         let (start, count) = (llvm!(LLVMGetIndices(raw)), llvm!(LLVMGetNumIndices(raw)));

@@ -20,9 +20,10 @@ impl<'m> Lifter<'m> {
             opcode::PHI => {
                 Opcode::Phi(each.incoming_blocks().map(|block| numbering.blocks[&block]).collect())
             }
-            opcode::ALLOCA => {
-                Opcode::Alloca { element_size: self.stride(each.allocated_type()).unwrap_or(0) }
-            }
+            opcode::ALLOCA => Opcode::Alloca {
+                element_size: self.stride(each.allocated_type()).unwrap_or(0),
+                alignment: each.allocated_alignment(),
+            },
             opcode::LOAD => Opcode::Load(each.access(self.module)),
             opcode::STORE => Opcode::Store(each.access(self.module)),
             opcode::CMPXCHG => Opcode::CmpXchg(each.access(self.module)),

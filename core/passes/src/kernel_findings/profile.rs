@@ -24,8 +24,9 @@ pub struct Profile {
     pub dynamic_lds: bool,
     /// The largest allocas that the optimiser left, largest first. The back end may yet remove some.
     pub(super) arrays: Vec<String>,
-    /// The most scratch that all of its frames could take if no register went to memory.
-    frame_bytes: u32,
+    /// The most scratch that all of its frames could take if no register went to memory. `None` if
+    /// a call puts more than registers on the stack.
+    frame_bytes: Option<u32>,
     /// Whether a call is left that needs a frame.
     pub(super) calls: bool,
     /// What keeps the size of its stack from being known, if not recursion.
@@ -44,18 +45,21 @@ impl Profile {
             || variables.any(|it| it.space == AddressSpace::LDS && it.size == 0);
 
         let (mut arrays, mut calls, mut unbounded) = (Vec::new(), false, None);
-        let mut frame_bytes = 0u64;
+        let (mut frame_bytes, mut copies_arguments) = (0u64, false);
         for function in reach.functions.iter().map(|id| &module.functions[id]) {
             let (owner, mut is_leaf) = (function.name(), true);
+            let is_copy =
+                |id| matches!(function.values[id].opcode, Opcode::Argument(it) if it.by_value);
+            copies_arguments |= function.variadic || function.arguments().any(is_copy);
             for (id, value) in function.instructions() {
                 let name = || function.value_name(id).unwrap_or_default();
                 match value.opcode {
-                    Opcode::Alloca { element_size } => {
+                    Opcode::Alloca { element_size, alignment } => {
                         match module.integer(value.operands[0]).filter(|_| value.block.index() == 0)
                         {
                             Some(count) => {
                                 let bytes = count.saturating_mul(element_size);
-                                let padded = bytes.saturating_add(FRAME_SLACK.into());
+                                let padded = bytes.saturating_add(most_padding(alignment));
                                 frame_bytes = frame_bytes.saturating_add(padded);
                                 arrays.push((bytes, name(), owner));
                             }
@@ -98,7 +102,7 @@ impl Profile {
             location: module.location(kernel.position),
             dynamic_lds,
             arrays: arrays.into_iter().take(MAX_NAMED_ARRAYS).map(describe).collect(),
-            frame_bytes: frame_bytes.try_into().unwrap_or(u32::MAX),
+            frame_bytes: frame_bytes.try_into().ok().filter(|_| !copies_arguments),
             calls,
             unbounded,
         }
@@ -106,12 +110,16 @@ impl Profile {
 
     /// The scratch that only the registers of callees can account for. It errs on the low side,
     /// since the frames of functions that never run at the same time are all taken off.
-    pub fn callee_spill_bytes(&self, kernel: &KernelResources) -> u32 {
-        match self.calls && !kernel.dynamic_stack {
-            true => scratch_besides_spills(kernel).saturating_sub(self.frame_bytes),
-            false => 0,
-        }
+    pub fn callee_spill_bytes(&self, kernel: &KernelResources) -> Option<u32> {
+        let frames = self.frame_bytes.filter(|_| !kernel.dynamic_stack)?;
+        Some(if self.calls { scratch_besides_spills(kernel).saturating_sub(frames) } else { 0 })
     }
+}
+
+/// An array that is aligned beyond the stack can cost its alignment three times: before itself, in
+/// the rounding of its frame, and to move that frame into place.
+fn most_padding(alignment: u32) -> u64 {
+    if alignment > FRAME_SLACK { 3 * u64::from(alignment) } else { FRAME_SLACK.into() }
 }
 
 /// Besides those of the kernel's own code, which are the only ones that LLVM counts.

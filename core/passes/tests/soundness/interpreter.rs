@@ -224,7 +224,7 @@ impl<'m> Interpreter<'m> {
                 (opcode, None) => scalar::evaluate(opcode, ty, &operands, &types),
             };
         }
-        if let Opcode::Alloca { element_size } = value.opcode {
+        if let Opcode::Alloca { element_size, .. } = value.opcode {
             self.stack_top += element_size;
         }
     }

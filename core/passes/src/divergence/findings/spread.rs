@@ -223,7 +223,7 @@ fn of_source(
         (Source::PrivateLoad | Source::FlatLoad, Opcode::Load(_)) => {
             match base(function, value.operands[0]).map(|base| &base.opcode) {
                 // A variable of unoptimised code, which could hold anything.
-                Some(&Opcode::Alloca { element_size })
+                Some(&Opcode::Alloca { element_size, .. })
                     if element_size == module.types[value.ty].size =>
                 {
                     None

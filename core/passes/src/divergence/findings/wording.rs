@@ -63,8 +63,8 @@ pub fn diagnostic(
         .because(chain(module, &explainer, spreads.trail(finding.condition).collect()))
         .note(advice(finding.shape, spread));
     if !spread.is_evident() && matches!(finding.shape, Shape::Call | Shape::Sides { .. }) {
-        diagnostic = diagnostic
-            .note("check that lanes do differ here: if they never do, nothing is lost");
+        diagnostic =
+            diagnostic.note("check that lanes do differ here: if they never do, nothing is lost");
     }
     diagnostic
 }
