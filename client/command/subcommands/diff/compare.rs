@@ -49,7 +49,8 @@ pub fn changes<'a>(old: &'a [Job], new: &'a [Job]) -> Vec<Change<'a>> {
 
     // A kernel that moved to another file is the same kernel. So is a C++ one whose parameters
     // changed, though its symbol did too.
-    let ways: [(fn(&str) -> String, bool); 3] =
+    type Naming = fn(&str) -> String;
+    let ways: [(Naming, bool); 3] =
         [(str::to_owned, true), (str::to_owned, false), (bare_name, true)];
     for (name, is_same_file) in ways {
         let scope = |job| {
