@@ -3,7 +3,7 @@
 
 use wavesmith_ir::{
     cycles::{CycleId, Cycles},
-    view::{BinaryOp, BlockId, EntityRef, Function, Module, Opcode, Operand, TypeKind},
+    view::{BinaryOp, BlockId, EntityRef, Function, Module, Opcode, Operand},
 };
 
 /// For a loop whose count is not a constant.
@@ -51,7 +51,7 @@ impl<'a> Frequencies<'a> {
 
 /// As a failed assertion does, which no usual run meets.
 fn stops(function: &Function, block: BlockId) -> bool {
-    function.values[function.blocks[block].terminator()].opcode == Opcode::Unreachable
+    function.terminator(block).opcode == Opcode::Unreachable
 }
 
 /// Recognises `for (i = START; i < END; i += STEP)` as the optimiser leaves it.
@@ -66,7 +66,7 @@ impl Counter<'_> {
     /// At least 1. `None` unless `exit` compares a counter of constants with a constant.
     fn trips_until(&self, exit: BlockId) -> Option<u64> {
         let values = &self.function.values;
-        let branch = &values[self.function.blocks[exit].terminator()];
+        let branch = self.function.terminator(exit);
         let test = &values[branch.operands.first()?.value()?];
         let (Opcode::Branch, Opcode::Compare(_), &[tested, end]) =
             (&branch.opcode, &test.opcode, &test.operands[..])
@@ -106,9 +106,6 @@ impl Counter<'_> {
     }
 
     fn bits(&self, integer: Operand) -> Option<u32> {
-        match self.module.type_of(self.function, integer).kind {
-            TypeKind::Int { bits: bits @ 1..=64 } => Some(bits),
-            _ => None,
-        }
+        self.module.type_of(self.function, integer).integer_bits()
     }
 }

@@ -63,6 +63,10 @@ impl Function {
         self.values.iter().skip(self.argument_count as usize)
     }
 
+    pub fn terminator(&self, block: BlockId) -> &Value {
+        &self.values[self.blocks[block].terminator()]
+    }
+
     /// A value as LLVM prints it: `%x`, `%7`, `%"a b"`. `None` for one without a result.
     pub fn value_name(&self, value: ValueId) -> Option<String> {
         let value = &self.values[value];

@@ -262,6 +262,14 @@ impl Type {
             _ => None,
         }
     }
+
+    /// The width of a scalar integer that fits in 64 bits.
+    pub fn integer_bits(&self) -> Option<u32> {
+        match self.kind {
+            TypeKind::Int { bits: bits @ 1..=64 } => Some(bits),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -35,7 +35,7 @@ impl<'m> Builder<'m> {
         let count = llvm!(LLVMGetOperand(model_raw, 0));
         let ty = model.allocated_type().raw;
         let alloca = llvm!(LLVMBuildArrayAlloca(self.raw, ty, count, c"stack".as_ptr()));
-        let alignment = llvm!(LLVMGetAlignment(model_raw));
+        let alignment = model.allocated_alignment();
         llvm!(LLVMSetAlignment(alloca, alignment));
         Value::new(alloca)
     }

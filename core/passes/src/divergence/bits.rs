@@ -2,7 +2,7 @@
 //! within a wave are discarded: `id.x / 64`, `id.x < 64`, `(group * 256 + id.x) >> 6`.
 
 use wavesmith_ir::view::{
-    BinaryOp, CastOp, EntityRef, Function, Module, Opcode, Operand, Predicate, TypeKind, Value,
+    BinaryOp, CastOp, EntityRef, Function, Module, Opcode, Operand, Predicate, Value,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,12 +35,8 @@ pub fn of(module: &Module, function: &Function, value: &Value, known: &[Bits]) -
     if !matches!(value.opcode, Opcode::Binary(_) | Opcode::Cast(_) | Opcode::Compare(_)) {
         return None;
     }
-    let all = |kind| match kind {
-        TypeKind::Int { bits: bits @ 1..=64 } => Some(!all_from(bits)),
-        _ => None,
-    };
-    let result = all(module.types[value.ty].kind)?;
-    let width = all(module.type_of(function, *value.operands.first()?).kind)?;
+    let result = !all_from(module.types[value.ty].integer_bits()?);
+    let width = !all_from(module.type_of(function, *value.operands.first()?).integer_bits()?);
     let sign = width ^ (width >> 1);
     let constant = |index: usize| module.integer(value.operands[index]);
     let operand = |index: usize| {

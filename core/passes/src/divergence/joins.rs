@@ -108,7 +108,7 @@ fn acyclic(
     let mut last_exit = vec![None; cycles.all.len()];
     let mut exits: Vec<Exit> = Vec::new();
     for &next in cfg.reverse_post_order() {
-        if function.values[function.blocks[next].terminator()].opcode == Opcode::Return {
+        if function.terminator(next).opcode == Opcode::Return {
             edges.push((next.index(), end));
         }
         let (first_edge, around) = (edges.len(), cycles.innermost(next));

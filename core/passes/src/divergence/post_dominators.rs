@@ -15,9 +15,7 @@ pub struct PostDominators {
 impl PostDominators {
     pub fn new(function: &Function, cfg: &Cfg) -> Self {
         let (blocks, count) = (cfg.reverse_post_order(), cfg.block_count() + 1);
-        let returns = |&&block: &&BlockId| {
-            function.values[function.blocks[block].terminator()].opcode == Opcode::Return
-        };
+        let returns = |&&block: &&BlockId| function.terminator(block).opcode == Opcode::Return;
         let mut edges: Vec<_> =
             blocks.iter().filter(returns).map(|&block| (0, node(block))).collect();
         if edges.is_empty() {

@@ -178,10 +178,7 @@ impl Context<'_> {
                 && !callee.attributes.has("naked")
         };
         let is_invoke = self.function.blocks[value.block].successors.len() > 1
-            && std::ptr::eq(
-                value,
-                &self.function.values[self.function.blocks[value.block].terminator()],
-            );
+            && std::ptr::eq(value, self.function.terminator(value.block));
         match callee.filter(is_known) {
             Some(callee) if !is_invoke => Rule::Summary(callee),
             _ => Rule::Diverges(Source::UnknownCallee),

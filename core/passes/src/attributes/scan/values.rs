@@ -93,10 +93,7 @@ impl<'m> Values<'m> {
 
     fn evaluate(&mut self, owner: FunctionId, operand: Operand, depth: u32) -> Option<Vec<i64>> {
         let (module, function) = (self.module, &self.module.functions[owner]);
-        let spare_bits = |operand| match module.type_of(function, operand).kind {
-            TypeKind::Int { bits: bits @ 1..=64 } => Some(64 - bits),
-            _ => None,
-        };
+        let spare_bits = |operand| Some(64 - module.type_of(function, operand).integer_bits()?);
         let value = operand.value().map(|id| &function.values[id]);
         let mut input =
             |index: usize| self.evaluate(owner, value?.operands[index], depth.checked_sub(1)?);
