@@ -62,16 +62,12 @@ fn a_later_triple_is_too_new_for_llvm_22_even_if_the_rest_does_not_parse() {
 }
 
 mod needs_conda {
-    use std::{fs, path::Path};
+    use std::fs;
 
     use wavesmith_client::Compiled;
 
     use super::*;
     use crate::occupancy::holding;
-
-    fn both_engines() -> Server {
-        Server::with([Path::new("--llvm-library"), &conda_tool("llvm23/lib/libLLVM.so.23.1")])
-    }
 
     fn engine(compiled: &Compiled) -> u32 {
         compiled.report.compiler.as_ref().unwrap().llvm_major
@@ -79,7 +75,7 @@ mod needs_conda {
 
     #[test]
     fn a_module_gets_the_first_engine_that_loses_nothing() {
-        let server = both_engines();
+        let server = Server::both_engines();
         for (attributes, expected) in [
             ("", 22),
             ("\"uniform-work-group-size\"=\"true\"", 22),
@@ -104,7 +100,7 @@ mod needs_conda {
 
     #[test]
     fn older_spellings_mean_the_same_to_both_engines() {
-        let server = both_engines();
+        let server = Server::both_engines();
         for (attributes, line, expected) in [
             ("\"uniform-work-group-size\"=\"true\"", ".uniform_work_group_size: 1", true),
             ("\"uniform-work-group-size\"", ".uniform_work_group_size: 1", true),
@@ -130,7 +126,7 @@ mod needs_conda {
         let ir = "@lds = internal addrspace(3) global [13000 x i8] poison\n".to_owned()
             + &holding("k", 150, attributes)
                 .replace("ret void", "store volatile i8 0, ptr addrspace(3) @lds ret void");
-        let server = both_engines();
+        let server = Server::both_engines();
         for (major, expected) in [(22, (88, false)), (23, (104, true))] {
             let mut request = request(&ir, "gfx942");
             request.options.llvm_major = major;
@@ -144,7 +140,7 @@ mod needs_conda {
     fn newer_producers_compile_or_are_named_too_new() {
         let Some(folder) = shared("corpus/newer-llvm") else { return };
         let (server, manifest) =
-            (both_engines(), fs::read_to_string(folder.join("MANIFEST.tsv")).unwrap());
+            (Server::both_engines(), fs::read_to_string(folder.join("MANIFEST.tsv")).unwrap());
         for row in manifest.lines().skip(1) {
             let [file, producer, gpu, ..] = row.split('\t').collect::<Vec<_>>()[..] else {
                 panic!("{row}")
@@ -173,7 +169,7 @@ mod needs_conda {
     #[test]
     fn the_passes_give_the_same_facts_on_both() {
         let Some(folder) = shared("") else { return };
-        let server = both_engines();
+        let server = Server::both_engines();
         let mut files: Vec<_> =
             ["uniformity", "uniformity/irreducible", "address-spaces", "attributes"]
                 .iter()

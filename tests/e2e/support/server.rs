@@ -18,7 +18,9 @@ use wavesmith_client::{
     random_request_id,
 };
 
-use super::{Process, RUNTIME, block_on, command::own_program, wait_until, wavesmith_in};
+use super::{
+    Process, RUNTIME, block_on, command::own_program, conda_tool, wait_until, wavesmith_in,
+};
 
 /// It runs in a temporary folder of its own, and is killed on drop.
 pub struct Server {
@@ -34,6 +36,13 @@ pub struct Server {
 impl Server {
     pub fn start() -> Self {
         Self::with([""; 0])
+    }
+
+    /// With LLVM 23 beside LLVM 22, and ROCm's device libraries.
+    pub fn both_engines() -> Self {
+        let (llvm, libraries) =
+            (conda_tool("llvm23/lib/libLLVM.so.23.1"), conda_tool("device-libs"));
+        Self::with([Path::new("--llvm-library"), &llvm, Path::new("--device-libs"), &libraries])
     }
 
     /// Starts it with these flags, and any of the usual ones that they do not replace.
