@@ -240,4 +240,5 @@ codes! {
     SizeLimit = "size-limit",
     TimeLimit = "time-limit",
     MemoryLimit = "memory-limit",
+    Internal = "internal",
 }

@@ -42,6 +42,10 @@ pub struct Settings {
     pub details: bool,
     /// The LDS that a launch adds, which only the report's occupancy depends on.
     pub dynamic_lds_bytes: Option<u32>,
+    /// For the second attempt after a fault of ours, and never a client's to set. The module stays
+    /// whole, and of our rewrites only those are made that right code or the request needs.
+    #[serde(default)]
+    pub cautious: bool,
 }
 
 /// The register limits that a request sets for one kernel. `Some(0)` lifts the kernel's own.
@@ -75,6 +79,7 @@ impl Settings {
             llvm_flags: Vec::new(),
             details: false,
             dynamic_lds_bytes: None,
+            cautious: false,
         }
     }
 
@@ -90,6 +95,7 @@ impl Settings {
             global_isel: self.global_isel,
             details: self.details,
             assume_divergent: self.assume_divergent,
+            cautious: self.cautious,
             ..Self::new(self.target)
         }
     }

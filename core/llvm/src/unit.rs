@@ -49,7 +49,8 @@ impl Unit {
         machine: &Machine,
     ) -> Result<Self, Diagnostic> {
         let key = MachineKey::new(settings, machine);
-        let module = Module::parse(&Context::new(), ir).map_err(failed)?;
+        let module = Module::parse(&Context::new(), ir)
+            .map_err(|text| ours("a unit does not parse", &text))?;
         Ok(Self {
             module,
             as_written: None,
@@ -67,7 +68,7 @@ impl Unit {
             self.machine.run_passes(&mut self.module, "default<O0>").map_err(failed)?;
         }
         fold_guards(&mut self.module, &self.machine, optimises).map_err(failed)?;
-        if optimises {
+        if optimises && !self.settings.cautious {
             mark_for_inlining(&self.module);
         }
         let pipeline = match optimises {
@@ -127,7 +128,7 @@ impl Unit {
     }
 
     pub fn verify(&self) -> Result<(), Diagnostic> {
-        self.module.verify().map_err(failed)
+        self.module.verify().map_err(|text| ours("a rewrite left invalid IR", &text))
     }
 
     pub fn text(&self) -> String {
@@ -191,4 +192,8 @@ fn too_large(size: u64) -> Diagnostic {
 
 fn failed(message: String) -> Diagnostic {
     Diagnostic::error(Code::Llvm, excerpt(&message))
+}
+
+fn ours(what: &str, complaint: &str) -> Diagnostic {
+    Diagnostic::error(Code::Internal, format!("{what}: {}", excerpt(complaint)))
 }

@@ -68,7 +68,10 @@ pub fn analyse(
     let spaces = address_spaces::analyse(module, &graph, settings, cancel)?;
     let space_of = |function, pointer| spaces.space_of(function, pointer);
     let divergence = divergence::analyse(module, &graph, settings, &space_of, cancel)?;
-    let sinking = sinking::plan(module, &divergence, cancel)?;
+    let sinking = match settings.cautious {
+        true => Default::default(),
+        false => sinking::plan(module, &divergence, cancel)?,
+    };
     analysed.diagnostics.extend(divergence.diagnostics(module));
     analysed.diagnostics.extend(divergence.findings(module, cancel)?);
     analysed.diagnostics.extend(spaces.diagnostics(module));
@@ -97,12 +100,12 @@ pub fn analyse(
     // The optimiser has changed which inputs each function uses. These bodies are this unit's
     // alone, and the unit is cached whole, so there is nothing for a memo to keep.
     let summary = summarise(module, &graph, machine);
-    analysed.edits = Edits {
-        attributes: attributes::solve(&summary, &NoMemo, cancel)?.edits_after_optimiser(&summary),
-        moves: sinking.moves,
-        pointers: spaces.edits(module),
-        dropped: Vec::new(),
+    let solution = attributes::solve(&summary, &NoMemo, cancel)?;
+    let (attributes, pointers) = match settings.cautious {
+        true => (solution.required_edits(&summary), Vec::new()),
+        false => (solution.edits_after_optimiser(&summary), spaces.edits(module)),
     };
+    analysed.edits = Edits { attributes, moves: sinking.moves, pointers, dropped: Vec::new() };
     if gpu.has("architected-sgprs") {
         // The ids cost nothing here, and Y shares a register with Z. LLVM masks Z off only in a
         // kernel that needs it, so one launched on a deeper grid than it reads would get a wrong Y.

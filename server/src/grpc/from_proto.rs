@@ -186,6 +186,7 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
         global_isel: options.global_isel,
         assume_divergent: options.assume_divergent,
         retarget: false,
+        cautious: false,
         whole_module: options.whole_module,
         details: options.details,
         dynamic_lds_bytes: options.dynamic_lds_bytes,

@@ -19,6 +19,8 @@ pub(super) trait Attribute: Lattice {
     const ASPECTS: &[Aspect];
     /// Whether an inferred value is still true after the optimiser has changed the code.
     const SURVIVES_OPTIMISER: bool = true;
+    /// Whether an inferred value carries out a demand, and is more than an optimisation.
+    const IS_REQUIRED: bool = false;
 
     fn seed(scan: &mut Scan) -> Seed<Self>;
 

@@ -25,6 +25,7 @@ impl Lattice for RegisterLimits {
 impl Attribute for RegisterLimits {
     const ASPECTS: &[Aspect] =
         &[Aspect::whole("amdgpu-num-vgpr"), Aspect::whole("amdgpu-num-sgpr")];
+    const IS_REQUIRED: bool = true;
 
     fn seed(scan: &mut Scan) -> Seed<Self> {
         let limit = |aspect: usize| {

@@ -52,11 +52,16 @@ impl Solution {
 
     /// Corrections, and the facts that stay true whatever the optimiser does.
     pub fn edits_before_optimiser(&self, summary: &ModuleSummary) -> Vec<AttributeEdit> {
-        self.edits(summary, Edits { optimiser_follows: true, edits: Vec::new() })
+        self.edits(summary, Edits { wanted: Wanted::Lasting, edits: Vec::new() })
     }
 
     pub fn edits_after_optimiser(&self, summary: &ModuleSummary) -> Vec<AttributeEdit> {
-        self.edits(summary, Edits { optimiser_follows: false, edits: Vec::new() })
+        self.edits(summary, Edits { wanted: Wanted::All, edits: Vec::new() })
+    }
+
+    /// Corrections, and what the request asked for. Nothing that only makes code faster.
+    pub fn required_edits(&self, summary: &ModuleSummary) -> Vec<AttributeEdit> {
+        self.edits(summary, Edits { wanted: Wanted::Required, edits: Vec::new() })
     }
 
     fn edits(&self, summary: &ModuleSummary, mut edits: Edits) -> Vec<AttributeEdit> {
@@ -157,13 +162,25 @@ impl Reader for Attributes {
 }
 
 struct Edits {
-    optimiser_follows: bool,
+    wanted: Wanted,
     edits: Vec<AttributeEdit>,
+}
+
+/// Which inferred values are written, besides the corrections.
+enum Wanted {
+    Required,
+    Lasting,
+    All,
 }
 
 impl Reader for Edits {
     fn read<A: Listed>(&mut self, outcome: &Outcome<A>) {
-        if self.optimiser_follows && !A::SURVIVES_OPTIMISER && outcome.falsehood().is_none() {
+        let is_wanted = match self.wanted {
+            Wanted::Required => A::IS_REQUIRED,
+            Wanted::Lasting => A::SURVIVES_OPTIMISER,
+            Wanted::All => true,
+        };
+        if !is_wanted && outcome.falsehood().is_none() {
             return;
         }
         let value = outcome.value();
