@@ -4,17 +4,35 @@ use std::{
     env, fs,
     io::ErrorKind,
     path::{Path, PathBuf},
+    str::FromStr,
 };
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use object::Object;
 
-/// The LLVMs whose C API and output are known to suit, in the order in which they are tried.
-pub const SUPPORTED_LLVMS: &[u32] = &[22, 23];
+/// The LLVMs whose C API and output are known to suit, newest first.
+pub const SUPPORTED_LLVMS: &[u32] = &[23, 22];
 
 /// In an order in which each needs only later ones.
 const DEVICE_LIBRARIES: [&str; 4] = ["opencl.bc", "hip.bc", "ocml.bc", "ockl.bc"];
+
+/// Some of the supported LLVMs, written `22,23` or `none`.
+#[derive(Clone, Debug)]
+pub struct Majors(pub Vec<u32>);
+
+impl FromStr for Majors {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let named = text
+            .split(',')
+            .filter(|_| text != "none")
+            .map(|major| major.trim().parse().ok().filter(|major| SUPPORTED_LLVMS.contains(major)));
+        let majors = named.collect::<Option<_>>().map(Self);
+        majors.ok_or_else(|| format!("expected none, or some of {SUPPORTED_LLVMS:?}"))
+    }
+}
 
 /// A worker program, which is installed beside the server.
 pub fn program(name: &str) -> Result<PathBuf> {
@@ -24,7 +42,7 @@ pub fn program(name: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// Looks where distributions, conda and mamba put it.
+/// Looks where distributions, `scripts/install-llvm`, conda and mamba put it.
 pub fn find_llvm(major: u32) -> Option<PathBuf> {
     let system = [
         format!("/usr/lib/{}-linux-gnu", env::consts::ARCH),
@@ -34,8 +52,10 @@ pub fn find_llvm(major: u32) -> Option<PathBuf> {
         "/usr/lib".to_owned(),
         "/usr/local/lib".to_owned(),
     ];
-    let conda = conda_environments().into_iter().map(|prefix| prefix.join("lib"));
-    let folders = system.into_iter().map(PathBuf::from).chain(conda);
+    let own = dirs::data_dir().into_iter().chain(["/opt".into()]);
+    let own = own.map(|root| root.join(format!("wavesmith/llvm{major}")));
+    let prefixes = own.chain(conda_environments()).map(|prefix| prefix.join("lib"));
+    let folders = system.into_iter().map(PathBuf::from).chain(prefixes);
     folders.map(|folder| folder.join(format!("libLLVM.so.{major}.1"))).find(|path| path.is_file())
 }
 

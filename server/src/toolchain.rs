@@ -1,6 +1,7 @@
 //! The engines and the linker, each with its pool of workers.
 
 use std::{
+    cmp::Reverse,
     path::PathBuf,
     sync::{Arc, Mutex, PoisonError},
 };
@@ -29,7 +30,7 @@ const WARM_TENANTS: usize = 4;
 const MAX_VERDICTS: u64 = 50_000;
 
 pub struct Toolchain {
-    /// In the order in which they are tried. Never empty.
+    /// Newest first, which is the order in which they are tried. Never empty.
     pub engines: Vec<Arc<Engine>>,
     pub linker: Arc<Pool>,
     /// The layers that every kind of worker has.
@@ -104,7 +105,10 @@ impl Toolchain {
                 try_join_all(config.llvm_library.iter().cloned().map(&start_engine)).await?;
             let is_named =
                 |major: &u32| started.iter().any(|((_, version), ..)| major_of(version) == *major);
-            let others = SUPPORTED_LLVMS.iter().filter(|major| !is_named(major));
+            let is_sought =
+                |major| config.find_llvm.as_ref().is_none_or(|sought| sought.0.contains(major));
+            let others =
+                SUPPORTED_LLVMS.iter().filter(|major| is_sought(major) && !is_named(major));
             let found: Vec<_> =
                 others.filter_map(|&major| installation::find_llvm(major)).collect();
             // Nobody asked for these, so one that does not load only goes unused.
@@ -118,8 +122,8 @@ impl Toolchain {
         let ((linker, linker_version), started) = try_join(start_linker, start_engines).await?;
         ensure!(
             !started.is_empty(),
-            "found no libLLVM: install LLVM {} (libllvm{0} on Debian), or name one with --llvm-library",
-            SUPPORTED_LLVMS[0]
+            "found no libLLVM: install one of {SUPPORTED_LLVMS:?} where --find-llvm lets the server \
+             look for it, or name one with --llvm-library"
         );
 
         let mut engines: Vec<Arc<Engine>> = Vec::new();
@@ -151,7 +155,7 @@ impl Toolchain {
                 verdicts,
             }));
         }
-        engines.sort_by_key(|engine| engine.major);
+        engines.sort_by_key(|engine| Reverse(engine.major));
         (1..config.workers().min(WARM_WORKERS)).for_each(|_| engines[0].pool.warm());
         let sandboxes = sandboxes.into_inner().unwrap_or_else(PoisonError::into_inner);
         Ok(Self {

@@ -74,11 +74,13 @@ mod needs_conda {
     }
 
     #[test]
-    fn a_module_gets_the_first_engine_that_loses_nothing() {
+    fn a_module_gets_the_newest_engine_that_loses_nothing() {
         let server = Server::both_engines();
         for (attributes, expected) in [
-            ("", 22),
-            ("\"uniform-work-group-size\"=\"true\"", 22),
+            ("", 23),
+            ("\"uniform-work-group-size\"=\"true\"", 23),
+            ("\"target-features\"=\"-promote-alloca,-never-heard-of\"", 23),
+            ("\"target-features\"=\"+promote-alloca\"", 22),
             ("\"uniform-work-group-size\"", 23),
             ("denormal_fpenv(float: preservesign)", 23),
             ("\"target-features\"=\"+mqsad-insts\"", 23),

@@ -92,9 +92,10 @@ def saxpy():
 
 @pytest.fixture(autouse=True)
 def runtime_dir(programs, monkeypatch):
-    """Keeps every test, and its subprocesses, away from the user's own server and cache."""
+    """Keeps every test, and its subprocesses, away from the user's own server, cache and LLVMs."""
     for name in [name for name in os.environ if name.startswith("WAVESMITH_")]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("WAVESMITH_FIND_LLVM", "22")
     # Not under tmp_path, which can be too long for a socket.
     with tempfile.TemporaryDirectory(prefix="wavesmith-") as folder:
         runtime = Path(folder, "run")

@@ -12,7 +12,7 @@ use clap::{
     ArgMatches, CommandFactory, FromArgMatches, Parser, ValueEnum, builder::BoolishValueParser,
 };
 
-use crate::cache::SharedUrl;
+use crate::{cache::SharedUrl, installation::Majors};
 pub use tenant::{TenantConfig, TenantLimits, TokenDigest};
 
 /// Under a limit of memory, what a worker is allowed for, with its part of the server's own.
@@ -75,6 +75,10 @@ pub struct Config {
     /// A libLLVM to compile with. May be repeated. Other versions are looked for in the usual places.
     #[arg(long, env = "WAVESMITH_LLVM_LIBRARY", value_name = "PATH", value_delimiter = ':')]
     pub llvm_library: Vec<PathBuf>,
+
+    /// Look only for these versions, such as 22 or 22,23, or for none [default: all]
+    #[arg(long, env = "WAVESMITH_FIND_LLVM", value_name = "MAJORS")]
+    pub find_llvm: Option<Majors>,
 
     /// The folder of ROCm's device libraries (ocml.bc, ockl.bc), or the ROCm folder above it.
     #[arg(long, env = "WAVESMITH_DEVICE_LIBS", value_name = "DIR")]

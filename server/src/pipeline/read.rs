@@ -1,7 +1,8 @@
 //! The read step, which also chooses the engine.
 //!
-//! Engines are tried oldest first, and the first that reads the module without losing anything
-//! gets it. That depends on the module and the engines alone, so replicas choose alike.
+//! Engines are tried newest first, since the newest has the fewest known faults, and the first
+//! that reads the module without losing anything gets it. That depends on the module and the
+//! engines alone, so replicas choose alike.
 
 use std::sync::Arc;
 
@@ -16,9 +17,9 @@ use crate::{progress::Step, toolchain::Engine, workers::Failure};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Fit {
     Whole,
-    /// It would compile, but a later LLVM may make more of it.
+    /// It would compile, but another LLVM may make more of it.
     Lossy,
-    /// A fault of the module's, or something from a later LLVM that bears no mark of that.
+    /// A fault of the module's, or something from another LLVM that bears no mark of that.
     Unreadable,
     TooNew,
 }
@@ -30,20 +31,18 @@ pub async fn read(run: &Run, sources: Vec<Bytes>) -> Result<(Arc<Engine>, Read),
         let (module, libraries) = (sources[0].clone(), sources[1..].to_vec());
         let job = Job::Read { module, libraries, settings: run.settings.clone() };
         let read = match run.call(&mut run.lease(&engine.pool), Step::Read, job).await {
-            // LLVM's readers abort on some of what they do not know, and a later one may know it.
+            // LLVM's readers abort on some of what they do not know, and another may know it.
             Err(Failure::Refused(error)) if error.code == Code::Llvm => {
                 Read { diagnostics: vec![*error], module: None, lossy: true }
             }
             result => result?,
         };
         let fit = fit(&read);
-        // An older engine's confusion says less than a newer one's verdict that it is too new.
-        if best.as_ref().is_none_or(|(so_far, ..)| {
-            fit < *so_far || (fit == Fit::TooNew && *so_far >= Fit::Unreadable)
-        }) {
+        if best.as_ref().is_none_or(|(so_far, ..)| fit < *so_far) {
             best = Some((fit, engine, read));
         }
-        if fit == Fit::Whole {
+        // What is too new for this engine would only confuse an older one.
+        if matches!(fit, Fit::Whole | Fit::TooNew) {
             break;
         }
     }

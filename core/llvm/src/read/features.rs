@@ -6,6 +6,7 @@
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
     Code, Diagnostic,
+    diagnostic::excerpt,
     gpu::{Gpu, is_feature, later_change},
     settings::{Machine, Settings, split_features, wave_size_of},
 };
@@ -78,16 +79,23 @@ fn set_processor_aside(function: Function<'_>) -> String {
 /// to the GPU's own defaults. A call that needs it is still tried, and refused where it is illegal.
 fn for_this_llvm(features: &str, diagnostics: &mut Vec<Diagnostic>) -> String {
     let major = api::version()[0];
-    let mut kept = Vec::new();
+    let (mut kept, mut ignored) = (Vec::new(), Vec::new());
     for (name, on) in split_features(features) {
-        match later_change(major, name) {
-            Some(true) if on => {}
+        let change = later_change(major, name);
+        match change {
+            _ if !on && !change.unwrap_or(is_feature(name)) => ignored.push(name),
+            Some(true) => {}
             Some(false) => {
                 let message = format!("LLVM {major} no longer has the feature {name}");
                 diagnostics.push(Diagnostic::error(Code::UnknownFeature, message));
             }
             _ => kept.push(signed((name, on))),
         }
+    }
+    if !ignored.is_empty() {
+        let names = excerpt(&ignored.join(", "));
+        let message = format!("LLVM {major} has no such feature to switch off: {names}");
+        diagnostics.push(Diagnostic::warning(Code::UnknownFeature, message));
     }
     kept.join(",")
 }
