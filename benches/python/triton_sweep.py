@@ -3,7 +3,8 @@
     python benches/python/triton_sweep.py target/release .tools/triton-*/bin/python
 
 Each time is that of a whole process with an empty Triton cache. The server is running, and for
-the cold job its caches are empty. It takes its engines from WAVESMITH_LLVM_LIBRARY.
+the cold job its caches are empty. Its engines are LLVM 22 and those in
+WAVESMITH_LLVM_LIBRARY.
 """
 
 import argparse
@@ -97,7 +98,10 @@ def server(programs: Path) -> Iterator[str]:
             folder,
         ]
         with log.open("w") as sink:
-            environment = os.environ | {"WAVESMITH_LOG": "info"}
+            environment = os.environ | {
+                "WAVESMITH_LOG": "info",
+                "WAVESMITH_FIND_LLVM": "22",
+            }
             process = subprocess.Popen(
                 [str(part) for part in command], stderr=sink, env=environment
             )

@@ -63,6 +63,8 @@ impl Server {
                 command.env_remove(name);
             }
         }
+        // The peers are LLVM 22's tools.
+        command.env("WAVESMITH_FIND_LLVM", "22");
         // A flag outranks its variable.
         command
             .env("WAVESMITH_LISTEN", "127.0.0.1:0")
@@ -73,6 +75,8 @@ impl Server {
         let mut process = Process(command.spawn().context("cannot start wavesmithd")?);
 
         let client = Client::connect(&process.address(&log).await?.parse()?).await?;
+        let engines = client.capabilities().await?.engines;
+        ensure!(engines[0].major == 22, "WAVESMITH_LLVM_LIBRARY must name no LLVM but 22");
         // Another for each server, since they may share a cache.
         miss(&client, &generate::small(WARM_UP_SEED.fetch_add(1, Ordering::Relaxed))).await?;
         let family = Family::of(process.0.id())?;

@@ -101,10 +101,11 @@ impl Compiler {
 
     /// Dropping the future stops the work, unless another request waits for it too.
     pub async fn answer(self: &Arc<Self>, request: Request) -> Result<Answer, Error> {
-        let answer = match self.toolchain.candidates(request.llvm_major) {
-            Ok(engines) => self.find_or_compile(engines, &request).await?,
-            Err(refusal) => Answer::Reply(Box::new(Reply::refusal(refusal))),
-        };
+        let answer =
+            match self.toolchain.candidates(request.llvm_major, request.settings.target.gpu) {
+                Ok(engines) => self.find_or_compile(engines, &request).await?,
+                Err(refusal) => Answer::Reply(Box::new(Reply::refusal(refusal))),
+            };
         let is_hit = match &answer {
             Answer::Missing(_) => return Ok(answer),
             Answer::Cached(_) => true,

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Result, ensure};
 use futures::future::{join_all, try_join, try_join_all};
 use tokio_util::sync::CancellationToken;
-use wavesmith_ir::{Code, Diagnostic};
+use wavesmith_ir::{Code, Diagnostic, gpu::Gpu};
 use wavesmith_worker::{protocol::Startup, sandbox::Enforcement};
 
 use crate::{
@@ -186,8 +186,25 @@ impl Toolchain {
         Ok(())
     }
 
-    /// The engines that a request may get: the one that it names, or all.
-    pub fn candidates(&self, major: Option<u32>) -> Result<&[Arc<Engine>], Diagnostic> {
+    /// The engines that a request may get: the one that it names, or all that know its GPU.
+    pub fn candidates(&self, major: Option<u32>, gpu: &Gpu) -> Result<&[Arc<Engine>], Diagnostic> {
+        let (engines, first) = (self.named(major)?, gpu.first_llvm());
+        let knowing = engines.partition_point(|engine| engine.major >= first);
+        if knowing > 0 {
+            return Ok(&engines[..knowing]);
+        }
+        let (obstacle, advice) = match self.engines[0].major >= first {
+            true => ("the request names", "leave --llvm out"),
+            false => {
+                ("this server's newest engine is", "`wavesmith doctor` says how to install it")
+            }
+        };
+        let message =
+            format!("{gpu} came with LLVM {first}, but {obstacle} LLVM {}", engines[0].major);
+        Err(Diagnostic::error(Code::InvalidTarget, message).note(advice))
+    }
+
+    fn named(&self, major: Option<u32>) -> Result<&[Arc<Engine>], Diagnostic> {
         let Some(major) = major else { return Ok(&self.engines) };
         let wanted = self.engines.iter().find(|engine| engine.major == major);
         wanted.map(std::slice::from_ref).ok_or_else(|| {

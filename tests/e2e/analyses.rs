@@ -103,10 +103,12 @@ fn facts_come_beside_errors_and_cover_what_no_kernel_reaches() {
     assert!(report.functions[1].attributes.contains_key("amdgpu-no-workitem-id-x"));
 }
 
+under_each_engine!(the_reported_bugs_get_their_right_answers);
 /// Each file gives its right answer in prose. These are the checkable parts of it.
-#[test]
-fn the_reported_bugs_get_their_right_answers() {
+fn the_reported_bugs_get_their_right_answers(llvm: u32) {
     let Some(folder) = shared("cases/reports") else { return };
+    let server = Server::up_to_llvm(llvm, [""; 0]);
+    let compile = |ir: &str, gpu: &str| server.compile(&request(ir, gpu));
     let answers: &[(&str, &str, &[&str], Option<&str>)] = &[
         (
             "ballot32-on-wave64",

@@ -16,42 +16,62 @@ type Row = HashMap<String, String>;
 
 const CANARY: &str = "CANARY-7f3a9c";
 
-#[test]
-fn the_corpus_compiles_and_amds_reader_lists_every_kernel_needs_conda() {
-    let Some(corpus) = shared("corpus") else { return };
-    let (script, library) =
-        (corpus.join("../tools/comgr.py"), conda_tool("comgr/lib/libamd_comgr.so"));
-    let server = Server::with(["--step-time", "300"]);
-    check_rows(&corpus.join("MANIFEST.tsv"), |row| {
-        let mut request = request(fs::read(corpus.join(&row["file"])).unwrap(), &row["gpu"]);
-        request.options.no_opt = row["stage"] == "optimized";
-        let compiled = server.compile(&request);
-        require(!compiled.report.refused, compiled.messages())?;
+mod needs_conda {
+    use super::*;
 
-        // This release of the reader is older than gfx950.
-        let mut listed = match &*row["gpu"] {
-            "gfx950" => descriptors_by_readelf(&compiled.output),
-            _ => descriptors_by_comgr(&script, &library, &compiled.output)?,
-        };
-        let mut reported: Vec<_> =
-            compiled.kernel_names().iter().map(|name| format!("{name}.kd")).collect();
-        listed.sort();
-        reported.sort();
-        require(listed.len().to_string() == row["kernels"], format!("{} kernels", listed.len()))?;
-        require(listed == reported, format!("the reader lists {listed:?}, not {reported:?}"))?;
-        let exported = exported_symbols(&compiled.output);
-        require(listed.iter().all(|name| exported.contains(name)), "a descriptor is not exported")
-    });
+    under_each_engine!(the_corpus_compiles_and_amds_reader_lists_every_kernel);
+    fn the_corpus_compiles_and_amds_reader_lists_every_kernel(llvm: u32) {
+        let Some(corpus) = shared("corpus") else { return };
+        let (script, library) =
+            (corpus.join("../tools/comgr.py"), conda_tool("comgr/lib/libamd_comgr.so"));
+        let mut rows = rows_of(&corpus.join("MANIFEST.tsv"));
+        // The manifest leaves these out. They take longest, so they go first.
+        for (name, kernels) in [("scan", "12"), ("sort", "47")] {
+            let file = format!("rocprim/{name}.gfx90a.bc");
+            let cells =
+                [("file", &*file), ("gpu", "gfx90a"), ("stage", "frontend"), ("kernels", kernels)];
+            rows.insert(0, cells.map(|(column, cell)| (column.into(), cell.into())).into());
+        }
+        let server = Server::up_to_llvm(llvm, ["--step-time", "300"]);
+        check_rows(&rows, |row| {
+            let mut request = request(fs::read(corpus.join(&row["file"])).unwrap(), &row["gpu"]);
+            request.options.no_opt = row["stage"] == "optimized";
+            let compiled = server.compile(&request);
+            require(!compiled.report.refused, compiled.messages())?;
+            let engine = compiled.report.compiler.as_ref().unwrap().llvm_major;
+            require(engine == llvm, compiled.messages())?;
+
+            // This release of the reader is older than gfx950.
+            let mut listed = match &*row["gpu"] {
+                "gfx950" => descriptors_by_readelf(&compiled.output),
+                _ => descriptors_by_comgr(&script, &library, &compiled.output)?,
+            };
+            let mut reported: Vec<_> =
+                compiled.kernel_names().iter().map(|name| format!("{name}.kd")).collect();
+            listed.sort();
+            reported.sort();
+            require(
+                listed.len().to_string() == row["kernels"],
+                format!("{} kernels", listed.len()),
+            )?;
+            require(listed == reported, format!("the reader lists {listed:?}, not {reported:?}"))?;
+            let exported = exported_symbols(&compiled.output);
+            require(
+                listed.iter().all(|name| exported.contains(name)),
+                "a descriptor is not exported",
+            )
+        });
+    }
 }
 
-#[test]
-fn bad_input_gets_the_expected_answers_from_one_server() {
+under_each_engine!(bad_input_gets_the_expected_answers_from_one_server);
+fn bad_input_gets_the_expected_answers_from_one_server(llvm: u32) {
     let Some(folder) = shared("cases/bad-input") else { return };
-    let server = Server::with(["--step-time", "15"]);
+    let server = Server::up_to_llvm(llvm, ["--step-time", "15"]);
     for name in ["canary.txt", "canary.inc", "canary.o"] {
         fs::copy(folder.join(name), server.folder().join(name)).unwrap();
     }
-    check_rows(&folder.join("EXPECTED.tsv"), |row| {
+    check_rows(&rows_of(&folder.join("EXPECTED.tsv")), |row| {
         let bytes = match row["file"].starts_with("gen_large.py ") {
             true => {
                 let mut python = Command::new("python3");
@@ -111,14 +131,17 @@ fn descriptors_by_readelf(elf: &[u8]) -> Vec<String> {
     symbols.map(|symbol| symbol.trim_matches([' ', '\'']).to_owned()).collect()
 }
 
-/// Checks every row of a table, two at a time, and then fails with all that were wrong.
-fn check_rows(table: &Path, check: impl Fn(&Row) -> Result<(), String> + Sync) {
+fn rows_of(table: &Path) -> Vec<Row> {
     let text = fs::read_to_string(table).unwrap();
     let mut lines = text.lines().map(|line| line.split('\t').map(str::to_owned));
     let columns = lines.next().unwrap();
     let rows: Vec<Row> = lines.map(|cells| columns.clone().zip(cells).collect()).collect();
     assert!(!rows.is_empty());
+    rows
+}
 
+/// Checks every row, two at a time, and then fails with all that were wrong.
+fn check_rows(rows: &[Row], check: impl Fn(&Row) -> Result<(), String> + Sync) {
     let next = AtomicUsize::new(0);
     let work = || -> Vec<String> {
         let taken = std::iter::from_fn(|| rows.get(next.fetch_add(1, Ordering::Relaxed)));

@@ -61,10 +61,29 @@ fn a_later_triple_is_too_new_for_llvm_22_even_if_the_rest_does_not_parse() {
     }
 }
 
-mod needs_conda {
-    use std::fs;
+#[test]
+fn a_gpu_that_came_with_llvm_23_is_refused_without_it() {
+    let server = Server::shared();
+    let refused = server.compile(&request(storing_module(1), "gfx1170"));
+    assert!(refused.refused("invalid-target").message.contains("gfx1170 came with LLVM 23"));
+    let listed = block_on(server.client.capabilities()).unwrap().gpus;
+    assert!(listed.iter().all(|gpu| gpu.name != "gfx1170"));
+}
 
+#[test]
+fn a_request_may_switch_off_a_feature_that_llvm_lacks() {
+    let mut request = multiply_add("");
+    request.options.features = vec!["-turbo".into(), "-mqsad-insts".into()];
+    let messages = Server::shared().compile(&request).accepted().messages();
+    assert!(messages.contains("switch off: turbo, mqsad-insts"), "{messages}");
+}
+
+mod needs_conda {
+    use std::{collections::BTreeSet, fs};
+
+    use object::{FileFlags, Object};
     use wavesmith_client::Compiled;
+    use wavesmith_ir::gpu::Gpu;
 
     use super::*;
     use crate::occupancy::holding;
@@ -85,11 +104,9 @@ mod needs_conda {
             ("denormal_fpenv(float: preservesign)", 23),
             ("\"target-features\"=\"+mqsad-insts\"", 23),
         ] {
-            assert_eq!(
-                engine(&server.compile(&multiply_add(attributes)).accepted()),
-                expected,
-                "{attributes}"
-            );
+            let compiled = server.compile(&multiply_add(attributes)).accepted();
+            assert_eq!(engine(&compiled), expected, "{attributes}");
+            assert_eq!(compiled.messages().contains("warning[older-engine]"), expected == 22);
         }
         let mistake = server.compile(&request(kernel("k", "not_an_instruction"), "gfx942"));
         assert!(mistake.refused("parse-error").message.contains("line "));
@@ -98,6 +115,99 @@ mod needs_conda {
             format!("target triple = \"amdgpu11.00-amd-amdhsa\"\n{}", kernel("k", ""));
         server.compile(&request(&for_another_gpu, "gfx1100")).accepted();
         server.compile(&request(&for_another_gpu, "gfx942")).refused("target-mismatch");
+    }
+
+    #[test]
+    fn only_the_versions_that_are_asked_for_are_looked_for() {
+        let data = tempfile::tempdir().unwrap();
+        fs::create_dir(data.path().join("wavesmith")).unwrap();
+        std::os::unix::fs::symlink(conda_tool("llvm23"), data.path().join("wavesmith/llvm23"))
+            .unwrap();
+        for (sought, expected) in [("", &[23, 22][..]), ("22", &[22]), ("23", &[23])] {
+            let variables = [
+                ("XDG_DATA_HOME", data.path().as_os_str()),
+                ("WAVESMITH_FIND_LLVM", sought.as_ref()),
+            ];
+            let server = Server::with_variables([""; 0], &variables);
+            let engines = block_on(server.client.capabilities()).unwrap().engines;
+            assert_eq!(engines.iter().map(|engine| engine.major).collect::<Vec<_>>(), expected);
+            let doctor = server.wavesmith(["doctor"]).run().exited(0).text();
+            assert!(doctor.contains(&format!("{}, the default engine", engines[0].version)));
+            assert_eq!(doctor.contains("install-llvm"), sought == "22", "{doctor}");
+        }
+    }
+
+    #[test]
+    fn the_gpus_that_came_with_llvm_23_are_targets() {
+        let server = Server::both_engines();
+        let listed = block_on(server.client.capabilities()).unwrap().gpus;
+        let ir = storing_module(1) + &kernel("barrier", "call void @llvm.amdgcn.s.barrier()");
+        let mut flags = BTreeSet::new();
+        for gpu in Gpu::all().iter().filter(|gpu| gpu.first_llvm() == 23).map(Gpu::name) {
+            assert!(listed.iter().any(|each| each.name == gpu), "{gpu}");
+            let mut request = request(&ir, gpu);
+            let linked = server.compile(&request).accepted().output;
+            assert!(readelf("--notes", &linked).contains(&format!("amdgcn-amd-amdhsa--{gpu}")));
+
+            // lld 22 has never heard of the processor, and must pass its number on.
+            request.emit = Emit::Object;
+            let object = server.compile(&request).accepted().output;
+            assert_eq!(e_flags(&linked), e_flags(&object), "{gpu}");
+            assert!(flags.insert(e_flags(&linked)), "{gpu}");
+
+            request.options.llvm_major = 22;
+            let refused = server.compile(&request);
+            assert!(refused.refused("invalid-target").message.contains("names LLVM 22"));
+        }
+        assert!(!flags.is_empty());
+    }
+
+    fn e_flags(elf: &[u8]) -> u32 {
+        match object::File::parse(elf).unwrap().flags() {
+            FileFlags::Elf { e_flags, .. } => e_flags,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn a_refusal_names_the_gpus_that_its_engine_knows() {
+        let server = Server::both_engines();
+        let call = "%r = call i32 @llvm.amdgcn.permlane64.i32(i32 %id)";
+        let body = format!(
+            "%id = call i32 @llvm.amdgcn.workitem.id.x()\n{call}\nstore i32 %r, ptr addrspace(1) %out"
+        );
+        for major in [22, 23] {
+            let mut request = request(kernel("k", &body), "gfx1030");
+            request.options.llvm_major = major;
+            let message = server.compile(&request).refused("illegal-intrinsic").message.clone();
+            assert!(message.contains("gfx1100"), "{message}");
+            assert_eq!(message.contains("gfx1170"), major == 23, "{message}");
+        }
+    }
+
+    /// A loader goes by these to tell whether a code object is for its GPU.
+    #[test]
+    fn both_engines_write_the_same_target() {
+        let server = Server::both_engines();
+        for target in ["gfx90a", "gfx942:sramecc+:xnack-", "gfx906:xnack+", "gfx1100", "gfx1250"] {
+            for version in [4, 5, 6] {
+                for emit in [Emit::Hsaco, Emit::Object] {
+                    let [old, new] = [22, 23].map(|major| {
+                        let mut request = request(storing_module(1), target);
+                        (request.emit, request.options.llvm_major) = (emit, major);
+                        request.options.code_object_version = version;
+                        let elf = server.compile(&request).accepted().output;
+                        let notes = readelf("--notes", &elf);
+                        assert!(notes.contains(&format!("amdgcn-amd-amdhsa--{target}")), "{notes}");
+                        object::File::parse(&*elf).unwrap().flags()
+                    });
+                    assert_eq!(old, new, "{target}, version {version}");
+                }
+            }
+        }
+        let assembly = server.compile(&multiply_add("")).accepted().output;
+        let flags = ["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-filetype=obj"];
+        assert!(readelf("--notes", &llvm("llvm-mc", flags, assembly)).contains("amdhsa--gfx942"));
     }
 
     #[test]

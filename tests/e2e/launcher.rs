@@ -30,7 +30,11 @@ KERNEL fused(float *out) { out[0] = out[1] * out[2] + out[3]; }
 "#;
 
 fn with_source(more: &str) -> Server {
-    let server = Server::start();
+    with_engine_and_source(22, more)
+}
+
+fn with_engine_and_source(llvm: u32, more: &str) -> Server {
+    let server = Server::up_to_llvm(llvm, [""; 0]);
     fs::write(server.folder().join("k.hip"), format!("{SOURCE}{more}\n")).unwrap();
     server
 }
@@ -104,9 +108,9 @@ fn layout(object: &[u8]) -> Vec<String> {
     lines
 }
 
-#[test]
-fn the_object_is_laid_out_as_clangs() {
-    let server = with_source("");
+under_each_engine!(the_object_is_laid_out_as_clangs);
+fn the_object_is_laid_out_as_clangs(llvm: u32) {
+    let server = with_engine_and_source(llvm, "");
     for flags in [
         "",
         "-O3 -Wall -Werror -std=c++17 -fPIC",
@@ -127,9 +131,9 @@ fn the_object_is_laid_out_as_clangs() {
     }
 }
 
-#[test]
-fn contraction_is_as_the_flags_say() {
-    let server = with_source("");
+under_each_engine!(contraction_is_as_the_flags_say);
+fn contraction_is_as_the_flags_say(major: u32) {
+    let server = with_engine_and_source(major, "");
     for (flags, is_fused) in [("-O3", true), ("-O3 -ffp-contract=off", false)] {
         launcher(&server, flags).run().exited(0);
         for (id, code) in entries(&take(&server, "k.o")).iter().filter(|(_, code)| !code.is_empty())
@@ -288,12 +292,13 @@ fn edit(path: &Path, from: &str, to: &str) {
 /// One test, because configuring takes longer than all the builds.
 #[test]
 fn needs_conda_a_cmake_project_is_built_edited_and_outlives_the_server() {
-    let mut server = Server::start();
+    let mut server = Server::up_to_llvm(23, [""; 0]);
     configure(&server);
     let build = |server: &Server, units: &str| {
         let log = ninja(server, "1").run();
         assert_eq!(log.status, 0, "{}", log.text());
         assert!(!log.text().contains("left to the compiler"), "{}", log.text());
+        assert!(log.text().contains("LLVM 23"), "{}", log.text());
         assert_eq!(log.text().matches(units).count(), 2, "{}", log.text());
     };
     build(&server, "compiled 4 of 4 units");

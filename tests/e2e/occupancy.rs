@@ -7,7 +7,6 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
     io::Write,
-    path::Path,
     sync::Mutex,
 };
 
@@ -252,19 +251,9 @@ fn a_goal_for_lds_is_in_the_blocks_that_the_gpu_allocates() {
 }
 
 #[test]
-fn generated_kernels_have_the_occupancy_that_llvm_22_gives() {
-    compare_generated(&Server::start(), 22);
-}
-
-#[test]
-fn generated_kernels_have_the_occupancy_that_llvm_23_gives_needs_conda() {
-    compare_generated(&both_engines(), 23);
-}
-
-#[test]
 fn the_corpus_has_the_occupancy_that_llvm_gives_needs_conda() {
     let Some(corpus) = shared("corpus") else { return };
-    let server = both_engines();
+    let server = Server::up_to_llvm(23, ["--step-time", "300"]);
     for folder in [corpus.clone(), corpus.join("newer-llvm")] {
         let manifest = fs::read_to_string(folder.join("MANIFEST.tsv")).unwrap();
         let rows = manifest.lines().skip(1).map(|line| line.split('\t').collect::<Vec<_>>());
@@ -282,24 +271,16 @@ fn the_corpus_has_the_occupancy_that_llvm_gives_needs_conda() {
     }
 }
 
-fn both_engines() -> Server {
-    let library = conda_tool("llvm23/lib/libLLVM.so.23.1");
-    Server::with([
-        Path::new("--step-time"),
-        Path::new("300"),
-        Path::new("--llvm-library"),
-        &library,
-    ])
-}
-
-fn compare_generated(server: &Server, llvm_major: u32) {
-    let kernels = in_parallel(Gpu::all().iter().zip(0..), |(gpu, seed)| {
+under_each_engine!(generated_kernels_have_the_occupancy_that_llvm_gives);
+fn generated_kernels_have_the_occupancy_that_llvm_gives(llvm_major: u32) {
+    let server = &Server::up_to_llvm(llvm_major, ["--step-time", "300"]);
+    let kernels = in_parallel(Gpu::known_to(llvm_major).zip(0..), |(gpu, seed)| {
         let mut rng = Rng::with_seed(seed);
         let modes: Vec<_> = subtargets(gpu).collect();
         let mut kernels = Vec::new();
         // One module has one wave size.
         for modes in modes.chunk_by(|a, b| a.wave_size == b.wave_size) {
-            let cases = modes.iter().cycle().take(40 / gpu.wave_sizes().len());
+            let cases = modes.iter().cycle().take(80 / gpu.wave_sizes().len());
             let cases = cases.map(|&mode| {
                 let mut case = Case::random(mode, &mut rng);
                 // LLVM ignores a range that is no range, but the server refuses it.

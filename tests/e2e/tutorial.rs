@@ -8,8 +8,8 @@ use expect_test::expect_file;
 use crate::support::*;
 
 #[test]
-fn the_page_shows_what_its_commands_print() {
-    let server = Server::start();
+fn the_page_shows_what_its_commands_print_needs_conda() {
+    let server = Server::up_to_llvm(23, [""; 0]);
     let folder = tempfile::tempdir().unwrap();
     for name in ["filter.hip", "prelude.h", "to-ir"] {
         fs::copy(repository("examples/tutorial").join(name), folder.path().join(name)).unwrap();

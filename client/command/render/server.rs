@@ -45,8 +45,9 @@ pub fn capabilities(capabilities: &GetCapabilitiesResponse) -> String {
     let GetCapabilitiesResponse { version, engines, gpus, limits, device_libraries, llvm_flags } =
         capabilities;
     let mut lines = vec![("version", version.clone())];
-    for engine in engines {
-        lines.push(("engine", format!("LLVM {} ({})", engine.version, engine.build)));
+    for (index, engine) in engines.iter().enumerate() {
+        let label = if index == 0 { "default engine" } else { "engine" };
+        lines.push((label, format!("LLVM {} ({})", engine.version, engine.build)));
     }
     let libraries =
         if device_libraries.is_empty() { "none".to_owned() } else { device_libraries.join(" ") };

@@ -22,15 +22,8 @@ define amdgpu_kernel void @trial(ptr addrspace(1) %out) {
 }";
 const INSTALL: &str = "run `cargo install --locked --path .` in Wavesmith's source, which puts \
                        the programs side by side, or name a server with WAVESMITH_SERVER";
-const ENGINES: [(u32, &str, &str); 2] = [
-    (22, "most IR needs it", "install libllvm22, or name it with WAVESMITH_LLVM_LIBRARY"),
-    (
-        23,
-        "current Triton needs it",
-        "install conda-forge's libllvm23, which is found under $CONDA_PREFIX, or name it with \
-         WAVESMITH_LLVM_LIBRARY",
-    ),
-];
+/// The engine that is the default wherever it is installed.
+const NEWEST_LLVM: u32 = 23;
 
 /// What was found, or what is wrong.
 type Finding = Result<String, String>;
@@ -111,13 +104,15 @@ async fn check_server(server: &Server) -> Result<Outcome, Failure> {
 }
 
 fn check_capabilities(server: &GetCapabilitiesResponse, restart: &str) -> Result<(), Failure> {
-    for engine in &server.engines {
-        show(&format!("LLVM {}", engine.major), Ok(engine.version.clone()), "")?;
+    if server.engines.iter().all(|engine| engine.major < NEWEST_LLVM) {
+        let need = "it mends faults of older LLVMs, and current Triton and the latest GPUs need it";
+        let advice = "run scripts/install-llvm in Wavesmith's source, or the package's \
+                      wavesmith-install-llvm, or name the library with WAVESMITH_LLVM_LIBRARY";
+        show(&format!("LLVM {NEWEST_LLVM}"), Err(need.to_owned()), &format!("{advice}{restart}"))?;
     }
-    for (major, need, advice) in ENGINES {
-        if server.engines.iter().all(|engine| engine.major != major) {
-            show(&format!("LLVM {major}"), Err(need.to_owned()), &format!("{advice}{restart}"))?;
-        }
+    for (index, engine) in server.engines.iter().enumerate() {
+        let role = if index == 0 { ", the default engine" } else { "" };
+        show(&format!("LLVM {}", engine.major), Ok(format!("{}{role}", engine.version)), "")?;
     }
     let libraries = match server.device_libraries.as_slice() {
         [] => Err("modules that call __ocml_* or __ockl_* need them".to_owned()),

@@ -124,5 +124,12 @@ def start_server(runtime_dir):
 
 
 @pytest.fixture
-def server(start_server):
-    return start_server()
+def engine():
+    """The major version of the server's default engine. A test may parametrize it."""
+    return 22
+
+
+@pytest.fixture
+def server(start_server, engine):
+    newer = ["--llvm-library", ROOT / ".tools/llvm23/lib/libLLVM.so.23.1"]
+    return start_server(*(newer if engine == 23 else []))

@@ -33,6 +33,7 @@ def tinygrad(server: Any, tmp_path: Path) -> Runtime:
     )
 
 
+@pytest.mark.parametrize("engine", [22, pytest.param(23, id="23-needs_conda")])
 @pytest.mark.parametrize("gpu", ["gfx942", "gfx1100"])
 def test_tinygrads_loader_takes_the_code(tinygrad: Runtime, gpu: str) -> None:
     steps = ["axpy", "matmul", "softmax"]

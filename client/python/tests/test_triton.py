@@ -15,14 +15,18 @@ from runtimes import (
     inspect,
     interface,
     next_kernel,
-    system_llvm,
 )
 
 from wavesmith import Client
 
 OLD = "triton-3.7.1"
 both_versions = pytest.mark.parametrize(
-    "venv", [OLD, pytest.param("triton-latest", id="latest-needs_conda")]
+    ("venv", "engine"),
+    [
+        (OLD, 22),
+        pytest.param(OLD, 23, id=f"{OLD}-23-needs_conda"),
+        pytest.param("triton-latest", 23, id="latest-needs_conda"),
+    ],
 )
 SWEEP = [f'matmul@gfx942@{{"num_warps": {warps}}}' for warps in (1, 2, 4)]
 
@@ -30,14 +34,6 @@ SWEEP = [f'matmul@gfx942@{{"num_warps": {warps}}}' for warps in (1, 2, 4)]
 @pytest.fixture
 def venv() -> str:
     return OLD
-
-
-@pytest.fixture
-def server(start_server: Any, venv: str) -> Any:
-    if venv == OLD:
-        return start_server()
-    newer = ROOT / ".tools/llvm23/lib/libLLVM.so.23.1"
-    return start_server("--llvm-library", system_llvm(), "--llvm-library", newer)
 
 
 @pytest.fixture

@@ -198,6 +198,7 @@ codes! {
     NotIr = "not-ir",
     ParseError = "parse-error",
     TooNew = "too-new",
+    OlderEngine = "older-engine",
     InvalidIr = "invalid-ir",
     WrongTriple = "wrong-triple",
     WrongDataLayout = "wrong-datalayout",

@@ -13,10 +13,12 @@ use table::TABLE;
 pub struct Gpu {
     name: &'static str,
     aliases: Vec<&'static str>,
+    /// The LLVM that it came with, or 0 if all that are supported know it.
+    first_llvm: u32,
     major: u32,
     minor: u32,
     stepping: u32,
-    /// Sorted, and closed under implication.
+    /// Sorted, and closed under implication. A feature that was renamed is there by both names.
     features: Vec<&'static str>,
     target_id_features: Vec<&'static str>,
 }
@@ -25,6 +27,11 @@ impl Gpu {
     /// Oldest first, and then the generic targets. R600 processors are not among them.
     pub fn all() -> &'static [Gpu] {
         &TABLE.gpus
+    }
+
+    /// Those of [`Self::all`] that one LLVM compiles for.
+    pub fn known_to(llvm_major: u32) -> impl Iterator<Item = &'static Gpu> + Clone {
+        Self::all().iter().filter(move |gpu| gpu.first_llvm <= llvm_major)
     }
 
     /// Finds a GPU by its exact name or by an alias such as `fiji`.
@@ -38,6 +45,11 @@ impl Gpu {
 
     pub fn aliases(&self) -> &[&'static str] {
         &self.aliases
+    }
+
+    /// No older LLVM compiles for it.
+    pub fn first_llvm(&self) -> u32 {
+        self.first_llvm
     }
 
     /// The generation: 9 for gfx942, 11 for gfx1100.
@@ -75,7 +87,7 @@ impl Gpu {
             "xnack" => self.has("xnack-support"),
             "sramecc" => self.has("sramecc-support"),
             "real-true16" => self.has("true16"),
-            "tgsplit" => self.has("gfx90a-insts"),
+            "tgsplit" => self.has("tgsplit-support"),
             "flat-for-global" => self.has("flat-address-space"),
             "enable-flat-scratch" => self.has("flat-scratch-insts"),
             "atomic-csub-no-rtn-insts" => self.has("gfx10-3-insts"),
@@ -117,24 +129,19 @@ impl Gpu {
     }
 }
 
-/// Whether the back end knows a subtarget feature of this name, written without `+` or `-`.
+/// Whether any supported LLVM knows a subtarget feature of this name, written without `+` or `-`.
 pub fn is_feature(name: &str) -> bool {
     TABLE.implications.contains_key(name)
+}
+
+/// Whether this one does.
+pub fn is_feature_of(llvm_major: u32, name: &str) -> bool {
+    TABLE.lifetimes.get(name).is_some_and(|lifetime| lifetime.contains(&llvm_major))
 }
 
 /// Whether the name is that of a processor from before GCN.
 pub fn is_r600(name: &str) -> bool {
     TABLE.r600.contains(&name)
-}
-
-/// Whether an LLVM later than the table's has added a feature (`true`) or removed it (`false`).
-pub fn later_change(llvm_major: u32, feature: &str) -> Option<bool> {
-    let rows =
-        include_str!("../data/later-features.txt").lines().filter_map(|row| row.split_once(' '));
-    let mut changes = rows.filter(|(major, _)| major.parse() == Ok(llvm_major));
-    changes
-        .find(|(_, change)| change.get(1..) == Some(feature))
-        .map(|(_, change)| change.starts_with('+'))
 }
 
 impl PartialEq for Gpu {

@@ -35,8 +35,19 @@ fn the_table_is_what_the_generator_gives() {
 }
 
 #[test]
+fn what_llvm_23_adds_is_what_the_generator_gives_needs_conda() {
+    let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+    let mut generator = Command::new(format!("{root}/tools/gpu-facts/later.py"));
+    generator.arg(format!("{root}/.tools/llvm23/lib/libLLVM.so.23.1"));
+    assert!(
+        tool::output(&mut generator, "") == include_str!("../data/gpus-23.txt"),
+        "run tools/gpu-facts/later.py LIBLLVM > core/ir/data/gpus-23.txt"
+    );
+}
+
+#[test]
 fn every_feature_that_clang_enables_is_accepted() {
-    for gpu in Gpu::all() {
+    for gpu in Gpu::known_to(22) {
         let module = tool::output(&mut clang(gpu.name()), "void f(void) {}");
         let (_, rest) = module.split_once("\"target-features\"=\"").unwrap();
         let (features, _) = rest.split_once('"').unwrap();
@@ -69,6 +80,8 @@ fn hardware_switches_and_modes() {
         ("gfx900", "sramecc", false),
         ("gfx1201", "real-true16", true),
         ("gfx1030", "real-true16", false),
+        ("gfx1170", "wmma-128b-insts", true),
+        ("gfx1100", "wmma-128b-insts", false),
     ] {
         assert_eq!(gpu(name).accepts(feature), accepted, "{feature} on {name}");
     }
@@ -85,6 +98,7 @@ fn known_facts() {
         ("gfx950", 9500, 160),
         ("gfx1030", 10300, 64),
         ("gfx1250", 12500, 320),
+        ("gfx1310", 13100, 64),
         ("gfx9-generic", 9000, 64),
         ("gfx9-4-generic", 9402, 64),
         ("gfx10-1-generic", 10100, 64),

@@ -18,7 +18,7 @@ const KERNELS_PER_SUBTARGET: usize = 30;
 fn agrees_with_llc_on_every_gpu() {
     let mut rng = Rng::with_seed(1);
     let mut disagreements = Vec::new();
-    for gpu in Gpu::all() {
+    for gpu in Gpu::known_to(22) {
         let cases: Vec<_> = subtargets(gpu)
             .flat_map(|subtarget| [subtarget; KERNELS_PER_SUBTARGET])
             .map(|subtarget| Case::random(subtarget, &mut rng))

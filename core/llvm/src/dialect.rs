@@ -18,11 +18,6 @@ pub fn set_attribute<'m>(module: &'m Module, function: Function<'m>, name: &str,
     }
 }
 
-/// Whether it has a later LLVM's spelling, which is a sign that more of it is meant for that LLVM.
-pub fn has_later_spelling(function: Function<'_>) -> bool {
-    !uniform_is_a_flag() && function.string_attribute(UNIFORM) == Some(b"")
-}
-
 /// Whether it has an earlier LLVM's spelling. This LLVM upgrades those in bitcode, but in text it
 /// keeps them as strings that mean nothing, or the opposite.
 pub fn has_earlier_spelling(function: Function<'_>) -> bool {

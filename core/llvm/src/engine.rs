@@ -5,6 +5,7 @@ use std::{cell::RefCell, path::Path, rc::Rc};
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
     Code, Diagnostic,
+    gpu::is_feature_of,
     settings::{Machine, Settings},
 };
 
@@ -34,10 +35,12 @@ pub(crate) struct MachineKey {
 
 impl MachineKey {
     pub fn new(settings: &Settings, machine: &Machine) -> Self {
+        let mut features = default_features(settings, machine);
+        features.retain(|feature| is_feature_of(api::version()[0], &feature[1..]));
         Self {
             triple: machine.triple.clone(),
             cpu: machine.target.gpu.name(),
-            features: default_features(settings, machine).join(","),
+            features: features.join(","),
             opt_level: settings.opt_level,
             global_isel: settings.global_isel,
         }

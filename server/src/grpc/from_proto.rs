@@ -145,9 +145,12 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
     let mut features: Vec<String> = Vec::new();
     for (name, on) in split_features(&requested) {
         let size = name.strip_prefix("wavefrontsize").and_then(|size| size.parse().ok());
-        if !is_feature(name) {
+        if on && !is_feature(name) {
             let message = format!("\"{}\" is no known feature", excerpt(name));
             return Err(Diagnostic::error(Code::UnknownFeature, message));
+        } else if !is_feature(name) {
+            // Such a name asks for nothing, and goes on only to be warned of. The list stays short.
+            features.extend((features.len() < 16).then(|| format!("-{name}")));
         } else if matches!(name, "xnack" | "sramecc") {
             return invalid(format!(
                 "{name} belongs in the target ID, as in {}:{name}+",

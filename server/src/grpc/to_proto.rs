@@ -285,7 +285,7 @@ pub fn capabilities(compiler: &Compiler) -> v1::GetCapabilitiesResponse {
         version: engine.version.clone(),
         build: engine.build.clone(),
     });
-    let gpus = Gpu::all().iter().map(|gpu| v1::Gpu {
+    let gpus = Gpu::known_to(toolchain.engines[0].major).map(|gpu| v1::Gpu {
         name: gpu.name().to_owned(),
         wavefront_sizes: gpu.wave_sizes().to_vec(),
         target_id_features: gpu.target_id_features().iter().map(|&name| name.to_owned()).collect(),

@@ -23,7 +23,7 @@ pub async fn judge(run: &Run, view: view::Module, survey: Survey) -> Result<Judg
         move |_: &_| Ok((survey.worth_trying_elsewhere(&view, &legal), view, survey, legal));
     let (failed, view, survey, legal) = threads.run(select).await?;
 
-    let mut answers = Answers { legal, ..Answers::default() };
+    let mut answers = Answers { legal, llvm_major: run.engine().major, ..Answers::default() };
     let mut explained = 0;
     for index in failed {
         let places = accepting_places(run, &survey.trials[index]).await?;
@@ -37,11 +37,11 @@ pub async fn judge(run: &Run, view: view::Module, survey: Survey) -> Result<Judg
 }
 
 async fn accepting_places(run: &Run, trial: &Trial) -> Result<Vec<Place>, Failure> {
-    let everywhere = trial.everywhere();
+    let everywhere = trial.everywhere(run.engine().major);
     // Many GPUs differ only in name. The first of them answers for all.
     let stand_in = |trial: &Trial| {
         let own = Gpu::find(&trial.place.cpu).map(Gpu::features);
-        let twin = Gpu::all().iter().find(|gpu| Some(gpu.features()) == own);
+        let twin = Gpu::known_to(run.engine().major).find(|gpu| Some(gpu.features()) == own);
         let cpu = twin.map_or(trial.place.cpu.as_str(), |gpu| gpu.name()).to_owned();
         Trial { place: Place { cpu, ..trial.place.clone() }, call: trial.call.clone() }
     };

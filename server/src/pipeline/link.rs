@@ -13,7 +13,7 @@ use wavesmith_ir::{
 use wavesmith_passes::{kernel_findings::Finished, registers::Budget};
 use wavesmith_worker::protocol::{Job, Linked};
 
-use super::{Run, unit::CompiledUnit};
+use super::{Run, target_id, unit::CompiledUnit};
 use crate::{
     error::Error,
     progress::Step,
@@ -47,7 +47,8 @@ pub async fn finish(
 
     let output = match run.settings.goal {
         Goal::Hsaco => linked.code_object,
-        Goal::Object => units[0].object.clone(),
+        Goal::Object => target_id::in_object(&units[0].object),
+        Goal::Assembly => target_id::in_assembly(&units[0].text),
         _ => units[0].text.clone(),
     };
 

@@ -5,6 +5,7 @@ mod legality;
 mod link;
 mod plan;
 mod read;
+mod target_id;
 mod unit;
 
 use std::{

@@ -27,6 +27,7 @@ enum Fit {
 /// `sources` is the module, then its libraries.
 pub async fn read(run: &Run, sources: Vec<Bytes>) -> Result<(Arc<Engine>, Read), Failure> {
     let mut best: Option<(Fit, &Arc<Engine>, Read)> = None;
+    let mut complaint = None;
     for engine in &run.candidates {
         let (module, libraries) = (sources[0].clone(), sources[1..].to_vec());
         let job = Job::Read { module, libraries, settings: run.settings.clone() };
@@ -38,6 +39,7 @@ pub async fn read(run: &Run, sources: Vec<Bytes>) -> Result<(Arc<Engine>, Read),
             result => result?,
         };
         let fit = fit(&read);
+        complaint.get_or_insert_with(|| complaint_of(&read));
         if best.as_ref().is_none_or(|(so_far, ..)| fit < *so_far) {
             best = Some((fit, engine, read));
         }
@@ -48,7 +50,24 @@ pub async fn read(run: &Run, sources: Vec<Bytes>) -> Result<(Arc<Engine>, Read),
     }
     let (_, engine, mut read) = best.expect("a request has at least one engine");
     read.diagnostics.iter_mut().for_each(|diagnostic| name_engines(run, diagnostic));
+    let newest = &run.candidates[0];
+    if engine.major != newest.major {
+        let message = format!(
+            "LLVM {} cannot read the module whole, so it goes to LLVM {}, which has more known faults",
+            newest.major, engine.major
+        );
+        let mut warning = Diagnostic::warning(Code::OlderEngine, message);
+        warning.notes.extend(complaint.flatten());
+        read.diagnostics.push(warning);
+    }
     Ok((Arc::clone(engine), read))
+}
+
+/// Why an engine is passed over, if it is and says why.
+fn complaint_of(read: &Read) -> Option<String> {
+    let complaints =
+        read.diagnostics.iter().filter(|each| each.is_error() || each.code == Code::InvalidIr);
+    complaints.map(|each| each.message.clone()).next()
 }
 
 fn fit(read: &Read) -> Fit {

@@ -32,6 +32,24 @@ pub use self::{
     certificates::*, command::*, modules::*, process::*, replies::*, server::*, tools::*,
 };
 
+/// Makes two tests of a function that takes the default engine's major version.
+macro_rules! under_each_engine {
+    ($test:ident) => {
+        mod $test {
+            #[test]
+            fn llvm_22() {
+                super::$test(22)
+            }
+
+            #[test]
+            fn llvm_23_needs_conda() {
+                super::$test(23)
+            }
+        }
+    };
+}
+pub(crate) use under_each_engine;
+
 /// Only a test that has already failed waits this long.
 const PATIENCE: Duration = Duration::from_secs(300);
 

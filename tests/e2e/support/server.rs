@@ -40,9 +40,14 @@ impl Server {
 
     /// With LLVM 23 beside LLVM 22, and ROCm's device libraries.
     pub fn both_engines() -> Self {
-        let (llvm, libraries) =
-            (conda_tool("llvm23/lib/libLLVM.so.23.1"), conda_tool("device-libs"));
-        Self::with([Path::new("--llvm-library"), &llvm, Path::new("--device-libs"), &libraries])
+        Self::up_to_llvm(23, [Path::new("--device-libs"), &conda_tool("device-libs")])
+    }
+
+    /// As [`Self::with`], and its default engine is that LLVM.
+    pub fn up_to_llvm(major: u32, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        let library = (major == 23).then(|| conda_tool("llvm23/lib/libLLVM.so.23.1"));
+        let named = library.into_iter().flat_map(|path| ["--llvm-library".into(), path.into()]);
+        Self::with(named.chain(arguments.into_iter().map(|each| each.as_ref().to_owned())))
     }
 
     /// Starts it with these flags, and any of the usual ones that they do not replace.

@@ -1,7 +1,8 @@
-//! Reads `data/gpus.txt`, which `tools/gpu-facts/generate` makes from LLVM's own tables.
-//! The file is part of the program, so a fault in it is a panic.
+//! Reads `data/gpus.txt`, which `tools/gpu-facts/generate` makes from LLVM's own tables, and
+//! then what each later LLVM adds to it. The files are part of the program, so a fault in one is a
+//! panic.
 
-use std::sync::LazyLock;
+use std::{ops::Range, sync::LazyLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,8 +10,10 @@ use super::Gpu;
 
 type Name = &'static str;
 
-pub(super) static TABLE: LazyLock<Table> =
-    LazyLock::new(|| Table::parse(include_str!("../../data/gpus.txt")));
+const FILES: [&str; 2] =
+    [include_str!("../../data/gpus.txt"), include_str!("../../data/gpus-23.txt")];
+
+pub(super) static TABLE: LazyLock<Table> = LazyLock::new(Table::parse);
 
 #[derive(Default)]
 pub(super) struct Table {
@@ -19,25 +22,40 @@ pub(super) struct Table {
     pub gpus_by_name: FxHashMap<Name, usize>,
     /// Every feature, with those that it implies directly.
     pub implications: FxHashMap<Name, Vec<Name>>,
+    /// The major versions of LLVM that know each feature.
+    pub lifetimes: FxHashMap<Name, Range<u32>>,
     /// The features that no GPU has.
     pub switches: FxHashSet<Name>,
     pub r600: Vec<Name>,
 }
 
 impl Table {
-    fn parse(text: &'static str) -> Self {
-        let mut table = Self::default();
-        for line in text.lines().filter(|line| !line.starts_with('#')) {
+    fn parse() -> Self {
+        let number = |word: &str| word.parse().expect("a version is numeric");
+        let (mut table, mut llvm) = (Self::default(), 0);
+        for line in FILES.into_iter().flat_map(str::lines).filter(|line| !line.starts_with('#')) {
             match line.split(' ').collect::<Vec<_>>()[..] {
+                ["llvm", major] => llvm = number(major),
                 ["feature", name, ref implied @ ..] => {
                     table.implications.insert(name, implied.to_vec());
-                    table.switches.insert(name);
+                    table.lifetimes.insert(name, llvm..u32::MAX);
+                }
+                ["retired", ref names @ ..] => {
+                    for name in names {
+                        table.lifetimes.get_mut(name).expect("it was a feature").end = llvm;
+                    }
+                }
+                ["gains", gpu, ref gained @ ..] => {
+                    let index = table.gpus_by_name[gpu];
+                    let all = [&table.gpus[index].features, gained].concat();
+                    table.gpus[index].features = table.closure(&all);
                 }
                 ["gpu", name, major, minor, stepping, ref features @ ..] => {
-                    let number = |word: &str| word.parse().expect("an ISA version is numeric");
-                    table.add(Gpu {
+                    table.gpus_by_name.insert(name, table.gpus.len());
+                    table.gpus.push(Gpu {
                         name,
                         aliases: Vec::new(),
+                        first_llvm: llvm,
                         major: number(major),
                         minor: number(minor),
                         stepping: number(stepping),
@@ -57,15 +75,24 @@ impl Table {
                 _ => panic!("unknown line in the GPU table: {line}"),
             }
         }
+        table.finish();
         table
     }
 
-    fn add(&mut self, gpu: Gpu) {
-        for feature in &gpu.features {
-            self.switches.remove(feature);
+    fn finish(&mut self) {
+        // The generic targets keep the order of the files.
+        self.gpus.sort_by_key(|gpu| match gpu.is_generic() {
+            true => (u32::MAX, 0, 0),
+            false => (gpu.major, gpu.minor, gpu.stepping),
+        });
+        self.switches = self.implications.keys().copied().collect();
+        for (index, gpu) in self.gpus.iter().enumerate() {
+            let names = gpu.aliases.iter().chain([&gpu.name]);
+            self.gpus_by_name.extend(names.map(|&name| (name, index)));
+            for feature in &gpu.features {
+                self.switches.remove(feature);
+            }
         }
-        self.gpus_by_name.insert(gpu.name, self.gpus.len());
-        self.gpus.push(gpu);
     }
 
     fn closure(&self, features: &[Name]) -> Vec<Name> {

@@ -22,7 +22,7 @@ impl Subtarget {
         match self.gpu.major() {
             ..10 if self.agprs_share_file() => 512,
             ..10 => 256,
-            _ if self.gpu.has("allocate1_5xvgprs") => self.for_wave_size(768),
+            _ if self.gpu.has("1536-physical-vgprs") => self.for_wave_size(768),
             _ => self.for_wave_size(512),
         }
     }
@@ -42,7 +42,7 @@ impl Subtarget {
     pub fn vgpr_granule(&self) -> u32 {
         if self.agprs_share_file() {
             8
-        } else if self.gpu.has("allocate1_5xvgprs") {
+        } else if self.gpu.has("1536-physical-vgprs") {
             self.for_wave_size(12)
         } else if self.gpu.has("gfx10-3-insts") {
             self.for_wave_size(8)

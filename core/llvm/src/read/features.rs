@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use wavesmith_ir::{
     Code, Diagnostic,
     diagnostic::excerpt,
-    gpu::{Gpu, is_feature, later_change},
+    gpu::{Gpu, is_feature, is_feature_of},
     settings::{Machine, Settings, split_features, wave_size_of},
 };
 
@@ -75,21 +75,21 @@ fn set_processor_aside(function: Function<'_>) -> String {
     kept.map(signed).collect::<Vec<_>>().join(",")
 }
 
-/// The table of GPUs cannot say which have a feature that came after it, so turning one on is left
-/// to the GPU's own defaults. A call that needs it is still tried, and refused where it is illegal.
+/// Leaves out what this LLVM does not know. Switching that off asks for nothing, and switching it
+/// on takes another engine. A feature that none of them knows stays, for the checks to find.
 fn for_this_llvm(features: &str, diagnostics: &mut Vec<Diagnostic>) -> String {
     let major = api::version()[0];
     let (mut kept, mut ignored) = (Vec::new(), Vec::new());
     for (name, on) in split_features(features) {
-        let change = later_change(major, name);
-        match change {
-            _ if !on && !change.unwrap_or(is_feature(name)) => ignored.push(name),
-            Some(true) => {}
-            Some(false) => {
-                let message = format!("LLVM {major} no longer has the feature {name}");
-                diagnostics.push(Diagnostic::error(Code::UnknownFeature, message));
-            }
-            _ => kept.push(signed((name, on))),
+        if is_feature_of(major, name) || (on && !is_feature(name)) {
+            kept.push(signed((name, on)));
+        } else if on {
+            let when =
+                if is_feature_of(major - 1, name) { "no longer has" } else { "does not yet have" };
+            let message = format!("LLVM {major} {when} the feature {name}");
+            diagnostics.push(Diagnostic::error(Code::UnknownFeature, message));
+        } else {
+            ignored.push(name);
         }
     }
     if !ignored.is_empty() {

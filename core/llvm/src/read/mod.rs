@@ -51,13 +51,12 @@ impl Prepared {
             .ok()
     }
 
-    /// Whether it has what this LLVM does not know, and a later one may.
+    /// Whether it has what this LLVM does not know, and another may.
     pub fn is_lossy(&self) -> bool {
         let is_unknown = |function: &view::Function| {
             function.name().starts_with("llvm.") && function.intrinsic.is_none()
         };
         self.view.functions.values().any(is_unknown)
-            || self.module.functions().any(dialect::has_later_spelling)
     }
 
     /// Changes the attributes of the module, and of its view alike.

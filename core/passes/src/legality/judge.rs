@@ -11,6 +11,8 @@ use super::{Place, Survey, dropped, wording};
 
 #[derive(Default)]
 pub struct Answers {
+    /// The engine that gave them, which can speak only of the GPUs that it knows.
+    pub llvm_major: u32,
     /// For each of [`Survey::trials`].
     pub legal: Vec<bool>,
     /// For some illegal trials, by position, every place that passes the same call.
@@ -57,7 +59,7 @@ impl Survey {
                 doomed.push((*id, lacks));
                 continue;
             }
-            let accepting = wording::gpus_with(features);
+            let accepting = wording::gpus_with(features, answers.llvm_major);
             let message = format!("@{}{} {lacks}; {accepting}", function.name(), path(*id));
             let error = Diagnostic::error(Code::IllegalFeature, message);
             diagnostics
@@ -83,7 +85,10 @@ impl Survey {
                 ),
                 Some(places) => Diagnostic::error(
                     Code::IllegalIntrinsic,
-                    format!("{opening}{}", wording::alternatives(trial, self.gpu, places)),
+                    format!(
+                        "{opening}{}",
+                        wording::alternatives(trial, self.gpu, places, answers.llvm_major)
+                    ),
                 ),
             };
             diagnostics.push(finding.at_instruction(module, each.function, each.call));

@@ -118,8 +118,8 @@ impl Place {
 }
 
 impl Trial {
-    /// The same call on every GPU that might take it, in each of its wave sizes.
-    pub fn everywhere(&self) -> Vec<Trial> {
+    /// The same call on every GPU of that LLVM's that might take it, in each of its wave sizes.
+    pub fn everywhere(&self, llvm_major: u32) -> Vec<Trial> {
         let on = |gpu: &'static Gpu| {
             gpu.wave_sizes().iter().map(move |&wave_size| {
                 let cpu = gpu.name().to_owned();
@@ -128,7 +128,7 @@ impl Trial {
             })
         };
         let is_r600 = self.call.name.starts_with("llvm.r600.");
-        Gpu::all().iter().filter(|_| !is_r600).flat_map(on).collect()
+        Gpu::known_to(llvm_major).filter(|_| !is_r600).flat_map(on).collect()
     }
 }
 

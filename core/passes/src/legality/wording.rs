@@ -1,6 +1,6 @@
 //! Says which GPUs would do, and what they have that this one lacks.
 
-use wavesmith_ir::gpu::Gpu;
+use wavesmith_ir::gpu::{Gpu, is_feature_of};
 
 use super::{Place, Trial};
 
@@ -8,9 +8,9 @@ pub fn lacks(features: &[String], gpu: &Gpu) -> String {
     format!("needs {}, which {} lacks", features.join(" and "), gpu.name())
 }
 
-pub fn gpus_with(features: &[String]) -> String {
+pub fn gpus_with(features: &[String], llvm_major: u32) -> String {
     let accepts = |gpu: &&Gpu| features.iter().all(|feature| gpu.accepts(feature));
-    let names: Vec<_> = Gpu::all().iter().filter(accepts).map(Gpu::name).collect();
+    let names: Vec<_> = Gpu::known_to(llvm_major).filter(accepts).map(Gpu::name).collect();
     match names.is_empty() {
         true => "no GPU has all of that".to_owned(),
         false => format!("it is legal on {}", names.join(", ")),
@@ -27,7 +27,7 @@ pub fn place(place: &Place) -> String {
 }
 
 /// The rest of an error about `trial`, given the `places` that pass the same call.
-pub fn alternatives(trial: &Trial, gpu: &Gpu, places: &[Place]) -> String {
+pub fn alternatives(trial: &Trial, gpu: &Gpu, places: &[Place], llvm_major: u32) -> String {
     let sizes_on = |gpu: &Gpu| -> Vec<u32> {
         places.iter().filter(|place| place.cpu == gpu.name()).map(|place| place.wave_size).collect()
     };
@@ -38,7 +38,7 @@ pub fn alternatives(trial: &Trial, gpu: &Gpu, places: &[Place]) -> String {
 
     let advice = other_size.and_then(|size| mask_advice(trial, size));
     let cause = advice
-        .or_else(|| what_is_missing(gpu, &accepting))
+        .or_else(|| what_is_missing(gpu, &accepting, llvm_major))
         .map(|cause| format!(": {cause}"))
         .unwrap_or_default();
     let name = |gpu: &&Gpu| match sizes_on(gpu).as_slice() {
@@ -63,25 +63,29 @@ fn mask_advice(trial: &Trial, legal_size: u32) -> Option<String> {
     })
 }
 
-/// What sets the `accepting` GPUs apart from `gpu`, if a family or a feature does so exactly.
-fn what_is_missing(gpu: &Gpu, accepting: &[&'static Gpu]) -> Option<String> {
+/// What sets the `accepting` GPUs apart from `gpu`, if a generation does, or a feature exactly.
+fn what_is_missing(gpu: &Gpu, accepting: &[&'static Gpu], llvm_major: u32) -> Option<String> {
     let first = accepting.first()?;
     let is_exactly = |holds: &dyn Fn(&Gpu) -> bool| {
         !holds(gpu)
-            && Gpu::all()
-                .iter()
+            && Gpu::known_to(llvm_major)
                 .filter(|each| holds(each))
                 .map(Gpu::name)
                 .eq(accepting.iter().map(|each| each.name()))
     };
-    if is_exactly(&|other| other.major() == first.major()) {
+    // A generation's last members may already have the next one's form.
+    let is_kin = |other: &&Gpu| other.major() == first.major();
+    let kin = Gpu::known_to(llvm_major).filter(is_kin).count();
+    if !is_kin(&gpu) && accepting.iter().all(is_kin) && 2 * accepting.len() > kin {
         return Some(format!("with these operand types it is a gfx{} instruction", first.major()));
     }
     let mut features: Vec<_> = first
         .features()
         .iter()
         .copied()
-        .filter(|feature| is_exactly(&|other| other.has(feature)))
+        .filter(|feature| {
+            is_feature_of(llvm_major, feature) && is_exactly(&|other| other.has(feature))
+        })
         .collect();
     // Several can coincide. A family's instruction set explains most, and a hazard or tuning least.
     let rank = |feature: &str| (!feature.contains("-inst"), !feature.starts_with("gfx"));
