@@ -13,8 +13,8 @@ USER root
 RUN micromamba create -y -q -p /tmp/llvm23 --override-channels -c conda-forge libllvm23 \
     && micromamba create -y -q -p /tmp/rocm --override-channels -c conda-forge --no-deps \
         rocm-device-libs=6.4.3 \
-    && mkdir -p /out/conda/envs/llvm23/lib /out/rocm \
-    && cp -a /tmp/llvm23/lib/*.so* /out/conda/envs/llvm23/lib \
+    && mkdir -p /out/wavesmith/llvm23/lib /out/rocm \
+    && cp -a /tmp/llvm23/lib/*.so* /out/wavesmith/llvm23/lib \
     && cp -a /tmp/rocm/lib/amdgcn /out/rocm \
     && rm -rf /tmp/llvm23 /tmp/rocm \
     && micromamba clean -y -q --force-pkgs-dirs

@@ -162,7 +162,7 @@ def test_the_corpus_compiles_to_the_bytes_of_a_lone_server(
             outcomes = list(pool.map(compare, range(len(jobs)), jobs))
 
     # Some of the corpus comes from an LLVM later than 23.
-    assert set(outcomes) == {"LLVM 22", "LLVM 23", "too-new"}
+    assert set(outcomes) == {"LLVM 23", "too-new"}
     assert all(
         now > then for now, then in zip(stack.units_compiled(), before, strict=True)
     )

@@ -1,11 +1,17 @@
 """The Debian package, alone and under systemd."""
 
+import json
 from pathlib import Path
 
-from support import DEBIAN, Container, container, wait_for
+from support import DEBIAN, MICROMAMBA, Container, container, wait_for
 
 CONFIG = "/etc/wavesmith/wavesmith.toml"
 SERVER = ("--server", "http://127.0.0.1:50942")
+# A mirror may have an authority that only this machine knows.
+HOST_AUTHORITIES = (
+    *("--volume", "/etc/ssl/certs/ca-certificates.crt:/host.crt:ro"),
+    *("--env", "MAMBA_SSL_VERIFY=/host.crt"),
+)
 
 
 def install(host: Container, *packages: str) -> None:
@@ -14,12 +20,12 @@ def install(host: Container, *packages: str) -> None:
     )
 
 
-def compile_example(host: Container, *flags: str) -> None:
+def compile_example(host: Container, engine: int, *flags: str) -> None:
     example = "/usr/share/doc/wavesmith/examples/saxpy.ll"
-    table = host.run(
-        "wavesmith", "compile", example, "--gpu", "gfx942", "-o", "/out", *flags
-    )
-    assert "saxpy" in table
+    command = ("wavesmith", "compile", example, "--gpu", "gfx942", "-o", "/out")
+    report = json.loads(host.run(*command, "--report", "-", *flags))
+    assert report["kernels"][0]["name"] == "saxpy"
+    assert report["compiler"]["llvm_major"] == engine
     assert host.run("head", "-c4", "/out") == "\x7fELF"
     host.run("rm", "/out")
 
@@ -31,7 +37,7 @@ def test_it_installs_with_only_its_dependencies_and_keeps_an_edited_file(
         host.run("apt-get", "update")
         install(host, "/it.deb")
         assert host.run("dpkg", "--verify", "wavesmith") == ""
-        compile_example(host)
+        compile_example(host, 22)
         host.run("wavesmith", "stop")
         host.run("wavesmithd", "--config", CONFIG, "--check-config")
 
@@ -58,7 +64,7 @@ def test_the_sandbox_is_enforced_under_the_hardened_unit(package: Path) -> None:
         "container=docker",
     ]
     flags += ["--tmpfs", "/run", "--volume", f"{package}:/it.deb:ro"]
-    with container(*flags, DEBIAN, "sh", "-c", boot) as host:
+    with container(*flags, *HOST_AUTHORITIES, MICROMAMBA, "sh", "-c", boot) as host:
         wait_for(
             "systemd",
             lambda: (
@@ -68,6 +74,8 @@ def test_the_sandbox_is_enforced_under_the_hardened_unit(package: Path) -> None:
         settings = "WAVESMITH_METRICS_LISTEN=127.0.0.1:9464"
         host.run("sh", "-c", f"echo {settings} >/etc/default/wavesmith")
         install(host, "/it.deb")
+        host.run("wavesmith-install-llvm", "--system")
+        host.run("systemctl", "restart", "wavesmith")
         verdict = host.attempt("systemd-analyze", "verify", "wavesmith.service")
         assert (verdict.returncode, verdict.stderr) == (0, "")
         host.run("systemd-analyze", "security", "--threshold=20", "wavesmith.service")
@@ -80,7 +88,7 @@ def test_the_sandbox_is_enforced_under_the_hardened_unit(package: Path) -> None:
 
         wait_for("the server", lambda: " 200 " in host.get("/ready"))
         assert host.sandbox() == {"seccomp", "landlock"}
-        compile_example(host, *SERVER)
+        compile_example(host, 23, *SERVER)
         assert host.run(
             "find", "/var/cache/wavesmith", "-type", "f", "-user", "wavesmith"
         )

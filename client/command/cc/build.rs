@@ -96,7 +96,9 @@ pub async fn run(
     for Compiled { report, .. } in replies.iter().filter(|_| is_verbose()) {
         let stats = report.stats.unwrap_or_default();
         let (compiled, total) = (stats.units_compiled, stats.units_total);
-        say(&format!("{}: {}: compiled {compiled} of {total} units", plan.source, report.target));
+        let llvm = report.compiler.as_ref().map_or(0, |compiler| compiler.llvm_major);
+        let (source, target) = (&plan.source, &report.target);
+        say(&format!("{source}: {target}: compiled {compiled} of {total} units with LLVM {llvm}"));
     }
     Ok(status)
 }
