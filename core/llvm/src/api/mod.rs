@@ -79,6 +79,11 @@ fn taken(message: *mut c_char) -> String {
 /// The contents of a buffer that LLVM handed over, which is then freed. `Err` gives the size of
 /// one that is over `limit`.
 fn taken_buffer(buffer: Ref, limit: u64) -> Result<Vec<u8>, u64> {
+    // This is the one allocation whose failure LLVM does not report itself.
+    if buffer.is_null() {
+        eprintln!("out of memory for a copy of the output");
+        std::process::abort();
+    }
     let bytes = borrowed(llvm!(LLVMGetBufferStart(buffer)), llvm!(LLVMGetBufferSize(buffer)));
     let size = bytes.len() as u64;
     let contents = if size <= limit { Ok(bytes.to_vec()) } else { Err(size) };
