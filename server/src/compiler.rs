@@ -12,7 +12,7 @@ use anyhow::Result;
 use bytes::Bytes;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
-use wavesmith_ir::{Code, Diagnostic, settings::MAX_INPUT_BYTES};
+use wavesmith_ir::{Code, Diagnostic, settings::Goal, settings::MAX_INPUT_BYTES};
 
 use crate::{
     Config,
@@ -100,7 +100,9 @@ impl Compiler {
     }
 
     /// Dropping the future stops the work, unless another request waits for it too.
-    pub async fn answer(self: &Arc<Self>, request: Request) -> Result<Answer, Error> {
+    pub async fn answer(self: &Arc<Self>, mut request: Request) -> Result<Answer, Error> {
+        request.settings.keep_ir =
+            self.config.keep_ir.is_some() && request.settings.goal == Goal::Hsaco;
         let answer =
             match self.toolchain.candidates(request.llvm_major, request.settings.target.gpu) {
                 Ok(engines) => self.find_or_compile(engines, &request).await?,

@@ -46,6 +46,9 @@ pub struct Settings {
     /// whole, and of our rewrites only those are made that right code or the request needs.
     #[serde(default)]
     pub cautious: bool,
+    /// Has each unit of a code object come with its final IR. The server sets it, not a client.
+    #[serde(default)]
+    pub keep_ir: bool,
 }
 
 /// The register limits that a request sets for one kernel. `Some(0)` lifts the kernel's own.
@@ -80,6 +83,7 @@ impl Settings {
             details: false,
             dynamic_lds_bytes: None,
             cautious: false,
+            keep_ir: false,
         }
     }
 
@@ -96,6 +100,7 @@ impl Settings {
             details: self.details,
             assume_divergent: self.assume_divergent,
             cautious: self.cautious,
+            keep_ir: self.keep_ir,
             ..Self::new(self.target)
         }
     }

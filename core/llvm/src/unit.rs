@@ -35,7 +35,7 @@ pub struct Unit {
 pub struct Emitted {
     /// Always made, since the kernels' figures are read from it.
     pub object: Vec<u8>,
-    /// The assembly or IR, where that is the goal.
+    /// The assembly or IR, where that is the goal or the IR is to be kept.
     pub text: Vec<u8>,
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -157,6 +157,8 @@ impl Unit {
             self.module.clear_names();
             emitted.text = self.module.print().into_bytes();
             check_size(emitted.text.len() as u64)?;
+        } else if self.settings.keep_ir {
+            emitted.text = self.module.print().into_bytes();
         }
         let copy = (self.settings.goal == Goal::Assembly).then(|| self.module.duplicate());
         let object = generate(&self.machine, &mut self.module, FileType::Object);

@@ -100,6 +100,10 @@ pub struct Config {
     #[arg(long, env = "WAVESMITH_VERIFY_CACHE", value_name = "FRACTION", default_value = "0", value_parser = fraction)]
     pub verify_cache: f64,
 
+    /// Write the final IR of each code object's units into this folder. It holds clients' code.
+    #[arg(long, env = "WAVESMITH_KEEP_IR", value_name = "DIR")]
+    pub keep_ir: Option<PathBuf>,
+
     /// Exit after this long without a request, and let clients stop the server.
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub idle_exit: Option<Duration>,

@@ -190,6 +190,7 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
         assume_divergent: options.assume_divergent,
         retarget: false,
         cautious: false,
+        keep_ir: false,
         whole_module: options.whole_module,
         details: options.details,
         dynamic_lds_bytes: options.dynamic_lds_bytes,

@@ -13,7 +13,7 @@ use wavesmith_ir::{
 use wavesmith_passes::{kernel_findings::Finished, registers::Budget};
 use wavesmith_worker::protocol::{Job, Linked};
 
-use super::{Run, target_id, unit::CompiledUnit};
+use super::{Run, keep_ir, target_id, unit::CompiledUnit};
 use crate::{
     error::Error,
     progress::Step,
@@ -51,6 +51,11 @@ pub async fn finish(
         Goal::Assembly => target_id::in_assembly(&units[0].text),
         _ => units[0].text.clone(),
     };
+
+    if let Some(folder) = run.compiler.config.keep_ir.as_ref().filter(|_| run.settings.keep_ir) {
+        let texts: Vec<_> = units.iter().map(|unit| unit.text.clone()).collect();
+        keep_ir::write(folder, &output, &texts).await;
+    }
 
     let (model, budgets) =
         (Model::of_llvm(report.compiler.llvm_major), report.register_limits.clone());
