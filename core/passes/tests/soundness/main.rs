@@ -2,13 +2,7 @@
 //!
 //! `WAVESMITH_SEEDS=5000` tries more programs, and `WAVESMITH_SEEDS=17..18` just one.
 
-mod body;
-mod convergence;
-mod flow;
-mod interpreter;
-mod memory;
-mod program;
-mod scalar;
+mod run;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -17,8 +11,7 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
-use interpreter::{Interpreter, Seen};
-use program::{Program, generate};
+use run::{Run, Seen, run};
 use support::Loaded;
 use wavesmith_ir::{
     cancel::Cancel,
@@ -26,6 +19,7 @@ use wavesmith_ir::{
     settings::Settings,
     view::{AddressSpace, EntityRef, FunctionId, Module, Opcode, Operand, Value, ValueId},
 };
+use wavesmith_oracle::generate::functions::{Program, generate};
 use wavesmith_passes::{
     address_spaces,
     divergence::{self, Scope},
@@ -115,12 +109,14 @@ fn check(program: &Program, seed: u64, tally: &mut Tally) {
     let entered = |function| ran(function, ValueId::new(0));
     tally.moves += edits.moves.iter().filter(|it| ran(it.function, it.before)).count();
     tally.rewritten_functions += edits.pointers.iter().filter(|it| entered(it.function)).count();
-    tally.irreducible_functions +=
-        module.definitions().filter(|&(id, _)| entered(id) && before.is_irreducible(id)).count();
+    tally.irreducible_functions += module
+        .definitions()
+        .filter(|&(id, _)| entered(id) && before.irreducible.contains(&id))
+        .count();
 
-    let writes = before.memory.writes;
+    let writes = before.writes;
     loaded.edit(&edits);
-    let is_same = run(&loaded, program, seed).memory.writes == writes;
+    let is_same = run(&loaded, program, seed).writes == writes;
     assert!(is_same, "the edits changed a result, in:\n{}", loaded.text());
 }
 
@@ -226,9 +222,9 @@ fn sinking_across_any_branch_is_caught() {
                 }
             }
         }
-        let writes = run(loaded, program, seed).memory.writes;
+        let writes = run(loaded, program, seed).writes;
         loaded.edit(&edits);
-        run(loaded, program, seed).memory.writes != writes
+        run(loaded, program, seed).writes != writes
     }));
 }
 
@@ -248,10 +244,10 @@ fn ballots(blocks: &str, seed: u64) -> Vec<u64> {
          entry: %x = call i32 @llvm.amdgcn.workitem.id.x() {blocks} }}"
     );
     let program = Program { text, wave_size: 32, launches: vec![("k".into(), [4, 1, 1])] };
-    let writes = run(&load(&program), &program, seed).memory.writes;
-    let by_first_lane =
-        writes.iter().filter(|(item, _, mask)| mask.trailing_zeros() == *item as u32);
-    by_first_lane.map(|&(.., mask)| mask).collect()
+    let writes = run(&load(&program), &program, seed).writes;
+    let masks = writes.iter().map(|(item, _, bytes)| (*item, u64::from(bytes[0].unwrap())));
+    let by_first_lane = masks.filter(|(item, mask)| mask.trailing_zeros() == *item as u32);
+    by_first_lane.map(|(_, mask)| mask).collect()
 }
 
 #[test]
@@ -296,15 +292,7 @@ fn load(program: &Program) -> Loaded {
     support::load(&program.text, &Settings { wave_size, ..support::as_written("gfx1030") })
 }
 
-fn run<'m>(loaded: &'m Loaded, program: &Program, seed: u64) -> Interpreter<'m> {
-    let mut interpreter = Interpreter::new(&loaded.view, seed);
-    for (kernel, shape) in &program.launches {
-        interpreter.launch(loaded.function(kernel), *shape);
-    }
-    interpreter
-}
-
-fn observations<'a>(run: &'a Interpreter) -> impl Iterator<Item = (FunctionId, ValueId, &'a Seen)> {
+fn observations(run: &Run) -> impl Iterator<Item = (FunctionId, ValueId, &Seen)> {
     run.seen.iter().flat_map(|(&function, values)| {
         values.iter().enumerate().map(move |(index, seen)| (function, ValueId::new(index), seen))
     })
@@ -312,7 +300,7 @@ fn observations<'a>(run: &'a Interpreter) -> impl Iterator<Item = (FunctionId, V
 
 fn wrongly_uniform(
     module: &Module,
-    run: &Interpreter,
+    run: &Run,
     is_uniform: &dyn Fn(FunctionId, ValueId) -> bool,
 ) -> Vec<String> {
     observations(run)
@@ -323,15 +311,22 @@ fn wrongly_uniform(
 
 fn wrongly_placed(
     module: &Module,
-    run: &Interpreter,
+    run: &Run,
     space_of: &dyn Fn(FunctionId, Operand) -> Option<AddressSpace>,
 ) -> Vec<String> {
     let fault = |(function, value, seen): (_, _, &Seen)| {
         let claimed = space_of(function, Operand::Value(value))?;
-        let actual = seen.spaces.iter().find(|&&actual| !memory::covers(claimed, actual))?;
+        let actual = seen.spaces.iter().find(|&&actual| !covers(claimed, actual))?;
         Some(format!("{}: {actual}, not {claimed}", describe(module, function, value)))
     };
     observations(run).filter_map(fault).collect()
+}
+
+/// Whether a pointer into `claimed` can lead to `actual`. Constant memory is part of global memory.
+fn covers(claimed: AddressSpace, actual: AddressSpace) -> bool {
+    claimed == actual
+        || claimed == AddressSpace::FLAT
+        || (claimed, actual) == (AddressSpace::GLOBAL, AddressSpace::CONSTANT)
 }
 
 fn describe(module: &Module, function: FunctionId, value: ValueId) -> String {

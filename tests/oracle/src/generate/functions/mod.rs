@@ -1,11 +1,13 @@
-//! Seeded programs, as LLVM's text.
+//! Kernels and callees with tangled control flow and flat pointers, for the analyses.
 //!
 //! They end, and have neither poison nor races: a lane writes only its own two words of each
 //! object, and reads those or words that nobody writes. Null is replaced before any access.
 
+mod body;
+
 use fastrand::Rng;
 
-use crate::body::{Body, Class};
+use self::body::{Body, Class};
 
 /// Some fill waves row by row, and some, such as 65×2, make a wave straddle two rows.
 const SHAPES: &[[u64; 3]] = &[
@@ -24,12 +26,12 @@ const SHAPES: &[[u64; 3]] = &[
 ];
 
 const PRELUDE: &str = r#"target triple = "amdgcn-amd-amdhsa"
-@lds = internal addrspace(3) global [2048 x i32] poison
-@lds.table = internal addrspace(3) global [2 x i32] poison
-@global = external addrspace(1) global [2048 x i32]
-@global.table = external addrspace(1) global [2 x i32]
-@constant.table = external addrspace(4) constant [2 x i32]
-@tickets = external addrspace(1) global i32
+@lds = internal addrspace(3) global [2048 x i32] undef
+@lds.table = internal addrspace(3) global [2 x i32] undef
+@global = addrspace(1) global [2048 x i32] undef
+@global.table = addrspace(1) global [2 x i32] undef
+@constant.table = addrspace(4) constant [2 x i32] undef
+@tickets = addrspace(1) global i32 0
 
 define internal i32 @vote(i32 %x) convergent nounwind willreturn memory(none) {
   %first = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %x)
@@ -52,7 +54,7 @@ pub struct Program {
 }
 
 /// What the bodies of one program agree on.
-pub struct Plan {
+struct Plan {
     pub wave_size: u32,
     pub irreducible: bool,
     /// Whether nearly all branches are uniform, so that one divergent branch decides much.
@@ -64,7 +66,7 @@ pub struct Plan {
 
 /// Callers lean towards these classes, so that there is something to infer.
 #[derive(Clone, Copy)]
-pub struct Callee {
+struct Callee {
     pub writable: Class,
     pub readable: Class,
     pub returns_pointer: bool,

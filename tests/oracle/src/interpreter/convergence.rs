@@ -9,26 +9,21 @@
 //! analyses: it is the definition, written for small graphs.
 
 use fastrand::Rng;
-use wavesmith_ir::view::{BlockId, EntityRef, Function};
 
 /// For each cycle around a block, outermost first, and then for the block: its place among its
 /// siblings in a topological order, and how often the lane has passed the cycle's header.
 pub type Time = Vec<(usize, u32)>;
 
-type Blocks = u64;
-
 pub struct Cycles {
     /// For each block, the places in its [`Time`].
     places: Vec<Vec<usize>>,
-    headers: Blocks,
+    headers: Vec<bool>,
     pub is_irreducible: bool,
 }
 
 impl Cycles {
-    pub fn new(function: &Function, rng: &mut Rng) -> Self {
-        let blocks = function.blocks.values();
-        let edges: Vec<Vec<_>> =
-            blocks.map(|block| block.successors.iter().map(|to| to.index()).collect()).collect();
+    /// `edges` has the successors of each block, of which the first is the entry.
+    pub fn new(edges: &[Vec<usize>], rng: &mut Rng) -> Self {
         let mut preorder = Vec::new();
         let mut stack = vec![0];
         while let Some(block) = stack.pop() {
@@ -40,17 +35,17 @@ impl Cycles {
             }
         }
         let places = vec![Vec::new(); edges.len()];
-        let mut cycles = Self { places, headers: 0, is_irreducible: false };
-        cycles.divide(&edges, &preorder);
+        let mut cycles = Self { places, headers: vec![false; edges.len()], is_irreducible: false };
+        cycles.divide(edges, &preorder);
         cycles
     }
 
     /// The time at which a lane reaches `to`, from a block that it ran at time `now`.
-    pub fn step(&self, now: &Time, to: BlockId) -> Time {
-        let mut time: Time = self.places[to.index()].iter().map(|&place| (place, 0)).collect();
+    pub fn step(&self, now: &Time, to: usize) -> Time {
+        let mut time: Time = self.places[to].iter().map(|&place| (place, 0)).collect();
         let shared = time.iter().zip(now).take_while(|(new, old)| new.0 == old.0).count();
         time[..shared].copy_from_slice(&now[..shared]);
-        if self.headers & 1 << to.index() != 0 {
+        if self.headers[to] {
             let innermost = time.len() - 2;
             time[innermost].1 += 1;
         }
@@ -60,17 +55,23 @@ impl Cycles {
     /// Places the strongly connected parts of `region`, which is in preorder, and of each cycle
     /// without its header.
     fn divide(&mut self, edges: &[Vec<usize>], region: &[usize]) {
-        let inside = region.iter().fold(0, |set: Blocks, block| set | 1 << block);
-        let mut reach: Vec<Blocks> = vec![0; edges.len()];
-        for &from in region.iter().flat_map(|_| region.iter().rev()) {
-            for &to in edges[from].iter().filter(|&&to| inside & 1 << to != 0) {
-                reach[from] |= 1 << to | reach[to];
+        let mut inside = vec![false; edges.len()];
+        region.iter().for_each(|&block| inside[block] = true);
+        let mut reach = vec![vec![false; edges.len()]; edges.len()];
+        for &from in region {
+            let mut pending = edges[from].clone();
+            while let Some(to) = pending.pop() {
+                if inside[to] && !std::mem::replace(&mut reach[from][to], true) {
+                    pending.extend(&edges[to]);
+                }
             }
         }
-        let reaches = |from: usize, to: usize| reach[from] & 1 << to != 0;
+        let reaches = |from: usize, to: usize| reach[from][to];
         let mut rest = region.to_vec();
         // A part reaches more than any that comes after it. The sort is stable, so a header leads.
-        rest.sort_by_key(|&block| (reach[block] | 1 << block).count_zeros());
+        rest.sort_by_cached_key(|&from| {
+            region.iter().filter(|&&to| to != from && !reaches(from, to)).count()
+        });
         while let Some(&first) = rest.first() {
             let place = region.len() - rest.len() + 1;
             let part: Vec<_> = rest
@@ -78,7 +79,7 @@ impl Cycles {
                 .collect();
             part.iter().for_each(|&block| self.places[block].push(place));
             if reaches(first, first) {
-                self.headers |= 1 << first;
+                self.headers[first] = true;
                 self.places[first].push(0);
                 let outside = (0..edges.len()).filter(|block| !part.contains(block));
                 let mut entered = outside.flat_map(|block| &edges[block]);

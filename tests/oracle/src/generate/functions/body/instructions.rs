@@ -267,6 +267,6 @@ impl Body<'_> {
     }
 
     fn choose<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.rng.usize(..choices.len())]
+        crate::generate::choose(self.rng, choices)
     }
 }

@@ -4,10 +4,8 @@ mod instructions;
 
 use fastrand::Rng;
 
-use crate::{
-    flow::{Count, Exit, Flow},
-    program::Plan,
-};
+use super::Plan;
+use crate::generate::flow::{Count, Exit, Flow};
 
 /// The memory that a pointer probably leads to.
 #[derive(Clone, Copy, PartialEq, Eq)]
