@@ -116,14 +116,15 @@ impl<'m> Builder<'m> {
                 llvm!(LLVMAddCallSiteAttribute(call, index, attribute));
             }
         }
-        // `nonnull` means "not 0", and 0 is a valid LDS or private address.
+        // These take null for 0, and 0 is a valid LDS or private address.
         let values = std::iter::once(Value::new(call)).chain(arguments.iter().copied());
         for (value, index) in values.zip(0..) {
             let space = value.ty().element_space();
-            if space.is_some_and(|space| space != AddressSpace::FLAT && !space.is_global_memory())
-                && let Some(kind) = AttributeKind::named("nonnull")
-            {
-                llvm!(LLVMRemoveCallSiteEnumAttribute(call, index, kind.0));
+            if space.is_some_and(|space| space != AddressSpace::FLAT && !space.is_global_memory()) {
+                let names = ["nonnull", "dereferenceable_or_null"];
+                for kind in names.into_iter().filter_map(AttributeKind::named) {
+                    llvm!(LLVMRemoveCallSiteEnumAttribute(call, index, kind.0));
+                }
             }
         }
         let tail = llvm!(LLVMGetTailCallKind(old));

@@ -114,7 +114,15 @@ fn seed_constants(module: &Module, flow: &mut Flow) {
             ConstantKind::Undef | ConstantKind::Poison => Spaces::NONE,
             ConstantKind::Zero => Spaces::NULL,
             ConstantKind::Expression { opcode, operands } => match opcode {
-                Opcode::Cast(CastOp::AddressSpace) => set_of(operands[0]),
+                Opcode::Cast(CastOp::AddressSpace) => match module.constants[operands[0]].kind {
+                    ConstantKind::Variable(_) | ConstantKind::Zero => set_of(operands[0]),
+                    ConstantKind::Expression { opcode: Opcode::Gep(Some(ref gep)), .. }
+                        if gep.in_bounds =>
+                    {
+                        set_of(operands[0])
+                    }
+                    _ => set_of(operands[0]) | Spaces::NULL,
+                },
                 Opcode::Gep(_) if set_of(operands[0]).has_space() => {
                     offset_transfer(opcode).apply(set_of(operands[0]))
                 }
@@ -271,7 +279,9 @@ impl Connector<'_> {
                     }
                 }
             }
-            Opcode::Select | Opcode::Vector | Opcode::Cast(CastOp::BitCast) => {
+            Opcode::Select | Opcode::Vector => self.join(id, value, Transfer::Copy),
+            // LLVM 23 also casts bytes to pointers.
+            Opcode::Cast(CastOp::BitCast) if self.is_flat(value.operands[0]) => {
                 self.join(id, value, Transfer::Copy)
             }
             Opcode::Freeze => self.join(id, value, Transfer::Stray),
@@ -352,8 +362,34 @@ impl Connector<'_> {
     fn copy_of(&mut self, id: ValueId, pointer: Operand) {
         match self.space(pointer) {
             AddressSpace::FLAT => self.receive(id, self.body.node(pointer)),
-            space => self.seed(id, Spaces::of(space)),
+            space if space.is_global_memory() || self.is_in_object(pointer) => {
+                self.seed(id, Spaces::of(space))
+            }
+            space => self.seed(id, Spaces::of(space) | Spaces::NULL),
         }
+    }
+
+    /// Whether a pointer plainly points into a variable, a stack slot or a kernel's argument.
+    fn is_in_object(&self, pointer: Operand) -> bool {
+        let base = |pointer: &Operand| {
+            let (opcode, base) = match self.module.constant(*pointer) {
+                Some(ConstantKind::Expression { opcode, operands }) => {
+                    (opcode, Operand::Constant(operands[0]))
+                }
+                _ => {
+                    let value = &self.function.values[pointer.value()?];
+                    (&value.opcode, *value.operands.first()?)
+                }
+            };
+            matches!(opcode, Opcode::Gep(Some(gep)) if gep.in_bounds).then_some(base)
+        };
+        std::iter::successors(Some(pointer), base).take(8).any(|each| match each {
+            Operand::Value(id) => {
+                let value = &self.function.values[id];
+                matches!(value.opcode, Opcode::Alloca { .. }) || is_from_host(self.function, value)
+            }
+            constant => matches!(self.module.constant(constant), Some(ConstantKind::Variable(_))),
+        })
     }
 
     /// Makes `id` the union of its pointer operands.

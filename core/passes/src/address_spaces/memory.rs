@@ -117,8 +117,11 @@ fn disturbs(module: &Module, function: &Function, value: &Value) -> bool {
         Opcode::Store(_) => !is_on_chip(module, function, value.operands[1]),
         Opcode::Call(call) => {
             let writes = call.effects.memory.accessible().writes();
-            (writes && !is_lifetime_marker(module, value))
-                || module.intrinsic(value).is_some_and(|name| name.contains("barrier"))
+            let may_wait = match module.intrinsic(value) {
+                Some(name) => name.contains("barrier"),
+                None => call.effects.convergent,
+            };
+            (writes && !is_lifetime_marker(module, value)) || may_wait
         }
         Opcode::AtomicRmw(..)
         | Opcode::CmpXchg(_)

@@ -114,10 +114,15 @@ impl Planner<'_> {
                 let to = pointer_space(self.module, &self.module.types[value.ty])?;
                 let from = set.single()?;
                 let is_same = from == to || (from.is_global_memory() && to.is_global_memory());
-                is_same.then_some(UseEdit::Uncast(to))?
+                // An offset from null is not the same address in a space whose null is all ones.
+                let is_exact =
+                    to.is_global_memory() || !set.has(Spaces::STRAY) || !set.has(Spaces::NULL);
+                (is_same && is_exact).then_some(UseEdit::Uncast(to))?
             }
             _ => {
-                let tested = tested_space(self.module, value).filter(|_| set.has_space())?;
+                // A test reads bits, and those of a pointer that is out of bounds may be anywhere.
+                let is_placed = set.has_space() && !set.has(Spaces::STRAY);
+                let tested = tested_space(self.module, value).filter(|_| is_placed)?;
                 if !set.has(tested) {
                     return Some(UseEdit::Fold(false));
                 }
@@ -125,7 +130,7 @@ impl Planner<'_> {
                 if !set.has(Spaces::NULL) {
                     return Some(UseEdit::Fold(true));
                 }
-                (!set.has(Spaces::STRAY)).then_some(UseEdit::NotNull(space))?
+                UseEdit::NotNull(space)
             }
         };
         self.wanted.push(value.operands[0]);

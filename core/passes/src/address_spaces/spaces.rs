@@ -17,7 +17,7 @@ impl Spaces {
     pub const LDS: Self = Self(1 << 3);
     pub const CONSTANT: Self = Self(1 << 4);
     pub const PRIVATE: Self = Self(1 << 5);
-    /// The flat null constant may reach it.
+    /// It may be null.
     pub const NULL: Self = Self(1 << 10);
     /// It may be out of bounds, where 32-bit arithmetic wraps and 64-bit arithmetic does not.
     pub const STRAY: Self = Self(1 << 11);
