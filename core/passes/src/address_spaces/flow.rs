@@ -17,6 +17,8 @@ pub type Node = usize;
 pub enum Transfer {
     Copy,
     Stray,
+    /// A mask of the low bits. It keeps the flat null, but not the all-ones null of a 32-bit space.
+    Mask,
     /// A mask that may clear the aperture of a 32-bit space.
     WideMask,
     /// From an address to the pointer that is loaded. The host wrote what is in these spaces.
@@ -27,6 +29,8 @@ impl Transfer {
     pub fn apply(self, set: Spaces) -> Spaces {
         match self {
             Self::Copy => set,
+            Self::Mask if set.has(Spaces::NULL) => set | Spaces::STRAY,
+            Self::Mask => set,
             Self::Stray => set | Spaces::STRAY,
             Self::WideMask => set | Spaces::STRAY | Spaces::MASKED,
             Self::Load(_) if !set.has_space() => Spaces::NONE,

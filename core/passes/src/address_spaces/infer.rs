@@ -291,7 +291,7 @@ impl Connector<'_> {
             Opcode::Call(_) if module.intrinsic(value) == Some("llvm.ptrmask") => {
                 let keeps_aperture =
                     module.integer(value.operands[1]).is_some_and(|mask| mask.leading_ones() >= 32);
-                let transfer = if keeps_aperture { Transfer::Copy } else { Transfer::WideMask };
+                let transfer = if keeps_aperture { Transfer::Mask } else { Transfer::WideMask };
                 self.pass(id, 0, self.node(id), transfer, Link::Operand);
             }
             Opcode::Call(_) => match self.returned_node(id, value) {
