@@ -133,7 +133,7 @@ impl Flow {
         while let Some(index) = pending.pop() {
             cancel.check()?;
             let edge = self.edges[index as usize];
-            let brought = edge.transfer.apply(self.sets[edge.from] & edge.mask);
+            let brought = edge.transfer.apply(self.sets[edge.from].passing(edge.mask));
             let old = self.sets[edge.to];
             let new = old | brought;
             if new == old {

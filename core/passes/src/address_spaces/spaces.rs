@@ -23,6 +23,9 @@ impl Spaces {
     pub const STRAY: Self = Self(1 << 11);
     /// A mask may have cleared its aperture. It is then no use for an access, but can be inspected.
     pub const MASKED: Self = Self(1 << 12);
+    /// A test ruled out a space by its bits, while it may have been out of bounds. That holds for
+    /// this address, but an offset may lead back into the object that it came from.
+    pub const TESTED: Self = Self(1 << 13);
     pub const UNKNOWN: Self =
         Self(Self::GLOBAL.0 | Self::LDS.0 | Self::PRIVATE.0 | Self::NULL.0 | Self::STRAY.0);
     /// The mask that rules nothing out.
@@ -68,9 +71,15 @@ impl Spaces {
         self.has_space() && self.single().is_none()
     }
 
+    /// What passes a guard.
+    pub fn passing(self, mask: Self) -> Self {
+        let is_tested = self.has(Self::TESTED) || (self.has(Self::STRAY) && !self.is_within(mask));
+        if is_tested { (self & mask) | Self::TESTED } else { self & mask }
+    }
+
     /// What a guard leaves. One that leaves nothing guards dead code, and is set aside.
     pub fn guarded(self, mask: Self) -> Self {
-        if (self & mask).has_space() { self & mask } else { self }
+        if (self & mask).has_space() { self.passing(mask) } else { self }
     }
 }
 
