@@ -27,6 +27,9 @@ pub enum Transfer {
 
 impl Transfer {
     pub fn apply(self, set: Spaces) -> Spaces {
+        let may_return = matches!(self, Self::Stray | Self::WideMask) && set.has(Spaces::TESTED);
+        let set = if may_return { set | Spaces::UNKNOWN } else { set };
+
         match self {
             Self::Copy => set,
             Self::Mask if set.has(Spaces::NULL) => set | Spaces::STRAY,
