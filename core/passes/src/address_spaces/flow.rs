@@ -111,9 +111,16 @@ impl Flow {
         let pairs: Vec<_> = self.edges.iter().zip(0..).map(|(edge, i)| (edge.from, i)).collect();
         let leaving = Lists::new(self.sets.len(), &pairs);
         let mut first = vec![0; self.sets.len()];
-        self.spread((0..pairs.len() as u32).rev().collect(), &leaving, &mut first, cancel)?;
+        self.spread(
+            (0..pairs.len() as u32).rev().collect(),
+            &leaving,
+            &mut first,
+            Spaces::passing,
+            cancel,
+        )?;
 
-        // Code behind a guard that never holds gets the spaces that it would have without it.
+        // Code behind a guard that no space passes gets the spaces that it would have without it.
+        // Null may still get there, and a twin cannot be made from one in another space.
         let mut reopened = Vec::new();
         for (edge, index) in self.edges.iter_mut().zip(0..) {
             let set = self.sets[edge.from];
@@ -122,7 +129,7 @@ impl Flow {
                 reopened.push(index);
             }
         }
-        self.spread(reopened, &leaving, &mut first, cancel)
+        self.spread(reopened, &leaving, &mut first, Spaces::passing, cancel)
     }
 
     /// `first` has, for each node, the edge that first brought it a space.
@@ -131,12 +138,13 @@ impl Flow {
         mut pending: Vec<u32>,
         leaving: &Lists<u32>,
         first: &mut [u32],
+        guard: impl Fn(Spaces, Spaces) -> Spaces,
         cancel: &Cancel,
     ) -> Result<(), Cancelled> {
         while let Some(index) = pending.pop() {
             cancel.check()?;
             let edge = self.edges[index as usize];
-            let brought = edge.transfer.apply(self.sets[edge.from].passing(edge.mask));
+            let brought = edge.transfer.apply(guard(self.sets[edge.from], edge.mask));
             let old = self.sets[edge.to];
             let new = old | brought;
             if new == old {
