@@ -129,7 +129,7 @@ impl Flow {
                 reopened.push(index);
             }
         }
-        self.spread(reopened, &leaving, &mut first, Spaces::passing, cancel)
+        self.spread(reopened, &leaving, &mut first, Spaces::guarded, cancel)
     }
 
     /// `first` has, for each node, the edge that first brought it a space.
