@@ -48,6 +48,7 @@ pub fn plan(
     let has_private_atomics = !gpu.has("globally-addressable-scratch");
     let mut planner = Planner {
         has_private_atomics,
+        has_apertures: gpu.has("aperture-regs"),
         module,
         function,
         body,
@@ -88,6 +89,9 @@ struct Planner<'a> {
     sets: &'a [Spaces],
     /// False where LLVM makes a private atomic flat again, and then fails on those that need a loop.
     has_private_atomics: bool,
+    /// False where a cast from a 32-bit space reads a hidden argument. The attributes are solved
+    /// for the code as it is, so no edit may add such a cast there.
+    has_apertures: bool,
     /// The pointers that are needed in their own space.
     wanted: Vec<Operand>,
     flat: Vec<FlatAccess>,
@@ -138,6 +142,14 @@ impl Planner<'_> {
     }
 
     fn access(&mut self, id: ValueId, value: &Value, addresses: &Addresses) -> Option<UseEdit> {
+        // LLVM casts one side of a `memmove` to compare it with a side that stays flat.
+        let stays_flat = |(operand, role): (u32, Role)| {
+            self.is_flat(value.operands[operand as usize])
+                && self.at_use(id, operand).single().and_then(|space| role.target(space)).is_none()
+        };
+        let would_cast = !self.has_apertures
+            && self.module.intrinsic(value) == Some("llvm.memmove")
+            && addresses.operands().any(stays_flat);
         let mut moved = Vec::new();
         for (operand, role) in addresses.operands() {
             let pointer = value.operands[operand as usize];
@@ -147,7 +159,8 @@ impl Planner<'_> {
             let spaces = self.at_use(id, operand);
             let is_update = matches!(value.opcode, Opcode::AtomicRmw(..) | Opcode::CmpXchg(_));
             let is_usable = |&space: &AddressSpace| {
-                space != AddressSpace::PRIVATE || !is_update || self.has_private_atomics
+                (space != AddressSpace::PRIVATE || !is_update || self.has_private_atomics)
+                    && (!would_cast || space.is_global_memory())
             };
             if let Some(space) =
                 spaces.single().and_then(|space| role.target(space)).filter(is_usable)
