@@ -219,8 +219,8 @@ impl Planner<'_> {
         let set = self.sets[self.body.node(Operand::Value(id))];
         let space = set.single()?;
         let value = &self.function.values[id];
-        let rebuild =
-            Recipe::Rebuild { exact: space.is_global_memory() || !set.has(Spaces::STRAY) };
+        let casts_back = self.has_apertures && !set.has(Spaces::STRAY);
+        let rebuild = Recipe::Rebuild { exact: space.is_global_memory() || casts_back };
         let recipe = match value.opcode {
             Opcode::Cast(CastOp::AddressSpace | CastOp::IntToPtr) => Recipe::Source,
             Opcode::Gep(_) | Opcode::Phi(_) | Opcode::Select => rebuild,
