@@ -2,6 +2,13 @@
 //!
 //! The same threads reach the new place as reached the old, or none do, so the call's result is the
 //! same; on the paths that do not use it, it is no longer computed.
+//!
+//! Preconditions:
+//! - The call only computes a result: it writes nothing, returns, and has no operand bundle.
+//! - Each branch crossed is uniform by [`Divergence::trusted`], and the cycle stays the same.
+//! - Nothing crossed writes what the call may read, or has an effect that is not known to leave the
+//!   active lanes and the arithmetic mode alone.
+//! - No part of the function runs with other lanes than its control flow says.
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
@@ -31,7 +38,16 @@ const SCHEDULING: &[&str] = &["sched.", "iglp.opt"];
 const OBSTACLES: &[&str] =
     &["kill", "wqm.demote", "init.", "if", "else", "loop", "end.cf", "s.setreg", "endpgm"];
 /// Those that mark where a region with other active lanes begins or ends.
-const PINNED: &[&str] = &["set.inactive", "strict.", "wwm", "wqm", "softwqm"];
+const WHOLE_WAVE: &[&str] = &["set.inactive", "strict.", "wwm", "wqm", "softwqm"];
+/// Prefixes, after `llvm.`, of the intrinsics whose side effects are known to be no obstacle.
+const HARMLESS: &[&str] = &[
+    "amdgcn.s.barrier",
+    "amdgcn.s.sleep",
+    "amdgcn.s.wait",
+    "amdgcn.wave.barrier",
+    "assume",
+    "experimental.noalias.scope.decl",
+];
 
 #[derive(Debug, Default)]
 pub struct Sinking {
@@ -40,6 +56,19 @@ pub struct Sinking {
 }
 
 pub fn plan(
+    module: &Module,
+    divergence: &Divergence,
+    cancel: &Cancel,
+) -> Result<Sinking, Cancelled> {
+    // Most modules have nothing to sink even by the facts of a report.
+    let hoped = plan_with(module, divergence, cancel)?;
+    if hoped.moves.is_empty() {
+        return Ok(hoped);
+    }
+    plan_with(module, &divergence.trusted(module, &|_, _| None, cancel)?, cancel)
+}
+
+fn plan_with(
     module: &Module,
     divergence: &Divergence,
     cancel: &Cancel,
@@ -53,6 +82,7 @@ pub fn plan(
             && !function.attributes.has("optnone")
             && values().any(|value| scope(module, value).is_some())
             && !values().any(|value| is_one_of(module, value, SCHEDULING))
+            && !values().any(|value| is_one_of(module, value, WHOLE_WAVE))
         {
             Planner::new(module, divergence, id).run(&mut sinking, cancel)?;
         }
@@ -78,7 +108,6 @@ fn scope(module: &Module, value: &Value) -> Option<Scope> {
         && value.has_result
         && module.types[value.ty].kind != TypeKind::Token
         && module.assembly(value).is_none()
-        && !is_one_of(module, value, PINNED)
         && !is_one_of(module, value, OBSTACLES);
     let in_wave = || {
         let name = module.intrinsic(value).unwrap_or_default();
@@ -291,8 +320,13 @@ impl<'a> Planner<'a> {
         match &value.opcode {
             Opcode::Call(call) => {
                 stretch.writes = call.effects.memory.writes();
-                if self.module.intrinsic(value).is_some() {
-                    stretch.has_obstacle = is_one_of(self.module, value, OBSTACLES);
+                if let Some(name) = self.module.intrinsic(value) {
+                    let memory = call.effects.memory;
+                    let has_side_effects = memory != memory.accessible() && memory.writes();
+                    let name = name.trim_start_matches("llvm.");
+                    stretch.has_obstacle = is_one_of(self.module, value, OBSTACLES)
+                        || ((has_side_effects || !call.effects.will_return)
+                            && !HARMLESS.iter().any(|prefix| name.starts_with(prefix)));
                     stretch.writes |= is_one_of(self.module, value, &["s.barrier"]);
                 } else {
                     // Any of the obstacles may be inside.

@@ -11,6 +11,7 @@ use wavesmith_ir::{
 };
 
 use super::{
+    Purpose,
     bits::{self, Bits},
     explain::Cause,
     joins::{self, Effect},
@@ -97,7 +98,10 @@ impl Graph {
             actual: Mask::SOURCE | Mask::KNOWN_BITS,
             culprits: vec![None; function.argument_count as usize],
             causes: OnceLock::new(),
-            single_lane: shape.is_single_lane() && !context.table.assume_divergent,
+            // Whole-wave code runs the other lanes too.
+            single_lane: shape.is_single_lane()
+                && !context.table.assume_divergent
+                && context.table.purpose == Purpose::Report,
             blocks: function.values.values().map(|value| value.block).collect(),
             low_zeros: Vec::new(),
             operand_starts,

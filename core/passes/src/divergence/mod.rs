@@ -7,6 +7,9 @@
 //! step, from callers to callees, finds which arguments do vary.
 //!
 //! Memory is not followed: whatever is loaded from private memory diverges.
+//!
+//! A report takes the liberties that LLVM's own analysis takes. A transform may not, and asks
+//! [`Divergence::trusted`] for answers without them.
 
 mod barriers;
 mod bits;
@@ -51,16 +54,35 @@ pub fn analyse(
     space_of: &dyn Fn(FunctionId, Operand) -> Option<AddressSpace>,
     cancel: &Cancel,
 ) -> Result<Divergence, Cancelled> {
-    let shapes = shape::of_functions(module, graph, cancel)?;
+    analyse_for(Purpose::Report, module, graph, settings, space_of, cancel)
+}
+
+/// What the answers are for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Report,
+    Transform,
+}
+
+fn analyse_for(
+    purpose: Purpose,
+    module: &Module,
+    graph: &CallGraph,
+    settings: &Settings,
+    space_of: &dyn Fn(FunctionId, Operand) -> Option<AddressSpace>,
+    cancel: &Cancel,
+) -> Result<Divergence, Cancelled> {
+    let shapes = shape::of_functions(module, graph, purpose, cancel)?;
     let mut graphs = Vec::with_capacity(module.functions.len());
-    let table = rules::Table::new(module, settings);
+    let table = rules::Table::new(module, settings, purpose);
     for (id, function) in &module.functions {
         let space_of = &|pointer| space_of(id, pointer);
         let context = rules::Context { module, function, table: &table, space_of };
         let build = || Graph::new(&context, shapes[id.index()], cancel).map(Box::new);
         graphs.push(function.is_defined().then(build).transpose()?);
     }
-    let mut divergence = Divergence { graphs, assumed: settings.assume_divergent };
+    let mut divergence =
+        Divergence { graphs, assumed: settings.assume_divergent, settings: settings.clone() };
     solve::summarise(&mut divergence, module, cancel)?;
     solve::bind_arguments(&mut divergence, module, graph, cancel)?;
     Ok(divergence)
@@ -70,9 +92,23 @@ pub fn analyse(
 pub struct Divergence {
     graphs: Vec<Option<Box<Graph>>>,
     assumed: bool,
+    settings: Settings,
 }
 
 impl Divergence {
+    /// The answers that hold in every execution, whatever `--assume-divergent` says. They cost a
+    /// second analysis, so ask only once there is something to transform.
+    pub fn trusted(
+        &self,
+        module: &Module,
+        space_of: &dyn Fn(FunctionId, Operand) -> Option<AddressSpace>,
+        cancel: &Cancel,
+    ) -> Result<Self, Cancelled> {
+        let settings = Settings { assume_divergent: false, ..self.settings.clone() };
+        let graph = CallGraph::new(module, &settings);
+        analyse_for(Purpose::Transform, module, &graph, &settings, space_of, cancel)
+    }
+
     /// Within a wave. For a terminator, whether the branch diverges.
     pub fn is_divergent(&self, function: FunctionId, value: ValueId) -> bool {
         self.varies_over(Scope::Wave, function, value)

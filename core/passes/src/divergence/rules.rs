@@ -12,6 +12,8 @@ use wavesmith_ir::{
     },
 };
 
+use super::Purpose;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
     /// Varies only where an operand does.
@@ -53,17 +55,19 @@ pub struct Table {
     /// For each function that is an intrinsic.
     intrinsics: Vec<Option<Rule>>,
     pub assume_divergent: bool,
+    pub(super) purpose: Purpose,
     /// Whether the flat address of private memory has the lane's number in it.
     lanes_in_addresses: bool,
 }
 
 impl Table {
-    pub fn new(module: &Module, settings: &Settings) -> Self {
+    pub(super) fn new(module: &Module, settings: &Settings, purpose: Purpose) -> Self {
         let names = module.functions.values().map(|function| function.intrinsic.as_deref());
         Self {
             intrinsics: names.map(|name| name.map(intrinsic_rule)).collect(),
             assume_divergent: settings.assume_divergent,
-            lanes_in_addresses: settings.target.gpu.name().starts_with("gfx125"),
+            purpose,
+            lanes_in_addresses: settings.target.gpu.has("globally-addressable-scratch"),
         }
     }
 }

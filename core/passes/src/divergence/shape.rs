@@ -7,7 +7,10 @@ use wavesmith_ir::{
     view::{EntityRef, Function, Module, parse_numbers},
 };
 
-use super::bits::{Bits, up_to_highest};
+use super::{
+    Purpose,
+    bits::{Bits, up_to_highest},
+};
 
 const MAX_WORK_GROUP: u64 = 1024;
 const LARGEST_WAVE: u64 = 64;
@@ -30,6 +33,11 @@ impl Shape {
             ids[0].varying = ones >> 1;
         }
         Self(ids)
+    }
+
+    /// Any group that is no larger on any axis. Its rows may end anywhere in a wave.
+    fn within(size: [u64; 3]) -> Self {
+        Self(size.map(|length| up_to_highest(length - 1)).map(|ones| Bits { ones, varying: ones }))
     }
 
     /// Waves are filled with work-items in order, x fastest.
@@ -55,9 +63,10 @@ impl Shape {
 }
 
 /// A function's shape covers those of its callers, within what it says of itself.
-pub fn of_functions(
+pub(super) fn of_functions(
     module: &Module,
     graph: &CallGraph,
+    purpose: Purpose,
     cancel: &Cancel,
 ) -> Result<Vec<Shape>, Cancelled> {
     let mut shapes = vec![Shape::default(); module.functions.len()];
@@ -94,7 +103,14 @@ pub fn of_functions(
     Ok(shapes)
 }
 
-fn required_size(function: &Function) -> Option<[u64; 3]> {
+/// Whether a group at the edge of the grid may have shorter rows than `reqd_work_group_size` says,
+/// with another row after them.
+pub fn may_have_short_rows(function: &Function) -> bool {
+    required_size(function).is_some_and(|[_, y, z]| y * z > 1)
+        && !matches!(function.attributes.get("uniform-work-group-size"), Some("" | "true"))
+}
+
+pub fn required_size(function: &Function) -> Option<[u64; 3]> {
     let size: [u64; 3] = function.required_work_group_size.as_deref()?.try_into().ok()?;
     let items = size.iter().try_fold(1u64, |items, &length| items.checked_mul(length))?;
     (1..=MAX_WORK_GROUP).contains(&items).then_some(size)
