@@ -76,6 +76,9 @@ pub(super) fn of_functions(
     for (id, function) in module.definitions() {
         cancel.check()?;
         stated[id.index()] = match required_size(function) {
+            Some(size) if purpose == Purpose::Transform && may_have_short_rows(function) => {
+                Shape::within(size)
+            }
             Some(size) => {
                 let wave = function.wave_size().unwrap_or(64);
                 *known.entry((size, wave)).or_insert_with(|| Shape::exactly(size, wave.into()))
