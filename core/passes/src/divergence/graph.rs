@@ -300,7 +300,8 @@ impl Builder<'_> {
             .any(|operand| operand != id && is_inside(blocks[operand.index()]));
         let matters = |&operand: &Operand| {
             let constant = self.context.module.constant(operand);
-            !matches!(constant, Some(ConstantKind::Undef | ConstantKind::Poison))
+            let is_undefined = matches!(constant, Some(ConstantKind::Undef | ConstantKind::Poison));
+            (!is_undefined || self.context.is_for_transform())
                 && (changes || operand != Operand::Value(id))
         };
         if !differ(incoming().map(|(_, operand)| operand).filter(matters)) {

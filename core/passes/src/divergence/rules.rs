@@ -111,6 +111,10 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
+    pub fn is_for_transform(&self) -> bool {
+        self.table.purpose == Purpose::Transform
+    }
+
     /// For an instruction that has a result or several successors.
     pub fn rule(&self, value: &Value) -> Rule {
         match &value.opcode {
@@ -119,6 +123,9 @@ impl Context<'_> {
             Opcode::AtomicRmw(..) | Opcode::CmpXchg(_) => Rule::Diverges(Source::Atomic),
             Opcode::VaArg => Rule::Diverges(Source::PrivateLoad),
             Opcode::Other => Rule::Diverges(Source::Unknown),
+            Opcode::Freeze if self.is_for_transform() && !self.is_defined(value.operands[0]) => {
+                Rule::Diverges(Source::Unknown)
+            }
             Opcode::Call(call) => self.call(value, call),
             Opcode::ExtractValue(indices) if self.is_scalar_part(value.operands[0], indices) => {
                 Rule::WaveUniform
@@ -126,6 +133,39 @@ impl Context<'_> {
             Opcode::Cast(CastOp::AddressSpace) => self.cast(value.operands[0]),
             _ => Rule::Operands,
         }
+    }
+
+    /// Whether no `undef` or `poison` can reach a value. Each lane may freeze those differently.
+    fn is_defined(&self, operand: Operand) -> bool {
+        const MAX_VALUES: usize = 64;
+        let (mut found, mut visited) = (vec![operand], 0);
+        while let Some(&operand) = found.get(visited) {
+            visited += 1;
+            let Some(value) = operand.value().map(|id| &self.function.values[id]) else {
+                use ConstantKind::{Aggregate, Poison, Undef};
+                match self.module.constant(operand) {
+                    Some(Undef | Poison | Aggregate(_)) => return false,
+                    _ => continue,
+                }
+            };
+            let inputs = match value.opcode {
+                Opcode::Argument(_) if self.function.is_kernel() => continue,
+                // One address holds one value, and another `freeze` answers for itself.
+                Opcode::Load(_) | Opcode::Freeze => continue,
+                Opcode::Call(_) if self.module.intrinsic(value).is_some() => value.call_arguments(),
+                Opcode::Argument(_) | Opcode::Call(_) => return false,
+                _ => &value.operands,
+            };
+            for input in inputs {
+                if found.len() == MAX_VALUES {
+                    return false;
+                }
+                if !found.contains(input) {
+                    found.push(*input);
+                }
+            }
+        }
+        true
     }
 
     fn space(&self, pointer: Operand) -> Option<AddressSpace> {
