@@ -254,7 +254,7 @@ impl Context<'_> {
         let is_private = |&pointer: &Operand| {
             self.space(pointer).is_some() && matches!(self.load(pointer), Rule::Diverges(_))
         };
-        if name.starts_with("llvm.masked.") && arguments.iter().any(is_private) {
+        if call.effects.memory.accessible().reads() && arguments.iter().any(is_private) {
             return Rule::Diverges(Source::MisjudgedIntrinsic);
         }
         Rule::OperandsInWave
