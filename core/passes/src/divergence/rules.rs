@@ -192,6 +192,9 @@ impl Context<'_> {
             None | Some(AddressSpace::FLAT) => Rule::Diverges(Source::FlatLoad),
             Some(AddressSpace::PRIVATE) => Rule::Diverges(Source::PrivateLoad),
             Some(AddressSpace::CONSTANT | AddressSpace::CONSTANT_32) => Rule::Operands,
+            Some(space) if space > AddressSpace::CONSTANT_32 && self.is_for_transform() => {
+                Rule::Diverges(Source::Unknown)
+            }
             // Waves load at different times, and a store may come between.
             Some(_) => Rule::OperandsInWave,
         }
@@ -256,6 +259,12 @@ impl Context<'_> {
         };
         if call.effects.memory.accessible().reads() && arguments.iter().any(is_private) {
             return Rule::Diverges(Source::MisjudgedIntrinsic);
+        }
+        // The rest reach other lanes, or memory through a descriptor that may add the lane's number.
+        let is_scalar = name.starts_with("llvm.amdgcn.s.")
+            || matches!(name, "llvm.readcyclecounter" | "llvm.readsteadycounter");
+        if self.is_for_transform() && !is_scalar {
+            return Rule::Diverges(Source::Unknown);
         }
         Rule::OperandsInWave
     }
