@@ -20,9 +20,10 @@ fn check(ir: &str, expected: Expect) {
 #[test]
 fn a_loop_over_lds_is_rebuilt_in_32_bits() {
     check(
-        "define ptr @f(ptr addrspace(3) %lds, i64 %n) {
+        "@lds = addrspace(3) global [64 x i32] poison
+         define ptr @f(i64 %n) {
          entry:
-           %start = addrspacecast ptr addrspace(3) %lds to ptr
+           %start = addrspacecast ptr addrspace(3) @lds to ptr
            %end = getelementptr inbounds i32, ptr %start, i64 %n
            br label %loop
          loop:
@@ -36,10 +37,10 @@ fn a_loop_over_lds_is_rebuilt_in_32_bits() {
          }",
         expect![[r#"
             entry:
-            %end.lds = getelementptr inbounds i32, ptr addrspace(3) %lds, i64 %n
+            %end.lds = getelementptr inbounds i32, ptr addrspace(3) @lds, i64 %n
             br label %loop
             loop:
-            %p.lds = phi ptr addrspace(3) [ %lds, %entry ], [ %next.lds, %loop ]
+            %p.lds = phi ptr addrspace(3) [ @lds, %entry ], [ %next.lds, %loop ]
             %p = addrspacecast ptr addrspace(3) %p.lds to ptr
             store i32 0, ptr addrspace(3) %p.lds, align 2, !nontemporal !1
             %next.lds = getelementptr inbounds nuw i32, ptr addrspace(3) %p.lds, i64 1
