@@ -12,6 +12,7 @@ mod graph;
 mod grouping;
 mod header;
 mod index;
+mod names;
 mod placement;
 mod render;
 mod scan;

@@ -10,6 +10,7 @@ use crate::{
     Unit,
     grouping::{Group, Groups},
     index::{EntityId, Index},
+    names::can_be_linked,
 };
 
 /// A constant with a longer text than this is not worth a copy in each unit.
@@ -107,12 +108,6 @@ pub fn place(
         groups.pop();
     }
     Ok((Placement { homes }, groups.into_iter().map(|group| unit(index, group)).collect()))
-}
-
-/// The assembler drops a symbol that starts with `.L`, and the linker takes `@` to start a version.
-fn can_be_linked(name: &str) -> bool {
-    let name = name[1..].trim_start_matches('"').trim_start_matches("\\01");
-    !name.starts_with(".L") && !name.contains('@')
 }
 
 fn unit(index: &Index, Group { mut roots, reason, cost, .. }: Group) -> Unit {

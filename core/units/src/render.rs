@@ -9,6 +9,7 @@ use wavesmith_ir::view::FunctionId;
 use crate::{
     header::{Header, VariableParts},
     index::{EntityId, Index, Kind, Link, Target},
+    names::stem,
     placement::{MAX_COPIED_BYTES, Placement},
 };
 
@@ -293,18 +294,4 @@ fn modifiers(header: &Header, form: Form) -> String {
 
 fn is_unnamed(name: &str) -> bool {
     matches!(name.as_bytes(), [b'@', b'0'..=b'9', ..])
-}
-
-/// A name without its numeric suffixes and closing quote, and that quote.
-fn stem(name: &str) -> (&str, &str) {
-    let (mut stem, quote) = name.strip_suffix('"').map_or((name, ""), |open| (open, "\""));
-    while let Some((before, number)) = stem.rsplit_once('.') {
-        let would_be_empty = before.trim_start_matches(['@', '%', '"']).is_empty();
-        if would_be_empty || number.is_empty() || !number.bytes().all(|byte| byte.is_ascii_digit())
-        {
-            break;
-        }
-        stem = before;
-    }
-    (stem, quote)
 }
