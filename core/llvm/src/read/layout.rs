@@ -85,13 +85,17 @@ fn check_processor(triple: &str, settings: &Settings) -> Result<(), Diagnostic> 
 fn canonical_triple(triple: &str, goal: Goal) -> Result<&'static str, Diagnostic> {
     let parts: Vec<_> = triple.split('-').collect();
     let unstated = |part: &&str| matches!(*part, "" | "amd" | "unknown");
+    let is_for = |system: &str| {
+        let mut versions = parts.iter().filter_map(|part| part.strip_prefix(system));
+        versions.any(|version| version.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.'))
+    };
     let problem = match if parts[0].starts_with("amdgpu") { "amdgcn" } else { parts[0] } {
-        "amdgcn" if parts.contains(&"amdhsa") => return Ok(HSA_TRIPLE),
+        "amdgcn" if is_for("amdhsa") => return Ok(HSA_TRIPLE),
         "amdgcn" | "" if parts[1..].iter().all(unstated) => return Ok(HSA_TRIPLE),
-        "amdgcn" if goal.is_analysis() && parts.contains(&"amdpal") => {
+        "amdgcn" if goal.is_analysis() && is_for("amdpal") => {
             return Ok("amdgcn-amd-amdpal");
         }
-        "amdgcn" if goal.is_analysis() && parts.contains(&"mesa3d") => {
+        "amdgcn" if goal.is_analysis() && is_for("mesa3d") => {
             return Ok("amdgcn-mesa-mesa3d");
         }
         "amdgcn" => {
