@@ -27,7 +27,8 @@ pub struct Function {
     pub has_runtime_handle: bool,
     /// The numbers of `!reqd_work_group_size`. It is well formed if there are three.
     pub required_work_group_size: Option<Vec<u64>>,
-    /// Symbols that it refers to outside its instructions: its personality.
+    /// The constants that it holds outside its instructions: its personality, and its prefix and
+    /// prologue data. Those that it lacks may show as nulls.
     pub attached: Vec<ConstantId>,
     pub position: Option<Position>,
     pub argument_count: u32,

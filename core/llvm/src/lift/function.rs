@@ -113,11 +113,7 @@ impl<'m> Lifter<'m> {
             has_runtime_handle: function.is_kernel()
                 && function.metadata(self.module, "associated").is_some(),
             required_work_group_size: required,
-            attached: function
-                .personality()
-                .map(|value| self.constant(value))
-                .into_iter()
-                .collect(),
+            attached: function.operands().map(|value| self.constant(value)).collect(),
             position: function.source_line().map(|(file, line)| self.position((file, line, 0))),
             argument_count,
             values,
