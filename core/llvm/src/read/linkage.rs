@@ -20,14 +20,23 @@ pub fn settle(module: &Module, settings: &Settings) {
             _ => {}
         }
     }
-    for (index, function) in module.functions().enumerate() {
-        if function.name().is_empty() && !function.is_kernel() && !function.is_declaration() {
-            // Reports know functions by name. This is the form that LLVM would give it in the end.
-            function.set_name(format!("__unnamed_{index}").as_bytes());
-        }
-    }
+    name_the_unnamed(module);
     if settings.world == World::Closed {
         internalise(module, settings);
+    }
+}
+
+/// Reports and stamps know functions by name, and units share variables by name. No symbol may be
+/// left for a later step to name, since only here does LLVM see to it that the names differ. A
+/// kernel without a name is refused.
+fn name_the_unnamed(module: &Module) {
+    for (index, symbol) in module.symbols().enumerate().filter(|(_, each)| each.name().is_empty()) {
+        match symbol.as_function() {
+            Some(function) if function.is_kernel() => {}
+            Some(_) => symbol.set_name(format!("__unnamed_{index}").as_bytes()),
+            // A unit takes this kind of suffix off, so that its key does not depend on it.
+            None => symbol.set_name(format!("__unnamed.{index}").as_bytes()),
+        }
     }
 }
 
