@@ -245,13 +245,15 @@ impl<'a> Writer<'a> {
         let index = self.index;
         let is_compile_unit = |id: &EntityId| matches!(index.entities[*id].kind, Kind::CompileUnit);
         self.list("!llvm.dbg.cu = !{", members.iter().copied().filter(is_compile_unit), "}\n");
+        // LDS is no root, since each unit that uses it has its own.
+        let is_lds = |id: &EntityId| index.variable(*id).is_some_and(|(_, parts)| parts.is_lds);
         for list in ["@llvm.used", "@llvm.compiler.used"] {
             let is_listed =
                 |id: &EntityId| index.used.get(id).is_some_and(|lists| lists.contains(&list));
             let kept: Vec<_> = members
                 .iter()
                 .copied()
-                .filter(|id| self.roots.contains(id) && is_listed(id))
+                .filter(|id| (self.roots.contains(id) || is_lds(id)) && is_listed(id))
                 .collect();
             if kept.is_empty() {
                 continue;
