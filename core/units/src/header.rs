@@ -24,6 +24,7 @@ pub struct VariableParts {
     pub is_foldable: bool,
     pub address_matters: bool,
     pub is_lds: bool,
+    pub has_section: bool,
     /// `addrspace(N)`, or empty.
     pub space: Range<usize>,
     pub type_end: usize,
@@ -124,6 +125,9 @@ impl Header {
         });
         parts.alignment = start..end;
         header.comdat = comdat(line, parts.initializer_end, ", comdat");
+        let is_section = |rest: &[u8]| rest.starts_with(b", section ");
+        parts.has_section =
+            find_outside_brackets(bytes, parts.initializer_end, is_section) < line.len();
         Some((header, parts))
     }
 }

@@ -40,7 +40,7 @@ pub struct Cut {
 }
 
 pub struct Unit {
-    /// The symbols that it alone defines, sorted by name.
+    /// The symbols that it alone defines: by name, then those with a section in the module's order.
     roots: Vec<EntityId>,
     /// In the module's order. Empty for the unit of the variables, and for an exported function's.
     pub kernels: Vec<FunctionId>,

@@ -97,6 +97,16 @@ pub fn place(
         }
     }
 
+    // Code can walk a section from `__start_` to `__stop_`. That gives what it would in the whole
+    // module only if one unit holds all of it, and no optimiser would have deleted a part.
+    let data_roots: FxHashSet<_> = groups[data_unit].roots.iter().collect();
+    let is_settled = |variable: &EntityId| {
+        data_roots.contains(variable)
+            && index.definition(*variable).is_some_and(|header| header.comdat.is_empty())
+    };
+    if !users.keys().filter(|&&variable| has_section(index, variable)).all(is_settled) {
+        return Err("the variables of a named section could not be kept in their order");
+    }
     if homes.iter().any(|(&variable, home)| home.is_shared && !can_be_linked(index.name(variable)))
     {
         return Err("a variable has a name by which one object cannot refer to another");
@@ -110,10 +120,15 @@ pub fn place(
     Ok((Placement { homes }, groups.into_iter().map(|group| unit(index, group)).collect()))
 }
 
+fn has_section(index: &Index, symbol: EntityId) -> bool {
+    index.variable(symbol).is_some_and(|(_, parts)| parts.has_section)
+}
+
 fn unit(index: &Index, Group { mut roots, reason, cost, .. }: Group) -> Unit {
     let functions = roots.iter().filter_map(|&root| index.function(root));
     let kernels: Vec<_> =
         functions.filter(|function| function.is_kernel).map(|function| function.id).collect();
-    roots.sort_unstable_by_key(|&root| index.name(root));
+    roots
+        .sort_unstable_by_key(|&root| (has_section(index, root).then_some(root), index.name(root)));
     Unit { roots, reason: reason.filter(|_| kernels.len() > 1), kernels, cost }
 }
