@@ -1,8 +1,10 @@
 //! Decides which unit defines each variable.
 //!
-//! LDS belongs to each launch, and a constant whose address means nothing can be copied, so every
-//! unit has its own. Any other variable has one home. An exported one lives in the data unit even
-//! if one kernel alone uses it, so that this kernel's text does not depend on the others.
+//! LDS belongs to each launch, so every unit has its own. Any other variable has one address, even
+//! with `unnamed_addr`, which lets two variables merge but never one split. A small local constant
+//! is in each unit that uses it, and the linker picks one of the copies. The rest have one home. An
+//! exported one lives in the data unit even if one kernel alone uses it, so that this kernel's text
+//! does not depend on the others.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -10,7 +12,7 @@ use crate::{
     Unit,
     grouping::{Group, Groups},
     index::{EntityId, Index},
-    names::can_be_linked,
+    names::{self, can_be_linked},
 };
 
 /// A constant with a longer text than this is not worth a copy in each unit.
@@ -19,6 +21,8 @@ pub const MAX_COPIED_BYTES: usize = 64 << 10;
 pub struct Placement {
     /// The variables that have one definition. Any other is copied into each unit that uses it.
     pub homes: FxHashMap<EntityId, Home>,
+    /// The constants that are copied, each with the name that joins its copies.
+    pub copies: FxHashMap<EntityId, String>,
 }
 
 #[derive(Clone, Copy)]
@@ -117,7 +121,9 @@ pub fn place(
     if groups[data_unit].roots.is_empty() && data_unit > 0 {
         groups.pop();
     }
-    Ok((Placement { homes }, groups.into_iter().map(|group| unit(index, group)).collect()))
+    let is_copied = |symbol: &EntityId| users.contains_key(symbol) && !homes.contains_key(symbol);
+    let copies = names::for_copies(index, index.symbols.iter().copied().filter(is_copied));
+    Ok((Placement { homes, copies }, groups.into_iter().map(|group| unit(index, group)).collect()))
 }
 
 fn has_section(index: &Index, symbol: EntityId) -> bool {

@@ -28,6 +28,8 @@ enum Form {
     Internal,
     /// The definition that other units use.
     Shared,
+    /// One of several equal definitions, of which the linker picks one for all units.
+    Copy,
     /// Another unit's constant, with its value, so that loads from it still fold.
     Known,
     Declared,
@@ -113,6 +115,7 @@ impl<'a> Writer<'a> {
     fn form(&self, id: EntityId, header: &Header, parts: &VariableParts) -> Form {
         match self.placement.homes.get(&id) {
             None if parts.is_lds && header.is_defined && !header.is_local() => Form::Internal,
+            None if self.placement.copies.contains_key(&id) => Form::Copy,
             None => Form::Original,
             Some(home) if home.unit == self.unit && home.is_shared => Form::Shared,
             Some(home) if home.unit == self.unit => Form::Original,
@@ -147,6 +150,7 @@ impl<'a> Writer<'a> {
             .iter()
             .filter(|&&id| !is_free(id) && index.name(id).starts_with(['@', '%']));
         let mut taken: FxHashSet<String> = fixed.map(|&id| index.name(id).to_owned()).collect();
+        taken.extend(self.members.iter().filter_map(|id| self.placement.copies.get(id)).cloned());
         let mut suffixes: FxHashMap<&str, u32> = FxHashMap::default();
         let (mut nodes, mut groups) = (0.., 0..);
         let mut names = Vec::new();
@@ -156,6 +160,7 @@ impl<'a> Writer<'a> {
             let new = match index.entities[id].kind {
                 Kind::Metadata | Kind::CompileUnit => format!("!{}", nodes.next().unwrap_or(0_u32)),
                 Kind::Attributes => format!("#{}", groups.next().unwrap_or(0_u32)),
+                _ if self.placement.copies.contains_key(&id) => self.placement.copies[&id].clone(),
                 _ if is_free(id) => {
                     let (stem, quote) = if is_unnamed { ("@unnamed", "") } else { stem(name) };
                     let suffix = suffixes.entry(stem).or_default();
@@ -282,6 +287,7 @@ fn modifiers(header: &Header, form: Form) -> String {
         (Form::Internal, _) => return "internal ".to_owned(),
         (Form::Known, _) => "available_externally",
         (Form::Declared, _) => "external",
+        (Form::Copy, _) => "linkonce_odr",
         // Its unit may not use it, and must not drop it.
         (_, "linkonce") => "weak",
         (_, "linkonce_odr") => "weak_odr",
