@@ -1,8 +1,8 @@
 //! Which symbols refer to which, by call or otherwise.
 
 use crate::view::{
-    ConstantId, ConstantKind, EntityRef, EntitySet, Function, FunctionId, Module, Operand,
-    Variable, VariableId,
+    AddressSpace, ConstantId, ConstantKind, EntityRef, EntitySet, Function, FunctionId, Module,
+    Operand, Variable, VariableId,
 };
 
 /// Everything that some roots refer to, directly or not.
@@ -51,6 +51,8 @@ impl Reach {
         let variables = module.variables.iter().filter(|(_, variable)| {
             variable.initializer.is_some()
                 && !variable.symbol.linkage.is_local()
+                // It exists only in the kernels that use it.
+                && variable.space != AddressSpace::LDS
                 && counts(variable)
         });
         let aliases = module.aliases.iter().filter(|alias| !alias.symbol.linkage.is_local());

@@ -24,8 +24,6 @@ pub struct Rendered {
 enum Form {
     /// As it is in the module.
     Original,
-    /// A definition that no other unit can see.
-    Internal,
     /// The definition that other units use.
     Shared,
     /// One of several equal definitions, of which the linker picks one for all units.
@@ -105,16 +103,15 @@ impl<'a> Writer<'a> {
 
     /// Where the part of an entity that this unit copies ends.
     fn end_of_links(&self, id: EntityId) -> usize {
-        match self.index.variable(id).map(|(header, parts)| (self.form(id, header, parts), parts)) {
+        match self.index.variable(id).map(|(_, parts)| (self.form(id, parts), parts)) {
             Some((Form::Declared, parts)) => parts.type_end,
             Some((Form::Known, parts)) => parts.initializer_end,
             _ => self.index.entities[id].range.end,
         }
     }
 
-    fn form(&self, id: EntityId, header: &Header, parts: &VariableParts) -> Form {
+    fn form(&self, id: EntityId, parts: &VariableParts) -> Form {
         match self.placement.homes.get(&id) {
-            None if parts.is_lds && header.is_defined && !header.is_local() => Form::Internal,
             None if self.placement.copies.contains_key(&id) => Form::Copy,
             None => Form::Original,
             Some(home) if home.unit == self.unit && home.is_shared => Form::Shared,
@@ -191,11 +188,9 @@ impl<'a> Writer<'a> {
                 // Otherwise the linker would keep one copy for all units, with one unit's bounds.
                 (function.header.modifiers.clone(), "internal ".to_owned(), 0..0)
             }
-            Kind::Variable(variable)
-                if self.form(id, &variable.0, &variable.1) != Form::Original =>
-            {
+            Kind::Variable(variable) if self.form(id, &variable.1) != Form::Original => {
                 let (header, parts) = &**variable;
-                let form = self.form(id, header, parts);
+                let form = self.form(id, parts);
                 let is_cut = matches!(form, Form::Known | Form::Declared);
                 let alignment = if is_cut { parts.alignment.clone() } else { 0..0 };
                 (header.modifiers.clone(), modifiers(header, form), alignment)
@@ -284,7 +279,6 @@ impl<'a> Writer<'a> {
 
 fn modifiers(header: &Header, form: Form) -> String {
     let linkage = match (form, header.linkage) {
-        (Form::Internal, _) => return "internal ".to_owned(),
         (Form::Known, _) => "available_externally",
         (Form::Declared, _) => "external",
         (Form::Copy, _) => "linkonce_odr",

@@ -40,7 +40,7 @@ fn name_the_unnamed(module: &Module) {
     }
 }
 
-/// Variables stay as they are, LDS aside: the host finds them by name.
+/// Variables stay as they are: the host finds them by name, and code can read LDS by its offset.
 fn internalise(module: &Module, settings: &Settings) {
     let named = names_in_assembly(module);
     // An analysis covers functions that no kernel reaches, so those must outlive the optimiser.
@@ -63,7 +63,10 @@ fn internalise(module: &Module, settings: &Settings) {
     }
     for variable in module.variables().filter(|variable| is_private(**variable)) {
         let is_control = variable.name().starts_with(b"__oclc_") && variable.is_read_only();
-        if is_control || variable.ty().space() == Some(AddressSpace::LDS) {
+        // LDS with a value is refused if any code uses it, and must otherwise be deleted.
+        let is_preset = variable.ty().space() == Some(AddressSpace::LDS)
+            && variable.initializer().is_some_and(|value| !value.is_undef());
+        if is_control || is_preset {
             variable.internalise();
         }
     }
