@@ -7,11 +7,11 @@ use wavesmith_ir::{
     call_graph::CallGraph,
     cancel::{Cancel, Cancelled},
     diagnostic::any_error,
-    edit::{AttributeEdit, Edits},
+    edit::Stamp,
     occupancy::Model,
     settings::{Machine, Settings},
     target::Target,
-    view::{EntityRef, FunctionId},
+    view::FunctionId,
 };
 use wavesmith_llvm::{DeviceLibraries, Engine, Prepared, Unit};
 use wavesmith_passes::{
@@ -89,8 +89,8 @@ impl Llvm {
         module.set_attributes(limits.edits);
         let summary = timed(&mut times.summarise, || summary(&module, settings));
         let stamps = timed(&mut times.solve_module, || {
-            uncancelled(|cancel| attributes::solve(&summary, &NoMemo, cancel))
-                .edits_before_optimiser(&summary)
+            let solution = uncancelled(|cancel| attributes::solve(&summary, &NoMemo, cancel));
+            summary.stamps(solution.edits_before_optimiser(&summary))
         });
 
         // Reading lifts a view in passing. Lifting the same module again tells what that cost.
@@ -118,25 +118,20 @@ impl Llvm {
     }
 }
 
-fn unit_stamps(summary: &ModuleSummary, functions: &[FunctionId]) -> Vec<AttributeEdit> {
+fn unit_stamps(summary: &ModuleSummary, functions: &[FunctionId]) -> Vec<Stamp> {
     let solution =
         uncancelled(|cancel| attributes::solve_part(summary, functions, &NoMemo, cancel));
-    let mut stamps = solution.edits_before_optimiser(summary);
-    for stamp in &mut stamps {
-        let position = functions.iter().position(|&id| id == stamp.function);
-        stamp.function = FunctionId::new(position.expect("only the unit's functions are solved"));
-    }
-    stamps
+    summary.stamps(solution.edits_before_optimiser(summary))
 }
 
 fn analyse(
     mut unit: Unit,
-    attributes: Vec<AttributeEdit>,
+    stamps: Vec<Stamp>,
     settings: &Settings,
     machine: &Machine,
     times: &mut Times,
 ) -> Result<()> {
-    let stamped = unit.edit(&Edits { attributes, ..Edits::default() });
+    let stamped = unit.stamp(&stamps);
     stamped.and_then(|()| unit.optimise()).map_err(|error| anyhow!("{error}"))?;
     let view = timed(&mut times.lift, || unit.view());
     let analysed = timed(&mut times.analyse_units, || {

@@ -8,7 +8,7 @@ use wavesmith_ir::{
     Code, Diagnostic,
     call_graph::CallGraph,
     diagnostic::any_error,
-    edit::{AttributeEdit, Edits},
+    edit::Stamp,
     occupancy::Model,
     settings::{Goal, Machine, Settings},
     view,
@@ -69,7 +69,7 @@ fn serve(mut channel: Channel) -> io::Result<()> {
             (Job::Optimise { ir, stamps, settings, machine }, _) => {
                 let (diagnostics, as_written);
                 (diagnostics, current, as_written) =
-                    match optimise(&engine, &ir, stamps, &settings, &machine) {
+                    match optimise(&engine, &ir, &stamps, &settings, &machine) {
                         Ok((unit, as_written)) => (unit.take_diagnostics(), Some(unit), as_written),
                         Err(error) => (vec![error], None, None),
                     };
@@ -136,12 +136,12 @@ fn describe(
 fn optimise(
     engine: &Engine,
     ir: &[u8],
-    stamps: Vec<AttributeEdit>,
+    stamps: &[Stamp],
     settings: &Settings,
     machine: &Machine,
 ) -> Result<(Unit, Option<view::Module>), Diagnostic> {
     let mut unit = Unit::parse(engine, ir, settings, machine)?;
-    unit.edit(&Edits { attributes: stamps, ..Edits::default() })?;
+    unit.stamp(stamps)?;
     let as_written =
         (settings.goal.is_analysis() && !settings.run_optimiser).then(|| unit.view_as_written());
     unit.optimise()?;

@@ -34,3 +34,12 @@ pub struct Move {
     pub instruction: ValueId,
     pub before: ValueId,
 }
+
+/// An attribute for a function of a unit that is yet to be parsed. It goes by name, since LLVM's
+/// readers add, delete and move declarations.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub function: Vec<u8>,
+    pub name: String,
+    pub value: Option<String>,
+}

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use wavesmith_ir::{
     Code, Diagnostic,
     diagnostic::{Site, any_error, excerpt},
-    edit::Edits,
+    edit::{Edits, Stamp},
     settings::{Goal, MAX_OUTPUT_BYTES, Machine, Settings},
     view,
 };
@@ -58,6 +58,15 @@ impl Unit {
             key,
             settings: settings.clone(),
         })
+    }
+
+    pub fn stamp(&mut self, stamps: &[Stamp]) -> Result<(), Diagnostic> {
+        for Stamp { function, name, value } in stamps {
+            let missing = || ours("a unit lacks a function", &String::from_utf8_lossy(function));
+            let function = self.module.function(function).ok_or_else(missing)?;
+            edit::set_attribute(&self.module, function, name, value.as_deref());
+        }
+        Ok(())
     }
 
     /// Runs LLVM's pipeline if it is wanted. In any case, guards are folded and dead code is gone.

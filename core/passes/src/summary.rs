@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     Diagnostic, Location,
     call_graph::CallGraph,
+    edit::{AttributeEdit, Stamp},
     occupancy::Subtarget,
     settings::Machine,
     view::{EntityRef, FunctionId, Module},
@@ -26,6 +27,7 @@ pub struct ModuleSummary {
 pub struct FunctionSummary {
     pub id: FunctionId,
     pub name: String,
+    raw_name: Option<Vec<u8>>,
     pub kernel: bool,
     pub defined: bool,
     /// Of the name and of all that solving reads. It depends on no id or position.
@@ -71,6 +73,7 @@ pub fn summarise(module: &Module, graph: &CallGraph, machine: &Machine) -> Modul
         FunctionSummary {
             id,
             name: function.name().to_owned(),
+            raw_name: function.symbol.raw_name.clone(),
             kernel: function.is_kernel(),
             defined: function.is_defined(),
             digest: *key.take().first_chunk().expect("a key is longer than a digest"),
@@ -92,6 +95,16 @@ pub fn summarise(module: &Module, graph: &CallGraph, machine: &Machine) -> Modul
 impl ModuleSummary {
     pub fn function(&self, id: FunctionId) -> &FunctionSummary {
         &self.functions[id.index()]
+    }
+
+    /// The same edits, by name. Only a kernel can lack one, and it is then refused.
+    pub fn stamps(&self, edits: Vec<AttributeEdit>) -> Vec<Stamp> {
+        let stamp = |AttributeEdit { function, name, value }| {
+            let own = self.function(function);
+            let function = own.raw_name.clone().unwrap_or_else(|| own.name.clone().into_bytes());
+            Stamp { function, name, value }
+        };
+        edits.into_iter().map(stamp).filter(|stamp| !stamp.function.is_empty()).collect()
     }
 
     /// The functions that it may call, without intrinsics.

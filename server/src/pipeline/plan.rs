@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 use wavesmith_ir::{
     cancel::{Cancel, Cancelled},
     diagnostic::any_error,
-    edit::AttributeEdit,
+    edit::Stamp,
     settings::{Machine, Settings},
-    view::{EntityRef, FunctionId},
+    view::FunctionId,
 };
 use wavesmith_passes::{
     attributes::{self, Memo, NoMemo, Solution},
@@ -40,7 +39,7 @@ pub struct PlannedUnit {
     /// The digest of all that a worker is given for it, and of the compiler's identity.
     pub key: Key,
     /// The facts that are written on its functions before the optimiser sees them.
-    pub stamps: Vec<AttributeEdit>,
+    pub stamps: Vec<Stamp>,
     pub cost: u64,
     pub bytes: usize,
     /// The name of its kernel, if it has just one.
@@ -98,23 +97,16 @@ fn make(
     // An analysis gives facts beside its errors, but LLVM's optimiser would stop at them.
     settings.run_optimiser &= !any_error(&report.diagnostics);
     let name = |id: &FunctionId| summary.function(*id).name.clone();
-    let planned =
-        |ir: &[u8], stamps: Vec<AttributeEdit>, kernels: &[FunctionId], cost| PlannedUnit {
-            key: run.tenant().key(
-                "unit",
-                &(
-                    &run.engine().identity,
-                    &settings,
-                    &machine,
-                    blake3::hash(ir).as_bytes(),
-                    &stamps,
-                ),
-            ),
-            stamps,
-            cost,
-            bytes: ir.len(),
-            kernel: kernels.first().filter(|_| kernels.len() == 1).map(name),
-        };
+    let planned = |ir: &[u8], stamps: Vec<Stamp>, kernels: &[FunctionId], cost| PlannedUnit {
+        key: run.tenant().key(
+            "unit",
+            &(&run.engine().identity, &settings, &machine, blake3::hash(ir).as_bytes(), &stamps),
+        ),
+        stamps,
+        cost,
+        bytes: ir.len(),
+        kernel: kernels.first().filter(|_| kernels.len() == 1).map(name),
+    };
     let mut group = |kernels: &[FunctionId], reason: Option<&String>| {
         let reason = reason.filter(|_| kernels.len() > 1).cloned();
         report.kept_together.extend(
@@ -127,7 +119,12 @@ fn make(
             let kernels: Vec<_> =
                 summary.definitions().filter(|each| each.kernel).map(|each| each.id).collect();
             group(&kernels, why_whole.as_ref());
-            vec![planned(ir, solution.edits_before_optimiser(&summary), &kernels, ir.len() as u64)]
+            vec![planned(
+                ir,
+                summary.stamps(solution.edits_before_optimiser(&summary)),
+                &kernels,
+                ir.len() as u64,
+            )]
         }
         Source::Cut(cut) => {
             cut.units.iter().for_each(|unit| group(&unit.kernels, unit.reason.as_ref()));
@@ -159,14 +156,9 @@ fn stamps(
     summary: &ModuleSummary,
     functions: &[FunctionId],
     cancel: &Cancel,
-) -> Result<Vec<AttributeEdit>, Cancelled> {
-    let positions: FxHashMap<_, _> =
-        functions.iter().enumerate().map(|(at, &id)| (id, FunctionId::new(at))).collect();
-    let mut stamps = attributes::solve_part(summary, functions, &NoMemo, cancel)?
-        .edits_before_optimiser(summary);
-    stamps.iter_mut().for_each(|stamp| stamp.function = positions[&stamp.function]);
-    stamps.sort_by_key(|stamp| stamp.function);
-    Ok(stamps)
+) -> Result<Vec<Stamp>, Cancelled> {
+    let solution = attributes::solve_part(summary, functions, &NoMemo, cancel)?;
+    Ok(summary.stamps(solution.edits_before_optimiser(summary)))
 }
 
 /// Reports the facts as they merge over the whole module.

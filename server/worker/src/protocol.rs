@@ -12,7 +12,7 @@ use wavesmith_ir::{
     Diagnostic,
     code_object::KernelResources,
     diagnostic::Site,
-    edit::{AttributeEdit, Edits},
+    edit::{Edits, Stamp},
     settings::{Machine, Settings},
     view,
 };
@@ -47,7 +47,7 @@ pub enum Job {
     /// Gets a [`Read`].
     Read { module: Bytes, libraries: Vec<Bytes>, settings: Settings },
     /// Gets an [`Optimised`]. The worker keeps the unit until its next job.
-    Optimise { ir: Bytes, stamps: Vec<AttributeEdit>, settings: Settings, machine: Machine },
+    Optimise { ir: Bytes, stamps: Vec<Stamp>, settings: Settings, machine: Machine },
     /// Prints instructions of the unit, which the worker keeps. Gets a `Vec<Option<String>>`.
     Quote(Vec<Site>),
     /// Generates code for the unit that was just optimised. Gets an [`Emitted`].

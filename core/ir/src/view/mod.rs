@@ -155,7 +155,8 @@ pub struct Alias {
 pub struct Symbol {
     /// Empty for a numbered symbol such as `@0`. Bytes that are not UTF-8 are replaced.
     pub name: String,
-    pub name_is_utf8: bool,
+    /// The name as it is, if it is not UTF-8.
+    pub raw_name: Option<Vec<u8>>,
     pub linkage: Linkage,
     pub hidden: bool,
 }

@@ -4,7 +4,7 @@ mod pointers;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::{
-    edit::{AttributeEdit, Edits},
+    edit::Edits,
     view::{EntityRef, FunctionId, USED_LISTS},
 };
 
@@ -13,7 +13,7 @@ use crate::api::{Function, Module, Value};
 pub fn apply(module: &mut Module, edits: &Edits) {
     let functions: Vec<_> = module.functions().collect();
     for edit in &edits.attributes {
-        set_attribute(module, functions[edit.function.index()], edit);
+        set_attribute(module, functions[edit.function.index()], &edit.name, edit.value.as_deref());
     }
 
     // Ids are positions, so every body is numbered before any is changed.
@@ -45,13 +45,19 @@ pub fn apply(module: &mut Module, edits: &Edits) {
     }
 }
 
-fn set_attribute<'m>(module: &'m Module, function: Function<'m>, edit: &AttributeEdit) {
-    if let Some(value) = &edit.value {
-        return crate::dialect::set_attribute(module, function, &edit.name, value);
+/// `None` removes it, from the function and from the calls of it.
+pub fn set_attribute<'m>(
+    module: &'m Module,
+    function: Function<'m>,
+    name: &str,
+    value: Option<&str>,
+) {
+    if let Some(value) = value {
+        return crate::dialect::set_attribute(module, function, name, value);
     }
-    function.remove_attribute(&edit.name);
+    function.remove_attribute(name);
     let users = function.users().filter_map(Value::as_instruction);
     for call in users.filter(|user| user.callee() == Some(function)) {
-        call.remove_attribute(&edit.name);
+        call.remove_attribute(name);
     }
 }

@@ -125,7 +125,7 @@ impl<'m> Lifter<'m> {
 fn symbol(symbol: Symbol<'_>) -> view::Symbol {
     view::Symbol {
         name: text(symbol.name()),
-        name_is_utf8: std::str::from_utf8(symbol.name()).is_ok(),
+        raw_name: std::str::from_utf8(symbol.name()).is_err().then(|| symbol.name().to_vec()),
         linkage: symbol.linkage(),
         hidden: symbol.is_hidden(),
     }

@@ -62,7 +62,7 @@ fn name_problem(kernel: &Function) -> Option<String> {
     let name = kernel.name();
     let problem = match name.as_bytes() {
         [] => return Some("a kernel name is missing: the kernel is only numbered".to_owned()),
-        _ if !kernel.symbol.name_is_utf8 => "is not valid UTF-8, which the metadata must be",
+        _ if kernel.symbol.raw_name.is_some() => "is not valid UTF-8, which the metadata must be",
         [1, ..] => "starts with \\01, which the symbol drops and the metadata keeps",
         [b'.', b'L', ..] => "starts with .L, which marks a label that is left out of the symbols",
         _ if name.contains('@') => "has an @, which the linker takes for the start of a version",
