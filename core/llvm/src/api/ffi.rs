@@ -150,6 +150,7 @@ functions! {
     fn LLVMABISizeOfType(Ref, Ref) -> u64;
     fn LLVMStoreSizeOfType(Ref, Ref) -> u64;
     fn LLVMABIAlignmentOfType(Ref, Ref) -> c_uint;
+    fn LLVMPreferredAlignmentOfType(Ref, Ref) -> c_uint;
     fn LLVMOffsetOfElement(Ref, Ref, c_uint) -> u64;
 
     // Values and constants
@@ -242,6 +243,9 @@ functions! {
     fn LLVMCreateEnumAttribute(Ref, c_uint, u64) -> Ref;
     fn LLVMCreateStringAttribute(Ref, Text, c_uint, Text, c_uint) -> Ref;
     fn LLVMIsStringAttribute(Ref) -> Bool;
+    fn LLVMIsTypeAttribute(Ref) -> Bool;
+    fn LLVMGetTypeAttributeValue(Ref) -> Ref;
+    fn LLVMGetEnumAttributeKind(Ref) -> c_uint;
     fn LLVMGetEnumAttributeValue(Ref) -> u64;
     fn LLVMGetStringAttributeKind(Ref, *mut c_uint) -> Text;
     fn LLVMGetStringAttributeValue(Ref, *mut c_uint) -> Text;

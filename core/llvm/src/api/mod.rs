@@ -10,6 +10,7 @@
 #![allow(unsafe_code)]
 
 mod access;
+mod attributes;
 mod builder;
 mod context;
 mod ffi;

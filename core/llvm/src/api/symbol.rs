@@ -160,7 +160,7 @@ impl<'m> Variable<'m> {
 }
 
 /// A keyword attribute, such as `nounwind`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct AttributeKind(pub(super) u32);
 
 impl AttributeKind {
@@ -242,9 +242,7 @@ impl<'m> Function<'m> {
     }
 
     pub fn string_attributes(self) -> impl Iterator<Item = (&'m [u8], &'m [u8])> {
-        let count = llvm!(LLVMGetAttributeCountAtIndex(self.raw, FUNCTION_INDEX));
-        let mut attributes = vec![null_mut(); count as usize];
-        llvm!(LLVMGetAttributesAtIndex(self.raw, FUNCTION_INDEX, attributes.as_mut_ptr()));
+        let attributes = self.attributes_at(FUNCTION_INDEX);
         attributes.into_iter().filter(|&each| llvm!(LLVMIsStringAttribute(each)) != 0).map(|each| {
             let name = counted(|length| llvm!(LLVMGetStringAttributeKind(each, length)));
             (name, counted(|length| llvm!(LLVMGetStringAttributeValue(each, length))))

@@ -133,6 +133,11 @@ impl Layout<'_> {
         llvm!(LLVMABIAlignmentOfType(self.raw, ty.raw))
     }
 
+    /// What a variable of this type gets if it states none.
+    pub fn preferred_alignment(self, ty: Type<'_>) -> u32 {
+        llvm!(LLVMPreferredAlignmentOfType(self.raw, ty.raw))
+    }
+
     pub fn field_offset(self, structure: Type<'_>, index: u32) -> Option<u64> {
         structure.field(index).map(|_| llvm!(LLVMOffsetOfElement(self.raw, structure.raw, index)))
     }
