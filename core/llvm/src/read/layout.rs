@@ -1,5 +1,7 @@
 //! The module's triple and data layout: filled in where missing, refused where foreign.
 
+mod meaning;
+
 use wavesmith_ir::{
     Code, Diagnostic,
     diagnostic::excerpt,
@@ -108,7 +110,8 @@ fn canonical_triple(triple: &str, goal: Goal) -> Result<&'static str, Diagnostic
     Err(Diagnostic::error(Code::WrongTriple, message))
 }
 
-/// The layout string has grown with each LLVM, so compare what it means.
+/// The layout string has grown with each LLVM, so compare what it means: for the common types,
+/// which libraries and LLVM's own passes bring in, and then for all that the module has.
 fn check_layout(module: &Module, target_layout: &str) -> Result<(), Diagnostic> {
     let text = module.layout_text();
     // LLVM adds these to the layout of any AMDGPU bitcode that it reads, even if it had none.
@@ -147,5 +150,5 @@ fn check_layout(module: &Module, target_layout: &str) -> Result<(), Diagnostic> 
             ));
         }
     }
-    Ok(())
+    meaning::difference(module, [&text, target_layout], target).map_or(Ok(()), refuse)
 }
