@@ -2,6 +2,7 @@
 //! view of an LLVM module. Nothing here knows of LLVM's library, gRPC, files or clocks.
 #![forbid(unsafe_code)]
 
+pub mod assembly;
 pub mod call_graph;
 pub mod cancel;
 pub mod cfg;

@@ -16,6 +16,8 @@ pub struct Header {
     pub is_defined: bool,
     /// Units share no definition, so this is left out. Empty if there is none.
     pub comdat: Range<usize>,
+    /// Whether the line has something that the cutter does not know to be harmless.
+    pub is_unusual: bool,
 }
 
 #[derive(Default)]
@@ -46,6 +48,10 @@ const LINKAGES: &[&str] = &[
     "extern_weak",
     "external",
 ];
+
+/// What may follow a variable's value. Another unit's declaration needs none but the alignment.
+const VARIABLE_PROPERTIES: &[&str] =
+    &["align", "comdat", "section", "!dbg", "!guid", "!type", "!vcall_visibility"];
 
 impl Header {
     pub fn is_local(&self) -> bool {
@@ -80,7 +86,8 @@ impl Header {
     /// For `define`, whose line starts at `start` and whose name ends at `name_end`.
     pub fn of_definition(line: &str, start: usize, name_end: usize) -> Self {
         let comdat = comdat(line, name_end, " comdat");
-        Self { is_defined: true, comdat, ..Self::at(line, start + "define ".len()) }
+        let is_unusual = !has_usual_properties(line, name_end);
+        Self { is_defined: true, comdat, is_unusual, ..Self::at(line, start + "define ".len()) }
     }
 
     /// For the line of a variable. `None` for an alias or an ifunc.
@@ -107,7 +114,7 @@ impl Header {
                         !set_by_host && !matches!(header.linkage, "weak" | "linkonce");
                     break;
                 }
-                _ => {}
+                _ => header.is_unusual |= !word.starts_with("addrspace("),
             }
         }
         let bytes = line.as_bytes();
@@ -125,11 +132,46 @@ impl Header {
         });
         parts.alignment = start..end;
         header.comdat = comdat(line, parts.initializer_end, ", comdat");
-        let is_section = |rest: &[u8]| rest.starts_with(b", section ");
-        parts.has_section =
-            find_outside_brackets(bytes, parts.initializer_end, is_section) < line.len();
+        for property in pieces(line, parts.initializer_end, b',').filter(|each| !each.is_empty()) {
+            let has_attributes = pieces(property, 0, b' ').any(|word| word.starts_with('#'));
+            let keyword = keyword(property.trim_start());
+            parts.has_section |= keyword == "section";
+            header.is_unusual |= has_attributes || !VARIABLE_PROPERTIES.contains(&keyword);
+        }
         Some((header, parts))
     }
+}
+
+/// Whether what follows a function's parameters holds for each copy of it, wherever that is put.
+fn has_usual_properties(line: &str, name_end: usize) -> bool {
+    let mut words = pieces(line, name_end, b' ').skip(1);
+    while let Some(word) = words.next() {
+        match keyword(word) {
+            "unnamed_addr" | "local_unnamed_addr" | "comdat" | "prefalign" => {}
+            "align" => _ = words.next(),
+            // Code cannot ask for the bounds of a section with a dot in its name.
+            "section" if words.next().is_some_and(|name| name.starts_with("\".text")) => {}
+            // Only constants and metadata follow, and their symbols are found like any others.
+            "prefix" | "prologue" | "personality" | "{" => break,
+            _ if word.starts_with(['#', '!']) => {}
+            _ => return false,
+        }
+    }
+    true
+}
+
+/// The line from `start` on, split at each `separator` that is outside strings and brackets.
+fn pieces(line: &str, mut start: usize, separator: u8) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let end = find_outside_brackets(line.as_bytes(), start, |rest| rest[0] == separator);
+        let piece = line.get(start..end)?;
+        start = end + 1;
+        Some(piece)
+    })
+}
+
+fn keyword(property: &str) -> &str {
+    property.split([' ', '(']).next().unwrap_or_default()
 }
 
 fn comdat(line: &str, from: usize, keyword: &str) -> Range<usize> {

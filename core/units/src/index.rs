@@ -17,6 +17,16 @@ use crate::{
 
 pub type EntityId = usize;
 
+/// LLVM's named metadata that means the same when each unit has it.
+const REPEATABLE_METADATA: &[&str] = &[
+    "!llvm.module.flags",
+    "!llvm.ident",
+    "!llvm.commandline",
+    "!llvm.errno.tbaa",
+    "!llvm.linker.options",
+    "!llvm.dependent-libraries",
+];
+
 pub struct Index {
     pub text: String,
     pub entities: Vec<Entity>,
@@ -98,14 +108,15 @@ impl Link {
 
 impl Index {
     pub fn new(text: String, cancel: &Cancel) -> Result<Self, Cancelled> {
+        let (entities, obstacle) = entities(&text);
         let mut index = Self {
-            entities: entities(&text),
+            entities,
             text,
             symbols: Vec::new(),
             common: Vec::new(),
             used: FxHashMap::default(),
             compile_unit_of: FxHashMap::default(),
-            obstacle: None,
+            obstacle,
         };
         links::resolve(&mut index, cancel)?;
         for id in 0..index.entities.len() {
@@ -122,11 +133,30 @@ impl Index {
                 }
                 _ => {}
             }
-            if index.name(id) == "!llvm.printf.fmts" {
-                index.obstacle = Some("the kernels share one table of printf formats");
-            }
+            index.obstacle = index.obstacle.or_else(|| index.obstacle_in(id));
         }
         Ok(index)
+    }
+
+    fn obstacle_in(&self, entity: EntityId) -> Option<&'static str> {
+        let name = self.name(entity);
+        match &self.entities[entity].kind {
+            Kind::Variable(variable) if variable.0.is_unusual => {
+                Some("a variable has a property, such as a fixed address, that units cannot share")
+            }
+            Kind::Function(function) if function.header.is_unusual => {
+                Some("a function has a property, such as a section, that a copy of it cannot share")
+            }
+            Kind::NamedMetadata if name == "!llvm.printf.fmts" => {
+                Some("the kernels share one table of printf formats")
+            }
+            // LLVM acts on no other named metadata of a front end's.
+            Kind::NamedMetadata if name.starts_with("!llvm.") || name.starts_with("!amdgpu.") => {
+                (!REPEATABLE_METADATA.contains(&name))
+                    .then_some("the module has named metadata that may concern all of it")
+            }
+            _ => None,
+        }
     }
 
     pub fn name(&self, entity: EntityId) -> &str {
@@ -168,7 +198,9 @@ impl Index {
     }
 }
 
-fn entities(text: &str) -> Vec<Entity> {
+/// Also says why the module cannot be cut, if a line is of no known kind.
+fn entities(text: &str) -> (Vec<Entity>, Option<&'static str>) {
+    let mut obstacle = None;
     let bytes = text.as_bytes();
     let (mut entities, mut functions, mut start) = (Vec::new(), 0, 0);
     while start < bytes.len() {
@@ -219,7 +251,12 @@ fn entities(text: &str) -> Vec<Entity> {
                 Some((Kind::Function(Box::new(function)), name))
             }
             // Blank lines, comments, comdats and the file's name.
-            _ => None,
+            [] | [b';' | b'$', ..] => None,
+            _ if line.starts_with("source_filename ") => None,
+            _ => {
+                obstacle = Some("LLVM prints something for the module that cannot be shared out");
+                None
+            }
         };
         entities.extend(found.map(|(kind, name)| Entity {
             kind,
@@ -229,7 +266,7 @@ fn entities(text: &str) -> Vec<Entity> {
         }));
         start = end + 1;
     }
-    entities
+    (entities, obstacle)
 }
 
 /// Lines that are instructions. Debug records are indented further, and must not sway grouping.

@@ -6,6 +6,17 @@
 //!
 //! A unit's text holds nothing of the rest of the module, not even its numbering, so the same
 //! kernel gives the same text wherever it comes from. `docs/units.md` gives the rules.
+//!
+//! The units mean together what the module does, because a module is cut only if:
+//!
+//! - every reference to a symbol is a token: no assembly or attribute names one ([`why_whole`])
+//! - every line, every property of a symbol and every address space is of a kind known here, and no
+//!   list, table or named metadata speaks of the module as a whole (`index`, `header`)
+//! - a function that is copied is only ever called, so that nothing can tell its copies apart, and
+//!   all that makes or follows the address of a function is in one unit (`grouping`)
+//! - every variable but LDS ends up with one address, and every section in one unit (`placement`).
+//!
+//! Comdats are dropped. They choose between the definitions of several modules, and here is one.
 #![forbid(unsafe_code)]
 
 mod graph;
@@ -57,8 +68,8 @@ pub struct Whole {
 }
 
 impl Cut {
-    /// `text` is what LLVM printed for a module that [`why_whole`] let through. `inlines` says
-    /// whether the optimiser will run.
+    /// `text` is what LLVM printed for a module that [`why_whole`] let through, and whose
+    /// symbols all have names. `inlines` says whether the optimiser will run.
     pub fn new(
         text: String,
         inlines: bool,

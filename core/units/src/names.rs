@@ -17,7 +17,7 @@ pub fn for_copies(
     let mut twins: FxHashMap<String, u32> = FxHashMap::default();
     let name = |id: EntityId| {
         let own = index.name(id);
-        let is_usable = can_be_linked(own) && !own.as_bytes()[1].is_ascii_digit();
+        let is_usable = can_be_linked(own);
         let (stem, quote) = if is_usable { stem(own) } else { ("@constant", "") };
         let is_internal = index.definition(id).is_some_and(|header| header.linkage == "internal");
         if is_usable && is_internal && stem.len() + quote.len() == own.len() {

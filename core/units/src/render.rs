@@ -126,19 +126,25 @@ impl<'a> Writer<'a> {
     }
 
     /// Numbers metadata and attributes anew, and takes the `.2` off types and private variables.
+    /// Functions keep their names, by which stamps, diagnostics and profiles know them.
     fn rename(&mut self) {
         let index = self.index;
+        let functions = self.members.iter().filter(|&&id| index.function(id).is_some());
+        let functions: FxHashSet<_> =
+            functions.map(|&id| index.name(id).trim_end_matches('"')).collect();
+        // LLVM makes symbols such as `k.kd` from a function's name.
+        let may_clash = |id: EntityId| {
+            stem(index.name(id))
+                .0
+                .rsplit_once('.')
+                .is_some_and(|(start, _)| functions.contains(start))
+        };
         let is_free = |id: EntityId| match &index.entities[id].kind {
             Kind::Type { pinned } => !pinned,
             Kind::Variable(variable) => {
                 variable.0.is_local()
+                    && (variable.1.is_lds || !may_clash(id))
                     && self.placement.homes.get(&id).is_none_or(|home| !home.is_shared)
-            }
-            // Any other function keeps its name, for diagnostics and profiles.
-            Kind::Function(function) => {
-                function.header.is_defined
-                    && !self.roots.contains(&id)
-                    && is_unnamed(index.name(id))
             }
             _ => false,
         };
@@ -153,13 +159,12 @@ impl<'a> Writer<'a> {
         let mut names = Vec::new();
         for &id in &self.members {
             let name = index.name(id);
-            let is_unnamed = is_unnamed(name);
             let new = match index.entities[id].kind {
                 Kind::Metadata | Kind::CompileUnit => format!("!{}", nodes.next().unwrap_or(0_u32)),
                 Kind::Attributes => format!("#{}", groups.next().unwrap_or(0_u32)),
                 _ if self.placement.copies.contains_key(&id) => self.placement.copies[&id].clone(),
                 _ if is_free(id) => {
-                    let (stem, quote) = if is_unnamed { ("@unnamed", "") } else { stem(name) };
+                    let (stem, quote) = stem(name);
                     let suffix = suffixes.entry(stem).or_default();
                     loop {
                         let candidate = match *suffix {
@@ -172,8 +177,6 @@ impl<'a> Writer<'a> {
                         }
                     }
                 }
-                // Numbers must ascend in the text. This is what LLVM would call it in the end.
-                _ if is_unnamed => format!("@__unnamed_{}", &name[1..]),
                 _ => continue,
             };
             names.push((id, Some(new)));
@@ -292,8 +295,4 @@ fn modifiers(header: &Header, form: Form) -> String {
     let preemption = if header.is_dso_local { "dso_local" } else { "" };
     let words = [linkage, preemption, visibility].into_iter().filter(|word| !word.is_empty());
     words.flat_map(|word| [word, " "]).collect()
-}
-
-fn is_unnamed(name: &str) -> bool {
-    matches!(name.as_bytes(), [b'@', b'0'..=b'9', ..])
 }

@@ -25,10 +25,10 @@ $callee = comdat any
 @__hip_cuid_1f = addrspace(1) global i8 0
 define linkonce_odr hidden void @callee() #3 comdat {
   call void asm "s_nop 0", ""(), !srcloc !6
-  call void @5(ptr addrspace(4) @.str.4)
+  call void @inner(ptr addrspace(4) @.str.4)
   ret void
 }
-define internal void @5(ptr addrspace(4) %0) {
+define internal void @inner(ptr addrspace(4) %0) {
   %2 = load %1, ptr addrspace(4) %0, align 2
   ret void
 }
@@ -55,10 +55,10 @@ attributes #3 = { nounwind }
         attributes #0 = { nounwind }
         define internal void @callee() #0 {
           call void asm "s_nop 0", ""()
-          call void @unnamed(ptr addrspace(4) @.str)
+          call void @inner(ptr addrspace(4) @.str)
           ret void
         }
-        define internal void @unnamed(ptr addrspace(4) %0) {
+        define internal void @inner(ptr addrspace(4) %0) {
           %2 = load %1, ptr addrspace(4) %0, align 2
           ret void
         }

@@ -1,10 +1,16 @@
 //! Finds what keeps a module in one piece, where that shows in the view.
 
 use rustc_hash::FxHashSet;
-use wavesmith_ir::view::{AddressSpace, ConstantKind, Linkage, Module};
+use wavesmith_ir::{
+    assembly::Words,
+    view::{AddressSpace, ConstantKind, Linkage, Module, Symbol},
+};
 
 /// Data is several times larger as text, and gains nothing from being cut.
 const MAX_DATA_BYTES: u64 = 8 << 20;
+
+const KNOWN_SPACES: [AddressSpace; 4] =
+    [AddressSpace::FLAT, AddressSpace::GLOBAL, AddressSpace::LDS, AddressSpace::CONSTANT];
 
 /// `None` if nothing does.
 pub fn why_whole(module: &Module) -> Option<&'static str> {
@@ -21,6 +27,15 @@ pub fn why_whole(module: &Module) -> Option<&'static str> {
         Some("the module has constructors, destructors or another list of symbols")
     } else if variables().any(|variable| variable.space == AddressSpace::REGION) {
         Some("the module has variables in GDS, whose layout all kernels share")
+    } else if variables().any(|variable| !KNOWN_SPACES.contains(&variable.space)) {
+        Some("a variable is in an address space that units cannot share")
+    } else if variables().any(|each| each.symbol.name.starts_with("llvm.") && !each.is_used_list())
+    {
+        Some("the module has one of LLVM's own variables, such as a table of lowered LDS")
+    } else if symbols(module).any(|symbol| symbol.name.starts_with('\x01')) {
+        Some("a name starts with \\01, so two names may stand for one symbol")
+    } else if attributes_name_functions(module) {
+        Some("an attribute names a function")
     } else if data.fold(0, |sum: u64, variable| sum.saturating_add(variable.size)) > MAX_DATA_BYTES
     {
         Some("the module is mostly data")
@@ -33,35 +48,46 @@ pub fn why_whole(module: &Module) -> Option<&'static str> {
     }
 }
 
-fn assembly_has_symbols(module: &Module) -> bool {
-    let mut texts = module
-        .constants
-        .values()
-        .filter_map(|constant| match &constant.kind {
-            ConstantKind::Assembly(assembly) => Some(assembly.text.as_str()),
-            _ => None,
-        })
-        .peekable();
-    if texts.peek().is_none() {
-        return false;
-    }
+fn symbols(module: &Module) -> impl Iterator<Item = &Symbol> {
     let functions = module.functions.values().map(|function| &function.symbol);
-    let symbols = functions.chain(module.variables.values().map(|variable| &variable.symbol));
-    let names: FxHashSet<_> =
-        symbols.map(|symbol| symbol.name.as_str()).filter(|name| !name.is_empty()).collect();
-    let is_separator =
-        |character: char| !character.is_ascii_alphanumeric() && !"_.$".contains(character);
-    texts.any(|text| {
-        text.lines().any(defines_something)
-            || text.split(is_separator).any(|word| names.contains(word))
-    })
+    functions.chain(module.variables.values().map(|variable| &variable.symbol))
 }
 
-/// A directive, an assignment, or a label other than a numbered one.
-fn defines_something(line: &str) -> bool {
-    let statement = line.split(';').next().unwrap_or_default().trim_start();
-    let first = statement.split_whitespace().next().unwrap_or_default();
-    let is_label =
-        first.split_once(':').is_some_and(|(label, _)| !label.bytes().all(|b| b.is_ascii_digit()));
-    statement.starts_with('.') || is_label || statement.contains('=')
+/// As `"instrument-function-entry"` does. LLVM adds the call after the module has been cut.
+fn attributes_name_functions(module: &Module) -> bool {
+    let callable = module.definitions().filter(|(_, function)| !function.is_kernel());
+    let names: FxHashSet<_> = callable.map(|(_, function)| function.name()).collect();
+    let mut values = module.functions.values().flat_map(|function| function.attributes.0.values());
+    values.any(|value| !value.is_empty() && names.contains(value.as_str()))
+}
+
+fn assembly_has_symbols(module: &Module) -> bool {
+    let mut words = Words::default();
+    for constant in module.constants.values() {
+        if let ConstantKind::Assembly(assembly) = &constant.kind {
+            if !assembly.text.split(['\n', '\r']).all(is_plain) {
+                return true;
+            }
+            words.add(assembly.text.as_bytes());
+        }
+    }
+    symbols(module).any(|symbol| words.may_name(symbol.name.as_bytes()))
+}
+
+/// Whether a line has no more than numbered labels, an instruction and a comment. Anything else may
+/// define a symbol, or change how the assembler reads another function.
+fn is_plain(line: &str) -> bool {
+    let mut statement = line.split(';').next().unwrap_or_default().trim();
+    while let Some((label, rest)) = statement.split_once(':')
+        && label.trim_end().bytes().all(|byte| byte.is_ascii_digit())
+    {
+        statement = rest.trim_start();
+    }
+    let operands = statement.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+    let is_instruction = operands.len() < statement.len()
+        && (operands.is_empty() || operands.starts_with([' ', '\t']))
+        && !operands.trim_start().starts_with(':')
+        && !operands.contains(['=', '"'])
+        && !operands.contains("/*");
+    is_instruction || statement.is_empty() || statement.starts_with("//")
 }

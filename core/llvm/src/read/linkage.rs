@@ -1,7 +1,14 @@
 //! Decides which symbols can be seen from outside.
+//!
+//! - `linkonce` becomes `weak` where LLVM must not delete a function. They link alike.
+//! - In a closed world a function or its alias becomes internal if it is defined, is no entry
+//!   point, and is not named in assembly. Nothing is linked later, so this body is the one that runs.
+//! - A control of the device libraries becomes internal if it is constant and the host does not
+//!   set it.
 
 use rustc_hash::FxHashSet;
 use wavesmith_ir::{
+    assembly::Words,
     settings::{Settings, World},
     view::{AddressSpace, Linkage},
 };
@@ -42,12 +49,12 @@ fn name_the_unnamed(module: &Module) {
 
 /// Variables stay as they are: the host finds them by name, and code can read LDS by its offset.
 fn internalise(module: &Module, settings: &Settings) {
-    let named = names_in_assembly(module);
+    let assembly = words_of_assembly(module);
     // An analysis covers functions that no kernel reaches, so those must outlive the optimiser.
     let reached = settings.goal.is_analysis().then(|| reached_from_entries(module));
     let is_private = |symbol: Symbol<'_>| {
         !symbol.is_declaration()
-            && !named.contains(symbol.name())
+            && !assembly.may_name(symbol.name())
             && reached.as_ref().is_none_or(|reached| reached.contains(&symbol.value()))
     };
     let is_callee = |function: &Function<'_>| !function.calling_convention().is_entry();
@@ -62,7 +69,9 @@ fn internalise(module: &Module, settings: &Settings) {
         function.internalise();
     }
     for variable in module.variables().filter(|variable| is_private(**variable)) {
-        let is_control = variable.name().starts_with(b"__oclc_") && variable.is_read_only();
+        let is_control = variable.name().starts_with(b"__oclc_")
+            && variable.is_read_only()
+            && !variable.is_externally_initialized();
         // LDS with a value is refused if any code uses it, and must otherwise be deleted.
         let is_preset = variable.ty().space() == Some(AddressSpace::LDS)
             && variable.initializer().is_some_and(|value| !value.is_undef());
@@ -72,17 +81,12 @@ fn internalise(module: &Module, settings: &Settings) {
     }
 }
 
-/// Every word of the module's assembly. Assembly refers to symbols behind LLVM's back.
-fn names_in_assembly(module: &Module) -> FxHashSet<Vec<u8>> {
-    let mut words = FxHashSet::default();
-    let mut add = |text: &[u8]| {
-        let is_separator = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"_.$".contains(byte);
-        words.extend(text.split(is_separator).filter(|word| !word.is_empty()).map(<[u8]>::to_vec));
-    };
-    add(module.assembly());
+fn words_of_assembly(module: &Module) -> Words {
+    let mut words = Words::default();
+    words.add(module.assembly());
     let calls = module.functions().flat_map(Function::instructions).filter(|each| each.is_call());
     for assembly in calls.filter_map(|call| call.operands().next_back()?.as_assembly()) {
-        add(assembly.text.as_bytes());
+        words.add(assembly.text.as_bytes());
     }
     words
 }
@@ -92,13 +96,9 @@ fn reached_from_entries(module: &Module) -> FxHashSet<Value<'_>> {
     let mut pending: Vec<_> = entries.map(|function| function.value()).collect();
     let mut reached: FxHashSet<_> = pending.iter().copied().collect();
     while let Some(value) = pending.pop() {
-        let operands: Vec<_> = match value.as_function() {
-            Some(function) => function.instructions().flat_map(|each| each.operands()).collect(),
-            None => value.operands().collect(),
-        };
-        pending.extend(
-            operands.into_iter().filter(|&each| each.is_constant() && reached.insert(each)),
-        );
+        let body = value.as_function().into_iter().flat_map(Function::instructions);
+        let operands = value.operands().chain(body.flat_map(|each| each.operands()));
+        pending.extend(operands.filter(|&each| each.is_constant() && reached.insert(each)));
     }
     reached
 }

@@ -102,7 +102,7 @@ impl Resolver<'_> {
                 let body = &text.as_bytes()[entity.range.clone()];
                 // A call of a constant expression, as in `inttoptr (i64 8 to ptr)(i32 1)`.
                 function.calls_indirectly =
-                    calls_indirectly || memchr::memmem::find(body, b"ptr)(").is_some();
+                    calls_indirectly || memchr::memmem::find(body, b")(").is_some();
                 self.pin_labels(&entity.range);
                 function.header.comdat.clone()
             }
