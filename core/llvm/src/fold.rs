@@ -2,6 +2,10 @@
 //!
 //! Device libraries guard newer instructions with tests of `__oclc_ISA_version` and the like.
 //! Unless those fold, a module that is right for its GPU would be refused at `-O0`.
+//!
+//! What counts as a guard only picks the functions: LLVM's SCCP decides what is constant. The one
+//! rewrite of our own is that of the wave size, which needs the function's features to state it and
+//! every caller to have the same. Reading sees to both.
 
 use wavesmith_ir::view::Linkage;
 

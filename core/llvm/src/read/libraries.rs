@@ -87,7 +87,8 @@ fn combine(libraries: Vec<Module>) -> Result<Option<Module>, Diagnostic> {
     Ok(combined)
 }
 
-/// LLVM links a `linkonce_odr` definition only if something refers to it.
+/// LLVM links a `linkonce_odr` definition only if something refers to it. A library's symbol may
+/// be called one because no later link brings a rival, unless it must replace the module's own.
 fn link_needed(module: &mut Module, library: Module) -> Result<(), String> {
     let mut exported = Vec::new();
     for symbol in library.symbols().filter(|&symbol| is_offered(symbol)) {
@@ -97,7 +98,8 @@ fn link_needed(module: &mut Module, library: Module) -> Result<(), String> {
         if is_data && !defines(module, symbol.name()) {
             exported.push((symbol.name().to_vec(), symbol.linkage()));
         }
-        let overrides = symbol.linkage() == Linkage::External
+        // LLVM must see a common variable as one, to keep the larger of the two.
+        let overrides = matches!(symbol.linkage(), Linkage::External | Linkage::Common)
             && linkage_in(module, symbol.name()).is_some_and(Linkage::is_interposable);
         if !overrides {
             symbol.set_linkage(Linkage::LinkOnceOdr);
