@@ -70,7 +70,9 @@ fn serve(mut channel: Channel) -> io::Result<()> {
                 let (diagnostics, as_written);
                 (diagnostics, current, as_written) =
                     match optimise(&engine, &ir, &stamps, &settings, &machine) {
-                        Ok((unit, as_written)) => (unit.take_diagnostics(), Some(unit), as_written),
+                        Ok((mut unit, as_written)) => {
+                            (unit.take_diagnostics(), Some(unit), as_written)
+                        }
                         Err(error) => (vec![error], None, None),
                     };
                 let afterwards = after(&diagnostics);

@@ -14,6 +14,7 @@ mod cutting;
 mod details;
 mod diff;
 mod engines;
+mod errata;
 mod farm;
 mod faults;
 mod input;

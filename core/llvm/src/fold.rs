@@ -9,7 +9,7 @@
 
 use wavesmith_ir::view::Linkage;
 
-use crate::api::{AttributeKind, Function, Instruction, Module, TargetMachine, TypeShape, opcode};
+use crate::api::{Function, Instruction, Module, TargetMachine, TypeShape, opcode};
 
 /// Folds the guards of every function, or with `only_optnone` of those that LLVM's pipeline skips.
 /// Returns whether any function had one.
@@ -18,27 +18,15 @@ pub fn fold_guards(
     machine: &TargetMachine,
     only_optnone: bool,
 ) -> Result<bool, String> {
-    let optnone = AttributeKind::named("optnone");
     let mut guarded = Vec::new();
-    let mut exempt = Vec::new();
     for (position, function) in module.functions().enumerate() {
-        let is_optnone = optnone.is_some_and(|kind| function.keyword(kind).is_some());
-        if (only_optnone && !is_optnone) || !function.instructions().any(is_guard) {
-            continue;
-        }
-        guarded.push(position);
-        fold_wave_size(function);
-        if is_optnone {
-            function.remove_attribute("optnone");
-            exempt.push(position);
+        if (!only_optnone || function.has("optnone")) && function.instructions().any(is_guard) {
+            guarded.push(position);
+            fold_wave_size(function);
         }
     }
     // SCCP removes the blocks that cannot run and leaves variables in memory, for the debugger.
     machine.run_function_passes(module, &guarded, "sccp")?;
-    let functions: Vec<_> = module.functions().collect();
-    for position in exempt {
-        functions[position].set_attribute(module, "optnone", "");
-    }
     Ok(!guarded.is_empty())
 }
 

@@ -5,9 +5,11 @@
 //! process that can be lost.
 
 mod api;
+mod blame;
 mod dialect;
 mod edit;
 mod engine;
+mod errata;
 mod fold;
 mod lift;
 mod messages;
@@ -18,6 +20,7 @@ mod unit;
 mod wrappers;
 
 pub use engine::Engine;
+pub use errata::{ERRATA, Erratum};
 pub use read::{DeviceLibraries, Prepared};
 pub use trial::TrialTarget;
 pub use unit::{Emitted, Unit};

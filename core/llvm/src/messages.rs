@@ -16,6 +16,11 @@ pub fn take(context: &Context) -> Vec<Diagnostic> {
     diagnostics
 }
 
+/// A fault of Wavesmith's own, of which LLVM has complained.
+pub fn ours(what: &str, complaint: &str) -> Diagnostic {
+    Diagnostic::error(Code::Internal, format!("{what}: {}", excerpt(complaint)))
+}
+
 fn translate(severity: Severity, text: &str) -> Diagnostic {
     let text = excerpt(text.trim().trim_start_matches("<unknown>:0:0: "));
     if text.contains("Could not find include file") || text.contains("Could not find incbin file") {

@@ -5,12 +5,12 @@
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
-    Diagnostic,
+    Diagnostic, Location,
     diagnostic::{Quote, Site, excerpt},
     view::{self, EntityRef},
 };
 
-use crate::api::{Function, Module};
+use crate::api::{Function, Instruction, Module};
 
 /// Each costs time in proportion to the module.
 const MAX_QUOTED_FUNCTIONS: usize = 64;
@@ -57,6 +57,25 @@ pub fn quote_in_place(module: &Module, diagnostics: &mut [Diagnostic]) {
     if !sites.is_empty() {
         Quote::supply(diagnostics, quote(module, &sites));
     }
+}
+
+/// One instruction, at the cost of numbering its function.
+pub fn text_of(instruction: Instruction<'_>) -> String {
+    let printed = instruction.print();
+    let words: Vec<_> = printed.lines().map(str::trim).collect();
+    excerpt(without_references(&words.join(" ")))
+}
+
+/// Sets the function, and the source line or else the instruction, where there is no view.
+pub fn place(diagnostic: Diagnostic, at: Instruction<'_>) -> Diagnostic {
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    let location = at.source_position().map(|(file, line, column)| Location {
+        file: text(file),
+        line,
+        column,
+    });
+    let instruction = location.is_none().then(|| Quote::Text(text_of(at)));
+    Diagnostic { instruction, ..diagnostic }.in_function(&text(at.function().name())).at(location)
 }
 
 /// The instructions of the next definition. LLVM indents each by two spaces, and what continues it,

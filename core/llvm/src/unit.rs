@@ -15,9 +15,10 @@ use crate::{
     api::{Context, FileType, Function, Instruction, Module, TargetMachine},
     edit,
     engine::MachineKey,
+    errata::{self, Stage, Surroundings},
     fold::fold_guards,
     lift::lift,
-    messages,
+    messages::{self, ours},
     quote::{add_texts, quote},
     wrappers::mark_for_inlining,
 };
@@ -29,6 +30,8 @@ pub struct Unit {
     machine: Rc<TargetMachine>,
     key: MachineKey,
     settings: Settings,
+    /// What the errata have had to say.
+    diagnostics: Vec<Diagnostic>,
 }
 
 #[derive(Default)]
@@ -57,6 +60,7 @@ impl Unit {
             machine: engine.machine(&key)?,
             key,
             settings: settings.clone(),
+            diagnostics: Vec::new(),
         })
     }
 
@@ -98,7 +102,23 @@ impl Unit {
                 .run_passes(&mut self.module, "amdgpu-attributor,globaldce")
                 .map_err(failed)?;
         }
+        self.repair(Stage::Optimised);
         Ok(())
+    }
+
+    fn repair(&mut self, stage: Stage) {
+        let surroundings = Surroundings::new(&self.settings, &self.machine);
+        self.diagnostics.extend(errata::apply(stage, &mut self.module, surroundings));
+    }
+
+    /// An error for each kind of instruction that the code generator fails on. `survives` runs work
+    /// that may crash, and says whether that returned true.
+    pub fn blame<E>(
+        mut self,
+        survives: impl Fn(&dyn Fn() -> bool) -> Result<bool, E>,
+    ) -> Result<Vec<Diagnostic>, E> {
+        self.repair(Stage::Edited);
+        crate::blame::blame(&self.module, &self.machine, self.settings.target.gpu, survives)
     }
 
     pub fn view(&self) -> view::Module {
@@ -144,9 +164,9 @@ impl Unit {
         self.module.print()
     }
 
-    /// What LLVM has reported since the last call.
-    pub fn take_diagnostics(&self) -> Vec<Diagnostic> {
-        messages::take(self.module.context())
+    /// What LLVM and the errata have reported since the last call.
+    pub fn take_diagnostics(&mut self) -> Vec<Diagnostic> {
+        self.diagnostics.drain(..).chain(messages::take(self.module.context())).collect()
     }
 
     pub fn emit(&mut self, edits: &Edits) -> Emitted {
@@ -162,12 +182,17 @@ impl Unit {
         if !edits.pointers.is_empty() || !edits.moves.is_empty() {
             self.verify()?;
         }
+        self.repair(Stage::Edited);
         if self.settings.goal == Goal::Llvm {
             self.module.clear_names();
             emitted.text = self.module.print().into_bytes();
             check_size(emitted.text.len() as u64)?;
         } else if self.settings.keep_ir {
             emitted.text = self.module.print().into_bytes();
+        }
+        if any_error(&self.diagnostics) {
+            emitted.diagnostics = self.take_diagnostics();
+            return Ok(());
         }
         let copy = (self.settings.goal == Goal::Assembly).then(|| self.module.duplicate());
         let object = generate(&self.machine, &mut self.module, FileType::Object);
@@ -203,8 +228,4 @@ fn too_large(size: u64) -> Diagnostic {
 
 fn failed(message: String) -> Diagnostic {
     Diagnostic::error(Code::Llvm, excerpt(&message))
-}
-
-fn ours(what: &str, complaint: &str) -> Diagnostic {
-    Diagnostic::error(Code::Internal, format!("{what}: {}", excerpt(complaint)))
 }

@@ -170,7 +170,7 @@ impl<'m> Type<'m> {
     }
 
     /// `element`, or a vector of it if this is a vector.
-    fn with_element(self, element: Self) -> Self {
+    pub fn with_element(self, element: Self) -> Self {
         match self.shape() {
             TypeShape::Vector(_, length) => element.vector(length),
             _ => element,

@@ -321,6 +321,32 @@ functions! {
     fn LLVMGetAtomicSyncScopeID(Ref) -> c_uint;
     fn LLVMGetSyncScopeID(Ref, Text, usize) -> c_uint;
 
+    // Copying and rewriting
+    fn LLVMModuleCreateWithNameInContext(Text, Ref) -> Ref;
+    fn LLVMVoidTypeInContext(Ref) -> Ref;
+    fn LLVMFunctionType(Ref, *const Ref, c_uint, Bool) -> Ref;
+    fn LLVMAddFunction(Ref, Text, Ref) -> Ref;
+    fn LLVMSetFunctionCallConv(Ref, c_uint);
+    fn LLVMSetPersonalityFn(Ref, Ref);
+    fn LLVMHasPrologueData(Ref) -> Bool;
+    fn LLVMSetPrologueData(Ref, Ref);
+    fn LLVMGlobalSetMetadata(Ref, c_uint, Ref);
+    fn LLVMAppendBasicBlockInContext(Ref, Ref, Text) -> Ref;
+    fn LLVMPositionBuilderAtEnd(Ref, Ref);
+    fn LLVMInstructionClone(Ref) -> Ref;
+    fn LLVMGetFCmpPredicate(Ref) -> c_int;
+    fn LLVMBuildStore(Ref, Ref, Ref) -> Ref;
+    fn LLVMBuildRetVoid(Ref) -> Ref;
+    fn LLVMBuildUnreachable(Ref) -> Ref;
+    fn LLVMBuildSwitch(Ref, Ref, Ref, c_uint) -> Ref;
+    fn LLVMAddCase(Ref, Ref, Ref);
+    fn LLVMIsAConstantFP(Ref) -> Ref;
+    fn LLVMConstRealGetDouble(Ref, *mut Bool) -> f64;
+    fn LLVMGetAggregateElement(Ref, c_uint) -> Ref;
+    fn LLVMConstIntToPtr(Ref, Ref) -> Ref;
+    fn LLVMConstStringInContext2(Ref, Text, usize, Bool) -> Ref;
+    fn LLVMBlockAddress(Ref, Ref) -> Ref;
+
     // Targets and passes
     fn LLVMGetTargetFromTriple(Text, *mut Ref, *mut Message) -> Bool;
     fn LLVMCreateTargetMachine(Ref, Text, Text, Text, c_int, c_int, c_int) -> Ref;

@@ -14,26 +14,50 @@ use super::{
 /// Values of `LLVMOpcode`.
 pub mod opcode {
     pub const SWITCH: i32 = 3;
+    pub const INDIRECT_BR: i32 = 4;
     pub const INVOKE: i32 = 5;
+    pub const UNREACHABLE: i32 = 7;
+    pub const ADD: i32 = 8;
     pub const FADD: i32 = 9;
+    pub const SUB: i32 = 10;
     pub const FSUB: i32 = 11;
+    pub const MUL: i32 = 12;
     pub const FMUL: i32 = 13;
+    pub const UDIV: i32 = 14;
+    pub const SDIV: i32 = 15;
+    pub const UREM: i32 = 17;
+    pub const SREM: i32 = 18;
+    pub const LSHR: i32 = 21;
+    pub const ASHR: i32 = 22;
+    pub const AND: i32 = 23;
+    pub const OR: i32 = 24;
+    pub const XOR: i32 = 25;
     pub const ALLOCA: i32 = 26;
     pub const LOAD: i32 = 27;
     pub const STORE: i32 = 28;
     pub const GEP: i32 = 29;
+    pub const TRUNC: i32 = 30;
+    pub const ZEXT: i32 = 31;
+    pub const SEXT: i32 = 32;
     pub const PTR_TO_INT: i32 = 39;
     pub const INT_TO_PTR: i32 = 40;
+    pub const BITCAST: i32 = 41;
     pub const ICMP: i32 = 42;
+    pub const FCMP: i32 = 43;
     pub const PHI: i32 = 44;
     pub const CALL: i32 = 45;
     pub const SELECT: i32 = 46;
+    pub const EXTRACT_ELEMENT: i32 = 50;
+    pub const INSERT_ELEMENT: i32 = 51;
+    pub const SHUFFLE_VECTOR: i32 = 52;
     pub const EXTRACT_VALUE: i32 = 53;
     pub const INSERT_VALUE: i32 = 54;
     pub const CMPXCHG: i32 = 56;
     pub const ATOMIC_RMW: i32 = 57;
     pub const ADDRSPACECAST: i32 = 60;
+    pub const FNEG: i32 = 66;
     pub const CALLBR: i32 = 67;
+    pub const FREEZE: i32 = 68;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

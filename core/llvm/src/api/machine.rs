@@ -107,7 +107,7 @@ impl TargetMachine {
         })
     }
 
-    /// Runs function passes on the functions at some positions in the module.
+    /// Runs function passes on the functions at some positions in the module, `optnone` or not.
     pub fn run_function_passes(
         &self,
         module: &mut Module,
@@ -117,10 +117,16 @@ impl TargetMachine {
         let pipeline = c_string(pipeline);
         let functions: Vec<_> = module.functions().collect();
         positions.iter().try_for_each(|&position| {
-            let function = functions[position].raw;
-            self.with_options(|options| {
-                llvm!(LLVMRunPassesOnFunction(function, pipeline.as_ptr(), self.raw, options))
-            })
+            let function = functions[position];
+            let is_optnone = function.has("optnone");
+            function.remove_attribute("optnone");
+            let result = self.with_options(|options| {
+                llvm!(LLVMRunPassesOnFunction(function.raw, pipeline.as_ptr(), self.raw, options))
+            });
+            if is_optnone {
+                function.set_attribute(module, "optnone", "");
+            }
+            result
         })
     }
 

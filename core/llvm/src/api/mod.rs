@@ -12,11 +12,14 @@
 mod access;
 mod attributes;
 mod builder;
+mod constants;
 mod context;
+mod copying;
 mod ffi;
 mod instruction;
 mod machine;
 mod module;
+mod rewriting;
 mod symbol;
 mod types;
 mod value;

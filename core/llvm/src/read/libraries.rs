@@ -19,6 +19,11 @@ impl DeviceLibraries {
         Self(libraries.into_iter().map(|(name, bitcode)| (name, &*bitcode.leak())).collect())
     }
 
+    /// Whether the maths library is among them.
+    pub(super) fn has_math(&self) -> bool {
+        self.0.iter().any(|(name, _)| name == "ocml.bc")
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -1,6 +1,7 @@
 //! Reads a module as a client sent it, and makes it ready to compile for one target.
 
 mod allocas;
+mod exceptions;
 mod features;
 mod format;
 mod fusion;
@@ -11,6 +12,7 @@ mod version;
 
 pub use libraries::DeviceLibraries;
 
+use rustc_hash::FxHashSet;
 use wavesmith_ir::{
     Code, Diagnostic,
     diagnostic::excerpt,
@@ -24,6 +26,7 @@ use crate::{
     api::{Context, Module},
     dialect, edit,
     engine::MachineKey,
+    errata::{self, Stage, Surroundings},
     lift::lift,
     messages,
 };
@@ -125,6 +128,17 @@ fn prepare(
         diagnostics.extend(found.into_iter().map(|finding| libraries::blame(index, finding)));
         loaded.push(library?);
     }
+    let surroundings = Surroundings::new(settings, &target_machine);
+    let definitions =
+        loaded.iter().flat_map(Module::functions).filter(|each| !each.is_declaration());
+    let offered: FxHashSet<_> = definitions.map(|function| function.name().to_vec()).collect();
+    let is_offered = &|name: &str| device_libraries.has_math() || offered.contains(name.as_bytes());
+    for each in loaded.iter_mut().chain([&mut module]) {
+        exceptions::remove(each, &target_machine)
+            .map_err(|complaint| messages::ours("handlers cannot be removed", &complaint))?;
+        let surroundings = Surroundings { is_offered, ..surroundings };
+        diagnostics.extend(errata::apply(Stage::Parsed, each, surroundings));
+    }
     if module.function(b"printf").is_some_and(|printf| printf.is_declaration()) {
         // It becomes calls into the OpenCL library, which must be there by the time that is linked.
         target_machine
@@ -147,6 +161,7 @@ fn prepare(
         diagnostics.push(Diagnostic::error(Code::Unsupported, message));
     }
 
+    diagnostics.extend(errata::apply(Stage::Linked, &mut module, surroundings));
     if settings.fuse_fp {
         fusion::allow(&module);
     }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use wavesmith_ir::{
     Code, Diagnostic,
     settings::{Goal, World},
-    view::{Function, Linkage, Opcode},
+    view::{Function, Linkage},
 };
 
 use super::Check;
@@ -78,26 +78,5 @@ fn why_not_exported(kernel: &Function) -> Option<&'static str> {
         Linkage::Private => Some("private (internal to the module)"),
         Linkage::AvailableExternally => Some("available_externally"),
         _ => kernel.symbol.hidden.then_some("hidden"),
-    }
-}
-
-/// LLVM gives such a kernel no code at all, so launching it would run whatever comes next.
-pub(super) fn check_survivors(check: &mut Check<'_>) {
-    if check.settings.goal.is_analysis() && !check.settings.run_optimiser {
-        return;
-    }
-    for (_, kernel) in check.module.kernels() {
-        let Some(entry) = kernel.blocks.values().next() else { continue };
-        let may_end = |id| matches!(&kernel.values[id].opcode, Opcode::Call(call) if !call.effects.will_return);
-        if kernel.values[entry.terminator()].opcode == Opcode::Unreachable
-            && !entry.instructions().any(may_end)
-        {
-            let message = format!(
-                "every path through @{} has undefined behaviour, so it would never reach s_endpgm; look for an access \
-                 through null, or a call with the wrong calling convention or type",
-                kernel.name()
-            );
-            check.refuse(Code::UndefinedBehaviour, kernel, message);
-        }
     }
 }

@@ -35,7 +35,6 @@ pub fn input(module: &Module, settings: &Settings, machine: &Machine) -> Vec<Dia
 pub fn survivors(module: &Module, settings: &Settings, machine: &Machine) -> Vec<Diagnostic> {
     let mut check = Check::new(module, settings, machine);
     symbols::check(&mut check);
-    kernels::check_survivors(&mut check);
     lds::check(&mut check);
     instructions::check_survivors(&mut check);
     check.finish()

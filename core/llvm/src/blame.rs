@@ -1,0 +1,181 @@
+//! Finds the instructions that the code generator fails on, so that a refusal can name them.
+//!
+//! LLVM's own words for that are about its selection graph. Once a unit has failed, one instruction
+//! of each kind is compiled by itself, so no table has to say what each engine and GPU can do, and
+//! a unit that compiles pays nothing.
+
+use rustc_hash::FxHashSet;
+use wavesmith_ir::{Code, Diagnostic, diagnostic::any_error, gpu::Gpu, view::AddressSpace};
+
+use crate::{
+    api::{
+        self, FileType, Function, Instruction, Module, TargetMachine, Type, TypeShape, Value,
+        opcode,
+    },
+    messages, quote,
+};
+
+/// Each costs a few trial compiles.
+const MAX_BLAMED: usize = 16;
+
+/// `survives` runs work that may crash, and says whether that returned true.
+pub fn blame<E>(
+    module: &Module,
+    machine: &TargetMachine,
+    gpu: &Gpu,
+    survives: impl Fn(&dyn Fn() -> bool) -> Result<bool, E>,
+) -> Result<Vec<Diagnostic>, E> {
+    let compiles = |suspects: &[Instruction<'_>]| {
+        let mut trial = module.empty_like();
+        suspects.iter().for_each(|&each| trial.isolate(each, |operand| is_fixed(each, operand)));
+        matches!(machine.emit(&mut trial, FileType::Object, u64::MAX), Ok(Ok(_)))
+            && !any_error(&messages::take(module.context()))
+    };
+    let suspects = suspects(module);
+    let (mut pending, mut blamed) = (vec![&suspects[..]], Vec::new());
+    while let Some(group) = pending.pop().filter(|_| blamed.len() < MAX_BLAMED) {
+        match group {
+            [] => {}
+            _ if survives(&|| compiles(group))? => {}
+            [culprit] => blamed.push(refusal(module, *culprit, gpu)),
+            _ => pending.extend(<[_; 2]>::from(group.split_at(group.len() / 2)).iter().rev()),
+        }
+    }
+    Ok(blamed)
+}
+
+/// The first instruction of each kind that can stand alone. LLVM's complaints about assembly are
+/// in the user's terms already.
+fn suspects<'m>(module: &'m Module) -> Vec<Instruction<'m>> {
+    let can_stand_alone = |each: &Instruction<'_>| {
+        !each.is_terminator()
+            && each.opcode() != opcode::PHI
+            && each.operands().all(|operand| operand.as_assembly().is_none())
+            && !each
+                .operands()
+                .chain([**each])
+                .any(|value| matches!(value.ty().shape(), TypeShape::Token))
+            && !(each.is_call() && each.is_must_tail())
+            && each.intrinsic().is_none_or(|name| !name.starts_with("llvm.lifetime."))
+    };
+    let mut seen = FxHashSet::default();
+    let is_new = |&each: &Instruction<'m>| {
+        let is_amdgpu = each.intrinsic().is_some_and(|name| name.starts_with("llvm.amdgcn."));
+        let shape = |operand: Value<'m>| {
+            let is_constant = is_fixed(each, operand);
+            let counts = operand.as_function().is_some() || (is_amdgpu && is_constant);
+            (operand.ty(), is_constant, counts.then_some(operand))
+        };
+        let atomic = atomic_size(module, each).map(|_| {
+            let operation = (each.opcode() == opcode::ATOMIC_RMW).then(|| each.atomic_operation());
+            (each.access_alignment(), operation)
+        });
+        let operands: Vec<_> = each.operands().map(shape).collect();
+        seen.insert((each.opcode(), each.ty(), operands, atomic))
+    };
+    module
+        .functions()
+        .flat_map(Function::instructions)
+        .filter(can_stand_alone)
+        .filter(is_new)
+        .collect()
+}
+
+/// A constant that names no symbol may be an immediate, or what makes an operation simple.
+fn is_fixed(user: Instruction<'_>, operand: Value<'_>) -> bool {
+    let is_plain =
+        |part: Value<'_>| part.ty().element_space().is_none() && part.operands().len() == 0;
+    matches!(operand.ty().shape(), TypeShape::Metadata)
+        || (operand.is_constant()
+            && user.opcode() != opcode::STORE
+            && operand.constant_elements().into_iter().all(is_plain))
+}
+
+/// The bytes that an atomic access takes.
+fn atomic_size(module: &Module, each: Instruction<'_>) -> Option<u64> {
+    let value = match each.opcode() {
+        opcode::LOAD => *each,
+        opcode::STORE => each.operand(0)?,
+        opcode::ATOMIC_RMW | opcode::CMPXCHG => each.operand(1)?,
+        _ => return None,
+    };
+    each.access(module).atomic.then(|| module.layout().store_size(value.ty()))
+}
+
+fn refusal(module: &Module, culprit: Instruction<'_>, gpu: &Gpu) -> Diagnostic {
+    let name = culprit.intrinsic().unwrap_or_default();
+    let is_target_intrinsic = name.starts_with("llvm.amdgcn.") || name.starts_with("llvm.r600.");
+    let (why, advice) = explain(module, culprit);
+    let message = format!(
+        "@{} has `{}`, which LLVM {} cannot compile for {gpu}{why}",
+        String::from_utf8_lossy(culprit.function().name()),
+        quote::text_of(culprit),
+        api::version()[0],
+    );
+    let code = if is_target_intrinsic { Code::IllegalIntrinsic } else { Code::Unsupported };
+    quote::place(Diagnostic::error(code, message).note(advice), culprit)
+}
+
+/// What to add to the message, and what to write in the instruction's place.
+fn explain(module: &Module, culprit: Instruction<'_>) -> (String, String) {
+    let types: Vec<_> =
+        culprit.operands().chain([*culprit]).map(|each| each.ty().scalar()).collect();
+    let find = |is_it: &dyn Fn(TypeShape<'_>) -> bool| {
+        types.iter().copied().find(|ty| is_it(ty.shape())).map(Type::print)
+    };
+    let name = culprit.intrinsic().unwrap_or_default();
+    let (why, advice) = if let Some(size) = atomic_size(module, culprit) {
+        let alignment = culprit.access_alignment();
+        if size > 8 {
+            (
+                format!("it is an atomic of {size} bytes"),
+                "use atomics of at most 8 bytes, or a lock".into(),
+            )
+        } else if u64::from(alignment) < size {
+            (
+                format!("the atomic is aligned to {alignment} bytes, and needs {size}"),
+                format!("align the object to {size} bytes, and write `align {size}`"),
+            )
+        } else {
+            (
+                String::new(),
+                "use a scope and an address space that AMD GPUs have, or a loop of `cmpxchg`"
+                    .into(),
+            )
+        }
+    } else if let Some(ty) = find(&|shape| matches!(shape, TypeShape::Float(65..))) {
+        (
+            format!("no GPU or device library has {ty} arithmetic"),
+            "use double, or a pair of doubles".into(),
+        )
+    } else if let Some(ty) = find(&|shape| matches!(shape, TypeShape::Int(65..))) {
+        (format!("it has no such operation on {ty}"), "build it from operations on i64".into())
+    } else if name.starts_with("llvm.r600.") {
+        let advice = "use the llvm.amdgcn.* intrinsic, such as llvm.amdgcn.workitem.id.x; sizes are \
+                      behind llvm.amdgcn.dispatch.ptr";
+        ("the intrinsic is for R600 GPUs, which came before GCN".into(), advice.into())
+    } else if crate::errata::is_in_math_library(name) {
+        let advice = "pass ocml.bc with --link, or start the server with --device-libs or \
+                      WAVESMITH_DEVICE_LIBS set to the folder of ROCm's device libraries";
+        ("it needs a maths library".into(), advice.into())
+    } else if name.starts_with("llvm.experimental.constrained.") {
+        (String::new(), "use the plain operation, in a function that is not strictfp".into())
+    } else if let Some(ty) =
+        find(&|shape| matches!(shape, TypeShape::BFloat | TypeShape::Float(16)))
+    {
+        (
+            format!("it has no such operation on {ty}"),
+            "convert to float first, or pass 32-bit integers".into(),
+        )
+    } else if let Some(ty) =
+        find(&|shape| matches!(shape, TypeShape::Pointer(space) if space > AddressSpace::PRIVATE))
+    {
+        (
+            format!("it has no such operation on {ty}"),
+            "use a global pointer, or a type of 32-bit words".into(),
+        )
+    } else {
+        (String::new(), "write it with other types, or build it from simpler operations".into())
+    };
+    (if why.is_empty() { why } else { format!(": {why}") }, advice)
+}

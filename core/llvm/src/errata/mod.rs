@@ -1,0 +1,155 @@
+//! The faults of the engines, and what is done about each. `docs/errata.md` lists them for users.
+//!
+//! An erratum is one file. It opens with the fault, then how it is recognised and why the remedy is
+//! right. `tests/errata/NAME.ll` shows the fault in the plain engines, and fails when one is mended.
+//! No option turns an erratum off.
+
+mod asm_goto;
+mod byte_dot_product;
+mod carry_after_wrap;
+mod computed_goto;
+mod constructors;
+mod entry_sequence;
+mod hoisted_phi_input;
+mod kernel_alias;
+mod kernel_without_end;
+mod math_library;
+mod multiply_add_masks;
+mod narrow_division;
+mod power;
+mod repair;
+mod select_after_nan;
+mod simulated_trap;
+mod stack_protector;
+mod store_hazard;
+mod structured_input;
+mod three_input_logic;
+mod weak_symbols;
+mod wide_funnel_shift;
+
+use wavesmith_ir::{Diagnostic, gpu::Gpu, settings::Settings};
+
+use crate::api::{self, Function, Instruction, Module, TargetMachine};
+pub(crate) use math_library::is_in_math_library;
+use repair::Repair;
+
+pub const ERRATA: &[Erratum] = &[
+    // While the module is read.
+    stack_protector::ERRATUM,
+    computed_goto::ERRATUM,
+    math_library::ERRATUM,
+    weak_symbols::ERRATUM,
+    kernel_alias::ERRATUM,
+    // After the optimiser.
+    kernel_without_end::ERRATUM,
+    // Before the code generator.
+    constructors::ERRATUM,
+    three_input_logic::ERRATUM,
+    entry_sequence::ERRATUM,
+    asm_goto::ERRATUM,
+    structured_input::ERRATUM,
+    power::ERRATUM,
+    select_after_nan::ERRATUM,
+    wide_funnel_shift::ERRATUM,
+    narrow_division::ERRATUM,
+    byte_dot_product::ERRATUM,
+    multiply_add_masks::ERRATUM,
+    carry_after_wrap::ERRATUM,
+    hoisted_phi_input::ERRATUM,
+    simulated_trap::ERRATUM,
+    store_hazard::ERRATUM,
+];
+
+pub struct Erratum {
+    pub name: &'static str,
+    /// The major versions of LLVM that have the fault.
+    pub engines: &'static [u32],
+    pub gpus: fn(&Gpu) -> bool,
+    stage: Stage,
+    remedy: Remedy,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    /// The module, and each library that came with it, before any is linked.
+    Parsed,
+    /// The module with all that it needs of its libraries, before it is checked and cut.
+    Linked,
+    /// A unit before our analyses, which must see what the remedy makes it need.
+    Optimised,
+    /// A unit with our edits made. No pass of the optimiser follows that could undo a remedy.
+    Edited,
+}
+
+/// What is looked at. Within a stage, the kinds take their turns in this order.
+enum Remedy {
+    /// It may run passes, so no handle outlives it.
+    Module(fn(&mut Module, &TargetMachine) -> Result<(), String>),
+    Symbols(for<'m> fn(&Repair<'m>)),
+    /// Each function with a body.
+    Function(for<'m> fn(&Repair<'m>, Function<'m>)),
+    /// Each instruction with one of these opcodes, but for those that a remedy has made or replaced.
+    Instruction(&'static [i32], for<'m> fn(&Repair<'m>, Instruction<'m>)),
+}
+
+/// What the remedies are told of a request.
+#[derive(Clone, Copy)]
+pub(crate) struct Surroundings<'a> {
+    pub settings: &'a Settings,
+    pub machine: &'a TargetMachine,
+    /// Whether a library that is yet to be linked defines this maths function.
+    pub is_offered: &'a dyn Fn(&str) -> bool,
+}
+
+impl<'a> Surroundings<'a> {
+    pub fn new(settings: &'a Settings, machine: &'a TargetMachine) -> Self {
+        Self { settings, machine, is_offered: &|_| false }
+    }
+}
+
+/// Applies the remedies of one stage. Returns their refusals and warnings.
+pub(crate) fn apply(
+    stage: Stage,
+    module: &mut Module,
+    surroundings: Surroundings<'_>,
+) -> Vec<Diagnostic> {
+    let (engine, gpu) = (api::version()[0], surroundings.settings.target.gpu);
+    let is_due =
+        |each: &&Erratum| each.stage == stage && each.engines.contains(&engine) && (each.gpus)(gpu);
+    let remedies: Vec<_> = ERRATA.iter().filter(is_due).map(|each| &each.remedy).collect();
+    for remedy in &remedies {
+        if let Remedy::Module(rewrite) = remedy
+            && let Err(complaint) = rewrite(module, surroundings.machine)
+        {
+            return vec![crate::messages::ours("a repair failed", &complaint)];
+        }
+    }
+
+    let repair = Repair::new(module, surroundings);
+    let mut by_opcode = Vec::new();
+    for remedy in &remedies {
+        match remedy {
+            Remedy::Module(_) => {}
+            Remedy::Symbols(mend) => mend(&repair),
+            Remedy::Function(mend) => {
+                let definitions = module.functions().filter(|each| !each.is_declaration());
+                definitions.for_each(|function| mend(&repair, function));
+            }
+            Remedy::Instruction(opcodes, mend) => by_opcode.push((opcodes, mend)),
+        }
+    }
+    let functions = module.functions().filter(|_| !by_opcode.is_empty());
+    for instruction in functions.flat_map(Function::instructions).collect::<Vec<_>>() {
+        let opcode = instruction.opcode();
+        for (_, mend) in by_opcode.iter().filter(|(opcodes, _)| opcodes.contains(&opcode)) {
+            if !repair.has_replaced(instruction) {
+                mend(&repair, instruction);
+            }
+        }
+    }
+    repair.finish()
+}
+
+fn every_gpu(_: &Gpu) -> bool {
+    true
+}

@@ -1,0 +1,68 @@
+//! Where operands are known to be narrow, a division is done in fewer bits than it needs: in `float`
+//! for 23 and 24 bits, which can be one off; in 16 or 32 bits for the least number over -1, which
+//! overflows; and as unsigned for a number that is only narrow as a signed one. LLVM 23 has only the
+//! first fault, and only in code that it does not optimise.
+//!
+//! The dividend's low bits are hidden, so it is no longer narrow. A 64-bit division that 32 bits
+//! can do is still done in 32.
+
+use super::{Erratum, Remedy, Repair, Stage, every_gpu};
+use crate::api::{self, AttributeKind, Instruction, Value, opcode};
+
+pub const ERRATUM: Erratum = Erratum {
+    name: "narrow-division",
+    engines: &[22, 23],
+    gpus: every_gpu,
+    stage: Stage::Edited,
+    remedy: Remedy::Instruction(&[opcode::UDIV, opcode::SDIV, opcode::UREM, opcode::SREM], widen),
+};
+
+fn widen<'m>(repair: &Repair<'m>, division: Instruction<'m>) {
+    let (function, ty) = (division.function(), division.ty());
+    let [dividend, divisor] = [0, 1].map(|at| division.operand(at).expect("it has two operands"));
+    let Some(width @ 17..=64) = ty.integer_bits() else { return };
+    // A constant divisor becomes a shift or a multiplication, but not where size counts most.
+    let is_power_of_two = |each: &Value<'_>| each.as_unsigned().is_some_and(u64::is_power_of_two);
+    let is_exact = divisor.is_constant()
+        && (divisor.constant_elements().iter().all(is_power_of_two)
+            || (width <= 32 && !function.has("minsize")));
+    let is_optimised = repair.settings.opt_level > 0
+        && !function.has("optnone")
+        && !(divisor.is_constant() && function.has("minsize"));
+    if is_exact
+        || (api::version()[0] >= 23 && is_optimised)
+        || (width.is_power_of_two() && division.operands().any(|each| is_unbounded(division, each)))
+    {
+        return;
+    }
+
+    let (name, is_signed) = match division.opcode() {
+        opcode::UDIV => ("udiv", false),
+        opcode::UREM => ("urem", false),
+        opcode::SDIV => ("sdiv", true),
+        _ => ("srem", true),
+    };
+    let bits = if is_signed && width > 32 && !divisor.is_constant() { 32 } else { 30 };
+    if width >= 32 {
+        return repair.hide_operand(division, 0, bits);
+    }
+    let (narrow, wide) = (ty.print(), ty.with_element(repair.module.int_type(32)).print());
+    let extend =
+        format!("%wide = {} {narrow} %a to {wide}", if is_signed { "sext" } else { "zext" });
+    let [dividend, divisor] =
+        [dividend, divisor].map(|each| repair.insert(division, &[each], &extend));
+    let ir = format!("%exact = {name} {wide} %a, %b\n%narrow = trunc {wide} %exact to {narrow}");
+    let operands = [repair.hide(division, dividend, bits), divisor];
+    repair.replace(division, repair.insert(division, &operands, &ir));
+}
+
+/// Whether it is an argument of `user`'s function, of whose high bits LLVM can know nothing.
+pub fn is_unbounded(user: Instruction<'_>, value: Value<'_>) -> bool {
+    let function = user.function();
+    let Some(index) = function.parameters().position(|each| each == value) else { return false };
+    let is_assumption = |user: Value<'_>| {
+        user.as_instruction().and_then(Instruction::intrinsic) == Some("llvm.assume")
+    };
+    AttributeKind::named("range").is_some_and(|range| !function.parameter_has(index as u32, range))
+        && !value.users().flat_map(Value::users).any(is_assumption)
+}

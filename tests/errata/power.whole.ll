@@ -1,0 +1,15 @@
+; gpu: gfx1100
+; wrong: v_log_f32\w* v\d+, v\d+\s[^|]*v_mul_dx9_zero
+; right: v_bfi_b32
+define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %at.a = getelementptr [2 x i32], ptr addrspace(1) %in, i32 %id, i32 0
+  %a = load i32, ptr addrspace(1) %at.a
+  %at.b = getelementptr [2 x i32], ptr addrspace(1) %in, i32 %id, i32 1
+  %b = load i32, ptr addrspace(1) %at.b
+  %x = bitcast i32 %a to float
+  %r = call afn float @llvm.powi(float %x, i32 %b)
+  %to = getelementptr float, ptr addrspace(1) %out, i32 %id
+  store float %r, ptr addrspace(1) %to
+  ret void
+}
