@@ -17,5 +17,7 @@ define amdgpu_kernel void @run(ptr addrspace(1) %out) {
 
 ; ---- results ----
 ; $ compile --gpu gfx942
-; exit 1
-; error[undefined-behaviour]: every path through @run has undefined behaviour, so it would never reach s_endpgm; look for an access through null, or a call with the wrong calling convention or type
+; exit 0
+; warning[undefined-behaviour]: every path through @run has undefined behaviour, so it traps when it is launched
+;   note: look for an access through null, a division by zero, or a call with the wrong type
+; kernel "run" for gfx942: wave64, 0 bytes of LDS

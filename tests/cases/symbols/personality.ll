@@ -13,3 +13,8 @@ caught:
 done:
   ret void
 }
+
+; ---- results ----
+; $ compile --gpu gfx942
+; exit 0
+; kernel "k" for gfx942: wave64, 0 bytes of LDS
