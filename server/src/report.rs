@@ -110,9 +110,26 @@ impl Report {
     }
 }
 
-/// Whether these findings follow from the input alone, and so may be cached. Limits of time and
-/// memory depend on the machine, and a crash may depend on what the worker did before.
+/// Whether these findings follow from the input alone, and so may be cached.
 pub fn is_repeatable(diagnostics: &[Diagnostic]) -> bool {
-    let by_chance = [Code::TimeLimit, Code::MemoryLimit, Code::LlvmCrash, Code::WorkerKilled];
-    !diagnostics.iter().any(|diagnostic| by_chance.contains(&diagnostic.code))
+    diagnostics.iter().all(|diagnostic| follows_from_input(diagnostic.code))
+}
+
+/// Every code is listed, so that a new one is not cached by oversight.
+fn follows_from_input(code: Code) -> bool {
+    use Code::*;
+    match code {
+        InvalidTarget | InvalidOption | NotIr | ParseError | TooNew | OlderEngine | InvalidIr
+        | WrongTriple | WrongDataLayout | CodeObjectVersion | TargetMismatch | UnknownFeature
+        | IllegalFeature | WaveSize | NoKernel | KernelName | KernelNotExported
+        | CallingConvention | AddressSpace | Unsupported | UndefinedBehaviour
+        | UnknownIntrinsic | UndefinedSymbol | FileAccess | IllegalIntrinsic | FunctionDropped
+        | InvalidAttribute | AttributeCorrected | RegisterLimit | FlatAccess | AtomicLoop
+        | DivergentBarrier | DivergentBranch | Spill | Scratch | LowOccupancy
+        | UnsoundUniformity | Sunk | LdsLimit | AllocaMoved | LibraryLink | Llvm => true,
+        // The limits that the server inherits are among these, and lld needs files and threads.
+        SizeLimit | TimeLimit | MemoryLimit | Link | WorkerKilled => false,
+        // A crash may depend on what the worker did before, and each fault of ours must be counted.
+        LlvmCrash | Internal => false,
+    }
 }

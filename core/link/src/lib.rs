@@ -13,6 +13,8 @@ mod metadata;
 mod msgpack;
 mod unused;
 
+use std::io::ErrorKind;
+
 use object::elf::{SHT_DYNSYM, SHT_SYMTAB};
 use wavesmith_ir::code_object::KernelResources;
 use wavesmith_ir::{Code, Diagnostic};
@@ -63,10 +65,14 @@ fn link_and_check(objects: &[&[u8]], names: &[String]) -> Result<Linked, Errors>
     let merged = metadata.encode(names);
 
     let run = lld::run(&archive::pack(&objects, &merged)?).map_err(|error| {
-        Diagnostic::error(
-            Code::MemoryLimit,
-            format!("lld cannot start within the memory limit: {error}"),
-        )
+        match error.kind() {
+            // The latter is for a thread that gets no stack.
+            ErrorKind::OutOfMemory | ErrorKind::WouldBlock => Diagnostic::error(
+                Code::MemoryLimit,
+                format!("lld cannot start within the memory limit: {error}"),
+            ),
+            _ => Diagnostic::error(Code::Link, format!("lld cannot start: {error}")),
+        }
     })?;
     let warnings = messages::diagnostics(&run);
     let Ok(code_object) = run.output else { return Err(Errors(warnings)) };

@@ -137,7 +137,7 @@ async fn compile_and_keep(
         Err(Failure::Refused(error)) => return Err(blame(*error).into()),
         Err(failure) => return Err(failure),
     };
-    if run.cache_use == CacheUse::Off {
+    if run.cache_use == CacheUse::Off || !is_repeatable(&unit.diagnostics) {
         return Ok(unit);
     }
     let (compiler, key) = (Arc::clone(&run.compiler), planned.key);

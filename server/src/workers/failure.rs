@@ -55,8 +55,8 @@ pub fn died(step: Step, status: Option<ExitStatus>, stderr: &str, memory_bytes: 
             let limit = ByteSize(memory_bytes);
             (Code::MemoryLimit, format!("LLVM ran into the worker's memory limit of {limit}"))
         }
-        Some(Signal::XFSZ) => (Code::SizeLimit, "the worker's output passed the size limit".into()),
-        Some(Signal::KILL | Signal::TERM | Signal::INT | Signal::HUP) => (
+        Some(Signal::XFSZ) => (Code::SizeLimit, "the worker's output passed the size limit for files, which a `ulimit -f` on the server lowers,".into()),
+        Some(Signal::KILL | Signal::TERM | Signal::INT | Signal::HUP | Signal::XCPU) => (
             Code::WorkerKilled,
             "the worker was killed from outside, perhaps for want of memory,".into(),
         ),
@@ -64,7 +64,10 @@ pub fn died(step: Step, status: Option<ExitStatus>, stderr: &str, memory_bytes: 
             (Code::LlvmCrash, "LLVM crashed with a stack overflow, from too deep a nesting,".into())
         }
         // LLVM named a fault of the module before it went down.
-        _ if stderr.lines().any(is_complaint) => (Code::Llvm, "LLVM gave up".into()),
+        _ if stderr.lines().any(is_complaint) => match step {
+            Step::Link => (Code::Link, "lld gave up".into()),
+            _ => (Code::Llvm, "LLVM gave up".into()),
+        },
         _ => {
             let how = status.map_or("no exit status".to_owned(), |status| status.to_string());
             (Code::LlvmCrash, format!("LLVM crashed ({how})"))

@@ -32,9 +32,14 @@ pub fn survives(work: impl FnOnce() -> bool) -> io::Result<bool> {
     let (_, status) = waitpid(Some(child), WaitOptions::empty())?.ok_or(io::ErrorKind::NotFound)?;
     match status.terminating_signal() {
         // That says nothing about the work.
-        Some(libc::SIGALRM | libc::SIGKILL | libc::SIGTERM) => {
-            Err(io::Error::other("a trial was killed"))
-        }
+        Some(
+            libc::SIGALRM
+            | libc::SIGKILL
+            | libc::SIGTERM
+            | libc::SIGINT
+            | libc::SIGHUP
+            | libc::SIGXCPU,
+        ) => Err(io::Error::other("a trial was killed")),
         _ => Ok(status.exit_status() == Some(0)),
     }
 }
