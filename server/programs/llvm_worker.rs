@@ -116,6 +116,7 @@ fn describe(
 
     let (view, machine) = (&prepared.view, prepared.machine.clone());
     let why_whole = match settings.goal {
+        _ if settings.cautious => Some("the first attempt met a fault in Wavesmith"),
         _ if settings.whole_module => Some("the request asks for the module to be compiled whole"),
         Goal::Hsaco => wavesmith_units::why_whole(view),
         _ => Some("only a code object can be put together from several units"),

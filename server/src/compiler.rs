@@ -220,10 +220,15 @@ impl Compiler {
 
         let run = Arc::new(self.run(&engines, &request, progress));
         let reply = pipeline::run(Arc::clone(&run), sources.clone()).await?;
-        if let (Some(folder), Some(crash)) = (&self.config.reproducers, run.crash.get())
-            && reply.report.is_refused()
+        // Another engine may have read what the first gave up on.
+        let crash = run
+            .crash
+            .get()
+            .filter(|crash| reply.report.is_refused() || reply.report.has(crash.code));
+        if let (Some(folder), Some(failure)) =
+            (&self.config.reproducers, reply.report.fault().or(crash))
         {
-            let failure = (crash, &reply.report.compiler);
+            let failure = (failure, &reply.report.compiler);
             reproducer::keep(folder, run.tenant(), &request, sources.clone(), failure).await;
         }
         if request.cache_use == CacheUse::Full && is_repeatable(&reply.report.diagnostics) {
@@ -258,6 +263,7 @@ impl Compiler {
             candidates: engines.to_vec(),
             chosen: OnceLock::new(),
             crash: OnceLock::new(),
+            link_error: OnceLock::new(),
             settings: request.settings.clone(),
             caller: request.caller,
             ticket: self.llvm_slots.ticket(request.caller),

@@ -25,6 +25,7 @@ pub struct Metrics {
     pub hits: Family<Labels<2>, Counter>,
     pub misses: Family<Labels<1>, Counter>,
     pub rejected: Family<Labels<1>, Counter>,
+    pub internal_faults: Family<Labels<1>, Counter>,
     pub worker_restarts: Counter,
     pub batch_backlog: Gauge,
 }
@@ -87,6 +88,9 @@ impl Metrics {
         for reason in ["unauthenticated", "rate", "tenant-queue", "queue", "size", "unavailable"] {
             metrics.rejected.get_or_create_owned(&[("reason", reason)]);
         }
+        for outcome in ["recovered", "refused"] {
+            metrics.internal_faults.get_or_create_owned(&[("outcome", outcome)]);
+        }
         for kind in ["reply", "unit"] {
             metrics.misses.get_or_create_owned(&[("kind", kind)]);
             for tier in ["memory", "disk", "shared"] {
@@ -122,6 +126,7 @@ impl Metrics {
             "workers_busy", now.workers_busy, "How many do";
             "worker_restarts", self.worker_restarts, "Workers that were replaced, for any reason";
             "worker_failures", now.worker_failures, "Workers that died or were stopped in a step";
+            "internal_faults", self.internal_faults, "Requests that met a fault in Wavesmith";
             "memory_limit_bytes", now.memory_limit, "The limit that the server keeps to, or 0";
             "sandbox", now.sandbox, "1 where a layer of the workers' sandbox is enforced";
             "tenant_requests", now.tenant_requests, "Requests that were answered";

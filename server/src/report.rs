@@ -105,6 +105,11 @@ impl Report {
         any_error(&self.diagnostics)
     }
 
+    /// A fault in Wavesmith itself, whether or not it was recovered from.
+    pub fn fault(&self) -> Option<&Diagnostic> {
+        self.diagnostics.iter().find(|diagnostic| diagnostic.code == Code::Internal)
+    }
+
     pub fn has(&self, code: Code) -> bool {
         self.diagnostics.iter().any(|diagnostic| diagnostic.code == code)
     }

@@ -1,4 +1,5 @@
-//! `--reproducers` and `--replay`: the requests that brought LLVM down, kept to be run again.
+//! `--reproducers` and `--replay`: the requests that brought LLVM down or met a fault of ours, kept
+//! to be run again.
 //!
 //! A reproducer is a folder with `request.json`, `module` and `library-N`. Only the server's user
 //! can open it, since it holds a tenant's code.
@@ -14,7 +15,7 @@ use bytes::Bytes;
 use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
-use wavesmith_ir::{Diagnostic, settings::Settings};
+use wavesmith_ir::{Code, Diagnostic, settings::Settings};
 
 use crate::{
     Config,
@@ -73,8 +74,10 @@ pub async fn keep(
     };
     let write = move || write(&folder, &record, &sources).map(|()| folder);
     match tokio::task::spawn_blocking(write).await.map_err(Into::into).and_then(|done| done) {
-        Ok(folder) => tracing::warn!("LLVM failed; run wavesmithd --replay {}", folder.display()),
-        Err(error) => tracing::warn!("LLVM failed, and no reproducer was kept: {error:#}"),
+        Ok(folder) => {
+            tracing::warn!("a compile failed; run wavesmithd --replay {}", folder.display())
+        }
+        Err(error) => tracing::warn!("a compile failed, and no reproducer was kept: {error:#}"),
     }
 }
 
@@ -103,7 +106,7 @@ fn source_path(folder: &Path, index: usize) -> PathBuf {
     folder.join(if index == 0 { "module".to_owned() } else { format!("library-{index}") })
 }
 
-/// Prints the diagnostics, and fails if the module is refused again.
+/// Prints the diagnostics, and fails if the module is refused or meets a fault of ours again.
 pub async fn replay(config: Config, folder: &Path) -> Result<()> {
     let read =
         |path: PathBuf| fs::read(&path).with_context(|| format!("cannot read {}", path.display()));
@@ -140,10 +143,16 @@ pub async fn replay(config: Config, folder: &Path) -> Result<()> {
     };
     println!("Then, with LLVM {}:\n{}\n", printable(&record.llvm), printable(&record.failure));
     println!("Now, with LLVM {}:", reply.report.compiler.llvm);
-    for diagnostic in reply.report.diagnostics.iter().filter(|each| each.is_error()) {
+    for diagnostic in reply
+        .report
+        .diagnostics
+        .iter()
+        .filter(|each| each.is_error() || each.code == Code::Internal)
+    {
         println!("{}", printable(&diagnostic.to_string()));
     }
     ensure!(!reply.report.is_refused(), "the module is refused again");
+    ensure!(reply.report.fault().is_none(), "the module compiles only at the second attempt");
     println!("It compiles.");
     Ok(())
 }

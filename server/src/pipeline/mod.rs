@@ -6,6 +6,9 @@ mod legality;
 mod link;
 mod plan;
 mod read;
+mod recovery;
+#[cfg(debug_assertions)]
+mod sabotage;
 mod target_id;
 mod unit;
 
@@ -25,6 +28,7 @@ use wavesmith_ir::{
 };
 use wavesmith_worker::protocol::Job;
 
+pub use recovery::run;
 pub use unit::UnitFlights;
 
 use crate::{
@@ -51,6 +55,8 @@ pub struct Run {
     pub chosen: OnceLock<Arc<Engine>>,
     /// What the first worker that LLVM brought down said.
     pub crash: OnceLock<Diagnostic>,
+    /// Why the units of a module that was cut did not link. Cutting may be to blame.
+    pub link_error: OnceLock<Diagnostic>,
     pub settings: Settings,
     pub caller: Caller,
     pub ticket: Ticket,
@@ -59,18 +65,21 @@ pub struct Run {
     pub progress: Progress,
 }
 
-/// `sources` is the module, then its libraries.
-pub async fn run(run: Arc<Run>, sources: Vec<Bytes>) -> Result<Reply, Error> {
+async fn attempt(run: &Arc<Run>, sources: Vec<Bytes>) -> Result<Reply, Error> {
     let mut report = Report {
         target: Some(run.settings.target),
         compiler: run.engine().identity.clone(),
         details: run.settings.details,
         ..Report::default()
     };
-    let output = match steps(&run, sources, &mut report).await {
+    let output = match steps(run, sources, &mut report).await {
         Ok(output) => output,
         Err(Failure::Refused(diagnostic)) => {
             report.diagnostics.push(*diagnostic);
+            Bytes::new()
+        }
+        Err(Failure::Server(Error::Internal(message))) => {
+            report.diagnostics.push(Diagnostic::error(Code::Internal, message));
             Bytes::new()
         }
         Err(Failure::Server(error)) => return Err(error),
@@ -115,7 +124,13 @@ async fn steps(run: &Arc<Run>, sources: Vec<Bytes>, report: &mut Report) -> Resu
     if is_analysis || report.is_refused() {
         return Ok(Bytes::new());
     }
-    link::finish(run, units, report).await
+    let output = link::finish(run, units, report).await?;
+    if let Some(error) = report.diagnostics.iter().find(|each| each.is_error() && plan.is_cut())
+        && matches!(error.code, Code::Link | Code::UndefinedSymbol | Code::KernelNotExported)
+    {
+        _ = run.link_error.set(error.clone());
+    }
+    Ok(output)
 }
 
 /// An incompatible function that no unit complained of was gone before any could.
@@ -181,6 +196,8 @@ impl Run {
     ) -> Result<T, Failure> {
         self.progress.begin(step);
         let started = Instant::now();
+        #[cfg(debug_assertions)]
+        let work = sabotage::pass(work, step, &self.settings);
         let finished = tokio::time::timeout(self.step_time, self.compiler.threads.run(work)).await;
         record(step, started);
         Ok(finished.map_err(|_| timed_out(step, self.step_time))??)
@@ -194,6 +211,8 @@ impl Run {
     ) -> Result<T, Failure> {
         self.progress.begin(step);
         let started = Instant::now();
+        #[cfg(debug_assertions)]
+        let job = sabotage::job(job, &self.settings);
         let reply = lease.call(step, &job).await;
         record(step, started);
         if let Err(Failure::Refused(error)) = &reply {

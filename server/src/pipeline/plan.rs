@@ -52,6 +52,10 @@ enum Source {
 }
 
 impl Plan {
+    pub fn is_cut(&self) -> bool {
+        matches!(self.source, Source::Cut(_))
+    }
+
     /// A unit's text is written again when it is needed: kept, the copies of shared callees could
     /// take far more memory than the module does.
     pub fn ir(&self, unit: usize) -> Bytes {
@@ -119,12 +123,11 @@ fn make(
             let kernels: Vec<_> =
                 summary.definitions().filter(|each| each.kernel).map(|each| each.id).collect();
             group(&kernels, why_whole.as_ref());
-            vec![planned(
-                ir,
-                summary.stamps(solution.edits_before_optimiser(&summary)),
-                &kernels,
-                ir.len() as u64,
-            )]
+            let edits = match settings.cautious {
+                true => solution.required_edits(&summary),
+                false => solution.edits_before_optimiser(&summary),
+            };
+            vec![planned(ir, summary.stamps(edits), &kernels, ir.len() as u64)]
         }
         Source::Cut(cut) => {
             cut.units.iter().for_each(|unit| group(&unit.kernels, unit.reason.as_ref()));

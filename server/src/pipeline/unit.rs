@@ -45,7 +45,7 @@ pub struct CompiledUnit {
 
 /// Returns the units in the plan's order. `slot` goes to the costliest one that needs it. A unit
 /// that is refused lets the others finish, so that all errors are listed; one that runs into a
-/// limit, or crashes, stops them.
+/// limit, a crash or a fault of ours stops them.
 pub async fn compile_all(
     run: &Arc<Run>,
     slot: Slot,
@@ -137,6 +137,9 @@ async fn compile_and_keep(
         Err(Failure::Refused(error)) => return Err(blame(*error).into()),
         Err(failure) => return Err(failure),
     };
+    if let Some(fault) = unit.diagnostics.iter().find(|each| each.code == Code::Internal) {
+        return Err(blame(fault.clone()).into());
+    }
     if run.cache_use == CacheUse::Off || !is_repeatable(&unit.diagnostics) {
         return Ok(unit);
     }

@@ -5,6 +5,7 @@ use std::{os::unix::process::ExitStatusExt, process::ExitStatus, time::Duration}
 use bytesize::ByteSize;
 use rustix::process::Signal;
 use wavesmith_ir::{Code, Diagnostic, diagnostic::excerpt};
+use wavesmith_worker::channel::PANIC_STATUS;
 
 use super::memory::Verdict;
 use crate::{error::Error, progress::Step};
@@ -51,6 +52,9 @@ pub fn died(step: Step, status: Option<ExitStatus>, stderr: &str, memory_bytes: 
     let signal = status.and_then(|status| status.signal()).and_then(Signal::from_named_raw);
     let out_of_memory = ["out of memory", "bad_alloc", "memory allocation of"];
     let (code, what) = match signal {
+        _ if status.and_then(|status| status.code()) == Some(PANIC_STATUS) => {
+            (Code::Internal, "Wavesmith's own code panicked".into())
+        }
         _ if out_of_memory.iter().any(|phrase| stderr.contains(phrase)) => {
             let limit = ByteSize(memory_bytes);
             (Code::MemoryLimit, format!("LLVM ran into the worker's memory limit of {limit}"))

@@ -22,6 +22,9 @@ const STACK_BYTES: usize = 64 << 20;
 /// A worker's files are the linker's input and output, and its own standard error.
 const FILE_BYTES: u64 = 2 * wavesmith_ir::settings::MAX_OUTPUT_BYTES;
 
+/// What a worker exits with after a panic in our own code. LLVM never uses it.
+pub const PANIC_STATUS: i32 = 101;
+
 pub struct Header {
     pub length: u64,
     pub afterwards: Afterwards,
@@ -64,7 +67,7 @@ pub fn run(work: fn(Channel) -> io::Result<()>) -> ExitCode {
         let channel = Channel(io::stdin().as_fd().try_clone_to_owned()?.into());
         let thread =
             std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || work(channel))?;
-        thread.join().map_err(|_| io::Error::other("the worker panicked"))?
+        thread.join().unwrap_or_else(|_| std::process::exit(PANIC_STATUS))
     })();
     match outcome {
         Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => {
