@@ -83,11 +83,13 @@ fn serve(mut channel: Channel) -> io::Result<()> {
                 channel.send(&unit.quote(&sites), Afterwards::Reuse)?;
                 current = Some(unit);
             }
-            (Job::Emit(edits), Some(mut unit)) => {
-                let wavesmith_llvm::Emitted { object, text, diagnostics } = unit.emit(&edits);
-                let afterwards = after(&diagnostics);
-                let reply = Emitted { diagnostics, object: object.into(), text: text.into() };
-                channel.send(&reply, afterwards)?;
+            (Job::Emit(edits), Some(mut unit)) => send(&mut channel, unit.emit(&edits))?,
+            (Job::Finish(edits), Some(mut unit)) => {
+                send(&mut channel, unit.finish(&edits))?;
+                current = Some(unit);
+            }
+            (Job::Generate, Some(mut unit)) => {
+                send(&mut channel, unit.generate(Default::default()))?
             }
             (Job::Probe { selector, trials }, _) if probes => {
                 let answers = prober::probe(&engine, selector, &trials);
@@ -149,6 +151,12 @@ fn optimise(
         (settings.goal.is_analysis() && !settings.run_optimiser).then(|| unit.view_as_written());
     unit.optimise()?;
     Ok((unit, as_written))
+}
+
+fn send(channel: &mut Channel, emitted: wavesmith_llvm::Emitted) -> io::Result<()> {
+    let wavesmith_llvm::Emitted { object, text, diagnostics } = emitted;
+    let afterwards = after(&diagnostics);
+    channel.send(&Emitted { diagnostics, object: object.into(), text: text.into() }, afterwards)
 }
 
 fn after(diagnostics: &[Diagnostic]) -> Afterwards {

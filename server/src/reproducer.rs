@@ -15,7 +15,10 @@ use bytes::Bytes;
 use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
-use wavesmith_ir::{Code, Diagnostic, settings::Settings};
+use wavesmith_ir::{
+    Code, Diagnostic,
+    settings::{Goal, Settings},
+};
 
 use crate::{
     Config,
@@ -115,6 +118,10 @@ pub async fn replay(config: Config, folder: &Path) -> Result<()> {
     ensure!(record.format == FORMAT, "the reproducer is from a later Wavesmith");
     let source = |index| Ok(Source::upload(read(source_path(folder, index))?.into()));
     let mut settings = record.settings;
+    if settings.goal == Goal::Llvm {
+        // IR is returned even if the code generator fails.
+        settings.goal = Goal::Assembly;
+    }
     // The file may have come from anybody, and some of LLVM's flags name files.
     settings.llvm_flags = crate::flags::canonical(&settings.llvm_flags)
         .map_err(|refusal| anyhow::anyhow!(printable(&refusal.message)))?;

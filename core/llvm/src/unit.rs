@@ -169,9 +169,24 @@ impl Unit {
         self.diagnostics.drain(..).chain(messages::take(self.module.context())).collect()
     }
 
+    /// Both [`Self::finish`] and [`Self::generate`].
     pub fn emit(&mut self, edits: &Edits) -> Emitted {
+        let finished = self.finish(edits);
+        if any_error(&finished.diagnostics) { finished } else { self.generate(finished) }
+    }
+
+    /// Makes the IR what the code generator is to get, and prints it where that is wanted.
+    pub fn finish(&mut self, edits: &Edits) -> Emitted {
         let mut emitted = Emitted::default();
         if let Err(error) = self.edit(edits).and_then(|()| self.emit_into(edits, &mut emitted)) {
+            emitted.diagnostics.push(error);
+        }
+        emitted
+    }
+
+    /// Adds the code of a unit that is finished.
+    pub fn generate(&mut self, mut emitted: Emitted) -> Emitted {
+        if let Err(error) = self.generate_into(&mut emitted) {
             emitted.diagnostics.push(error);
         }
         emitted
@@ -192,11 +207,14 @@ impl Unit {
         }
         if any_error(&self.diagnostics) {
             emitted.diagnostics = self.take_diagnostics();
-            return Ok(());
         }
+        Ok(())
+    }
+
+    fn generate_into(&mut self, emitted: &mut Emitted) -> Result<(), Diagnostic> {
         let copy = (self.settings.goal == Goal::Assembly).then(|| self.module.duplicate());
         let object = generate(&self.machine, &mut self.module, FileType::Object);
-        emitted.diagnostics = self.take_diagnostics();
+        emitted.diagnostics.extend(self.take_diagnostics());
         emitted.object = object?;
         if let Some(mut copy) = copy.filter(|_| !any_error(&emitted.diagnostics)) {
             // A machine numbers some sections from a counter that it never resets. Only text shows

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     Code, Diagnostic,
     diagnostic::{Quote, any_error},
+    settings::Goal,
 };
 use wavesmith_passes::{
     kernel_findings::Profile,
@@ -20,7 +21,7 @@ use wavesmith_passes::{
 };
 use wavesmith_worker::protocol::{Emitted, Job, Optimised};
 
-use super::{Run, legality, plan::Plan};
+use super::{Run, ir_output, legality, plan::Plan};
 use crate::{
     cache::Flights,
     metrics::METRICS,
@@ -181,6 +182,9 @@ async fn compile(run: &Run, plan: &Arc<Plan>, index: usize) -> Result<CompiledUn
     if !sites.is_empty() {
         let texts = run.call(&mut lease, Step::Analyse, Job::Quote(sites)).await?;
         Quote::supply(&mut unit.diagnostics, texts);
+    }
+    if plan.settings.goal == Goal::Llvm {
+        return ir_output::emit(run, &mut lease, edits, unit).await;
     }
     if any_error(&unit.diagnostics) || plan.settings.goal.is_analysis() {
         return Ok(unit);

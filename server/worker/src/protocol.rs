@@ -52,6 +52,11 @@ pub enum Job {
     Quote(Vec<Site>),
     /// Generates code for the unit that was just optimised. Gets an [`Emitted`].
     Emit(Edits),
+    /// The first half of [`Job::Emit`], after which the worker keeps the unit. Gets an [`Emitted`]
+    /// with no object, so that the IR is safe before the code generator can crash.
+    Finish(Edits),
+    /// The second half. Gets an [`Emitted`] with no text.
+    Generate,
     /// Gets a `Result<Vec<bool>, String>`: whether each trial compiles.
     Probe { selector: Selector, trials: Vec<Trial> },
     /// Gets a [`Linked`].

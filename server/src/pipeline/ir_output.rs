@@ -1,0 +1,55 @@
+//! The emit step when the output is IR, which is wanted most when the code generator fails on it.
+//!
+//! The code generator then runs only for the kernels' figures. Whatever stops it, or would, is a
+//! warning.
+
+use std::sync::atomic::Ordering;
+
+use wavesmith_ir::{Code, Severity, diagnostic::any_error, edit::Edits};
+use wavesmith_worker::protocol::{Emitted, Job};
+
+use super::{Run, unit::CompiledUnit};
+use crate::{
+    progress::Step,
+    workers::{Failure, Lease},
+};
+
+/// `unit` holds what the checks found after the optimiser. The result has no object if anything failed.
+pub async fn emit(
+    run: &Run,
+    lease: &mut Lease,
+    edits: Edits,
+    mut unit: CompiledUnit,
+) -> Result<CompiledUnit, Failure> {
+    let finished: Emitted = run.call(lease, Step::Emit, Job::Finish(edits)).await?;
+    unit.diagnostics.extend(finished.diagnostics);
+    if finished.text.is_empty() || unit.diagnostics.iter().any(|each| each.code == Code::SizeLimit)
+    {
+        return Ok(unit);
+    }
+    unit.text = finished.text;
+
+    if !any_error(&unit.diagnostics) {
+        match run.call(lease, Step::Emit, Job::Generate).await {
+            Ok(Emitted { diagnostics, object, .. }) => {
+                run.tenant().counters.units_compiled.fetch_add(1, Ordering::Relaxed);
+                unit.diagnostics.extend(diagnostics);
+                unit.object = object;
+            }
+            // Another try would give the figures too.
+            Err(Failure::Refused(error)) if error.code == Code::WorkerKilled => {
+                return Err((*error).into());
+            }
+            Err(Failure::Refused(error)) => unit.diagnostics.push(*error),
+            Err(failure) => return Err(failure),
+        }
+    }
+    for error in
+        unit.diagnostics.iter_mut().filter(|each| each.is_error() && each.code != Code::Internal)
+    {
+        error.severity = Severity::Warning;
+        error.notes.push("no code can be made from this IR, so the report has no kernels".into());
+        unit.object.clear();
+    }
+    Ok(unit)
+}
