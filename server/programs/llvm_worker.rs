@@ -76,7 +76,8 @@ fn serve(mut channel: Channel) -> io::Result<()> {
                         Err(error) => (vec![error], None, None),
                     };
                 let afterwards = after(&diagnostics);
-                let view = current.as_ref().filter(|_| !any_error(&diagnostics)).map(Unit::view);
+                let goes_on = !any_error(&diagnostics) || settings.goal == Goal::Llvm;
+                let view = current.as_ref().filter(|_| goes_on).map(Unit::view);
                 channel.send(&Optimised { diagnostics, view, as_written }, afterwards)?;
             }
             (Job::Quote(sites), Some(unit)) => {
@@ -111,7 +112,13 @@ fn describe(
     let limits = registers::resolve(&prepared.view, settings, model);
     diagnostics.extend(limits.diagnostics);
     prepared.quote(diagnostics);
-    if any_error(diagnostics) && !settings.goal.is_analysis() {
+    let is_fatal = |error: &Diagnostic| match settings.goal {
+        Goal::Analysis { .. } => false,
+        // Only the code generator is troubled by these.
+        Goal::Llvm => !matches!(error.code, Code::Unsupported | Code::LdsLimit),
+        Goal::Hsaco | Goal::Object | Goal::Assembly => true,
+    };
+    if diagnostics.iter().filter(|each| each.is_error()).any(is_fatal) {
         return None;
     }
     prepared.set_attributes(limits.edits);

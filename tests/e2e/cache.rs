@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Resource, Rlimit, Signal, prlimit};
 use wavesmith_client::{
     Compiled, Request,
     proto::{Emit, Report},
@@ -125,6 +125,23 @@ fn a_refusal_is_cached() {
         assert_same(&cold, &hit);
     }
     assert_eq!(server.status().worker_failures, 1);
+}
+
+#[test]
+fn a_refusal_under_an_inherited_limit_is_not_cached() {
+    for (resource, most) in [(Resource::Fsize, 512), (Resource::Nofile, 4)] {
+        let mut server = Server::start();
+        let limit = Rlimit { current: Some(most), maximum: Some(most) };
+        // Lowering the server's own would also keep it from writing the cache.
+        for linker in server.process().children("wavesmith-link") {
+            prlimit(Pid::from_raw(linker.0 as i32), resource, limit).unwrap();
+        }
+        let mut whole = storing(1);
+        whole.options.whole_module = true;
+        assert!(server.compile(&whole).report.refused, "{resource:?}");
+        server.restart(Signal::TERM);
+        server.compile(&whole).accepted();
+    }
 }
 
 #[test]

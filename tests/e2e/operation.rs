@@ -13,7 +13,7 @@ use wavesmith_client::proto::{self, CompileRequest};
 
 use crate::support::*;
 
-const MONITORED: [&str; 2] = ["--metrics-listen", "127.0.0.1:0"];
+pub const MONITORED: [&str; 2] = ["--metrics-listen", "127.0.0.1:0"];
 
 /// The whole HTTP response.
 fn get(server: &Server, path: &str) -> String {
@@ -27,7 +27,7 @@ fn get(server: &Server, path: &str) -> String {
 }
 
 #[track_caller]
-fn assert_metrics(server: &Server, lines: &[&str]) {
+pub fn assert_metrics(server: &Server, lines: &[&str]) {
     let metrics = get(server, "/metrics");
     for line in lines {
         assert!(metrics.contains(&format!("\nwavesmith_{line}\n")), "no {line} in\n{metrics}");

@@ -1,5 +1,8 @@
 //! Workers that fail, requests that are stopped, the queue and the sandbox.
 
+mod ir_output;
+mod recovery;
+
 use std::{fs, time::Duration};
 
 use rustix::process::Signal;

@@ -5,7 +5,7 @@
 
 use std::sync::atomic::Ordering;
 
-use wavesmith_ir::{Code, Severity, diagnostic::any_error, edit::Edits};
+use wavesmith_ir::{Code, Diagnostic, Severity, diagnostic::any_error, edit::Edits};
 use wavesmith_worker::protocol::{Emitted, Job};
 
 use super::{Run, unit::CompiledUnit};
@@ -44,12 +44,21 @@ pub async fn emit(
             Err(failure) => return Err(failure),
         }
     }
-    for error in
-        unit.diagnostics.iter_mut().filter(|each| each.is_error() && each.code != Code::Internal)
-    {
-        error.severity = Severity::Warning;
-        error.notes.push("no code can be made from this IR, so the report has no kernels".into());
+    if demote(&mut unit.diagnostics) {
         unit.object.clear();
     }
     Ok(unit)
+}
+
+/// Makes warnings of errors that leave the IR intact, and says whether there were any.
+pub fn demote(diagnostics: &mut [Diagnostic]) -> bool {
+    let errors =
+        diagnostics.iter_mut().filter(|each| each.is_error() && each.code != Code::Internal);
+    let mut found = false;
+    for error in errors {
+        error.severity = Severity::Warning;
+        error.notes.push("no code can be made from this IR, so the report has no kernels".into());
+        found = true;
+    }
+    found
 }

@@ -30,9 +30,6 @@ pub async fn finish(
     units: Vec<CompiledUnit>,
     report: &mut Report,
 ) -> Result<Bytes, Failure> {
-    if run.settings.goal == Goal::Llvm && units[0].object.is_empty() {
-        return Ok(units[0].text.clone());
-    }
     let kernels =
         report.functions.iter().filter(|each| each.kernel).map(|each| each.name.clone()).collect();
     let job = match run.settings.goal {

@@ -25,7 +25,7 @@ use serde::de::DeserializeOwned;
 use wavesmith_ir::{
     Code, Diagnostic, Severity,
     cancel::{Cancel, Cancelled},
-    settings::Settings,
+    settings::{Goal, Settings},
 };
 use wavesmith_worker::protocol::Job;
 
@@ -99,6 +99,8 @@ async fn steps(run: &Arc<Run>, sources: Vec<Bytes>, report: &mut Report) -> Resu
     report.compiler = run.chosen.get_or_init(|| engine).identity.clone();
     report.diagnostics = read.diagnostics;
     let Some(mut module) = read.module else { return Ok(Bytes::new()) };
+    let is_ir = run.settings.goal == Goal::Llvm;
+    let has_no_code = is_ir && ir_output::demote(&mut report.diagnostics);
     report.target = Some(module.machine.target);
     report.code_object_version = module.machine.code_object_version;
     report.register_limits = std::mem::take(&mut module.register_limits);
@@ -124,6 +126,9 @@ async fn steps(run: &Arc<Run>, sources: Vec<Bytes>, report: &mut Report) -> Resu
     }
     if is_analysis || report.is_refused() {
         return Ok(Bytes::new());
+    }
+    if has_no_code || (is_ir && units[0].object.is_empty()) {
+        return Ok(units[0].text.clone());
     }
     let output = link::finish(run, units, report).await?;
     if let Some(error) = report.diagnostics.iter().find(|each| each.is_error() && plan.is_cut())

@@ -104,7 +104,7 @@ pub struct Selector {
 #[derive(Serialize, Deserialize)]
 pub struct Optimised {
     pub diagnostics: Vec<Diagnostic>,
-    /// `None` after an error.
+    /// `None` after an error, unless the goal is IR and there still is some.
     pub view: Option<view::Module>,
     /// For an analysis without the optimiser, the view before constants were folded.
     pub as_written: Option<view::Module>,
