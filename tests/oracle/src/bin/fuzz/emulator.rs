@@ -31,8 +31,6 @@ pub struct Run {
     pub output: Result<Vec<u8>, String>,
     /// The names of the instructions that it executed.
     pub instructions: Vec<String>,
-    /// One among them that the emulator is known to get wrong, or to lack.
-    pub known_fault: Option<String>,
 }
 
 impl Emulator {
@@ -59,13 +57,12 @@ impl Emulator {
         let Ok(reply) = serde_json::from_str::<Value>(&read_line(&mut self.process)?) else {
             let output = Err(format!("the emulator ended with {}", self.process.wait()?));
             self.process = start(&self.python, &self.cache)?;
-            return Ok(Run { output, instructions: Vec::new(), known_fault: None });
+            return Ok(Run { output, instructions: Vec::new() });
         };
         let text = |value: &Value| value.as_str().map(String::from);
         Ok(Run {
             output: text(&reply["error"]).map_or(Ok(fs::read(folder.join("output"))?), Err),
             instructions: serde_json::from_value(reply["instructions"].clone())?,
-            known_fault: text(&reply["known_fault"]),
         })
     }
 

@@ -33,23 +33,20 @@ pub enum Outcome {
     Refused(String),
     /// The emulator could not run it to its end.
     Stopped(String),
-    /// It went wrong, but executed this instruction, which the emulator cannot be trusted with.
-    KnownFault(String),
 }
 
 impl Outcome {
-    pub fn kind(&self) -> String {
+    pub fn kind(&self) -> &'static str {
         match self {
-            Self::Right => "right".into(),
-            Self::Wrong { .. } => "wrong".into(),
-            Self::Refused(_) => "refused".into(),
-            Self::Stopped(_) => "stopped".into(),
-            Self::KnownFault(instruction) => format!("undecided ({instruction})"),
+            Self::Right => "right",
+            Self::Wrong { .. } => "wrong",
+            Self::Refused(_) => "refused",
+            Self::Stopped(_) => "stopped",
         }
     }
 
     pub fn is_finding(&self) -> bool {
-        !matches!(self, Self::Right | Self::KnownFault(_))
+        !matches!(self, Self::Right)
     }
 }
 
@@ -64,7 +61,7 @@ impl fmt::Display for Outcome {
                 write!(f, "item {item} stores {} in row {row}, not {}", number(got), number(right))
             }
             Self::Refused(why) | Self::Stopped(why) => write!(f, "{}: {}", self.kind(), why.trim()),
-            _ => f.write_str(&self.kind()),
+            Self::Right => f.write_str(self.kind()),
         }
     }
 }
@@ -97,14 +94,13 @@ impl Bench {
             .with_context(|| format!("the generator is at fault:\n{kernel}"))?
             .output;
         let run = self.emulator.run(code, kernel)?;
-        let got = match (run.output, run.known_fault) {
-            (Ok(got), _) if got == right => {
+        let got = match run.output {
+            Ok(got) if got == right => {
                 self.emulator.note_pass(configuration, run.instructions);
                 return Ok(Outcome::Right);
             }
-            (_, Some(instruction)) => return Ok(Outcome::KnownFault(instruction)),
-            (Err(why), None) => return Ok(Outcome::Stopped(why)),
-            (Ok(got), None) => got,
+            Err(why) => return Ok(Outcome::Stopped(why)),
+            Ok(got) => got,
         };
         let mut cells = right.chunks(CELL).zip(got.chunks(CELL)).enumerate();
         let (cell, (right, got)) =
