@@ -15,6 +15,7 @@ mod details;
 mod diff;
 mod engines;
 mod errata;
+mod execution;
 mod farm;
 mod faults;
 mod input;

@@ -6,10 +6,7 @@ mod run;
 #[path = "../support/mod.rs"]
 mod support;
 
-use std::{
-    ops::Range,
-    panic::{AssertUnwindSafe, catch_unwind},
-};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use run::{Run, Seen, run};
 use support::Loaded;
@@ -19,7 +16,10 @@ use wavesmith_ir::{
     settings::Settings,
     view::{AddressSpace, EntityRef, FunctionId, Module, Opcode, Operand, Value, ValueId},
 };
-use wavesmith_oracle::generate::functions::{Program, generate};
+use wavesmith_oracle::generate::{
+    functions::{Program, generate},
+    seeds,
+};
 use wavesmith_passes::{
     address_spaces,
     divergence::{self, Scope},
@@ -44,7 +44,7 @@ struct Tally {
 #[test]
 fn facts_hold_and_edits_change_no_result() {
     let mut tally = Tally::default();
-    let seeds = seeds();
+    let seeds = seeds(DEFAULT_SEEDS);
     for seed in seeds.clone() {
         let program = generate(seed);
         let outcome = catch_unwind(AssertUnwindSafe(|| check(&program, seed, &mut tally)));
@@ -272,12 +272,6 @@ fn lanes_in_an_irreducible_cycle_meet_at_whichever_entry_is_the_header() {
     outcomes.sort();
     outcomes.dedup();
     assert_eq!(outcomes, [[0b0001, 0b1111], [0b1111, 0b0001]]);
-}
-
-fn seeds() -> Range<u64> {
-    let Ok(text) = std::env::var("WAVESMITH_SEEDS") else { return 0..DEFAULT_SEEDS };
-    let (start, end) = text.split_once("..").unwrap_or(("0", &text));
-    start.parse().unwrap()..end.parse().unwrap()
 }
 
 fn caught(is_caught: impl Fn(&mut Loaded, &Program, u64) -> bool) -> bool {

@@ -1,0 +1,263 @@
+//! The life of a flat pointer: made from some spaces or null, then passed, tested, moved and masked
+//! in a random order, and at last used.
+
+use super::{CELL, Generator, SLOTS};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Lds,
+    Stack,
+    Variable,
+    Argument,
+    Constant,
+}
+
+/// What is done with the pointer in the end, on whichever path.
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Load,
+    Store,
+    Atomic,
+    Copy,
+}
+
+#[derive(Clone)]
+struct Pointer {
+    name: String,
+    access: Access,
+    may_be_null: bool,
+    /// How far it is from its cell, which may take it out of its object and out of its aperture.
+    /// A test of such a pointer may go either way, so nothing depends on the answer.
+    stray: i32,
+}
+
+impl Generator {
+    pub(super) fn through_pointer(&mut self) -> String {
+        let access =
+            self.choose(&[Access::Load, Access::Load, Access::Store, Access::Atomic, Access::Copy]);
+        let (mut name, cell) = self.source(access);
+        if self.one_in(3) {
+            let (other, condition) = (self.source(access).0, self.condition());
+            name = self.emit(format!("select i1 {condition}, ptr {name}, ptr {other}"));
+        }
+        let may_be_null = self.rng.bool();
+        if may_be_null {
+            name = self.apart(&name, |it, name| {
+                let condition = it.condition();
+                it.emit(format!("select i1 {condition}, ptr null, ptr {name}"))
+            });
+        }
+        let (pointer, steps) =
+            (Pointer { name, access, may_be_null, stray: 0 }, self.rng.u32(1..6));
+        let result = if self.one_in(4) {
+            self.follow(pointer, steps)
+        } else {
+            self.hand_over(pointer, steps)
+        };
+        let left = self.emit(format!("load i32, {cell}"));
+        self.mix(&result, &left)
+    }
+
+    /// A flat pointer to a cell whose first word is set, and the typed operand that it comes from.
+    fn source(&mut self, access: Access) -> (String, String) {
+        use Source::*;
+        let all = [Lds, Lds, Lds, Stack, Stack, Variable, Argument, Constant];
+        let source = self.choose(&all[..all.len() - usize::from(access != Access::Load)]);
+        let cells = format!("[{SLOTS} x [{CELL} x i8]]");
+        let (space, cell) = match source {
+            Stack => (5, self.alloca("[4 x i32]")),
+            Constant => {
+                (4, self.variable("word", 4, "constant [2 x i32] [i32 77, i32 78], align 16"))
+            }
+            Argument => (
+                1,
+                self.emit(format!(
+                    "getelementptr {cells}, ptr addrspace(1) %log, i32 1, i32 %slot"
+                )),
+            ),
+            Lds | Variable => {
+                let space = if source == Lds { 3 } else { 1 };
+                let base = self.cells(space);
+                (space, self.emit(format!("getelementptr inbounds {cells}, ptr addrspace({space}) {base}, i32 0, i32 %slot")))
+            }
+        };
+        let cell = format!("ptr addrspace({space}) {cell}");
+        if source != Constant {
+            let mark = self.rng.u16(..);
+            let value = self.emit(format!("add i32 %slot, {mark}"));
+            self.line(format!("store i32 {value}, {cell}"));
+        }
+        (self.emit(format!("addrspacecast {cell} to ptr")), cell)
+    }
+
+    fn follow(&mut self, mut pointer: Pointer, steps: u32) -> String {
+        let Some(steps) = steps.checked_sub(1) else { return self.access(pointer) };
+        let (name, is_in_place) = (pointer.name.clone(), pointer.stray == 0);
+        pointer.name = match self.rng.u8(..16) {
+            0 | 1 => return self.hand_over(pointer, steps),
+            2..6 => return self.branch_on(pointer, steps),
+            6..8 if is_in_place => self.replace_some(&pointer),
+            8 | 9 if is_in_place => self.mask(&name),
+            10..13 if is_in_place && !pointer.may_be_null => {
+                pointer.stray = self.choose(&[-4, -16, -8192, 1 << 20]);
+                pointer.name = self.displace(&name, pointer.stray);
+                return if self.rng.bool() {
+                    self.branch_on(pointer, steps)
+                } else {
+                    self.hand_over(pointer, steps + 1)
+                };
+            }
+            10..14 => {
+                let through = self.function("ptr", "ptr", |it| it.touch(&pointer));
+                self.call("ptr", &through, "ptr", &name)
+            }
+            _ => self.carry(&name),
+        };
+        self.follow(pointer, steps)
+    }
+
+    /// The rest happens in a callee, which another call may give another kind of pointer.
+    fn hand_over(&mut self, pointer: Pointer, steps: u32) -> String {
+        let inner = Pointer { name: "%p".into(), ..pointer };
+        let callee = self.function("ptr", "i32", |it| it.follow(inner, steps));
+        let result = self.call("i32", &callee, "ptr", &pointer.name);
+        if pointer.stray == 0 && !self.one_in(3) {
+            return result;
+        }
+        let (other, _) = self.source(pointer.access);
+        let other = if pointer.stray == 0 { other } else { self.displace(&other, pointer.stray) };
+        let callee =
+            if pointer.stray == 0 && self.rng.bool() { self.disguise(&callee) } else { callee };
+        let second = self.call("i32", &callee, "ptr", &other);
+        self.mix(&result, &second)
+    }
+
+    fn displace(&mut self, name: &str, bytes: i32) -> String {
+        self.apart(name, |it, name| it.emit(format!("getelementptr i8, ptr {name}, i64 {bytes}")))
+    }
+
+    /// Derives a pointer where LLVM's own inference of address spaces cannot see it. That stays
+    /// within a function, and itself goes wrong on null and out of bounds.
+    fn apart(&mut self, name: &str, derive: impl FnOnce(&mut Self, &str) -> String) -> String {
+        if !self.is_optimised {
+            return derive(self, name);
+        }
+        let callee = self.function_with("noinline", "ptr", "ptr", |it| derive(it, "%p"));
+        self.call("ptr", &callee, "ptr", name)
+    }
+
+    fn test(&mut self, name: &str) -> String {
+        let space = self.choose(&["shared", "private"]);
+        self.emit(format!("call i1 @llvm.amdgcn.is.{space}(ptr {name})"))
+    }
+
+    fn branch_on(&mut self, pointer: Pointer, steps: u32) -> String {
+        let (test, goes_on) = (self.test(&pointer.name), self.one_in(4));
+        self.either(&test, "i32", |it, holds| {
+            it.log("i32", &u8::from(holds).to_string());
+            let result = match (holds == goes_on, pointer.stray) {
+                (true, 0) if it.rng.bool() => it.hand_over(pointer.clone(), steps),
+                (true, 0) => it.follow(pointer.clone(), steps),
+                _ => it.access(pointer.clone()),
+            };
+            if pointer.stray == 0 && holds { it.mix(&result, "1") } else { result }
+        })
+    }
+
+    /// Puts another pointer in the place of those that pass a test.
+    fn replace_some(&mut self, pointer: &Pointer) -> String {
+        let (name, (other, _)) = (&pointer.name, self.source(pointer.access));
+        let test = if self.one_in(5) {
+            self.emit(format!("icmp eq ptr {name}, null"))
+        } else {
+            self.test(name)
+        };
+        if self.one_in(4) {
+            return self.emit(format!("select i1 {test}, ptr {other}, ptr {name}"));
+        }
+        self.either(&test, "ptr", |it, holds| {
+            it.log("i32", &u8::from(holds).to_string());
+            if holds { other.clone() } else { name.clone() }
+        })
+    }
+
+    /// Clears low bits, in which a tag may have been put.
+    fn mask(&mut self, name: &str) -> String {
+        let tag = self.choose(&[0, 0, 1, 3]);
+        let tagged = if tag == 0 {
+            name.into()
+        } else {
+            self.emit(format!("getelementptr i8, ptr {name}, i64 {tag}"))
+        };
+        let mask = self.choose(&[-4, -8, -16]);
+        self.emit(format!("call ptr @llvm.ptrmask.p0.i64(ptr {tagged}, i64 {mask})"))
+    }
+
+    /// The body of a function that returns the pointer `%p`, and may read through it on the way.
+    fn touch(&mut self, pointer: &Pointer) -> String {
+        let same = self.emit("getelementptr i8, ptr %p, i32 %zero");
+        let access = if pointer.access == Access::Store { Access::Store } else { Access::Load };
+        let value = self.access(Pointer { name: same.clone(), access, ..*pointer });
+        self.log("i32", &value);
+        same
+    }
+
+    /// The same pointer, after a way that may hide where it came from.
+    fn carry(&mut self, name: &str) -> String {
+        match self.rng.u8(..5) {
+            0 => {
+                let slot = self.alloca("ptr");
+                self.line(format!("store ptr {name}, ptr addrspace(5) {slot}"));
+                self.emit(format!("load ptr, ptr addrspace(5) {slot}"))
+            }
+            1 => {
+                let address = self.emit(format!("ptrtoint ptr {name} to i64"));
+                self.emit(format!("inttoptr i64 {address} to ptr"))
+            }
+            2 => self.repeat("ptr", name, |it, name| {
+                it.emit(format!("getelementptr i8, ptr {name}, i32 %zero"))
+            }),
+            3 => self.emit(format!("freeze ptr {name}")),
+            _ => {
+                let cell = self.log("ptr", name);
+                self.emit(format!("load volatile ptr, ptr addrspace(1) {cell}"))
+            }
+        }
+    }
+
+    fn access(&mut self, pointer: Pointer) -> String {
+        let mut name = pointer.name.clone();
+        if pointer.may_be_null {
+            let is_null = self.emit(format!("icmp eq ptr {name}, null"));
+            return self.either(&is_null, "i32", |it, is_null| {
+                if is_null {
+                    "-1".into()
+                } else {
+                    it.access(Pointer { may_be_null: false, ..pointer.clone() })
+                }
+            });
+        }
+        if pointer.stray != 0 {
+            let (unit, size) = self.choose(&[("i8", 1), ("i32", 4)]);
+            let back = self.emit(format!("sub i32 %zero, {}", pointer.stray / size));
+            name = self.emit(format!("getelementptr {unit}, ptr {name}, i32 {back}"));
+        }
+        let volatile = self.choose(&["", "", "", "volatile"]);
+        match pointer.access {
+            Access::Load => self.emit(format!("load {volatile} i32, ptr {name}")),
+            Access::Atomic => self.emit(format!("atomicrmw add ptr {name}, i32 5 monotonic")),
+            Access::Store => {
+                self.line(format!("store {volatile} i32 %slot, ptr {name}"));
+                "7".into()
+            }
+            Access::Copy => {
+                let (copy, how) = (self.alloca("i32"), self.choose(&["memcpy", "memmove"]));
+                let flat = self.emit(format!("addrspacecast ptr addrspace(5) {copy} to ptr"));
+                self.line(format!(
+                    "call void @llvm.{how}.p0.p0.i64(ptr {flat}, ptr {name}, i64 4, i1 false)"
+                ));
+                self.emit(format!("load i32, ptr addrspace(5) {copy}"))
+            }
+        }
+    }
+}
