@@ -107,11 +107,16 @@ fn check_what_stays_whole(server: &Server) {
     let assembly = |text: &str| format!("call void asm sideeffect \"{text}\", \"\"()");
     let function = |tail: &str| format!("define void @f() {tail} {{\nret void\n}}");
     let variable = |tail: &str| format!("@x = addrspace(1) global i32 0{tail}");
+    let distance = "@p = internal addrspace(1) global i8 1
+        @q = internal addrspace(1) global i8 2
+        @gap = addrspace(1) constant [1 x i64] [i64 sub (i64 ptrtoint (ptr addrspace(1) @q to i64),
+                                                        i64 ptrtoint (ptr addrspace(1) @p to i64))]";
     for (prelude, body, phrase) in [
         (variable(", code_model \"large\""), String::new(), "a variable has a property"),
         (variable(", !associated !{ptr @a}"), String::new(), "a variable has a property"),
         (variable(" \"bss-section\"=\"zeros\""), String::new(), "a variable has a property"),
         (variable(", section \"s\", comdat\n$x = comdat any"), String::new(), "section"),
+        (distance.into(), String::new(), "distance"),
         (function("section \"code\""), String::new(), "a function has a property"),
         (function("") + "\ndeclare void @g() \"hook\"=\"f\"", String::new(), "attribute"),
         ("@x = addrspace(6) constant i32 0".into(), String::new(), "address space"),

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use wavesmith_ir::{
     assembly::Words,
-    view::{AddressSpace, ConstantKind, Linkage, Module, Symbol},
+    view::{AddressSpace, ConstantKind, EntitySet, Linkage, Module, Opcode, Symbol},
 };
 
 /// Data is several times larger as text, and gains nothing from being cut.
@@ -34,6 +34,8 @@ pub fn why_whole(module: &Module) -> Option<&'static str> {
         Some("the module has one of LLVM's own variables, such as a table of lowered LDS")
     } else if symbols(module).any(|symbol| symbol.name.starts_with('\x01')) {
         Some("a name starts with \\01, so two names may stand for one symbol")
+    } else if has_distance_in_data(module) {
+        Some("data holds the distance between two symbols, which must be in one object")
     } else if attributes_name_functions(module) {
         Some("an attribute names a function")
     } else if data.fold(0, |sum: u64, variable| sum.saturating_add(variable.size)) > MAX_DATA_BYTES
@@ -51,6 +53,24 @@ pub fn why_whole(module: &Module) -> Option<&'static str> {
 fn symbols(module: &Module) -> impl Iterator<Item = &Symbol> {
     let functions = module.functions.values().map(|function| &function.symbol);
     functions.chain(module.variables.values().map(|variable| &variable.symbol))
+}
+
+/// The assembler works such a distance out from its own object, where a symbol may be missing, or
+/// be a copy that the linker does not pick.
+fn has_distance_in_data(module: &Module) -> bool {
+    let mut has_arithmetic = EntitySet::new();
+    for (id, constant) in &module.constants {
+        let is_arithmetic = matches!(&constant.kind, ConstantKind::Expression { opcode, .. }
+            if !matches!(opcode, Opcode::Gep(_) | Opcode::Cast(_)));
+        if is_arithmetic
+            || constant.kind.operands().iter().any(|&each| has_arithmetic.contains(each))
+        {
+            has_arithmetic.insert(id);
+        }
+    }
+    let values = module.variables.values().filter_map(|variable| variable.initializer);
+    let attached = module.functions.values().flat_map(|function| function.attached.iter().copied());
+    values.chain(attached).any(|constant| has_arithmetic.contains(constant))
 }
 
 /// As `"instrument-function-entry"` does. LLVM adds the call after the module has been cut.
