@@ -40,6 +40,11 @@ pub fn analyse(
     cancel: &Cancel,
 ) -> Result<AddressSpaces, Cancelled> {
     let gpu = settings.target.gpu;
+    if settings.cautious && !settings.goal.is_analysis() {
+        // The inference may be what failed, and right code needs none of it.
+        let (inferred, edits, flat) = Default::default();
+        return Ok(AddressSpaces { gpu, inferred, edits, flat });
+    }
     let inferred = infer::infer(module, graph, gpu, cancel)?;
     let has_flat_atomics = module.functions.values().any(|function| {
         function.intrinsic.as_ref().is_some_and(|name| name.starts_with("llvm.amdgcn.flat.atomic."))
@@ -73,7 +78,7 @@ impl AddressSpaces {
             Operand::Constant(constant) => constant.index(),
             Operand::Value(_) => self.inferred.bodies[function].as_ref()?.node(pointer),
         };
-        Some(self.inferred.flow.sets[node]).filter(|set| set.keeps_aperture())?.single()
+        self.inferred.flow.sets.get(node).copied().filter(|set| set.keeps_aperture())?.single()
     }
 
     pub fn edits(&self, _: &Module) -> Vec<PointerEdits> {
