@@ -185,6 +185,41 @@ mod needs_conda {
         }
     }
 
+    #[test]
+    fn a_required_size_needs_no_range_that_matches_it() {
+        let server = Server::both_engines();
+        let module = |range: &str| {
+            format!(
+                "define amdgpu_kernel void @k(ptr addrspace(1) %out) {range} !reqd_work_group_size !0 {{
+                   call void @twin(ptr addrspace(1) %out)
+                   ret void
+                 }}
+                 define void @twin(ptr addrspace(1) %out) !reqd_work_group_size !1 {{
+                   %id = call i32 @llvm.amdgcn.workitem.id.y()
+                   store i32 %id, ptr addrspace(1) %out
+                   ret void
+                 }}
+                 !0 = !{{i32 32, i32 4, i32 1}}
+                 !1 = !{{i32 64, i32 1, i32 1}}"
+            )
+        };
+        for range in ["", r#""amdgpu-flat-work-group-size"="1,256""#] {
+            let compiled = server.compile(&request(module(range), "gfx942")).accepted();
+            let size = compiled.report.kernels[0].max_work_group_size;
+            assert_eq!((engine(&compiled), size), (23, 128), "{range}");
+        }
+        let too_narrow = module(r#""amdgpu-flat-work-group-size"="1,64""#);
+        server.compile(&request(too_narrow, "gfx942")).refused("invalid-attribute");
+
+        // The callee's size is not its caller's, so its `id.y` is not always 0.
+        for major in [22, 23] {
+            let mut request = request(module(""), "gfx942");
+            (request.emit, request.options.llvm_major) = (Emit::Llvm, major);
+            let compiled = server.compile(&request).accepted();
+            assert!(compiled.text().contains("store i32 %"), "{}", compiled.text());
+        }
+    }
+
     /// A loader goes by these to tell whether a code object is for its GPU.
     #[test]
     fn both_engines_write_the_same_target() {

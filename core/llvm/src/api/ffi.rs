@@ -191,6 +191,7 @@ functions! {
     fn LLVMGetMDString(Ref, *mut c_uint) -> Text;
     fn LLVMGetMDNodeNumOperands(Ref) -> c_uint;
     fn LLVMGetMDNodeOperands(Ref, *mut Ref);
+    fn LLVMGlobalEraseMetadata(Ref, c_uint);
     fn LLVMGlobalCopyAllMetadata(Ref, *mut usize) -> Ref;
     fn LLVMValueMetadataEntriesGetKind(Ref, c_uint) -> c_uint;
     fn LLVMValueMetadataEntriesGetMetadata(Ref, c_uint) -> Ref;

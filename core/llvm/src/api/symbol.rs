@@ -226,6 +226,10 @@ impl<'m> Function<'m> {
         node.map(|node| Value::new(llvm!(LLVMMetadataAsValue(module.context.raw, node))))
     }
 
+    pub fn erase_metadata(self, module: &'m Module, name: &str) {
+        llvm!(LLVMGlobalEraseMetadata(self.raw, module.context.metadata_kind(name)));
+    }
+
     pub fn keyword(self, kind: AttributeKind) -> Option<u64> {
         keyword_value(llvm!(LLVMGetEnumAttributeAtIndex(self.raw, FUNCTION_INDEX, kind.0)))
     }

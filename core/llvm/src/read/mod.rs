@@ -8,6 +8,7 @@ mod fusion;
 mod layout;
 mod libraries;
 mod linkage;
+mod required_size;
 mod version;
 
 pub use libraries::DeviceLibraries;
@@ -113,6 +114,7 @@ fn prepare(
         let mut module = format::parse(&context, bytes, &target_layout)?;
         layout::settle(&mut module, &target_layout, settings, diagnostics)?;
         diagnostics.extend(allocas::repair(&module));
+        required_size::settle(&module);
         verify(&mut module, settings, diagnostics)?;
         if module.functions().any(dialect::has_earlier_spelling) {
             module = format::parse(&context, &module.bitcode(), &target_layout)?;
