@@ -8,17 +8,17 @@ use wavesmith_ir::{
     Code, Diagnostic,
     call_graph::CallGraph,
     diagnostic::any_error,
-    edit::Stamp,
     occupancy::Model,
-    settings::{Goal, Machine, Settings},
+    settings::{Goal, Settings},
     view,
 };
 use wavesmith_llvm::{DeviceLibraries, Engine, Prepared, Unit};
 use wavesmith_passes::{check, legality, registers, summary::summarise};
 use wavesmith_worker::{
     channel::{self, Afterwards, Channel},
-    protocol::{Emitted, Ir, Job, Optimised, Read, ReadModule, Startup},
+    protocol::{Emitted, Ir, Job, Optimised, Read, ReadModule, Startup, UnitInput},
     sandbox::Profile,
+    trial::survives,
 };
 
 /// It replaces `malloc` for the whole process, so LLVM allocates from it too.
@@ -66,17 +66,14 @@ fn serve(mut channel: Channel) -> io::Result<()> {
                     prepared.as_mut().and_then(|each| describe(each, &settings, model, &mut found));
                 channel.send(&Read { diagnostics: found, module, lossy }, Afterwards::Reuse)?;
             }
-            (Job::Optimise { ir, stamps, settings, machine }, _) => {
+            (Job::Optimise(input), _) => {
                 let (diagnostics, as_written);
-                (diagnostics, current, as_written) =
-                    match optimise(&engine, &ir, &stamps, &settings, &machine) {
-                        Ok((mut unit, as_written)) => {
-                            (unit.take_diagnostics(), Some(unit), as_written)
-                        }
-                        Err(error) => (vec![error], None, None),
-                    };
+                (diagnostics, current, as_written) = match optimise(&engine, &input) {
+                    Ok((mut unit, as_written)) => (unit.take_diagnostics(), Some(unit), as_written),
+                    Err(error) => (vec![error], None, None),
+                };
                 let afterwards = after(&diagnostics);
-                let goes_on = !any_error(&diagnostics) || settings.goal == Goal::Llvm;
+                let goes_on = !any_error(&diagnostics) || input.settings.goal == Goal::Llvm;
                 let view = current.as_ref().filter(|_| goes_on).map(Unit::view);
                 channel.send(&Optimised { diagnostics, view, as_written }, afterwards)?;
             }
@@ -95,6 +92,13 @@ fn serve(mut channel: Channel) -> io::Result<()> {
             (Job::Probe { selector, trials }, _) if probes => {
                 let answers = prober::probe(&engine, selector, &trials);
                 channel.send(&answers.map_err(|error| error.to_string()), Afterwards::Reuse)?;
+            }
+            (Job::Blame(input), _) if probes => {
+                let blamed = match optimise(&engine, &input) {
+                    Ok((unit, _)) => unit.blame(|work| survives(work)),
+                    Err(_) => Ok(Vec::new()),
+                };
+                channel.send(&blamed.map_err(|error| error.to_string()), Afterwards::Reuse)?;
             }
             _ => return Err(io::Error::other("not a job for this worker")),
         }
@@ -147,10 +151,7 @@ fn describe(
 
 fn optimise(
     engine: &Engine,
-    ir: &[u8],
-    stamps: &[Stamp],
-    settings: &Settings,
-    machine: &Machine,
+    UnitInput { ir, stamps, settings, machine }: &UnitInput,
 ) -> Result<(Unit, Option<view::Module>), Diagnostic> {
     let mut unit = Unit::parse(engine, ir, settings, machine)?;
     unit.stamp(stamps)?;

@@ -104,7 +104,7 @@ fn atomic_size(module: &Module, each: Instruction<'_>) -> Option<u64> {
 
 fn refusal(module: &Module, culprit: Instruction<'_>, gpu: &Gpu) -> Diagnostic {
     let name = culprit.intrinsic().unwrap_or_default();
-    let is_target_intrinsic = name.starts_with("llvm.amdgcn.") || name.starts_with("llvm.r600.");
+    let is_target_intrinsic = name.starts_with("llvm.amdgcn.");
     let (why, advice) = explain(module, culprit);
     let message = format!(
         "@{} has `{}`, which LLVM {} cannot compile for {gpu}{why}",
@@ -150,10 +150,6 @@ fn explain(module: &Module, culprit: Instruction<'_>) -> (String, String) {
         )
     } else if let Some(ty) = find(&|shape| matches!(shape, TypeShape::Int(65..))) {
         (format!("it has no such operation on {ty}"), "build it from operations on i64".into())
-    } else if name.starts_with("llvm.r600.") {
-        let advice = "use the llvm.amdgcn.* intrinsic, such as llvm.amdgcn.workitem.id.x; sizes are \
-                      behind llvm.amdgcn.dispatch.ptr";
-        ("the intrinsic is for R600 GPUs, which came before GCN".into(), advice.into())
     } else if crate::errata::is_in_math_library(name) {
         let advice = "pass ocml.bc with --link, or start the server with --device-libs or \
                       WAVESMITH_DEVICE_LIBS set to the folder of ROCm's device libraries";

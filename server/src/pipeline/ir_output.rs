@@ -3,12 +3,10 @@
 //! The code generator then runs only for the kernels' figures. Whatever stops it, or would, is a
 //! warning.
 
-use std::sync::atomic::Ordering;
-
 use wavesmith_ir::{Code, Diagnostic, Severity, diagnostic::any_error, edit::Edits};
-use wavesmith_worker::protocol::{Emitted, Job};
+use wavesmith_worker::protocol::{Emitted, Job, UnitInput};
 
-use super::{Run, unit::CompiledUnit};
+use super::{Run, generate::generate, unit::CompiledUnit};
 use crate::{
     progress::Step,
     workers::{Failure, Lease},
@@ -19,6 +17,7 @@ pub async fn emit(
     run: &Run,
     lease: &mut Lease,
     edits: Edits,
+    input: UnitInput,
     mut unit: CompiledUnit,
 ) -> Result<CompiledUnit, Failure> {
     let finished: Emitted = run.call(lease, Step::Emit, Job::Finish(edits)).await?;
@@ -30,9 +29,8 @@ pub async fn emit(
     unit.text = finished.text;
 
     if !any_error(&unit.diagnostics) {
-        match run.call(lease, Step::Emit, Job::Generate).await {
+        match generate(run, lease, Job::Generate, input).await {
             Ok(Emitted { diagnostics, object, .. }) => {
-                run.tenant().counters.units_compiled.fetch_add(1, Ordering::Relaxed);
                 unit.diagnostics.extend(diagnostics);
                 unit.object = object;
             }

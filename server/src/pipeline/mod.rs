@@ -1,6 +1,7 @@
 //! The way of a request that the reply cache could not answer: read, plan, compile each unit, link.
 
 mod functions;
+mod generate;
 mod ir_output;
 mod keep_ir;
 mod legality;

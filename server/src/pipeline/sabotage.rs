@@ -28,7 +28,7 @@ pub fn job(mut job: Job, settings: &Settings) -> Job {
         before: ValueId::new(1),
     };
     match (fault(settings), &mut job) {
-        (Some("unit"), Job::Optimise { ir, .. }) => ir.truncate(ir.len() / 2),
+        (Some("unit"), Job::Optimise(input)) => input.ir.truncate(input.ir.len() / 2),
         (Some("rewrite"), Job::Emit(edits)) => edits.moves.push(swap(0)),
         (Some("worker"), Job::Emit(edits)) => edits.moves.push(swap(1 << 30)),
         (Some("link"), Job::Link { objects, .. }) => _ = objects.pop(),

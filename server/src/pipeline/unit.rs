@@ -1,11 +1,7 @@
 //! The way of each unit: the unit cache, or else optimise in a worker, analyse on the thread pool
 //! and emit in the same worker.
 
-use std::{
-    cmp::Reverse,
-    sync::{Arc, atomic::Ordering},
-    time::Duration,
-};
+use std::{cmp::Reverse, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures::{TryStreamExt, stream::FuturesUnordered};
@@ -19,9 +15,9 @@ use wavesmith_passes::{
     kernel_findings::Profile,
     unit::{Analysed, FunctionFacts, analyse},
 };
-use wavesmith_worker::protocol::{Emitted, Job, Optimised};
+use wavesmith_worker::protocol::{Job, Optimised, UnitInput};
 
-use super::{Run, ir_output, legality, plan::Plan};
+use super::{Run, generate::generate, ir_output, legality, plan::Plan};
 use crate::{
     cache::Flights,
     metrics::METRICS,
@@ -157,7 +153,7 @@ async fn compile_and_keep(
 
 async fn compile(run: &Run, plan: &Arc<Plan>, index: usize) -> Result<CompiledUnit, Failure> {
     let (threads, planned, shared) = (&run.compiler.threads, &plan.units[index], Arc::clone(plan));
-    let job = Job::Optimise {
+    let input = UnitInput {
         ir: threads.run_if_large(planned.bytes, move || shared.ir(index)).await?,
         stamps: planned.stamps.clone(),
         settings: plan.settings.clone(),
@@ -165,7 +161,7 @@ async fn compile(run: &Run, plan: &Arc<Plan>, index: usize) -> Result<CompiledUn
     };
     let mut lease = run.lease(&run.engine().pool_with(&plan.settings.llvm_flags));
     let Optimised { diagnostics, view, as_written } =
-        run.call(&mut lease, Step::Optimise, job).await?;
+        run.call(&mut lease, Step::Optimise, Job::Optimise(input.clone())).await?;
     let mut unit = CompiledUnit { diagnostics, ..CompiledUnit::default() };
     let Some(view) = view else { return Ok(unit) };
 
@@ -184,14 +180,13 @@ async fn compile(run: &Run, plan: &Arc<Plan>, index: usize) -> Result<CompiledUn
         Quote::supply(&mut unit.diagnostics, texts);
     }
     if plan.settings.goal == Goal::Llvm {
-        return ir_output::emit(run, &mut lease, edits, unit).await;
+        return ir_output::emit(run, &mut lease, edits, input, unit).await;
     }
     if any_error(&unit.diagnostics) || plan.settings.goal.is_analysis() {
         return Ok(unit);
     }
 
-    let emitted: Emitted = run.call(&mut lease, Step::Emit, Job::Emit(edits)).await?;
-    run.tenant().counters.units_compiled.fetch_add(1, Ordering::Relaxed);
+    let emitted = generate(run, &mut lease, Job::Emit(edits), input).await?;
     unit.diagnostics.extend(emitted.diagnostics);
     (unit.object, unit.text) = (emitted.object, emitted.text);
     Ok(unit)

@@ -27,7 +27,7 @@ pub struct Startup {
     pub library: PathBuf,
     /// File names and bitcode.
     pub device_libraries: Vec<(String, Bytes)>,
-    /// Makes an LLVM worker a prober, which takes only [`Job::Probe`].
+    /// Makes an LLVM worker a prober, which alone takes [`Job::Probe`] and [`Job::Blame`].
     pub probes: bool,
     /// `cl::opt` flags, which hold for the whole process.
     pub flags: Vec<String>,
@@ -47,7 +47,7 @@ pub enum Job {
     /// Gets a [`Read`].
     Read { module: Bytes, libraries: Vec<Bytes>, settings: Settings },
     /// Gets an [`Optimised`]. The worker keeps the unit until its next job.
-    Optimise { ir: Bytes, stamps: Vec<Stamp>, settings: Settings, machine: Machine },
+    Optimise(UnitInput),
     /// Prints instructions of the unit, which the worker keeps. Gets a `Vec<Option<String>>`.
     Quote(Vec<Site>),
     /// Generates code for the unit that was just optimised. Gets an [`Emitted`].
@@ -59,10 +59,21 @@ pub enum Job {
     Generate,
     /// Gets a `Result<Vec<bool>, String>`: whether each trial compiles.
     Probe { selector: Selector, trials: Vec<Trial> },
+    /// Finds the instructions of a unit that the code generator fails on. Gets a
+    /// `Result<Vec<Diagnostic>, String>`.
+    Blame(UnitInput),
     /// Gets a [`Linked`].
     Link { objects: Vec<Bytes>, kernels: Vec<String> },
     /// Reads the figures of one object without linking it. Gets a [`Linked`] with no code object.
     Inspect { object: Bytes, kernels: Vec<String> },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct UnitInput {
+    pub ir: Bytes,
+    pub stamps: Vec<Stamp>,
+    pub settings: Settings,
+    pub machine: Machine,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -110,7 +121,7 @@ pub struct Optimised {
     pub as_written: Option<view::Module>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Emitted {
     pub diagnostics: Vec<Diagnostic>,
     pub object: Bytes,
