@@ -35,7 +35,8 @@ fn trap<'m>(repair: &Repair<'m>, function: Function<'m>) {
     if calls.iter().any(|call| call.intrinsic().is_some() && has(call, "noreturn")) {
         return;
     }
-    repair.insert(end, &[], "call void @llvm.trap()");
+    // Without a handler, a trap does nothing.
+    repair.insert(end, &[], "call void @llvm.trap()\ncall void @llvm.amdgcn.endpgm()");
     if function.is_kernel() && calls.iter().all(|call| has(call, "willreturn")) {
         let message = format!(
             "every path through @{} has undefined behaviour, so it traps when it is launched",
