@@ -151,6 +151,7 @@ functions! {
     fn LLVMStoreSizeOfType(Ref, Ref) -> u64;
     fn LLVMABIAlignmentOfType(Ref, Ref) -> c_uint;
     fn LLVMPreferredAlignmentOfType(Ref, Ref) -> c_uint;
+    fn LLVMPreferredAlignmentOfGlobal(Ref, Ref) -> c_uint;
     fn LLVMOffsetOfElement(Ref, Ref, c_uint) -> u64;
 
     // Values and constants

@@ -157,6 +157,16 @@ impl<'m> Variable<'m> {
     pub fn alignment(self) -> u32 {
         llvm!(LLVMGetAlignment(self.raw))
     }
+
+    /// The alignment that it states, or else 0. The greatest, 2^32, is too wide for the C API.
+    pub fn exact_alignment(self, module: &Module) -> u64 {
+        let has_one_in_effect =
+            || llvm!(LLVMPreferredAlignmentOfGlobal(module.layout().raw, self.raw)) != 0;
+        match self.alignment() {
+            0 if self.value_type().is_sized() && !has_one_in_effect() => 1 << 32,
+            stated => stated.into(),
+        }
+    }
 }
 
 /// A keyword attribute, such as `nounwind`.
@@ -179,6 +189,10 @@ pub(super) fn keyword_value(attribute: Ref) -> Option<u64> {
 impl<'m> Function<'m> {
     pub fn calling_convention(self) -> CallingConvention {
         CallingConvention(llvm!(LLVMGetFunctionCallConv(self.raw)))
+    }
+
+    pub fn alignment(self) -> u32 {
+        llvm!(LLVMGetAlignment(self.raw))
     }
 
     pub fn is_kernel(self) -> bool {

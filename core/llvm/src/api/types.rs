@@ -107,7 +107,7 @@ impl<'m> Type<'m> {
 /// Its methods take types that have a fixed size; LLVM aborts on any other.
 #[derive(Clone, Copy)]
 pub struct Layout<'m> {
-    raw: Ref,
+    pub(super) raw: Ref,
     owner: Borrowed<'m>,
 }
 

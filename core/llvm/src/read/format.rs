@@ -72,6 +72,12 @@ pub fn parse(context: &Rc<Context>, bytes: &[u8], layout: &str) -> Result<Module
     if text[start..].iter().all(|byte| byte.is_ascii_whitespace() || *byte == 0) {
         return Err(Diagnostic::error(Code::NotIr, "the input is empty"));
     }
+    if holds_several_modules(&text[start..]) {
+        let message = "the input is not one module but a clang offload bundle in text; take the \
+                       device's module out with clang-offload-bundler --unbundle --type=ll, or \
+                       compile with --no-gpu-bundle-output";
+        return Err(Diagnostic::error(Code::NotIr, message));
+    }
     Module::parse(context, &text).map_err(|message| {
         // Its first lines may show that it is not wrong, but from a later LLVM.
         let lines =
@@ -80,6 +86,13 @@ pub fn parse(context: &Rc<Context>, bytes: &[u8], layout: &str) -> Result<Module
         let later = header.ok().and_then(|header| layout::check_age(&header, layout).err());
         later.unwrap_or_else(|| syntax_error(&message))
     })
+}
+
+/// The bundler's marks are comments, so a bundle of one module reads as that module.
+fn holds_several_modules(text: &[u8]) -> bool {
+    const START: &[u8] = b"; __CLANG_OFFLOAD_BUNDLE____START__";
+    let starts = text.split(|&byte| byte == b'\n').filter(|line| line.starts_with(START));
+    text.trim_ascii_start().starts_with(START) && starts.count() > 1
 }
 
 /// The major version in "(Producer: 'LLVM24.0.0' Reader: ...)", which ends LLVM's bitcode errors.

@@ -1,5 +1,6 @@
 //! Reads a module as a client sent it, and makes it ready to compile for one target.
 
+mod alignment;
 mod allocas;
 mod exceptions;
 mod features;
@@ -157,6 +158,7 @@ fn prepare(
         diagnostics.push(Diagnostic::error(Code::FileAccess, message));
     }
 
+    diagnostics.extend(alignment::check(&module));
     if let Some(ifunc) = module.ifuncs().next() {
         let name = String::from_utf8_lossy(ifunc.name());
         let message = format!("@{name} is an ifunc, which no loader for a GPU resolves");

@@ -36,6 +36,7 @@ pub fn survivors(module: &Module, settings: &Settings, machine: &Machine) -> Vec
     let mut check = Check::new(module, settings, machine);
     symbols::check(&mut check);
     lds::check(&mut check);
+    variables::check_survivors(&mut check);
     instructions::check_survivors(&mut check);
     check.finish()
 }

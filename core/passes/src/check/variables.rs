@@ -4,7 +4,7 @@ use wavesmith_ir::{
     Code, Diagnostic,
     code_object::MAX_LOADED_BYTES,
     settings::{MAX_OUTPUT_BYTES, MAX_TYPE_DEPTH},
-    view::{AddressSpace, ConstantKind, Variable},
+    view::{AddressSpace, ConstantId, ConstantKind, SecondaryMap, Variable, VariableId},
 };
 
 use super::Check;
@@ -58,6 +58,35 @@ pub(super) fn check(check: &mut Check<'_>) {
     }
     if !check_total(check, &loaded, MAX_LOADED_BYTES, "once loaded") {
         check_total(check, &stored, MAX_OUTPUT_BYTES, "in the code object");
+    }
+}
+
+/// Only a variable that is still there counts, since the optimiser may fold all loads from it.
+pub(super) fn check_survivors(check: &mut Check<'_>) {
+    let module = check.module;
+    // For each constant, a variable in it that has no address until a kernel runs.
+    let mut held: SecondaryMap<ConstantId, Option<VariableId>> = SecondaryMap::new();
+    for (id, constant) in &module.constants {
+        held[id] = match &constant.kind {
+            ConstantKind::Variable(variable) => Some(*variable).filter(|&variable| {
+                matches!(module.variables[variable].space, AddressSpace::LDS | AddressSpace::REGION)
+            }),
+            kind => kind.operands().iter().find_map(|&operand| held[operand]),
+        };
+    }
+    for variable in module.variables.values().filter(|each| !each.symbol.name.starts_with("llvm."))
+    {
+        let Some(target) = variable.initializer.and_then(|initializer| held[initializer]) else {
+            continue;
+        };
+        let (holder, target) = (&variable.symbol.name, &module.variables[target]);
+        let message = format!(
+            "@{holder} starts out with the address of @{}, but {} memory has no address until a \
+             kernel runs",
+            target.symbol.name, target.space
+        );
+        let advice = "store the address from the kernel, or keep an offset into the variable";
+        check.report(Diagnostic::error(Code::Unsupported, message).note(advice));
     }
 }
 

@@ -76,6 +76,14 @@ impl Survey {
             }
             let opening = format!("@{}{} {cannot}", function.name(), path(each.function));
             let finding = match answers.elsewhere.get(&each.trial).map(Vec::as_slice) {
+                _ if trial.call.is_for_r600() => Diagnostic::error(
+                    Code::IllegalIntrinsic,
+                    format!("{opening}: it is for R600 GPUs, which came before GCN"),
+                )
+                .note(
+                    "use the llvm.amdgcn.* intrinsic, such as llvm.amdgcn.workitem.id.x; sizes \
+                     are behind llvm.amdgcn.dispatch.ptr",
+                ),
                 None => Diagnostic::error(Code::IllegalIntrinsic, opening),
                 Some([]) => Diagnostic::warning(
                     Code::IllegalIntrinsic,

@@ -127,12 +127,16 @@ impl Trial {
                 Trial { place, call: self.call.clone() }
             })
         };
-        let is_r600 = self.call.name.starts_with("llvm.r600.");
+        let is_r600 = self.call.is_for_r600();
         Gpu::known_to(llvm_major).filter(|_| !is_r600).flat_map(on).collect()
     }
 }
 
 impl IntrinsicCall {
+    pub(super) fn is_for_r600(&self) -> bool {
+        self.name.starts_with("llvm.r600.")
+    }
+
     /// The first of each distinct call of an AMDGPU intrinsic. A Triton kernel repeats a few calls
     /// thousands of times, so repeats are told by their ids, before any text is made.
     pub(super) fn distinct_in(module: &Module, function: &Function) -> Vec<(ValueId, Self)> {
