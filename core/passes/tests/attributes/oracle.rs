@@ -108,10 +108,17 @@ fn is_exception(module: &Module, gpu: &str, name: &str, value: &str) -> bool {
         "amdgpu-waves-per-eu" => matches!(numbers[..], [least, most] if least > most),
         "amdgpu-max-num-workgroups" => numbers.contains(&0),
         "amdgpu-no-implicitarg-ptr" | "amdgpu-no-queue-ptr" => {
-            gpu == "gfx803" && module.functions.values().any(|f| needs_unseen_aperture(module, f))
+            gpu == "gfx803"
+                && (has_variadic(module)
+                    || module.functions.values().any(|f| needs_unseen_aperture(module, f)))
         }
+        "amdgpu-no-flat-scratch-init" => has_variadic(module),
         _ => false,
     }
+}
+
+fn has_variadic(module: &Module) -> bool {
+    module.functions.values().any(|function| function.variadic && function.intrinsic.is_none())
 }
 
 fn needs_unseen_aperture(module: &Module, function: &Function) -> bool {
@@ -119,7 +126,10 @@ fn needs_unseen_aperture(module: &Module, function: &Function) -> bool {
         let ty = |index| module.type_of(function, value.operands[index]);
         let is_atomic = matches!(value.opcode, Opcode::AtomicRmw(..) | Opcode::CmpXchg(_));
         (is_atomic && ty(0).space() == Some(AddressSpace::FLAT) && ty(1).size == 8)
-            || module.intrinsic(value) == Some("llvm.amdgcn.addrspacecast.nonnull")
+            || matches!(
+                module.intrinsic(value),
+                Some("llvm.amdgcn.addrspacecast.nonnull" | "llvm.memmove")
+            )
     })
 }
 

@@ -1,4 +1,9 @@
 //! What a function's instructions call and use, with the uses that the back end will add for them.
+//!
+//! An `amdgpu-no-*` attribute is written only if nothing that runs after it can add a use. The back
+//! end casts a pointer for a variadic call, for a `memmove` between spaces and for a 64-bit flat
+//! atomic, and calls the hooks that attributes name. Its lowering of LDS, of sanitizers and of
+//! allocas removes the attributes that it falsifies by itself.
 
 use wavesmith_ir::{
     diagnostic::excerpt,
@@ -107,6 +112,9 @@ impl Scanner<'_> {
             body.opaque = Some("may be replaced when it is linked".into());
         } else if function.attributes.has("naked") {
             body.opaque = Some("is naked".into());
+        } else if function.attributes.0.keys().any(|name| name.starts_with("instrument-function-"))
+        {
+            body.opaque = Some("calls a profiling hook".into());
         }
         if function.attributes.0.keys().any(|name| name.starts_with("sanitize_")) {
             let inputs = Inputs::IMPLICITARG_PTR | Inputs::HOSTCALL_PTR | Inputs::FLAT_SCRATCH_INIT;
@@ -126,17 +134,30 @@ impl Scanner<'_> {
                 Opcode::Cast(CastOp::AddressSpace) => traits.include(Traits::of_cast(space(0))),
                 Opcode::OtherTerminator => body.unwinds = true,
                 // Scratch has no such atomics, so the back end tests the pointer with `is.private`.
-                Opcode::AtomicRmw(..) | Opcode::CmpXchg(_)
+                Opcode::AtomicRmw(_, access) | Opcode::CmpXchg(access)
                     if space(0) == Some(AddressSpace::FLAT)
+                        && !access.hints.not_private
                         && module.type_of(function, value.operands[1]).size == 8 =>
                 {
-                    body.add(self.apertures(), false, || "has a 64-bit flat atomic".into());
+                    body.add(self.apertures(), true, || "has a 64-bit flat atomic".into());
                 }
                 Opcode::Call(_) => {
                     match module.intrinsic(value) {
                         Some("llvm.amdgcn.implicitarg.ptr") => implicit_pointers.push(value_id),
                         Some("llvm.amdgcn.addrspacecast.nonnull") => {
                             traits.include(Traits::of_cast(space(0)));
+                        }
+                        // The direction of the move is found by comparing the sides as flat pointers.
+                        Some("llvm.memmove" | "llvm.memmove.element.unordered.atomic") => {
+                            let sides = [space(0), space(1)];
+                            let has = |space| sides.contains(&Some(space));
+                            if has(AddressSpace::FLAT)
+                                && (has(AddressSpace::LDS) || has(AddressSpace::PRIVATE))
+                            {
+                                let reason =
+                                    || "has a memmove between a flat and a 32-bit pointer".into();
+                                body.add(self.apertures(), true, reason);
+                            }
                         }
                         _ => {}
                     }
@@ -188,6 +209,11 @@ impl Scanner<'_> {
             match self.values.functions(caller, called) {
                 Some(callees) => {
                     sees_callees = callees.iter().all(|&each| module.functions[each].is_defined());
+                    if callees.iter().any(|&each| module.functions[each].variadic) {
+                        let reason =
+                            || deed() + ", which takes a flat pointer to its variable arguments";
+                        body.add(self.apertures() | Inputs::FLAT_SCRATCH_INIT, true, reason);
+                    }
                     body.callees.extend(callees);
                 }
                 None => {
