@@ -107,13 +107,23 @@ pub fn analyse(
     };
     analysed.edits = Edits { attributes, moves: sinking.moves, pointers, dropped: Vec::new() };
     if gpu.has("architected-sgprs") {
-        // The ids cost nothing here, and Y shares a register with Z. LLVM masks Z off only in a
-        // kernel that needs it, so one launched on a deeper grid than it reads would get a wrong Y.
-        // Triton takes these attributes off for that reason.
-        let is_risky = |edit: &AttributeEdit| {
-            edit.value.is_some() && edit.name.starts_with("amdgpu-no-workgroup-id-")
-        };
-        analysed.edits.attributes.retain(|edit| !is_risky(edit));
+        keep_work_group_ids(module, &mut analysed.edits.attributes);
     }
     Ok(analysed)
+}
+
+/// The ids cost nothing on these GPUs, and Y shares a register with Z. LLVM masks Z off only in a
+/// kernel that may need it, so one launched on a deeper grid than it reads would get a wrong Y. No
+/// function may therefore disclaim them, whoever wrote the attribute.
+fn keep_work_group_ids(module: &Module, edits: &mut Vec<AttributeEdit>) {
+    let is_risky = |name: &str| name.starts_with("amdgpu-no-workgroup-id-");
+    edits.retain(|edit| !is_risky(&edit.name));
+    for (id, function) in module.definitions() {
+        let written = function.attributes.0.keys().filter(|name| is_risky(name));
+        edits.extend(written.map(|name| AttributeEdit {
+            function: id,
+            name: name.clone(),
+            value: None,
+        }));
+    }
 }
