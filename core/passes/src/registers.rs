@@ -2,6 +2,9 @@
 //!
 //! LLVM wraps, drops or overrides an unsuitable limit without a word. Each limit is therefore moved
 //! into the range that LLVM obeys, and the [`Budget`] says how far and why.
+//!
+//! A limit changes where values are kept, never what they are. The one precondition is that it leaves
+//! room for the registers that a launch and the calling convention fix.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -14,7 +17,7 @@ use wavesmith_ir::{
     view::{AddressSpace, Function, FunctionId, Module, Opcode, Operand, parse_numbers},
 };
 
-use crate::launch::Launch;
+use crate::{attributes::named_agprs, launch::Launch};
 
 /// No GPU allocates a smaller block.
 const FEWEST_VGPRS: u32 = 4;
@@ -32,6 +35,9 @@ const LAUNCH_SGPRS: u32 = 28;
 const CALLEE_SGPRS: u32 = 44;
 /// A callee may leave room for VCC alone, while its kernel adds `flat_scratch` and the XNACK mask.
 const KERNEL_ONLY_SGPRS: u32 = 4;
+/// In a shared file, AGPRs start at a multiple of this.
+const AGPR_ALIGNMENT: u32 = 4;
+const AGPR_ALLOC: &str = "amdgpu-agpr-alloc";
 
 #[derive(Clone, Debug, Default)]
 pub struct Resolved {
@@ -103,6 +109,9 @@ pub fn resolve(module: &Module, settings: &Settings, model: Model) -> Resolved {
                 resolved.budget(kernel, register, requested, needs)
             });
             resolved.write(id, kernel, register, value);
+            if let (Register::Vgpr, Some(value), Some(needs)) = (register, value, &needs) {
+                resolved.forgo_agprs(module, value, needs);
+            }
         }
     }
     for limit in &settings.register_limits {
@@ -207,6 +216,20 @@ impl Resolved {
         Some(value)
     }
 
+    /// Unless it is told that no AGPR is needed, LLVM gives them half of the limit, after padding.
+    fn forgo_agprs(&mut self, module: &Module, limit: u32, needs: &Needs) {
+        let Agprs::Unused(functions) = &needs.agprs else { return };
+        if needs.subtarget.agprs_share_file() && !limit.is_multiple_of(AGPR_ALIGNMENT) {
+            let unmarked =
+                functions.iter().filter(|&&id| !module.functions[id].attributes.has(AGPR_ALLOC));
+            self.edits.extend(unmarked.map(|&function| AttributeEdit {
+                function,
+                name: AGPR_ALLOC.to_owned(),
+                value: Some("0".to_owned()),
+            }));
+        }
+    }
+
     fn write(&mut self, id: FunctionId, function: &Function, register: Register, to: Option<u32>) {
         let values = [to.map(|limit| limit.to_string()), None];
         for (name, value) in register.spellings().into_iter().zip(values) {
@@ -256,6 +279,40 @@ struct Needs {
     most_waves: (u32, &'static str),
     /// The most registers that a call's arguments or result take. `None` without calls.
     widest_call: Option<u32>,
+    agprs: Agprs,
+}
+
+/// What a kernel and its callees ask of the AGPRs.
+enum Agprs {
+    /// None of these functions, which are all that it runs, needs one.
+    Unused(Vec<FunctionId>),
+    Named,
+    /// It runs code that cannot be seen.
+    Unknown,
+}
+
+impl Agprs {
+    fn of(module: &Module, reach: &Reach) -> Self {
+        let (mut functions, mut is_named) = (Vec::new(), false);
+        for id in reach.functions.iter() {
+            let function = &module.functions[id];
+            if function.intrinsic.is_some() {
+                continue;
+            }
+            if !function.is_defined() || function.symbol.linkage.is_interposable() {
+                return Self::Unknown;
+            }
+            is_named |= function.attributes.get(AGPR_ALLOC).is_some_and(|count| count != "0");
+            for (call, value) in function.instructions() {
+                if value.called_operand().is_some_and(|callee| callee.value().is_some()) {
+                    return Self::Unknown;
+                }
+                is_named |= named_agprs(module, function, call) > 0;
+            }
+            functions.push(id);
+        }
+        if is_named { Self::Named } else { Self::Unused(functions) }
+    }
 }
 
 impl Needs {
@@ -265,7 +322,8 @@ impl Needs {
             Launch::of(kernel, settings.target.gpu);
         let subtarget = Subtarget { model, ..subtarget };
         let work_group = required_size(kernel).map_or(work_group, |size| (size, size));
-        let lds = lds_bytes(module, id);
+        let reach = Reach::from_functions(module, [id]);
+        let lds = lds_bytes(module, &reach);
         let (fewest, most) = subtarget.effective_waves_per_eu(waves_per_eu, work_group, lds);
         let unasked = subtarget.effective_waves_per_eu(None, work_group, lds);
         let by_size = subtarget.effective_waves_per_eu(None, work_group, 0);
@@ -279,6 +337,7 @@ impl Needs {
             fewest_waves: cause(fewest, unasked.0, by_size.0),
             most_waves: cause(most, unasked.1, by_size.1),
             widest_call: widest_call(module, kernel),
+            agprs: Agprs::of(module, &reach),
         }
     }
 }
@@ -304,8 +363,7 @@ fn required_size(kernel: &Function) -> Option<u32> {
 }
 
 /// An estimate: the optimiser may yet drop variables, and the back end may move allocas to LDS.
-fn lds_bytes(module: &Module, kernel: FunctionId) -> u32 {
-    let reach = Reach::from_functions(module, [kernel]);
+fn lds_bytes(module: &Module, reach: &Reach) -> u32 {
     let variables = reach.variables.iter().map(|variable| &module.variables[variable]);
     let sizes = variables.filter(|it| it.space == AddressSpace::LDS).map(|it| it.size);
     u32::try_from(sizes.fold(0, u64::saturating_add)).unwrap_or(u32::MAX)
@@ -323,12 +381,19 @@ impl Limit {
     fn fit_vgprs(&mut self, needs: &Needs) -> u32 {
         let subtarget = &needs.subtarget;
         let scale = subtarget.registers_per_vgpr();
-        // AGPRs start at a multiple of four, and any padding before them would exceed the limit.
-        let unit = if subtarget.agprs_share_file() { subtarget.vgpr_granule() } else { 1 };
+        // Any padding before the AGPRs would exceed the limit. An unknown number of them gets half.
+        let unit = match needs.agprs {
+            Agprs::Named if subtarget.agprs_share_file() => AGPR_ALIGNMENT,
+            Agprs::Unknown if subtarget.agprs_share_file() => 2 * AGPR_ALIGNMENT,
+            _ => scale,
+        };
         let doubled = self.count * scale;
         self.step(doubled, format!("doubled to {doubled}, as AGPRs are counted in"));
         let rounded = doubled - doubled % unit;
-        self.step(rounded, format!("rounded down to {rounded}, as they come in blocks of {unit}"));
+        self.step(
+            rounded,
+            format!("rounded down to {rounded}, as AGPRs start at a multiple of {AGPR_ALIGNMENT}"),
+        );
 
         let floor = subtarget.min_vgprs(needs.most_waves.0).next_multiple_of(unit);
         let ceiling = subtarget.max_vgprs(needs.fewest_waves.0);

@@ -4,6 +4,10 @@
 //! [`attribute`] has the scheme that all share, and [`table`] lists them, one file each.
 //!
 //! The analysis ignores control flow: a use in a block that never runs is still a use.
+//!
+//! Preconditions for writing an attribute: a bound needs every caller to be known, and a property
+//! of the code needs the very body that runs, with all its callees. Whatever cannot be seen is taken
+//! at its worst, unless the function's own claim rules that out.
 
 mod agprs;
 mod attribute;
@@ -27,7 +31,7 @@ use std::{hash::Hash, sync::Arc};
 
 pub use memo::{Entry, Memo, NoMemo};
 use rustc_hash::FxHashMap;
-pub(crate) use scan::Scanner;
+pub(crate) use scan::{Scanner, named_agprs};
 use table::{Downward, Upward};
 pub(crate) use table::{Named, Seeds};
 use wavesmith_ir::{

@@ -1,11 +1,26 @@
 //! Counts the AGPRs that inline assembly needs at once.
 
-use wavesmith_ir::view::{Function, Module, Value};
+use wavesmith_ir::view::{ConstantKind, Function, Module, Value, ValueId};
 
 const AGPRS: u64 = 256;
 
+/// Those of inline assembly, or of an intrinsic that takes a register's name. 0 for anything else.
+pub(crate) fn named_agprs(module: &Module, function: &Function, call: ValueId) -> u16 {
+    let value = &function.values[call];
+    if let Some(code) = module.assembly(value) {
+        return agprs(module, function, value, &code.constraints);
+    }
+    if !module.intrinsic(value).is_some_and(|name| name.ends_with("_register")) {
+        return 0;
+    }
+    match value.call_arguments().first().and_then(|&name| module.constant(name)) {
+        Some(ConstantKind::Metadata(Some(name))) => agprs_up_to(name),
+        _ => 0,
+    }
+}
+
 /// Outputs may reuse the registers of inputs. Tuples are aligned, and come after named registers.
-pub(super) fn agprs(module: &Module, function: &Function, call: &Value, constraints: &str) -> u16 {
+fn agprs(module: &Module, function: &Function, call: &Value, constraints: &str) -> u16 {
     let result = &module.types[call.ty];
     let whole = [result.size];
     let mut results = if result.fields.is_empty() { &whole[..] } else { &result.fields }.iter();
@@ -39,7 +54,7 @@ pub(super) fn agprs(module: &Module, function: &Function, call: &Value, constrai
 }
 
 /// How many AGPRs there must be for `a7` or `a[4:7]` to exist. 0 for any other register.
-pub(super) fn agprs_up_to(register: &str) -> u16 {
+fn agprs_up_to(register: &str) -> u16 {
     let last = register.strip_prefix('a').and_then(|numbers| {
         numbers.trim_matches(['[', ']']).rsplit(':').next()?.parse::<u32>().ok()
     });

@@ -8,8 +8,8 @@
 use wavesmith_ir::{
     diagnostic::excerpt,
     view::{
-        AddressSpace, CastOp, ConstantId, ConstantKind, Function, FunctionId, Module, Opcode,
-        Operand, SecondaryMap, Type, TypeKind, Value, ValueId,
+        AddressSpace, CastOp, ConstantId, ConstantKind, FunctionId, Module, Opcode, Operand,
+        SecondaryMap, Type, TypeKind, Value,
     },
 };
 
@@ -162,7 +162,7 @@ impl Scanner<'_> {
                         _ => {}
                     }
                     self.call(id, value, &mut body);
-                    body.agprs = body.agprs.max(self.agprs(function, value_id));
+                    body.agprs = body.agprs.max(assembly::named_agprs(module, function, value_id));
                 }
                 _ => {}
             }
@@ -227,21 +227,6 @@ impl Scanner<'_> {
             if call.effects.convergent {
                 body.convergent.get_or_insert_with(|| deed() + ", which is convergent");
             }
-        }
-    }
-
-    fn agprs(&self, function: &Function, call: ValueId) -> u16 {
-        let value = &function.values[call];
-        if let Some(code) = self.module.assembly(value) {
-            return assembly::agprs(self.module, function, value, &code.constraints);
-        }
-        let by_name = ["llvm.read_register", "llvm.read_volatile_register", "llvm.write_register"];
-        if !self.module.intrinsic(value).is_some_and(|name| by_name.contains(&name)) {
-            return 0;
-        }
-        match value.call_arguments().first().and_then(|&name| self.module.constant(name)) {
-            Some(ConstantKind::Metadata(Some(name))) => assembly::agprs_up_to(name),
-            _ => 0,
         }
     }
 

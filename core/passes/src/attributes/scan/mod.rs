@@ -16,6 +16,7 @@ use wavesmith_ir::{
     view::{Function, FunctionId, Module, parse_numbers},
 };
 
+pub(crate) use self::assembly::named_agprs;
 use super::{Named, causes::spell};
 use crate::launch::subtarget_of;
 
