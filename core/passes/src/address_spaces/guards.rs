@@ -1,4 +1,7 @@
 //! What `is.shared` and `is.private` prove where a branch or `llvm.assume` depends on them.
+//!
+//! A guard holds at the uses of the tested value that its edge or assumption dominates. It speaks of
+//! that value's bits alone: null fails both tests, and so may a pointer that is out of bounds.
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{

@@ -1,5 +1,9 @@
 //! The two kinds of memory whose pointers can be followed: stack slots that do not escape, and
 //! global memory that a kernel reads before anything in it can have written there.
+//!
+//! A slot qualifies only if every use of its alloca is a load, a store, a constant offset, a cast or
+//! a lifetime marker, and no write overlaps it but those of whole pointers. A first read relies on
+//! the absence of data races: without synchronisation, no other work-item's write may be seen.
 
 use std::collections::BTreeSet;
 

@@ -6,6 +6,11 @@
 //!
 //! A function has one set of facts for all its callers, and a stack slot one for all its stores.
 //! Pointers in other memory, in aggregates and in integer arithmetic are not followed.
+//!
+//! Anything that is not known to yield a pointer from its operands yields an unknown one. An edit
+//! may rely on two things only. An access stays within the object that its pointer is based on, so
+//! it needs no more than one space. A use that reads the pointer's bits (a comparison, a test, a cast
+//! back) also needs the flags of [`spaces::Spaces`] to show that the twin has the same ones.
 
 mod accesses;
 mod atomic_findings;

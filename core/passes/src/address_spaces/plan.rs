@@ -1,4 +1,12 @@
 //! Decides which uses move to a narrower space, and which pointers need a twin for that.
+//!
+//! | Edit | Preconditions, besides a single space |
+//! |---|---|
+//! | An access | It is not volatile, has no operand bundle, and exists in that space |
+//! | A comparison | In a 32-bit space: in bounds, unsigned, and never null if it orders |
+//! | A cast back | To that space, and not of an offset from a possible null |
+//! | `is.shared`, `is.private` | In bounds, and no mask may have cleared the aperture |
+//! | The flat pointer, made again by a cast | In bounds, on a GPU with aperture registers |
 
 use wavesmith_ir::{
     gpu::Gpu,
