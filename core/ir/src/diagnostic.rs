@@ -225,6 +225,7 @@ codes! {
     FlatAccess = "flat-access",
     AtomicLoop = "atomic-loop",
     DivergentBarrier = "divergent-barrier",
+    DivergentOperand = "divergent-operand",
     DivergentBranch = "divergent-branch",
     Spill = "spill",
     Scratch = "scratch",

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     pointer_edit::PointerEdits,
+    repair::Repair,
     view::{FunctionId, ValueId},
 };
 
@@ -12,7 +13,9 @@ pub struct Edits {
     pub attributes: Vec<AttributeEdit>,
     /// Applied in order.
     pub moves: Vec<Move>,
-    /// Applied after the moves.
+    /// Applied in order, after the moves.
+    pub repairs: Vec<Repair>,
+    /// Applied after the repairs.
     pub pointers: Vec<PointerEdits>,
     /// Functions to delete. Nothing that stays refers to them.
     pub dropped: Vec<FunctionId>,

@@ -17,6 +17,7 @@ pub mod listing;
 pub mod occupancy;
 pub mod pointer_edit;
 pub mod references;
+pub mod repair;
 pub mod settings;
 pub mod target;
 pub mod view;

@@ -19,6 +19,8 @@ const FLAGS: &[&str] = &[
     "-amdgpu-enable-remove-incompatible-functions=false",
     // Our own solver does its work.
     "-amdgpu-attributor-enable=false",
+    // It acts on LLVM's idea of what is uniform, so a unit runs it once that has been repaired.
+    "-amdgpu-enable-uniform-intrinsic-combine=false",
 ];
 
 /// Each holds its subtargets, of about a megabyte each.

@@ -192,12 +192,27 @@ impl Unit {
         emitted
     }
 
+    /// Drops the lane reads and ballots of values that LLVM takes for uniform.
+    fn combine_uniform_intrinsics(&mut self) -> Result<(), Diagnostic> {
+        let is_combined = |function: Function<'_>| {
+            let name = function.intrinsic().and_then(|name| name.strip_prefix(b"llvm.amdgcn."));
+            matches!(name, Some(b"readfirstlane" | b"readlane" | b"permlane64" | b"ballot"))
+        };
+        if self.settings.opt_level == 0 || !self.module.functions().any(is_combined) {
+            return Ok(());
+        }
+        self.machine
+            .run_passes(&mut self.module, "amdgpu-uniform-intrinsic-combine")
+            .map_err(failed)
+    }
+
     fn emit_into(&mut self, edits: &Edits, emitted: &mut Emitted) -> Result<(), Diagnostic> {
         // The module was verified when it was read. Only our own rewriting is in doubt since.
-        if !edits.pointers.is_empty() || !edits.moves.is_empty() {
+        if !edits.pointers.is_empty() || !edits.moves.is_empty() || !edits.repairs.is_empty() {
             self.verify()?;
         }
         self.repair(Stage::Edited);
+        self.combine_uniform_intrinsics()?;
         if self.settings.goal == Goal::Llvm {
             self.module.clear_names();
             emitted.text = self.module.print().into_bytes();

@@ -105,7 +105,15 @@ pub fn analyse(
         true => (solution.required_edits(&summary), Vec::new()),
         false => (solution.edits_after_optimiser(&summary), spaces.edits(module)),
     };
-    analysed.edits = Edits { attributes, moves: sinking.moves, pointers, dropped: Vec::new() };
+    let repairs = divergence.repairs(module, &space_of, cancel)?;
+    analysed.diagnostics.extend(repairs.diagnostics);
+    analysed.edits = Edits {
+        attributes,
+        moves: sinking.moves,
+        repairs: repairs.edits,
+        pointers,
+        dropped: Vec::new(),
+    };
     if gpu.has("architected-sgprs") {
         keep_work_group_ids(module, &mut analysed.edits.attributes);
     }

@@ -300,6 +300,14 @@ functions! {
     fn LLVMBuildPhi(Ref, Ref, Text) -> Ref;
     fn LLVMAddIncoming(Ref, *const Ref, *const Ref, c_uint);
     fn LLVMBuildICmp(Ref, c_int, Ref, Ref, Text) -> Ref;
+    fn LLVMBuildCast(Ref, c_int, Ref, Ref, Text) -> Ref;
+    fn LLVMBuildBinOp(Ref, c_int, Ref, Ref, Text) -> Ref;
+    fn LLVMBuildBr(Ref, Ref) -> Ref;
+    fn LLVMBuildCondBr(Ref, Ref, Ref, Ref) -> Ref;
+    fn LLVMPositionBuilderAtEnd(Ref, Ref);
+    fn LLVMInsertBasicBlockInContext(Ref, Ref, Text) -> Ref;
+    fn LLVMFunctionType(Ref, *const Ref, c_uint, Bool) -> Ref;
+    fn LLVMGetInlineAsm(Ref, Text, usize, Text, usize, Bool, Bool, c_int, Bool) -> Ref;
     fn LLVMBuildTrunc(Ref, Ref, Ref, Text) -> Ref;
     fn LLVMBuildCall2(Ref, Ref, Ref, *const Ref, c_uint, Text) -> Ref;
     fn LLVMSetCurrentDebugLocation2(Ref, Ref);

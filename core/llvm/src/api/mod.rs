@@ -17,6 +17,7 @@ mod context;
 mod copying;
 mod ffi;
 mod instruction;
+mod lanes;
 mod machine;
 mod module;
 mod rewriting;

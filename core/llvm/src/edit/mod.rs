@@ -1,6 +1,7 @@
 //! Applies the passes' edits to the module that their view was lifted from.
 
 mod pointers;
+mod repairs;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::{
@@ -18,6 +19,7 @@ pub fn apply(module: &mut Module, edits: &Edits) {
 
     // Ids are positions, so every body is numbered before any is changed.
     let edited = (edits.pointers.iter().map(|each| each.function))
+        .chain(edits.repairs.iter().map(|each| each.function))
         .chain(edits.moves.iter().map(|each| each.function));
     let mut bodies: FxHashMap<FunctionId, Vec<Value<'_>>> = FxHashMap::default();
     for id in edited {
@@ -30,6 +32,12 @@ pub fn apply(module: &mut Module, edits: &Edits) {
         let [instruction, before] = [each.instruction, each.before]
             .map(|id| body[id.index()].as_instruction().expect("moves name instructions"));
         instruction.move_before(module, before);
+    }
+    for each in &edits.repairs {
+        let body = &bodies[&each.function];
+        let at =
+            body[each.instruction.index()].as_instruction().expect("repairs name instructions");
+        repairs::apply(module, body, at, &each.remedy);
     }
     for each in &edits.pointers {
         pointers::apply(module, functions[each.function.index()], &bodies[&each.function], each);

@@ -37,6 +37,7 @@ use wavesmith_ir::{
 
 use infer::Inferred;
 use plan::FlatAccess;
+pub(crate) use spaces::pointer_space;
 
 pub fn analyse(
     module: &Module,

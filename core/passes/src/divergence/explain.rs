@@ -3,11 +3,10 @@
 use std::collections::VecDeque;
 
 use wavesmith_ir::{
-    Code, Diagnostic,
     call_graph::CallSite,
     diagnostic::excerpt,
     fact::{Fact, FactKind},
-    view::{BinaryOp, EntityRef, FunctionId, Module, Opcode, Value, ValueId},
+    view::{EntityRef, FunctionId, Module, ValueId},
 };
 
 use super::{
@@ -261,52 +260,5 @@ impl<'a> Explainer<'a> {
             _ => &callee().unwrap_or_else(|| "an instruction of unknown effect".to_owned()),
         };
         format!("{what} in {}", self.name(id))
-    }
-
-    /// The values that diverge although LLVM's back end will keep them in scalar registers.
-    pub fn unsound_in_llvm(&self) -> impl Iterator<Item = Diagnostic> {
-        self.module.definitions().flat_map(move |(id, function)| {
-            function.instructions().filter_map(move |(value, each)| {
-                let reason = self.misjudged(id, value, each)?;
-                let name = excerpt(&function.value_name(value)?);
-                let message = format!(
-                    "{name} in {} may differ between lanes, but LLVM takes it for uniform and may \
-                     compile its uses wrongly",
-                    self.name(id)
-                );
-                let warning = Diagnostic::warning(Code::UnsoundUniformity, message).note(reason);
-                Some(warning.at_instruction(self.module, id, value))
-            })
-        })
-    }
-
-    fn misjudged(&self, id: FunctionId, value: ValueId, each: &Value) -> Option<String> {
-        let (function, graph) = (&self.module.functions[id], self.divergence.graph(id));
-        if !self.divergence.is_divergent(id, value) {
-            return None;
-        }
-        // LLVM looks at one function, so an operand that depends on an argument diverges for it.
-        let varies = |operand| (graph.mask_of_use(value, operand) & Mask::LANES).any();
-        if graph.rules[value.index()] == Rule::Diverges(Source::MisjudgedIntrinsic) {
-            let name = self.module.intrinsic(each)?;
-            return (!(0..each.operands.len()).any(varies))
-                .then(|| format!("{name} gives lanes different results from uniform operands"));
-        }
-        if each.opcode != Opcode::Binary(BinaryOp::And) {
-            return None;
-        }
-        let &[x, y, z] = function.required_work_group_size.as_deref()? else { return None };
-        let is_id = |operand: usize| {
-            let value = each.operands[operand].value();
-            value.is_some_and(|value| graph.rules[value.index()] == Rule::WorkItemId(0))
-        };
-        let clears_lanes = |operand: usize| {
-            let zeros = each.operands[operand].value().map(|mask| graph.low_zeros[mask.index()]);
-            zeros
-                .is_some_and(|zeros| u32::from(zeros) >= function.wave_size().unwrap_or(64).ilog2())
-        };
-        let fits = x.is_power_of_two() || (y, z) == (1, 1);
-        (fits && (0..2).any(|at| is_id(at) && clears_lanes(1 - at) && varies(1 - at)))
-            .then(|| "LLVM overlooks that the mask applied to workitem.id.x diverges".to_owned())
     }
 }

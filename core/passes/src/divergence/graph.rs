@@ -13,6 +13,7 @@ use wavesmith_ir::{
 use super::{
     Purpose,
     bits::{self, Bits},
+    constraints::scalar_inputs,
     explain::Cause,
     joins::{self, Effect},
     mask::Mask,
@@ -68,8 +69,6 @@ pub struct Graph {
     /// For each node, the one that made it diverge. Found when first asked for.
     pub causes: OnceLock<Vec<Option<Cause>>>,
     pub single_lane: bool,
-    /// For each value, how many of its lowest bits are known to be zero.
-    pub low_zeros: Vec<u8>,
     /// For each value: its block, and the values among its operands.
     blocks: Vec<BlockId>,
     operand_starts: Vec<u32>,
@@ -103,7 +102,6 @@ impl Graph {
                 && !context.table.assume_divergent
                 && context.table.purpose == Purpose::Report,
             blocks: function.values.values().map(|value| value.block).collect(),
-            low_zeros: Vec::new(),
             operand_starts,
             operands,
         };
@@ -119,8 +117,7 @@ impl Graph {
             function.blocks[block].instructions().for_each(|value| builder.instruction(value));
         }
         builder.control(cancel)?;
-        let low_zeros = builder.bits.iter().map(|bits| bits.ones.trailing_zeros() as u8).collect();
-        Ok(Self { edges: Lists::new(nodes, &builder.edges), low_zeros, ..builder.graph })
+        Ok(Self { edges: Lists::new(nodes, &builder.edges), ..builder.graph })
     }
 
     pub fn holds(&self, reasons: Mask) -> bool {
@@ -261,6 +258,14 @@ impl Builder<'_> {
                 }
             }
             _ => (0..value.operands.len()).for_each(|at| self.operand(id, at, id.index(), flow)),
+        }
+        if rule == Rule::WaveUniform && self.context.is_for_transform() {
+            // Assembly runs once for each value of its scalar operands, with a result for each.
+            let is_part = matches!(value.opcode, Opcode::ExtractValue(_));
+            let call = is_part.then(|| value.operands[0].value()).flatten().unwrap_or(id);
+            for (index, _) in scalar_inputs(module, function, &function.values[call]) {
+                self.operand(call, index as usize, id.index(), Flow::Whole);
+            }
         }
         let cycles = &self.graph.cycles;
         let cycle = cycles.innermost(value.block).filter(|&cycle| cycles.all[cycle].in_irreducible);

@@ -13,23 +13,28 @@
 
 mod barriers;
 mod bits;
+mod constraints;
 mod explain;
 mod findings;
 mod graph;
 mod joins;
 mod mask;
+mod misjudged;
 mod post_dominators;
 mod rules;
+mod scalar_operands;
 mod shape;
 mod solve;
 
 use wavesmith_ir::{
-    Diagnostic,
+    Code, Diagnostic,
     call_graph::CallGraph,
     cancel::{Cancel, Cancelled},
     cfg::Cfg,
     cycles::Cycles,
+    diagnostic::excerpt,
     fact::Fact,
+    repair::Repair,
     settings::Settings,
     view::{AddressSpace, EntityRef, FunctionId, Module, Operand, ValueId},
 };
@@ -86,6 +91,13 @@ fn analyse_for(
     solve::summarise(&mut divergence, module, cancel)?;
     solve::bind_arguments(&mut divergence, module, graph, cancel)?;
     Ok(divergence)
+}
+
+#[derive(Debug, Default)]
+pub struct Repairs {
+    pub edits: Vec<Repair>,
+    /// Among them, an error for each function that cannot be repaired.
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 /// The answers hold under every caller. Ask only about functions that have a body.
@@ -151,10 +163,48 @@ impl Divergence {
         if self.assumed {
             return Vec::new();
         }
-        let explainer = Explainer::new(self, module);
-        let mut found = barriers::warnings(self, module, &explainer);
-        found.extend(explainer.unsound_in_llvm().take(MAX_WARNINGS));
-        found
+        barriers::warnings(self, module, &Explainer::new(self, module))
+    }
+
+    /// What LLVM needs in order to give each lane its own values.
+    pub fn repairs(
+        &self,
+        module: &Module,
+        space_of: &dyn Fn(FunctionId, Operand) -> Option<AddressSpace>,
+        cancel: &Cancel,
+    ) -> Result<Repairs, Cancelled> {
+        let has_assembly = |function| scalar_operands::has_any(module, function);
+        let needs_trust =
+            |(_, function)| shape::may_have_short_rows(function) || has_assembly(function);
+        let trusted = (self.assumed || module.definitions().any(needs_trust))
+            .then(|| self.trusted(module, space_of, cancel))
+            .transpose()?;
+        let (divergence, mut found) = (trusted.as_ref().unwrap_or(self), Repairs::default());
+        for (id, function) in module.definitions() {
+            cancel.check()?;
+            for each in misjudged::find(module, function, divergence.graph(id), cancel)? {
+                found.edits.push(Repair {
+                    function: id,
+                    instruction: each.value,
+                    remedy: each.remedy,
+                });
+                let Some(reason) = each.reason.filter(|_| found.diagnostics.len() < MAX_WARNINGS)
+                else {
+                    continue;
+                };
+                let message = format!(
+                    "{} in @{} may differ between lanes, but LLVM could take it for uniform; it is kept in a vector register",
+                    excerpt(&function.value_name(each.value).unwrap_or_default()),
+                    excerpt(function.name()),
+                );
+                let remark = Diagnostic::remark(Code::UnsoundUniformity, message).note(reason);
+                found.diagnostics.push(remark.at_instruction(module, id, each.value));
+            }
+            if trusted.is_some() && has_assembly(function) {
+                scalar_operands::check(divergence, module, id, &mut found);
+            }
+        }
+        Ok(found)
     }
 
     /// The few divergent branches, loops and calls that cost enough to tell the author of.

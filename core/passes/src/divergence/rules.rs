@@ -12,7 +12,10 @@ use wavesmith_ir::{
     },
 };
 
-use super::Purpose;
+use super::{
+    Purpose,
+    constraints::{is_scalar_register, outputs},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
@@ -255,7 +258,11 @@ impl Context<'_> {
             return Rule::Operands;
         }
         let is_private = |&pointer: &Operand| {
-            self.space(pointer).is_some() && matches!(self.load(pointer), Rule::Diverges(_))
+            self.space(pointer).is_some()
+                && matches!(
+                    self.load(pointer),
+                    Rule::Diverges(Source::PrivateLoad | Source::FlatLoad)
+                )
         };
         if call.effects.memory.accessible().reads() && arguments.iter().any(is_private) {
             return Rule::Diverges(Source::MisjudgedIntrinsic);
@@ -283,19 +290,5 @@ impl Context<'_> {
                 index == 1 && matches!(name, Some("llvm.amdgcn.if" | "llvm.amdgcn.else"))
             }
         }
-    }
-}
-
-fn outputs(constraints: &str) -> impl Iterator<Item = &str> {
-    let outputs = constraints.split(',').filter_map(|constraint| constraint.strip_prefix('='));
-    outputs.map(|output| output.trim_start_matches('&'))
-}
-
-fn is_scalar_register(constraint: &str) -> bool {
-    match constraint.strip_prefix('{') {
-        Some(name) => {
-            ["s", "vcc", "exec", "m0", "ttmp", "flat_scr"].iter().any(|file| name.starts_with(file))
-        }
-        None => matches!(constraint, "s" | "r"),
     }
 }

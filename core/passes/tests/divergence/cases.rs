@@ -145,7 +145,6 @@ fn warnings() {
               %entry: %c < %id < workitem.id.x in @k
               %join: %c < %id < workitem.id.x in @k
             a call of @sync, which reaches a barrier, in block %then of @k is under the divergent branch in %entry, so some work-items may not reach it
-            %mixed in @k may differ between lanes, but LLVM takes it for uniform and may compile its uses wrongly
         "#]],
     );
 }
