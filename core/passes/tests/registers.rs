@@ -200,3 +200,14 @@ fn hand_down_limits(loaded: &mut Loaded) {
     }
     loaded.edit(&edits);
 }
+
+#[test]
+fn a_limit_is_rounded_only_for_the_sake_of_agprs() {
+    let named = r#"call void asm sideeffect "", "~{a0}"()"#;
+    for (body, effective) in [("", 14), (named, 12)] {
+        let ir = format!(
+            r#"define amdgpu_kernel void @k() "amdgpu-num-vgpr"="7" {{ {body} ret void }}"#
+        );
+        assert_eq!(resolved(&ir, &as_written("gfx942")).1.budgets[0].effective, effective);
+    }
+}

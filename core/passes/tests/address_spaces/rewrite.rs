@@ -9,7 +9,11 @@ use crate::{
 
 /// Compares the instructions and labels of every function.
 fn check(ir: &str, expected: Expect) {
-    let mut loaded = load(ir, &as_written("gfx90a"));
+    check_on("gfx90a", ir, expected);
+}
+
+fn check_on(gpu: &str, ir: &str, expected: Expect) {
+    let mut loaded = load(ir, &as_written(gpu));
     rewrite(&mut loaded);
     let text = loaded.text();
     let lines = text.lines().map(|line| line.split(';').next().unwrap().trim_end());
@@ -263,5 +267,89 @@ fn a_mask_that_may_clear_the_aperture_moves_the_access_but_answers_no_test() {
               %shared = call i1 @llvm.amdgcn.is.shared(ptr %p)
               ret i1 %shared
         "#]],
+    );
+}
+
+#[test]
+fn a_masked_pointer_that_may_be_null_is_tested_in_the_flat_space() {
+    check(
+        "define i1 @f(ptr addrspace(3) %lds) {
+           %flat = addrspacecast ptr addrspace(3) %lds to ptr
+           %p = call ptr @llvm.ptrmask.p0.i64(ptr %flat, i64 -16)
+           store i8 0, ptr %p
+           %back = addrspacecast ptr %p to ptr addrspace(3)
+           %none = icmp eq ptr %p, null
+           ret i1 %none
+         }",
+        expect![[""]],
+    );
+}
+
+#[test]
+fn a_guard_holds_for_offsets_only_if_they_are_in_bounds() {
+    check(
+        "define void @f(ptr %base, i64 %i) {
+           %shared = call i1 @llvm.amdgcn.is.shared(ptr %base)
+           %private = call i1 @llvm.amdgcn.is.private(ptr %base)
+           %near = or i1 %shared, %private
+           br i1 %near, label %done, label %far
+         far:
+           %inside = getelementptr inbounds i8, ptr %base, i64 %i
+           store i8 1, ptr %inside
+           %anywhere = getelementptr i8, ptr %base, i64 %i
+           store i8 2, ptr %anywhere
+           br label %done
+         done:
+           ret void
+         }",
+        expect![[""]],
+    );
+}
+
+#[test]
+fn null_passes_two_guards_unharmed() {
+    check(
+        "define internal i1 @inner(ptr %p, ptr addrspace(5) %other) {
+         entry:
+           %flat = addrspacecast ptr addrspace(5) %other to ptr
+           %shared = call i1 @llvm.amdgcn.is.shared(ptr %p)
+           br i1 %shared, label %join, label %not
+         not:
+           br label %join
+         join:
+           %q = phi ptr [ %flat, %entry ], [ %p, %not ]
+           %none = icmp eq ptr %q, null
+           ret i1 %none
+         }
+         define void @outer(ptr addrspace(3) %lds, ptr addrspace(5) %other) {
+           %p = addrspacecast ptr addrspace(3) %lds to ptr
+           %shared = call i1 @llvm.amdgcn.is.shared(ptr %p)
+           br i1 %shared, label %done, label %not
+         not:
+           %none = call i1 @inner(ptr %p, ptr addrspace(5) %other)
+           br label %done
+         done:
+           ret void
+         }",
+        expect![[""]],
+    );
+}
+
+#[test]
+fn no_cast_that_needs_an_aperture_is_added_before_gfx9() {
+    check_on(
+        "gfx803",
+        "define internal ptr @next(ptr %p, ptr %unknown, i64 %bytes) {
+           %q = getelementptr inbounds i8, ptr %p, i64 8
+           store i8 0, ptr %q
+           call void @llvm.memmove.p0.p0.i64(ptr %p, ptr %unknown, i64 %bytes, i1 false)
+           ret ptr %q
+         }
+         define void @f(ptr addrspace(3) %lds, ptr %unknown, i64 %bytes) {
+           %p = addrspacecast ptr addrspace(3) %lds to ptr
+           %q = call ptr @next(ptr %p, ptr %unknown, i64 %bytes)
+           ret void
+         }",
+        expect![[""]],
     );
 }

@@ -22,6 +22,10 @@ fn place_with(settings: &Settings, call: &str, between: &str, condition: &str) -
            br label %exit
          exit: ret void }}"
     );
+    place_in(&ir, settings)
+}
+
+fn place_in(ir: &str, settings: &Settings) -> String {
     let mut loaded = support::load(ir, settings);
     let moves = plan(&loaded.view, &divergence_of(&loaded), &Cancel::default()).unwrap().moves;
     loaded.edit(&Edits { moves, ..Edits::default() });
@@ -75,4 +79,46 @@ fn nothing_sinks_into_a_cycle() {
 fn assuming_divergence_turns_it_off() {
     let settings = Settings { assume_divergent: true, ..support::as_written("gfx900") };
     assert_eq!(place_with(&settings, SWIZZLE, "", "%everywhere"), "%entry");
+}
+
+#[test]
+fn a_partial_work_group_may_split_a_row() {
+    for (uniform, block) in [("true", "%then"), ("false", "%entry")] {
+        let ir = format!(
+            r#"define amdgpu_kernel void @k(ptr addrspace(1) %p) "uniform-work-group-size"="{uniform}"
+                   !reqd_work_group_size !{{i32 128, i32 4, i32 1}} {{
+               entry: %id = call i32 @llvm.amdgcn.workitem.id.x()
+                 %v = {SWIZZLE}
+                 %left = icmp ult i32 %id, 64
+                 br i1 %left, label %then, label %exit
+               then: store i32 %v, ptr addrspace(1) %p
+                 br label %exit
+               exit: ret void }}"#
+        );
+        assert_eq!(place_in(&ir, &support::as_written("gfx900")), block);
+    }
+}
+
+#[test]
+fn each_lane_may_freeze_an_undefined_value_differently() {
+    for (other, block) in [("false", "%then"), ("undef", "%entry"), ("poison", "%entry")] {
+        let frozen =
+            format!("%maybe = select i1 %everywhere, i1 true, i1 {other}\n%c = freeze i1 %maybe");
+        assert_eq!(place(SWIZZLE, &frozen, "%c"), block);
+    }
+}
+
+#[test]
+fn an_intrinsic_may_read_each_lanes_own_memory() {
+    let load = "%slot = alloca <2 x i32>, addrspace(5)
+        %pair = call <2 x i32> @llvm.vp.load.v2i32.p5(ptr addrspace(5) %slot, <2 x i1> splat (i1 true), i32 2)
+        %own = extractelement <2 x i32> %pair, i32 1
+        %c = icmp eq i32 %own, 0";
+    assert_eq!(place(SWIZZLE, load, "%c"), "%entry");
+}
+
+#[test]
+fn an_unknown_side_effect_is_an_obstacle() {
+    assert_eq!(place(SWIZZLE, "call void @llvm.set.rounding(i32 0)", "%everywhere"), "%entry");
+    assert_eq!(place(SWIZZLE, "call void @llvm.amdgcn.s.barrier()", "%everywhere"), "%then");
 }

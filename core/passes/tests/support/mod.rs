@@ -11,6 +11,7 @@ use std::{
 use wavesmith_ir::{
     Diagnostic,
     call_graph::CallGraph,
+    diagnostic::any_error,
     edit::Edits,
     settings::{Goal, Machine, Settings, World},
     target::Target,
@@ -76,14 +77,30 @@ impl Loaded {
         self.graph = CallGraph::new(&self.view, &self.settings);
     }
 
+    /// Applies edits and generates code. Returns the IR or the assembly, as the goal says.
+    pub fn emit(&mut self, edits: &Edits) -> String {
+        let emitted = self.unit.emit(edits);
+        assert!(!any_error(&emitted.diagnostics), "{:#?}", emitted.diagnostics);
+        String::from_utf8(emitted.text).unwrap()
+    }
+
     pub fn text(&self) -> String {
         self.unit.text()
     }
 }
 
+static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
+
+/// For every test of this program, which must have `needs_conda` in its path.
+pub fn use_llvm_23() {
+    let path =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../.tools/llvm23/lib/libLLVM.so.23.1");
+    assert!(path.exists(), "{} is missing; scripts/test installs it", path.display());
+    assert_eq!(LIBRARY.get_or_init(|| path.clone()), &path);
+}
+
 fn library() -> &'static Path {
-    static PATH: OnceLock<PathBuf> = OnceLock::new();
-    PATH.get_or_init(|| {
+    LIBRARY.get_or_init(|| {
         let folder = run("llvm-config-22", &["--libdir"], b"").unwrap().0;
         Path::new(folder.trim()).join("libLLVM.so.22.1")
     })
