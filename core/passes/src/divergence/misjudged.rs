@@ -15,7 +15,7 @@ use wavesmith_ir::{
     cycles::Cycles,
     repair::Remedy,
     view::{
-        AddressSpace, BinaryOp, BlockId, ConstantKind, EntityRef, Function, Module, Opcode,
+        AddressSpace, BinaryOp, BlockId, CastOp, ConstantKind, EntityRef, Function, Module, Opcode,
         Operand, TypeKind, ValueId,
     },
 };
@@ -31,6 +31,8 @@ use crate::address_spaces::pointer_space;
 
 /// The bits of a lane's number in the smallest wave.
 const LANE_BITS: u32 = 5;
+/// The most values of one expression that are looked at.
+const MAX_TERMS: usize = 128;
 
 pub struct Misjudged {
     pub value: ValueId,
@@ -217,38 +219,102 @@ impl Search<'_> {
             && !matches!(constant, Some(ConstantKind::Undef | ConstantKind::Poison))
     }
 
-    /// Each lane needs the value of its own last iteration. LLVM copies a uniform one to a vector
-    /// register in the cycle, but may then fold the scalar register into the use after it.
+    /// Each lane needs the value of its own last iteration. If instruction selection finds that a
+    /// divergent value is uniform after all, it computes it in a scalar register and copies it. That
+    /// register may then be folded into a use after the cycle.
     fn uses_after_cycles(&mut self) {
         let Self { module, function, graph, .. } = *self;
+        let is_exit = |node| {
+            matches!(graph.node(node), Some(Node::Effect(Effect::Exit(_)) | Node::AnyExit(_)))
+        };
         let mut late: FxHashMap<ValueId, Vec<(ValueId, u32)>> = FxHashMap::default();
         for (user, value) in function.instructions() {
             for (operand, index) in value.operands.iter().zip(0..) {
-                let Some(used) = operand.value().filter(|used| !self.known[used.index()]) else {
+                let Some(used) = operand.value().filter(|used| self.known[used.index()]) else {
                     continue;
                 };
-                let definition = &function.values[used];
-                // A lane mask is merged lane by lane.
-                let is_in_registers = !matches!(definition.opcode, Opcode::Alloca { .. })
-                    && !matches!(
-                        module.types[definition.ty].kind,
-                        TypeKind::Int { bits: 1 } | TypeKind::Token | TypeKind::Other
-                    );
-                let is_exit = |node| {
-                    matches!(
-                        graph.node(node),
-                        Some(Node::Effect(Effect::Exit(_)) | Node::AnyExit(_))
-                    )
-                };
-                let mut inputs = graph.inputs(user, index as usize);
-                if is_in_registers && inputs.any(|node| self.known[node] && is_exit(node)) {
+                if graph.inputs(user, index as usize).any(|node| self.known[node] && is_exit(node))
+                {
                     late.entry(used).or_default().push((user, index));
                 }
             }
         }
-        let repair =
-            |(value, uses)| Misjudged { value, remedy: Remedy::HideResult(uses), reason: None };
-        self.found.extend(sorted(late).into_iter().map(repair));
+        for (value, uses) in sorted(late) {
+            // A lane mask is merged lane by lane.
+            let is_in_registers = !matches!(
+                module.types[function.values[value].ty].kind,
+                TypeKind::Int { bits: 1 } | TypeKind::Token | TypeKind::Other
+            );
+            if is_in_registers && !self.stays_divergent(value) && self.has_scalar_part(value) {
+                self.found.push(Misjudged {
+                    value,
+                    remedy: Remedy::HideResult(uses),
+                    reason: None,
+                });
+            }
+        }
+    }
+
+    /// The operands that instruction selection sees together with a value. None for a value that
+    /// it takes as given.
+    fn terms(&self, id: ValueId) -> &[Operand] {
+        let value = &self.function.values[id];
+        match (&value.opcode, self.graph.rules[id.index()]) {
+            (Opcode::Phi(_), _) if value.operands.len() > 1 => &[],
+            (_, Rule::Operands | Rule::OperandsInWave) => &value.operands,
+            _ => &[],
+        }
+    }
+
+    /// Whether something divergent reaches a value through operations that discard none of it.
+    fn stays_divergent(&self, id: ValueId) -> bool {
+        let mut pending = vec![id];
+        for _ in 0..MAX_TERMS {
+            let Some(id) = pending.pop() else { break };
+            let (value, terms) = (&self.function.values[id], self.terms(id));
+            let kept = match value.opcode {
+                _ if terms.is_empty() => return true,
+                Opcode::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Xor)
+                | Opcode::Cast(CastOp::ZExt | CastOp::SExt | CastOp::Float)
+                | Opcode::Float
+                | Opcode::Gep(_)
+                | Opcode::Load(_)
+                | Opcode::Phi(_) => terms,
+                Opcode::Call(_)
+                    if matches!(
+                        self.module.intrinsic(value),
+                        Some("llvm.fma" | "llvm.fmuladd")
+                    ) =>
+                {
+                    terms
+                }
+                Opcode::Select => &terms[..1],
+                _ => &[],
+            };
+            pending.extend(
+                kept.iter().filter_map(|term| term.value()).filter(|term| self.known[term.index()]),
+            );
+        }
+        false
+    }
+
+    /// Whether a value is computed from a uniform one that may change with the iteration.
+    fn has_scalar_part(&self, id: ValueId) -> bool {
+        let (mut found, mut visited) = (vec![id], 0);
+        while let Some(&id) = found.get(visited) {
+            visited += 1;
+            if !self.known[id.index()] || visited > MAX_TERMS {
+                return true;
+            }
+            for term in self.terms(id).iter().filter_map(|term| term.value()) {
+                let is_in_cycle =
+                    self.graph.cycles.innermost(self.function.values[term].block).is_some();
+                if is_in_cycle && !found.contains(&term) {
+                    found.push(term);
+                }
+            }
+        }
+        false
     }
 
     fn spread(&mut self, from: ValueId) -> Result<(), Cancelled> {

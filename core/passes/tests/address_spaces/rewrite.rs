@@ -281,7 +281,15 @@ fn a_masked_pointer_that_may_be_null_is_tested_in_the_flat_space() {
            %none = icmp eq ptr %p, null
            ret i1 %none
          }",
-        expect![[""]],
+        expect![[r#"
+            %flat = addrspacecast ptr addrspace(3) %lds to ptr
+            %p.lds = call ptr addrspace(3) @llvm.ptrmask.p3.i32(ptr addrspace(3) %lds, i32 -16)
+            %p = call ptr @llvm.ptrmask.p0.i64(ptr %flat, i64 -16)
+            store i8 0, ptr addrspace(3) %p.lds, align 1
+            %back = addrspacecast ptr %p to ptr addrspace(3)
+            %none = icmp eq ptr %p, null
+            ret i1 %none
+        "#]],
     );
 }
 
@@ -302,7 +310,21 @@ fn a_guard_holds_for_offsets_only_if_they_are_in_bounds() {
          done:
            ret void
          }",
-        expect![[""]],
+        expect![[r#"
+            %shared = call i1 @llvm.amdgcn.is.shared(ptr %base)
+            %private = call i1 @llvm.amdgcn.is.private(ptr %base)
+            %near = or i1 %shared, %private
+            br i1 %near, label %done, label %far
+            far:
+            %1 = addrspacecast ptr %base to ptr addrspace(1)
+            %inside.global = getelementptr inbounds i8, ptr addrspace(1) %1, i64 %i
+            store i8 1, ptr addrspace(1) %inside.global, align 1
+            %anywhere = getelementptr i8, ptr %base, i64 %i
+            store i8 2, ptr %anywhere, align 1
+            br label %done
+            done:
+            ret void
+        "#]],
     );
 }
 
@@ -331,7 +353,27 @@ fn null_passes_two_guards_unharmed() {
          done:
            ret void
          }",
-        expect![[""]],
+        expect![[r#"
+            entry:
+            %p.lds = addrspacecast ptr %p to ptr addrspace(3)
+            %flat = addrspacecast ptr addrspace(5) %other to ptr
+            %shared = icmp ne ptr addrspace(3) %p.lds, addrspacecast (ptr null to ptr addrspace(3))
+            br i1 %shared, label %join, label %not
+            not:
+            br label %join
+            join:
+            %q = phi ptr [ %flat, %entry ], [ %p, %not ]
+            %none = icmp eq ptr %q, null
+            ret i1 %none
+            %p = addrspacecast ptr addrspace(3) %lds to ptr
+            %shared = icmp ne ptr addrspace(3) %lds, addrspacecast (ptr null to ptr addrspace(3))
+            br i1 %shared, label %done, label %not
+            not:
+            %none = call i1 @inner(ptr %p, ptr addrspace(5) %other)
+            br label %done
+            done:
+            ret void
+        "#]],
     );
 }
 
@@ -350,6 +392,16 @@ fn no_cast_that_needs_an_aperture_is_added_before_gfx9() {
            %q = call ptr @next(ptr %p, ptr %unknown, i64 %bytes)
            ret void
          }",
-        expect![[""]],
+        expect![[r#"
+            %p.lds = addrspacecast ptr %p to ptr addrspace(3)
+            %q.lds = getelementptr inbounds i8, ptr addrspace(3) %p.lds, i64 8
+            %q = getelementptr inbounds i8, ptr %p, i64 8
+            store i8 0, ptr addrspace(3) %q.lds, align 1
+            call void @llvm.memmove.p0.p0.i64(ptr %p, ptr %unknown, i64 %bytes, i1 false)
+            ret ptr %q
+            %p = addrspacecast ptr addrspace(3) %lds to ptr
+            %q = call ptr @next(ptr %p, ptr %unknown, i64 %bytes)
+            ret void
+        "#]],
     );
 }

@@ -157,10 +157,14 @@ fn a_phi_that_keeps_a_value_from_an_earlier_iteration() {
 }
 
 #[test]
-fn a_uniform_value_that_outlives_its_cycle_is_copied_inside_it() {
+fn a_value_that_turns_out_uniform_is_copied_inside_its_cycle() {
     let body = "br label %loop
         loop: %i = phi i32 [0, %entry], [%next, %loop]
-          %mixed = xor i32 %i, %n
+          %low = insertelement <2 x i32> poison, i32 %id, i32 0
+          %both = insertelement <2 x i32> %low, i32 %i, i32 1
+          %scaled = shl <2 x i32> %both, <i32 1, i32 2>
+          %mixed = extractelement <2 x i32> %scaled, i32 1
+          store volatile i32 %mixed, ptr addrspace(3) %lds
           %next = add i32 %i, 1
           %mine = icmp eq i32 %i, %id
           br i1 %mine, label %exit, label %loop
