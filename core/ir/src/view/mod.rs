@@ -57,6 +57,8 @@ pub struct Module {
     pub texts: Vec<Vec<String>>,
     /// Whether it shows a unit as it was before constants were folded, and not as it is now.
     pub is_as_written: bool,
+    /// The major version of the LLVM that holds it.
+    pub llvm_major: u32,
 }
 
 impl Module {

@@ -39,6 +39,7 @@ pub fn lift(module: &Module) -> view::Module {
         lifter.view.functions.push(function);
     }
     lifter.view.has_assembly = !module.assembly().is_empty();
+    lifter.view.llvm_major = crate::api::version()[0];
     lifter.view
 }
 

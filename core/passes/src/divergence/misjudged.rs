@@ -33,6 +33,11 @@ use crate::address_spaces::pointer_space;
 const LANE_BITS: u32 = 5;
 /// The most values of one expression that are looked at.
 const MAX_TERMS: usize = 128;
+const MENDED_IN_23: [&str; 3] = [
+    "llvm.amdgcn.set.inactive",
+    "llvm.amdgcn.permlane64",
+    "llvm.amdgcn.ds.atomic.barrier.arrive.rtn.b64",
+];
 
 pub struct Misjudged {
     pub value: ValueId,
@@ -178,7 +183,10 @@ impl Search<'_> {
         let Self { module, function, graph, .. } = *self;
         let operands = &function.values[id].operands;
         let mut inputs = (0..operands.len()).flat_map(|operand| graph.inputs(id, operand));
-        if !inputs.any(|node| self.known[node]) {
+        let name = module.intrinsic(&function.values[id]);
+        let is_mended =
+            module.llvm_major >= 23 && name.is_some_and(|name| MENDED_IN_23.contains(&name));
+        if !is_mended && !inputs.any(|node| self.known[node]) {
             let may_be_private = |&operand: &Operand| {
                 let space = pointer_space(module, module.type_of(function, operand));
                 matches!(space, Some(AddressSpace::PRIVATE | AddressSpace::FLAT))

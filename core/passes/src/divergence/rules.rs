@@ -94,6 +94,8 @@ fn intrinsic_rule(name: &str) -> Rule {
         ("workitem.id.x", _) => Rule::WorkItemId(0),
         ("workitem.id.y", _) => Rule::WorkItemId(1),
         ("workitem.id.z", _) => Rule::WorkItemId(2),
+        // It came with LLVM 23, after the table.
+        ("av.load.b128", _) => Rule::Operands,
         (_, None) => Rule::Diverges(Source::Intrinsic),
         ("set.inactive" | "set.inactive.chain.arg" | "permlane64" | "ds.permute", _) => {
             Rule::Diverges(Source::MisjudgedIntrinsic)

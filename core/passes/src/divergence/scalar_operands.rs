@@ -23,7 +23,7 @@ use super::{
     Divergence, MAX_WARNINGS, Repairs,
     constraints::scalar_inputs,
     explain::Explainer,
-    graph::{Flow, Graph},
+    graph::Graph,
     rules::{Rule, Source},
 };
 
@@ -139,8 +139,10 @@ fn doubted_by_llvm(function: &Function, graph: &Graph) -> Vec<bool> {
     let mut doubted = vec![false; graph.masks.len()];
     while let Some(node) = pending.pop() {
         if !std::mem::replace(&mut doubted[node], true) {
-            let edges = graph.edges.get(node).iter().filter(|edge| edge.flow != Flow::BetweenWaves);
-            pending.extend(edges.map(|edge| edge.target as usize));
+            let targets = graph.edges.get(node).iter().map(|edge| edge.target as usize);
+            pending.extend(
+                targets.filter(|&target| graph.rules.get(target) != Some(&Rule::WaveUniform)),
+            );
         }
     }
     doubted

@@ -44,11 +44,15 @@ fn remedies(ir: &str) -> Vec<Remedy> {
 }
 
 /// `body` computes `%v`. LLVM drops a `readlane` of it if and only if it takes it for uniform.
-#[track_caller]
-fn check(gpu: &str, attributes: &str, body: &str) {
+fn probed(attributes: &str, body: &str) -> String {
     let probe = "%probe = call i32 @llvm.amdgcn.readlane.i32(i32 %v, i32 3)
         store i32 %probe, ptr addrspace(1) %out";
-    let ir = kernel(attributes, &format!("{body}\n{probe}"));
+    kernel(attributes, &format!("{body}\n{probe}"))
+}
+
+#[track_caller]
+fn check(gpu: &str, attributes: &str, body: &str) {
+    let ir = probed(attributes, body);
     let plain = settings(gpu);
     let (mut unrepaired, _) = analysed(&ir, &plain);
     assert!(!unrepaired.emit(&Edits::default()).contains("%probe"), "LLVM is mended: {body}");
@@ -82,8 +86,6 @@ fn ids_in_a_group_with_short_rows() {
 #[test]
 fn intrinsics_that_treat_lanes_differently() {
     for body in [
-        "%v = call i32 @llvm.amdgcn.set.inactive.i32(i32 %n, i32 0)",
-        "%v = call i32 @llvm.amdgcn.permlane64.i32(i32 %n)",
         "%v = call i32 @llvm.amdgcn.ds.permute(i32 4, i32 %n)",
         "%v = call i32 @llvm.amdgcn.raw.ptr.buffer.atomic.sub.clamp.u32.i32(i32 1, ptr addrspace(8) %buffer, i32 0, i32 0, i32 0)",
         "%pair = call {i32, i32} @llvm.amdgcn.ds.bvh.stack.push4.pop1.rtn(i32 %n, i32 %n, <4 x i32> zeroinitializer, i32 0)
@@ -91,9 +93,24 @@ fn intrinsics_that_treat_lanes_differently() {
     ] {
         check("gfx1201", "", body);
     }
+}
+
+#[test]
+fn intrinsics_that_llvm_23_judges_rightly() {
     let arrive = "%state = call i64 @llvm.amdgcn.ds.atomic.barrier.arrive.rtn.b64(ptr addrspace(3) %lds, i64 1)
         %v = trunc i64 %state to i32";
-    check("gfx1250", "", arrive);
+    let swap =
+        "%u = load i32, ptr addrspace(1) %out\n%v = call i32 @llvm.amdgcn.permlane64.i32(i32 %u)";
+    let fill = "%v = call i32 @llvm.amdgcn.set.inactive.i32(i32 %n, i32 0)";
+    for (gpu, body) in [("gfx1250", arrive), ("gfx1100", swap), ("gfx1100", fill)] {
+        let (mut loaded, found) = analysed(&probed("", body), &settings(gpu));
+        if loaded.view.llvm_major < 23 {
+            check(gpu, "", body);
+        } else {
+            assert_eq!(found.edits.repairs, []);
+            assert!(loaded.emit(&found.edits).contains("%probe"));
+        }
+    }
 }
 
 #[test]
@@ -241,4 +258,29 @@ fn a_scalar_operand_is_read_from_a_lane_if_uniform_and_looped_over_if_in_doubt()
         let (mut loaded, found) = analysed(&kernel(attributes, body), &settings);
         assert!(loaded.emit(&found.edits).contains("readfirstlane"));
     }
+}
+
+#[test]
+fn the_corpus_needs_no_repair() {
+    let Some(shared) = support::shared() else { return };
+    crate::load_engine();
+    let manifest = std::fs::read_to_string(shared.join("corpus/MANIFEST.tsv")).unwrap();
+    let mut repaired = Vec::new();
+    for row in manifest.lines().skip(1).map(|row| row.split('\t').collect::<Vec<_>>()) {
+        let settings = Settings { run_optimiser: row[3] != "optimized", ..settings(row[2]) };
+        let loaded =
+            support::load(std::fs::read(shared.join("corpus").join(row[0])).unwrap(), &settings);
+        let found = analyse(&loaded.view, None, &settings, &loaded.machine, &Cancel::default());
+        for repair in found.unwrap().edits.repairs {
+            let function = &loaded.view.functions[repair.function];
+            let value = function.value_name(repair.instruction);
+            repaired.push(format!(
+                "{} @{} {value:?}: {:?}",
+                row[0],
+                function.name(),
+                repair.remedy
+            ));
+        }
+    }
+    assert_eq!(repaired, [""; 0]);
 }
