@@ -33,6 +33,17 @@ use crate::address_spaces::pointer_space;
 const LANE_BITS: u32 = 5;
 /// The most values of one expression that are looked at.
 const MAX_TERMS: usize = 128;
+/// Intrinsics whose result depends on the whole of each operand.
+const ACCUMULATING: [&str; 8] = [
+    "llvm.fma",
+    "llvm.fmuladd",
+    "llvm.maxnum",
+    "llvm.minnum",
+    "llvm.smax",
+    "llvm.smin",
+    "llvm.umax",
+    "llvm.umin",
+];
 const MENDED_IN_23: [&str; 3] = [
     "llvm.amdgcn.set.inactive",
     "llvm.amdgcn.permlane64",
@@ -289,10 +300,10 @@ impl Search<'_> {
                 | Opcode::Load(_)
                 | Opcode::Phi(_) => terms,
                 Opcode::Call(_)
-                    if matches!(
-                        self.module.intrinsic(value),
-                        Some("llvm.fma" | "llvm.fmuladd")
-                    ) =>
+                    if self
+                        .module
+                        .intrinsic(value)
+                        .is_some_and(|name| ACCUMULATING.contains(&name)) =>
                 {
                     terms
                 }

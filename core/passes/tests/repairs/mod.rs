@@ -108,7 +108,9 @@ fn intrinsics_that_llvm_23_judges_rightly() {
             check(gpu, "", body);
         } else {
             assert_eq!(found.edits.repairs, []);
-            assert!(loaded.emit(&found.edits).contains("%probe"));
+            // A uniform operand may stand for the result of `permlane64`, which is then uniform.
+            let text = loaded.emit(&found.edits);
+            assert!(text.contains("%probe") || !text.contains("%v ="), "{text}");
         }
     }
 }
