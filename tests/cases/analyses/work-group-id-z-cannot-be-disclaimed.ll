@@ -6,3 +6,9 @@ define amdgpu_kernel void @row(ptr addrspace(1) %out) "amdgpu-no-workgroup-id-z"
   store i32 %y, ptr addrspace(1) %out
   ret void
 }
+
+; ---- results ----
+; $ compile --gpu gfx1201 --emit asm
+; exit 0
+; kernel "row" for gfx1201: wave32, 0 bytes of LDS
+; | s_and_b32 s2, ttmp7, 0xffff
