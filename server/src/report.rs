@@ -130,8 +130,10 @@ fn follows_from_input(code: Code) -> bool {
         | CallingConvention | AddressSpace | Unsupported | UndefinedBehaviour
         | UnknownIntrinsic | UndefinedSymbol | FileAccess | IllegalIntrinsic | FunctionDropped
         | InvalidAttribute | AttributeCorrected | RegisterLimit | FlatAccess | AtomicLoop
-        | DivergentBarrier | DivergentBranch | Spill | Scratch | LowOccupancy
-        | UnsoundUniformity | Sunk | LdsLimit | AllocaMoved | LibraryLink | Llvm => true,
+        | DivergentBarrier | DivergentOperand | DivergentBranch | Spill | Scratch
+        | LowOccupancy | UnsoundUniformity | Sunk | LdsLimit | AllocaMoved | LibraryLink | Llvm => {
+            true
+        }
         // The limits that the server inherits are among these, and lld needs files and threads.
         SizeLimit | TimeLimit | MemoryLimit | Link | WorkerKilled => false,
         // A crash may depend on what the worker did before, and each fault of ours must be counted.

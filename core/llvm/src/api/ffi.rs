@@ -334,7 +334,6 @@ functions! {
     // Copying and rewriting
     fn LLVMModuleCreateWithNameInContext(Text, Ref) -> Ref;
     fn LLVMVoidTypeInContext(Ref) -> Ref;
-    fn LLVMFunctionType(Ref, *const Ref, c_uint, Bool) -> Ref;
     fn LLVMAddFunction(Ref, Text, Ref) -> Ref;
     fn LLVMSetFunctionCallConv(Ref, c_uint);
     fn LLVMSetPersonalityFn(Ref, Ref);
@@ -342,7 +341,6 @@ functions! {
     fn LLVMSetPrologueData(Ref, Ref);
     fn LLVMGlobalSetMetadata(Ref, c_uint, Ref);
     fn LLVMAppendBasicBlockInContext(Ref, Ref, Text) -> Ref;
-    fn LLVMPositionBuilderAtEnd(Ref, Ref);
     fn LLVMInstructionClone(Ref) -> Ref;
     fn LLVMGetFCmpPredicate(Ref) -> c_int;
     fn LLVMBuildStore(Ref, Ref, Ref) -> Ref;

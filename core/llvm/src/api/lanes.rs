@@ -12,9 +12,13 @@ impl<'m> Builder<'m> {
         Self { raw, module }
     }
 
-    /// `asm "", "=v,0"`. It is convergent, so that it stays in the cycle that it is put in.
+    /// `asm "", "=v,0"`. It is convergent, or has a side effect, so that it stays in its cycle.
     pub fn vector_copy(&self, value: Value<'m>) -> Value<'m> {
         const CONSTRAINTS: &str = "=v,0";
+        // A function with convergence tokens may have no convergent call without one.
+        let sources =
+            ["llvm.experimental.convergence.entry", "llvm.experimental.convergence.anchor"];
+        let has_tokens = sources.iter().any(|name| self.module.function(name.as_bytes()).is_some());
         let ty = value.ty().raw;
         let signature = llvm!(LLVMFunctionType(ty, &raw const ty, 1, 0));
         let (empty, constraints) = (c"".as_ptr(), CONSTRAINTS.as_ptr().cast());
@@ -24,7 +28,7 @@ impl<'m> Builder<'m> {
             0,
             constraints,
             CONSTRAINTS.len(),
-            0,
+            i32::from(has_tokens),
             0,
             0,
             0
@@ -32,8 +36,12 @@ impl<'m> Builder<'m> {
         let call =
             llvm!(LLVMBuildCall2(self.raw, signature, assembly, &raw const value.raw, 1, empty));
         // `memory` with the value 0 is `memory(none)`.
-        let names = ["convergent", "memory", "nounwind", "willreturn"];
-        for kind in names.into_iter().filter_map(AttributeKind::named) {
+        let names: &[_] = if has_tokens {
+            &["nounwind"]
+        } else {
+            &["convergent", "memory", "nounwind", "willreturn"]
+        };
+        for kind in names.iter().copied().filter_map(AttributeKind::named) {
             let attribute = llvm!(LLVMCreateEnumAttribute(self.module.context.raw, kind.0, 0));
             llvm!(LLVMAddCallSiteAttribute(call, FUNCTION_INDEX, attribute));
         }

@@ -72,7 +72,12 @@ fn check(gpu: &str, attributes: &str, body: &str) {
 
 #[test]
 fn a_divergent_mask_of_the_id() {
-    check("gfx1100", ROW, "%mask = shl i32 %id, 5\n%v = and i32 %id, %mask");
+    let body = "%mask = shl i32 %id, 5\n%v = and i32 %id, %mask";
+    check("gfx1100", ROW, body);
+
+    let with_token = format!("%token = call token @llvm.experimental.convergence.anchor()\n{body}");
+    let (mut loaded, found) = analysed(&kernel(ROW, &with_token), &settings("gfx1100"));
+    assert!(loaded.emit(&found.edits).contains("=v,0"));
 }
 
 #[test]
