@@ -44,7 +44,10 @@ const ACCUMULATING: [&str; 8] = [
     "llvm.umax",
     "llvm.umin",
 ];
-const MENDED_IN_23: [&str; 3] = [
+const MENDED_IN_23: [&str; 6] = [
+    "llvm.amdgcn.ds.add.gs.reg.rtn",
+    "llvm.amdgcn.ds.sub.gs.reg.rtn",
+    "llvm.amdgcn.set.inactive.chain.arg",
     "llvm.amdgcn.set.inactive",
     "llvm.amdgcn.permlane64",
     "llvm.amdgcn.ds.atomic.barrier.arrive.rtn.b64",
@@ -74,10 +77,9 @@ pub fn find(
         found: Vec::new(),
     };
     search.ids();
-    let is_misjudged = |&id: &ValueId| {
-        graph.rules[id.index()] == Rule::Diverges(Source::MisjudgedIntrinsic)
-            || function.values[id].opcode == Opcode::VaArg
-    };
+    search.shuffles_of_arguments();
+    let is_misjudged =
+        |&id: &ValueId| graph.rules[id.index()] == Rule::Diverges(Source::MisjudgedIntrinsic);
     let sources: Vec<_> = function.values.keys().filter(is_misjudged).collect();
     if sources.is_empty() && graph.cycles.all.is_empty() {
         return Ok(search.found);
@@ -186,6 +188,28 @@ impl Search<'_> {
         }
         for (id, uses) in sorted(rows) {
             self.add(id, Remedy::HideResult(uses), SHORT_ROWS);
+        }
+    }
+
+    /// LLVM 23 decides on `wave.shuffle` when an instruction among its operands is found to diverge.
+    fn shuffles_of_arguments(&mut self) {
+        let Self { module, function, graph, .. } = *self;
+        let is_divergent_argument = |operand: &Operand| {
+            operand.value().is_some_and(|id| {
+                id.as_u32() < function.argument_count
+                    && (graph.masks[id.index()] & Mask::LANES).any()
+            })
+        };
+        for (id, value) in function.instructions().filter(|_| module.llvm_major >= 23) {
+            if module.intrinsic(value) == Some("llvm.amdgcn.wave.shuffle")
+                && value.call_arguments().iter().all(is_divergent_argument)
+            {
+                self.add(
+                    id,
+                    Remedy::HideOperand(0),
+                    "LLVM overlooks that both its operands diverge",
+                );
+            }
         }
     }
 

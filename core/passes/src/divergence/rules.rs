@@ -89,6 +89,7 @@ fn intrinsic_rule(name: &str) -> Rule {
     };
     let changes_memory_by_lane = name.contains("buffer.atomic.")
         || name.starts_with("ds.atomic.")
+        || name.ends_with(".gs.reg.rtn")
         || name.starts_with("ds.bvh.stack.");
     match (name, LISTED.get(name)) {
         ("workitem.id.x", _) => Rule::WorkItemId(0),

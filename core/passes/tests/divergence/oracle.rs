@@ -104,6 +104,7 @@ fn misjudged(
         "buffer.atomic.",
         "ds.atomic.",
         "ds.bvh.stack",
+        ".gs.reg.rtn",
         "llvm.masked.",
     ];
     let mut excused = HashSet::new();

@@ -107,7 +107,10 @@ fn intrinsics_that_llvm_23_judges_rightly() {
     let swap =
         "%u = load i32, ptr addrspace(1) %out\n%v = call i32 @llvm.amdgcn.permlane64.i32(i32 %u)";
     let fill = "%v = call i32 @llvm.amdgcn.set.inactive.i32(i32 %n, i32 0)";
-    for (gpu, body) in [("gfx1250", arrive), ("gfx1100", swap), ("gfx1100", fill)] {
+    let count = "%v = call i32 @llvm.amdgcn.ds.add.gs.reg.rtn.i32(i32 %n, i32 16)";
+    for (gpu, body) in
+        [("gfx1250", arrive), ("gfx1100", count), ("gfx1100", swap), ("gfx1100", fill)]
+    {
         let (mut loaded, found) = analysed(&probed("", body), &settings(gpu));
         if loaded.view.llvm_major < 23 {
             check(gpu, "", body);
@@ -128,8 +131,20 @@ fn reads_of_the_stack_that_are_no_loads() {
         %pair = call <2 x i32> @llvm.masked.load.v2i32.p5(ptr addrspace(5) align 4 %slot, <2 x i1> %mask, <2 x i32> zeroinitializer)
         %v = extractelement <2 x i32> %pair, i32 0";
     check("gfx1100", "", load);
-    let next = kernel("", "%v = va_arg ptr addrspace(5) %slot, i32");
-    assert_eq!(remedies(&next), [Remedy::HideOperand(0)]);
+}
+
+#[test]
+fn a_shuffle_of_two_arguments_under_llvm_23() {
+    let ir = "define i32 @f(i32 %value, i32 %lane) {
+        %v = call i32 @llvm.amdgcn.wave.shuffle.i32(i32 %value, i32 %lane)
+        %probe = call i32 @llvm.amdgcn.readlane.i32(i32 %v, i32 3)
+        ret i32 %probe }";
+    let (mut unrepaired, _) = analysed(ir, &settings("gfx1100"));
+    let is_right = unrepaired.view.llvm_major < 23;
+    assert_eq!(unrepaired.emit(&Edits::default()).contains("%probe"), is_right);
+    let (mut loaded, found) = analysed(ir, &settings("gfx1100"));
+    assert_eq!(found.edits.repairs.is_empty(), is_right);
+    assert!(loaded.emit(&found.edits).contains("%probe"));
 }
 
 /// Lanes leave at the latch one by one, and those that stay leave together from the header.
