@@ -3,6 +3,7 @@
 //!
 //! ```text
 //! ; gpu: gfx942 -O0     the level is 3 unless it is given
+//! ; flag: --no-opt      for a fault that the optimiser would take out of so short a module
 //! ; engines: 22         those that get this module wrong, if not all of the erratum's do
 //! ; wrong: PATTERN      in the assembly or the complaints of a plain engine with the fault, and in
 //!                       no other's. They start with "crashed" if it did
@@ -90,7 +91,11 @@ mod needs_conda {
             plain
                 .args(["-c", "python3 \"$@\"; exit $?", "sh"])
                 .arg(repository("tests/errata/plain.py"));
-            let done = plain.arg(library).args([gpu, level]).run_with_input(&case.text);
+            let done = plain
+                .arg(library)
+                .args([gpu, level])
+                .args(case.header("flag"))
+                .run_with_input(&case.text);
             let ending = if done.status > 128 { "crashed" } else { "" };
             let output =
                 format!("{ending}{}{}", done.stderr, String::from_utf8_lossy(&done.stdout));
@@ -110,7 +115,9 @@ mod needs_conda {
             let compile = |kind| {
                 let flags =
                     format!("compile - -o - --gpu {gpu} -O{level} --llvm {engine} --emit {kind}");
-                server.wavesmith(flags.split(' ')).run_with_input(&case.text)
+                server
+                    .wavesmith(flags.split(' ').chain(case.header("flag")))
+                    .run_with_input(&case.text)
             };
             let (assembly, linked) = (compile("asm"), compile("hsaco"));
             let output = String::from_utf8_lossy(&assembly.stdout);

@@ -1,6 +1,6 @@
 """What `opt` and `llc` would make of a module, with any libLLVM: conda-forge has no tools for 23.
 
-plain.py LIBRARY GPU LEVEL < module.ll > assembly
+plain.py LIBRARY GPU LEVEL [--no-opt] < module.ll > assembly
 """
 
 import ctypes
@@ -38,7 +38,8 @@ results = ctypes.byref(module), ctypes.byref(message)
 if call("ParseIRInContext", call("ContextCreate"), buffer, *results, result=ctypes.c_int):
     sys.exit(message.value.decode())
 
-call("RunPasses", module, b"default<O%d>" % level, machine, call("CreatePassBuilderOptions"))
+if "--no-opt" not in sys.argv:
+    call("RunPasses", module, b"default<O%d>" % level, machine, call("CreatePassBuilderOptions"))
 call("TargetMachineEmitToMemoryBuffer", machine, module, 0, results[1], ctypes.byref(output))
 size = call("GetBufferSize", output, result=ctypes.c_size_t)
 sys.stdout.buffer.write(ctypes.string_at(call("GetBufferStart", output), size))

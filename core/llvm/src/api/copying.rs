@@ -131,7 +131,7 @@ impl<'m> Builder<'m> {
     }
 
     /// `model` again, on the same operands, and with this builder's source position.
-    fn copy(&self, model: Instruction<'_>) -> Instruction<'m> {
+    pub fn copy(&self, model: Instruction<'_>) -> Instruction<'m> {
         let copy = llvm!(LLVMInstructionClone(model.raw));
         llvm!(LLVMInstructionSetDebugLoc(copy, null_mut()));
         llvm!(LLVMSetMetadata(copy, self.module.context.metadata_kind("DIAssignID"), null_mut()));

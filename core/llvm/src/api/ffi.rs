@@ -270,6 +270,8 @@ functions! {
     fn LLVMGetFastMathFlags(Ref) -> c_uint;
     fn LLVMSetFastMathFlags(Ref, c_uint);
     fn LLVMGetVolatile(Ref) -> Bool;
+    fn LLVMSetVolatile(Ref, Bool);
+    fn LLVMSetWeak(Ref, Bool);
     fn LLVMGetOrdering(Ref) -> c_int;
     fn LLVMGetAtomicRMWBinOp(Ref) -> c_int;
     fn LLVMGetNumIndices(Ref) -> c_uint;

@@ -25,8 +25,10 @@ pub mod opcode {
     pub const FMUL: i32 = 13;
     pub const UDIV: i32 = 14;
     pub const SDIV: i32 = 15;
+    pub const FDIV: i32 = 16;
     pub const UREM: i32 = 17;
     pub const SREM: i32 = 18;
+    pub const SHL: i32 = 20;
     pub const LSHR: i32 = 21;
     pub const ASHR: i32 = 22;
     pub const AND: i32 = 23;
@@ -39,6 +41,12 @@ pub mod opcode {
     pub const TRUNC: i32 = 30;
     pub const ZEXT: i32 = 31;
     pub const SEXT: i32 = 32;
+    pub const FP_TO_UI: i32 = 33;
+    pub const FP_TO_SI: i32 = 34;
+    pub const UI_TO_FP: i32 = 35;
+    pub const SI_TO_FP: i32 = 36;
+    pub const FP_TRUNC: i32 = 37;
+    pub const FP_EXT: i32 = 38;
     pub const PTR_TO_INT: i32 = 39;
     pub const INT_TO_PTR: i32 = 40;
     pub const BITCAST: i32 = 41;

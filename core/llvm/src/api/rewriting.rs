@@ -25,8 +25,27 @@ impl<'m> Instruction<'m> {
     /// Whether it has the `afn` flag.
     pub fn may_approximate(self) -> bool {
         const APPROXIMATE_FUNCTIONS: u32 = 1 << 6;
+        self.has_fast_math_flag(APPROXIMATE_FUNCTIONS)
+    }
+
+    /// Whether it has the `nsz` flag.
+    pub fn ignores_sign_of_zero(self) -> bool {
+        const NO_SIGNED_ZEROS: u32 = 1 << 3;
+        self.has_fast_math_flag(NO_SIGNED_ZEROS)
+    }
+
+    fn has_fast_math_flag(self, flag: u32) -> bool {
         llvm!(LLVMCanValueUseFastMathFlags(self.raw)) != 0
-            && llvm!(LLVMGetFastMathFlags(self.raw)) & APPROXIMATE_FUNCTIONS != 0
+            && llvm!(LLVMGetFastMathFlags(self.raw)) & flag != 0
+    }
+
+    pub fn make_volatile(self) {
+        llvm!(LLVMSetVolatile(self.checked(&[opcode::LOAD, opcode::STORE]), 1));
+    }
+
+    /// Takes `weak` from a `cmpxchg`.
+    pub fn make_strong(self) {
+        llvm!(LLVMSetWeak(self.checked(&[opcode::CMPXCHG]), 0));
     }
 
     /// What a load, a store or an atomic says of its address.

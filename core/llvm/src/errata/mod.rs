@@ -5,27 +5,43 @@
 //! No option turns an erratum off.
 
 mod asm_goto;
+mod buffer_atomics;
 mod byte_dot_product;
 mod carry_after_wrap;
+mod clamp_to_short;
 mod computed_goto;
 mod constructors;
 mod entry_sequence;
+mod field_of_negative;
+mod flow;
+mod grid_dimensions;
+mod half_dot_product;
 mod hoisted_phi_input;
 mod kernel_alias;
 mod kernel_without_end;
 mod math_library;
+mod maximum_of_itself;
 mod multiply_add_masks;
 mod narrow_division;
+mod narrowed_product;
+mod packed_shift;
 mod power;
 mod repair;
+mod repeated_condition;
+mod reversed_lane_move;
 mod select_after_nan;
+mod shared_comparison;
+mod shared_negation;
 mod simulated_trap;
 mod stack_protector;
 mod store_hazard;
 mod structured_input;
+mod subtraction_from_zero;
 mod three_input_logic;
+mod weak_buffer_exchange;
 mod weak_symbols;
 mod wide_funnel_shift;
+mod wide_saturation;
 
 use wavesmith_ir::{Diagnostic, gpu::Gpu, settings::Settings};
 
@@ -40,6 +56,7 @@ pub const ERRATA: &[Erratum] = &[
     math_library::ERRATUM,
     weak_symbols::ERRATUM,
     kernel_alias::ERRATUM,
+    grid_dimensions::ERRATUM,
     // After the optimiser.
     kernel_without_end::ERRATUM,
     // Before the code generator.
@@ -56,6 +73,20 @@ pub const ERRATA: &[Erratum] = &[
     multiply_add_masks::ERRATUM,
     carry_after_wrap::ERRATUM,
     hoisted_phi_input::ERRATUM,
+    clamp_to_short::ERRATUM,
+    wide_saturation::ERRATUM,
+    reversed_lane_move::ERRATUM,
+    shared_comparison::ERRATUM,
+    subtraction_from_zero::ERRATUM,
+    narrowed_product::ERRATUM,
+    shared_negation::ERRATUM,
+    maximum_of_itself::ERRATUM,
+    half_dot_product::ERRATUM,
+    packed_shift::ERRATUM,
+    field_of_negative::ERRATUM,
+    repeated_condition::ERRATUM,
+    buffer_atomics::ERRATUM,
+    weak_buffer_exchange::ERRATUM,
     simulated_trap::ERRATUM,
     store_hazard::ERRATUM,
 ];

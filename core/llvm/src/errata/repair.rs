@@ -7,7 +7,7 @@ use wavesmith_ir::{Code, Diagnostic, settings::Settings};
 
 use super::Surroundings;
 use crate::{
-    api::{Builder, Instruction, Module, Type, TypeShape, Value},
+    api::{Block, Builder, Function, Instruction, Module, Type, TypeShape, Value, opcode},
     messages, quote,
 };
 
@@ -17,6 +17,8 @@ pub struct Repair<'m> {
     pub is_offered: &'m dyn Fn(&str) -> bool,
     /// The texts that were inserted, each parsed into a module of its own.
     snippets: RefCell<FxHashMap<String, Module>>,
+    /// Those of [`Self::hidden_zero`], by block, type and sign.
+    zeros: RefCell<FxHashMap<(Block<'m>, Type<'m>, bool), Value<'m>>>,
     replaced: RefCell<FxHashSet<Instruction<'m>>>,
     diagnostics: RefCell<Vec<Diagnostic>>,
     has_inserted: Cell<bool>,
@@ -29,6 +31,7 @@ impl<'m> Repair<'m> {
             settings: surroundings.settings,
             is_offered: surroundings.is_offered,
             snippets: RefCell::default(),
+            zeros: RefCell::default(),
             replaced: RefCell::default(),
             diagnostics: RefCell::default(),
             has_inserted: Cell::new(false),
@@ -147,6 +150,35 @@ impl<'m> Repair<'m> {
     pub fn hide_operand(&self, user: Instruction<'m>, index: usize, bits: u32) {
         let operand = user.operand(index).expect("a remedy names an operand that exists");
         user.set_operand(index, self.hide(user, operand, bits));
+    }
+
+    /// A floating-point zero of at most 32 bits, or a vector of them, that LLVM cannot see to be one.
+    /// A block has one of each, so it costs next to nothing.
+    pub fn hidden_zero(&self, user: Instruction<'m>, ty: Type<'m>, is_negative: bool) -> Value<'m> {
+        let (block, scalar) = (user.block(), ty.scalar());
+        let mut zeros = self.zeros.borrow_mut();
+        let zero = *zeros.entry((block, scalar, is_negative)).or_insert_with(|| {
+            let first = block.instructions().find(|each| each.opcode() != opcode::PHI);
+            let width = self.module.layout().store_size(scalar) * 8;
+            let ir = format!(
+                "%bits = call i{width} asm \"\", \"=s,0\"(i{width} {}) nounwind willreturn memory(none)
+                 %zero = bitcast i{width} %bits to {}",
+                u64::from(is_negative) << (width - 1),
+                scalar.print()
+            );
+            self.insert(first.unwrap_or(user), &[], &ir)
+        });
+        self.for_each_element(user, ty, &[], |_| zero)
+    }
+
+    /// Keeps the code generator from the instructions of a feature, unless the function asks for one
+    /// by its intrinsic. No other feature may imply this one, for that would go too.
+    pub fn turn_off(&self, function: Function<'m>, feature: &str, intrinsic: &str) {
+        if function.instructions().all(|each| each.intrinsic() != Some(intrinsic)) {
+            let own = function.string_attribute("target-features").unwrap_or_default();
+            let features = format!("{},-{feature}", String::from_utf8_lossy(own));
+            function.set_attribute(self.module, "target-features", &features);
+        }
     }
 
     /// `old` is erased at the end of the stage.

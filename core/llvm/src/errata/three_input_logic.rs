@@ -16,10 +16,5 @@ pub const ERRATUM: Erratum = Erratum {
 };
 
 fn turn_off<'m>(repair: &Repair<'m>, function: Function<'m>) {
-    if function.instructions().all(|each| each.intrinsic() != Some("llvm.amdgcn.bitop3")) {
-        let own = String::from_utf8_lossy(
-            function.string_attribute("target-features").unwrap_or_default(),
-        );
-        function.set_attribute(repair.module, "target-features", &format!("{own},-bitop3-insts"));
-    }
+    repair.turn_off(function, "bitop3-insts", "llvm.amdgcn.bitop3");
 }

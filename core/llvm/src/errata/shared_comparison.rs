@@ -1,0 +1,94 @@
+//! A uniform comparison that only the vector unit can do reaches a branch, and a scalar select, through
+//! an `s_and` with `exec`. The two share that instruction, and a late peephole that looks only at the
+//! branch deletes it. The select then reads whatever `scc` last held.
+//!
+//! Where such a comparison decides a branch and also a select, an extension, a minimum or a maximum,
+//! the branch gets a copy of its own, with one operand hidden.
+
+use super::{Erratum, Remedy, Repair, Stage, every_gpu, flow};
+use crate::api::{Builder, Instruction, Value, opcode};
+
+pub const ERRATUM: Erratum = Erratum {
+    name: "shared-comparison",
+    engines: &[22, 23],
+    gpus: every_gpu,
+    stage: Stage::Edited,
+    remedy: Remedy::Instruction(&[opcode::ICMP, opcode::FCMP, opcode::CALL], copy_for_branches),
+};
+
+/// Values of `LLVMIntPredicate`.
+const EQUAL: i32 = 32;
+const UNEQUAL: i32 = 33;
+/// How many instructions are searched for a lane's own number.
+const MAX_SEARCHED: usize = 256;
+
+fn copy_for_branches<'m>(repair: &Repair<'m>, test: Instruction<'m>) {
+    if repair.settings.opt_level == 0 || !needs_vector_unit(repair, test) {
+        return;
+    }
+    let users = || test.users().filter_map(Value::as_instruction);
+    let branches: Vec<_> = users().filter(|user| user.is_terminator()).collect();
+    if branches.is_empty() || !(users().any(chooses) || has_twin(test)) || differs_by_lane(test) {
+        return;
+    }
+    let copy = Builder::before(repair.module, test).copy(test);
+    repair.hide_operand(copy, 0, 32);
+    for branch in branches.into_iter().filter(|branch| branch.operand(0) == Some(*test)) {
+        branch.set_operand(0, *copy);
+    }
+}
+
+fn needs_vector_unit(repair: &Repair<'_>, test: Instruction<'_>) -> bool {
+    match test.opcode() {
+        opcode::FCMP => true,
+        opcode::ICMP => {
+            let size = test.operand(0).map(|each| repair.module.layout().store_size(each.ty()));
+            let is_equality = matches!(test.predicate(), EQUAL | UNEQUAL);
+            size > Some(4) && !(is_equality && repair.settings.target.gpu.major() >= 8)
+        }
+        _ => matches!(test.intrinsic(), Some("llvm.is.fpclass" | "llvm.amdgcn.class")),
+    }
+}
+
+fn chooses(user: Instruction<'_>) -> bool {
+    matches!(
+        user.opcode(),
+        opcode::SELECT | opcode::ZEXT | opcode::SEXT | opcode::UI_TO_FP | opcode::SI_TO_FP
+    )
+}
+
+/// Whether the code generator compares the same two operands for the sake of another choice.
+fn has_twin(test: Instruction<'_>) -> bool {
+    let operands = || test.operands().take(2);
+    let Some(variable) = operands().find(|each| !each.is_constant()) else { return false };
+    variable.users().filter_map(Value::as_instruction).any(|other| {
+        let is_test = other.opcode() == test.opcode() && other.callee() == test.callee();
+        operands().all(|operand| other.operands().take(2).any(|each| each == operand))
+            && (flow::is_extremum(other)
+                || (is_test && other.users().filter_map(Value::as_instruction).any(chooses)))
+    })
+}
+
+/// Whether LLVM surely calls it divergent, and so branches without the peephole. That holds for what
+/// is computed from a lane's number, unless a mask, a shift or a division may have left a wave's.
+fn differs_by_lane(test: Instruction<'_>) -> bool {
+    let is_lane = |each: Instruction<'_>| each.intrinsic() == Some("llvm.amdgcn.workitem.id.x");
+    let (mut found, mut next) = (vec![test], 0);
+    while let Some(&each) = found.get(next).filter(|_| next < MAX_SEARCHED) {
+        next += 1;
+        if is_lane(each) {
+            return true;
+        }
+        let passes_on = match each.opcode() {
+            opcode::AND | opcode::LSHR | opcode::ASHR | opcode::UDIV => false,
+            opcode::CALL => each.intrinsic().is_some_and(|name| !name.starts_with("llvm.amdgcn.")),
+            _ => true,
+        };
+        for operand in each.operands().filter(|_| passes_on).filter_map(Value::as_instruction) {
+            if !found.contains(&operand) {
+                found.push(operand);
+            }
+        }
+    }
+    false
+}

@@ -1,0 +1,15 @@
+; gpu: gfx1100
+; wrong: v_fma_mix(lo|hi)_b?f16 .*, 0\b
+; right: v_cvt_f16_f32
+define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %at.a = getelementptr [2 x float], ptr addrspace(1) %in, i32 %id, i32 0
+  %a = load float, ptr addrspace(1) %at.a
+  %at.b = getelementptr [2 x float], ptr addrspace(1) %in, i32 %id, i32 1
+  %b = load float, ptr addrspace(1) %at.b
+  %quotient = fdiv afn float %a, %b
+  %r = fptrunc float %quotient to half
+  %to = getelementptr half, ptr addrspace(1) %out, i32 %id
+  store half %r, ptr addrspace(1) %to
+  ret void
+}
