@@ -46,7 +46,7 @@ impl<'m> Instruction<'m> {
         llvm!(LLVMSetMetadata(self.raw, kind, node));
     }
 
-    fn metadata(self, module: &'m Module, name: &str) -> Option<Value<'m>> {
+    pub(super) fn metadata(self, module: &'m Module, name: &str) -> Option<Value<'m>> {
         if llvm!(LLVMHasMetadata(self.raw)) == 0 {
             return None;
         }

@@ -122,7 +122,7 @@ fn copy_attributes(from: Function<'_>, to: Function<'_>, index: u32) {
 }
 
 impl<'m> Builder<'m> {
-    fn in_new_block(module: &'m Module, function: Function<'m>) -> (Block<'m>, Self) {
+    pub fn in_new_block(module: &'m Module, function: Function<'m>) -> (Block<'m>, Self) {
         let context = module.context.raw;
         let block = llvm!(LLVMAppendBasicBlockInContext(context, function.raw, c"".as_ptr()));
         let raw = llvm!(LLVMCreateBuilderInContext(context));

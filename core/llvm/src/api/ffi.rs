@@ -272,6 +272,7 @@ functions! {
     fn LLVMGetVolatile(Ref) -> Bool;
     fn LLVMSetVolatile(Ref, Bool);
     fn LLVMSetWeak(Ref, Bool);
+    fn LLVMMoveBasicBlockBefore(Ref, Ref);
     fn LLVMGetOrdering(Ref) -> c_int;
     fn LLVMGetAtomicRMWBinOp(Ref) -> c_int;
     fn LLVMGetNumIndices(Ref) -> c_uint;

@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use super::{
-    AttributeKind, Block, Builder, Function, Instruction, Symbol, Value, ffi::llvm, opcode,
+    AttributeKind, Block, Builder, Function, Instruction, Module, Symbol, Value, ffi::llvm, opcode,
 };
 
 impl<'m> Instruction<'m> {
@@ -34,6 +34,14 @@ impl<'m> Instruction<'m> {
         self.has_fast_math_flag(NO_SIGNED_ZEROS)
     }
 
+    /// Whether a quotient may be computed with a reciprocal: by `afn`, `arcp` or `!fpmath`.
+    pub fn may_use_reciprocal(self, module: &'m Module) -> bool {
+        const ALLOW_RECIPROCAL: u32 = 1 << 4;
+        self.may_approximate()
+            || self.has_fast_math_flag(ALLOW_RECIPROCAL)
+            || self.metadata(module, "fpmath").is_some()
+    }
+
     fn has_fast_math_flag(self, flag: u32) -> bool {
         llvm!(LLVMCanValueUseFastMathFlags(self.raw)) != 0
             && llvm!(LLVMGetFastMathFlags(self.raw)) & flag != 0
@@ -52,6 +60,13 @@ impl<'m> Instruction<'m> {
     pub fn access_alignment(self) -> u32 {
         let accesses = [opcode::LOAD, opcode::STORE, opcode::ATOMIC_RMW, opcode::CMPXCHG];
         llvm!(LLVMGetAlignment(self.checked(&accesses)))
+    }
+}
+
+impl Block<'_> {
+    /// Changes only the order of its function's blocks.
+    pub fn move_before(self, other: Self) {
+        llvm!(LLVMMoveBasicBlockBefore(self.raw, other.raw));
     }
 }
 

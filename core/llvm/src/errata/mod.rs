@@ -19,6 +19,7 @@ mod half_dot_product;
 mod hoisted_phi_input;
 mod kernel_alias;
 mod kernel_without_end;
+mod late_loop_exit;
 mod math_library;
 mod maximum_of_itself;
 mod multiply_add_masks;
@@ -85,6 +86,7 @@ pub const ERRATA: &[Erratum] = &[
     packed_shift::ERRATUM,
     field_of_negative::ERRATUM,
     repeated_condition::ERRATUM,
+    late_loop_exit::ERRATUM,
     buffer_atomics::ERRATUM,
     weak_buffer_exchange::ERRATUM,
     simulated_trap::ERRATUM,

@@ -26,9 +26,8 @@ fn widen<'m>(repair: &Repair<'m>, division: Instruction<'m>) {
     let is_exact = divisor.is_constant()
         && (divisor.constant_elements().iter().all(is_power_of_two)
             || (width <= 32 && !function.has("minsize")));
-    let is_optimised = repair.settings.opt_level > 0
-        && !function.has("optnone")
-        && !(divisor.is_constant() && function.has("minsize"));
+    let is_optimised =
+        repair.is_optimised(function) && !(divisor.is_constant() && function.has("minsize"));
     if is_exact
         || (api::version()[0] >= 23 && is_optimised)
         || (width.is_power_of_two() && division.operands().any(|each| is_unbounded(division, each)))

@@ -2,7 +2,7 @@
 //! product of -0.0 into 0.0.
 //!
 //! Unless the program cannot tell those apart, the product becomes a multiply-add of a hidden -0.0.
-//! That is exact, and is the same one instruction. A quotient, which may end in a product, is hidden.
+//! That is exact, and is the same one instruction. A quotient that may end in a product is hidden.
 
 use super::{Erratum, Remedy, Repair, Stage, flow};
 use crate::api::{Instruction, TypeShape, Value, opcode};
@@ -28,7 +28,12 @@ fn add_negative_zero<'m>(repair: &Repair<'m>, rounding: Instruction<'m>) {
     for &product in origins.iter().filter(|origin| origin.opcode() == opcode::FMUL) {
         repair.replace(product, multiply_add(repair, product));
     }
-    if origins.iter().any(|origin| origin.opcode() == opcode::FDIV) {
+    let may_end_in_product = |each: Instruction<'m>| {
+        each.opcode() == opcode::FDIV
+            && (each.may_use_reciprocal(repair.module)
+                || each.operand(1).is_some_and(Value::is_constant))
+    };
+    if origins.into_iter().any(may_end_in_product) {
         repair.hide_operand(rounding, 0, 32);
     }
 }

@@ -38,6 +38,11 @@ impl<'m> Repair<'m> {
         }
     }
 
+    /// Whether the code generator optimises this function.
+    pub fn is_optimised(&self, function: Function<'m>) -> bool {
+        self.settings.opt_level > 0 && !function.has("optnone")
+    }
+
     /// Inserts straight-line IR, in which the arguments are `%a`, `%b` and so on. It may start with
     /// `declare` lines. Returns its last instruction.
     pub fn insert(&self, before: Instruction<'m>, arguments: &[Value<'m>], ir: &str) -> Value<'m> {

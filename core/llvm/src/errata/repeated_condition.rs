@@ -19,7 +19,7 @@ const MAX_DEPTH: u32 = 4;
 
 fn hide_second<'m>(repair: &Repair<'m>, both: Instruction<'m>) {
     if both.ty().integer_bits() == Some(1)
-        && (repair.settings.opt_level == 0 || both.function().has("optnone"))
+        && !repair.is_optimised(both.function())
         && let (Some(left), Some(right)) = (both.operand(0), both.operand(1))
         && are_alike(left, right, MAX_DEPTH)
     {

@@ -23,7 +23,7 @@ const UNEQUAL: i32 = 33;
 const MAX_SEARCHED: usize = 256;
 
 fn copy_for_branches<'m>(repair: &Repair<'m>, test: Instruction<'m>) {
-    if repair.settings.opt_level == 0 || !needs_vector_unit(repair, test) {
+    if !needs_vector_unit(repair, test) || !repair.is_optimised(test.function()) {
         return;
     }
     let users = || test.users().filter_map(Value::as_instruction);
