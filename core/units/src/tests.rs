@@ -46,7 +46,7 @@ attributes #3 = { nounwind }
         %pair = type { i32, i32 }
         %1 = type { i16 }
         !0 = !{}
-        @.str = private unnamed_addr addrspace(4) constant [9 x i8] c"@k; #3 !5"
+        @.str.ac34bb07_0 = linkonce_odr hidden unnamed_addr addrspace(4) constant [9 x i8] c"@k; #3 !5"
         define amdgpu_kernel void @k(ptr %0) #0 {
           %2 = load %pair, ptr %0, align 4, !noundef !0
           call void @callee()
@@ -55,7 +55,7 @@ attributes #3 = { nounwind }
         attributes #0 = { nounwind }
         define internal void @callee() #0 {
           call void asm "s_nop 0", ""()
-          call void @inner(ptr addrspace(4) @.str)
+          call void @inner(ptr addrspace(4) @.str.ac34bb07_0)
           ret void
         }
         define internal void @inner(ptr addrspace(4) %0) {
