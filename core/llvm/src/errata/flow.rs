@@ -1,5 +1,7 @@
 //! Follows a number to its users, through the instructions that the code generator sees through.
 
+use rustc_hash::FxHashSet;
+
 use crate::api::{Instruction, Value, opcode};
 
 /// Of casts, moves and arithmetic between a number and the user that counts.
@@ -81,7 +83,7 @@ pub fn origins<'m>(
     is_transparent: fn(Instruction<'m>) -> bool,
 ) -> Vec<Instruction<'m>> {
     let (mut found, mut open) = (Vec::new(), vec![value]);
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = FxHashSet::default();
     while let Some(value) = open.pop() {
         let Some(each) = value.as_instruction().filter(|&each| seen.insert(each)) else { continue };
         if is_move(each) || is_transparent(each) {

@@ -3,6 +3,8 @@
 //!
 //! The load of that hidden argument is made volatile, so it stays.
 
+use rustc_hash::FxHashSet;
+
 use super::{Erratum, Remedy, Repair, Stage, every_gpu};
 use crate::api::{Value, opcode};
 
@@ -24,10 +26,16 @@ fn keep_loads(repair: &Repair<'_>) {
         address.operand(1)?.as_unsigned()?.checked_mul(repair.module.layout().stride(element))
     };
     let addresses = base.value().users().flat_map(Value::users);
-    let users = addresses.filter(|&each| offset(each) == Some(OFFSET)).flat_map(Value::users);
-    for load in users.filter_map(Value::as_instruction) {
-        if load.opcode() == opcode::LOAD {
-            load.make_volatile();
+    let mut open: Vec<_> = addresses.filter(|&each| offset(each) == Some(OFFSET)).collect();
+    let mut seen = FxHashSet::default();
+    while let Some(address) = open.pop() {
+        for user in address.users().filter_map(Value::as_instruction) {
+            match user.opcode() {
+                opcode::LOAD => user.make_volatile(),
+                // The device libraries choose the address by the code object's version.
+                opcode::SELECT | opcode::PHI if seen.insert(user) => open.push(*user),
+                _ => {}
+            }
         }
     }
 }

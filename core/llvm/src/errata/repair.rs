@@ -181,7 +181,8 @@ impl<'m> Repair<'m> {
     pub fn turn_off(&self, function: Function<'m>, feature: &str, intrinsic: &str) {
         if function.instructions().all(|each| each.intrinsic() != Some(intrinsic)) {
             let own = function.string_attribute("target-features").unwrap_or_default();
-            let features = format!("{},-{feature}", String::from_utf8_lossy(own));
+            let comma = if own.is_empty() { "" } else { "," };
+            let features = format!("{}{comma}-{feature}", String::from_utf8_lossy(own));
             function.set_attribute(self.module, "target-features", &features);
         }
     }

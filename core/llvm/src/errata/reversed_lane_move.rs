@@ -5,6 +5,8 @@
 //! A moved integer that is subtracted, or is the amount of a shift, goes through an empty `asm`, so
 //! the move stays an instruction of its own. It differs between lanes anyway.
 
+use rustc_hash::FxHashSet;
+
 use super::{Erratum, Remedy, Repair, Stage, flow};
 use crate::api::{Instruction, Value, opcode};
 
@@ -21,7 +23,7 @@ fn keep_moves(repair: &Repair<'_>) {
         matches!(function.intrinsic(), Some(b"llvm.amdgcn.update.dpp" | b"llvm.amdgcn.mov.dpp"))
     });
     let mut open: Vec<_> = intrinsics.flat_map(|each| each.value().users()).collect();
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = FxHashSet::default();
     while let Some(moved) = open.pop() {
         for user in moved.users().filter_map(Value::as_instruction).collect::<Vec<_>>() {
             if let Some(index) = reversed_operand(user)
