@@ -17,6 +17,7 @@ mod flow;
 mod grid_dimensions;
 mod half_dot_product;
 mod hoisted_phi_input;
+mod irreducible_cycle;
 mod kernel_alias;
 mod kernel_without_end;
 mod late_loop_exit;
@@ -24,7 +25,10 @@ mod math_library;
 mod maximum_of_itself;
 mod multiply_add_masks;
 mod narrow_division;
+mod narrow_product_overflow;
 mod narrowed_product;
+mod null_in_segment;
+mod odd_vector_extension;
 mod packed_shift;
 mod power;
 mod repair;
@@ -41,6 +45,7 @@ mod subtraction_from_zero;
 mod three_input_logic;
 mod weak_buffer_exchange;
 mod weak_symbols;
+mod wide_byte_swap;
 mod wide_funnel_shift;
 mod wide_saturation;
 
@@ -58,10 +63,13 @@ pub const ERRATA: &[Erratum] = &[
     weak_symbols::ERRATUM,
     kernel_alias::ERRATUM,
     grid_dimensions::ERRATUM,
+    null_in_segment::BEFORE_OPTIMISER,
     // After the optimiser.
+    null_in_segment::AFTER_OPTIMISER,
     kernel_without_end::ERRATUM,
     // Before the code generator.
     constructors::ERRATUM,
+    irreducible_cycle::ERRATUM,
     three_input_logic::ERRATUM,
     entry_sequence::ERRATUM,
     asm_goto::ERRATUM,
@@ -69,6 +77,10 @@ pub const ERRATA: &[Erratum] = &[
     power::ERRATUM,
     select_after_nan::ERRATUM,
     wide_funnel_shift::ERRATUM,
+    wide_byte_swap::ERRATUM,
+    narrow_product_overflow::ERRATUM,
+    odd_vector_extension::ERRATUM,
+    null_in_segment::BEFORE_CODE_GENERATOR,
     narrow_division::ERRATUM,
     byte_dot_product::ERRATUM,
     multiply_add_masks::ERRATUM,
