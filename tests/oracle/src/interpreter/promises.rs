@@ -55,8 +55,13 @@ impl Machine<'_> {
                 if name == "addrspacecast" && instruction.ty.space() == Some(FLAT) =>
             {
                 let from = instruction.operands[0].ty.space().unwrap_or(FLAT);
-                if from == PRIVATE {
-                    self.need("flat-scratch-init")?;
+                // Only a kernel sets that up.
+                if let (PRIVATE, Some(kernel)) = (from, self.stack.first()) {
+                    let attributes = &self.program.code[kernel].function.attributes;
+                    ensure!(
+                        !attributes.has("amdgpu-no-flat-scratch-init"),
+                        "the kernel claims no flat scratch"
+                    );
                 }
                 if is_segment(from) { aperture() } else { Ok(()) }
             }

@@ -39,6 +39,13 @@ impl Generator {
             let value = self.read_lds_in_assembly();
             self.record(&value);
         } else {
+            if self.names_types {
+                self.pass_named_type();
+            }
+            if self.takes_addresses {
+                let handler = self.helper(Topic::Variables, 0);
+                self.log("ptr", &handler);
+            }
             (0..self.rng.usize(1..4)).for_each(|_| self.statement());
         }
         self.line("ret void");

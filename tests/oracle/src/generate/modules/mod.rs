@@ -54,6 +54,10 @@ struct Generator {
     is_optimised: bool,
     /// Only some of all, since features that crowd each other out hide faults.
     topics: Vec<Topic>,
+    /// Whether kernels store the addresses of functions, which keeps them in one unit.
+    takes_addresses: bool,
+    /// Whether functions call intrinsics that have a type's name in theirs.
+    names_types: bool,
     symbols: Symbols,
     pools: Pools,
     /// Functions from an `i32` to an `i32`, which any later function may call.
@@ -70,10 +74,21 @@ pub fn generate(seed: u64, wave_size: usize, is_optimised: bool) -> Program {
         Calls,
     ];
     let topics = (0..rng.usize(2..5)).map(|_| choose(&mut rng, &all)).collect();
+    let [takes_addresses, names_types] = [(); 2].map(|()| rng.u8(..3) == 0);
     let symbols = Symbols::new(&mut rng);
     let (pools, helpers, body) = Default::default();
-    let mut generator =
-        Generator { rng, wave_size, is_optimised, topics, symbols, pools, helpers, body };
+    let mut generator = Generator {
+        rng,
+        wave_size,
+        is_optimised,
+        topics,
+        takes_addresses,
+        names_types,
+        symbols,
+        pools,
+        helpers,
+        body,
+    };
 
     let mut launches: Vec<_> =
         (0..generator.rng.usize(2..6)).map(|it| generator.kernel(it)).collect();

@@ -21,8 +21,23 @@ enum Access {
     Copy,
 }
 
+#[derive(Clone, Copy)]
+enum Step {
+    HandOver,
+    Branch,
+    Replace,
+    Mask,
+    Stray,
+    Return,
+    Carry,
+}
+
 #[derive(Clone)]
 struct Pointer {
+    /// The few that it takes, so that one often follows another.
+    steps: [Step; 2],
+    /// The space that it is mostly tested for, which is the one that it came from.
+    tested: &'static str,
     name: String,
     access: Access,
     may_be_null: bool,
@@ -36,19 +51,29 @@ impl Generator {
         let access =
             self.choose(&[Access::Load, Access::Load, Access::Store, Access::Atomic, Access::Copy]);
         let (mut name, cell) = self.source(access);
-        if self.one_in(3) {
+        if self.one_in(4) {
             let (other, condition) = (self.source(access).0, self.condition());
             name = self.emit(format!("select i1 {condition}, ptr {name}, ptr {other}"));
         }
         let may_be_null = self.rng.bool();
         if may_be_null {
-            name = self.apart(&name, |it, name| {
-                let condition = it.condition();
-                it.emit(format!("select i1 {condition}, ptr null, ptr {name}"))
-            });
+            let condition = self.condition();
+            name = self.emit(format!("select i1 {condition}, ptr null, ptr {name}"));
         }
-        let (pointer, steps) =
-            (Pointer { name, access, may_be_null, stray: 0 }, self.rng.u32(1..6));
+        use Step::*;
+        let all = [
+            HandOver, Branch, Branch, Branch, Replace, Replace, Mask, Stray, Return, Return, Carry,
+        ];
+        let tested = if cell.starts_with("ptr addrspace(5)") { "private" } else { "shared" };
+        let pointer = Pointer {
+            steps: [(); 2].map(|()| self.choose(&all)),
+            tested,
+            name,
+            access,
+            may_be_null,
+            stray: 0,
+        };
+        let steps = self.rng.u32(1..5);
         let result = if self.one_in(4) {
             self.follow(pointer, steps)
         } else {
@@ -93,12 +118,12 @@ impl Generator {
     fn follow(&mut self, mut pointer: Pointer, steps: u32) -> String {
         let Some(steps) = steps.checked_sub(1) else { return self.access(pointer) };
         let (name, is_in_place) = (pointer.name.clone(), pointer.stray == 0);
-        pointer.name = match self.rng.u8(..16) {
-            0 | 1 => return self.hand_over(pointer, steps),
-            2..6 => return self.branch_on(pointer, steps),
-            6..8 if is_in_place => self.replace_some(&pointer),
-            8 | 9 if is_in_place => self.mask(&name),
-            10..13 if is_in_place && !pointer.may_be_null => {
+        pointer.name = match self.choose(&pointer.steps) {
+            Step::HandOver => return self.hand_over(pointer, steps),
+            Step::Branch => return self.branch_on(pointer, steps),
+            Step::Replace if is_in_place => self.replace_some(&pointer),
+            Step::Mask if is_in_place => self.mask(&name),
+            Step::Stray if is_in_place && !pointer.may_be_null => {
                 pointer.stray = self.choose(&[-4, -16, -8192, 1 << 20]);
                 pointer.name = self.displace(&name, pointer.stray);
                 return if self.rng.bool() {
@@ -107,11 +132,11 @@ impl Generator {
                     self.hand_over(pointer, steps + 1)
                 };
             }
-            10..14 => {
+            Step::Return => {
                 let through = self.function("ptr", "ptr", |it| it.touch(&pointer));
                 self.call("ptr", &through, "ptr", &name)
             }
-            _ => self.carry(&name),
+            _ => self.carry(&pointer),
         };
         self.follow(pointer, steps)
     }
@@ -132,31 +157,37 @@ impl Generator {
         self.mix(&result, &second)
     }
 
+    /// LLVM's optimiser moves an offset into the segment, where an address below 0 wraps round. So
+    /// where it runs, a function of its own applies the offset.
     fn displace(&mut self, name: &str, bytes: i32) -> String {
-        self.apart(name, |it, name| it.emit(format!("getelementptr i8, ptr {name}, i64 {bytes}")))
-    }
-
-    /// Derives a pointer where LLVM's own inference of address spaces cannot see it. That stays
-    /// within a function, and itself goes wrong on null and out of bounds.
-    fn apart(&mut self, name: &str, derive: impl FnOnce(&mut Self, &str) -> String) -> String {
+        let offset = |it: &mut Self, name: &str| {
+            it.emit(format!("getelementptr i8, ptr {name}, i64 {bytes}"))
+        };
         if !self.is_optimised {
-            return derive(self, name);
+            return offset(self, name);
         }
-        let callee = self.function_with("noinline", "ptr", "ptr", |it| derive(it, "%p"));
+        let callee = self.function_with("noinline", "ptr", "ptr", |it| offset(it, "%p"));
         self.call("ptr", &callee, "ptr", name)
     }
 
-    fn test(&mut self, name: &str) -> String {
-        let space = self.choose(&["shared", "private"]);
-        self.emit(format!("call i1 @llvm.amdgcn.is.{space}(ptr {name})"))
+    fn test(&mut self, pointer: &Pointer) -> String {
+        let space =
+            if self.one_in(6) { self.choose(&["shared", "private"]) } else { pointer.tested };
+        self.emit(format!("call i1 @llvm.amdgcn.is.{space}(ptr {})", pointer.name))
+    }
+
+    /// The same address, by an offset that is zero only at run time.
+    fn stay(&mut self, name: &str, pointer: &Pointer) -> String {
+        let flag = if pointer.stray == 0 && !self.one_in(4) { "inbounds" } else { "" };
+        self.emit(format!("getelementptr {flag} i8, ptr {name}, i32 %zero"))
     }
 
     fn branch_on(&mut self, pointer: Pointer, steps: u32) -> String {
-        let (test, goes_on) = (self.test(&pointer.name), self.one_in(4));
+        let (test, goes_on) = (self.test(&pointer), self.one_in(4));
         self.either(&test, "i32", |it, holds| {
             it.log("i32", &u8::from(holds).to_string());
             let result = match (holds == goes_on, pointer.stray) {
-                (true, 0) if it.rng.bool() => it.hand_over(pointer.clone(), steps),
+                (true, 0) if !it.one_in(3) => it.hand_over(pointer.clone(), steps),
                 (true, 0) => it.follow(pointer.clone(), steps),
                 _ => it.access(pointer.clone()),
             };
@@ -170,7 +201,7 @@ impl Generator {
         let test = if self.one_in(5) {
             self.emit(format!("icmp eq ptr {name}, null"))
         } else {
-            self.test(name)
+            self.test(pointer)
         };
         if self.one_in(4) {
             return self.emit(format!("select i1 {test}, ptr {other}, ptr {name}"));
@@ -195,7 +226,7 @@ impl Generator {
 
     /// The body of a function that returns the pointer `%p`, and may read through it on the way.
     fn touch(&mut self, pointer: &Pointer) -> String {
-        let same = self.emit("getelementptr i8, ptr %p, i32 %zero");
+        let same = self.stay("%p", pointer);
         let access = if pointer.access == Access::Store { Access::Store } else { Access::Load };
         let value = self.access(Pointer { name: same.clone(), access, ..*pointer });
         self.log("i32", &value);
@@ -203,7 +234,8 @@ impl Generator {
     }
 
     /// The same pointer, after a way that may hide where it came from.
-    fn carry(&mut self, name: &str) -> String {
+    fn carry(&mut self, pointer: &Pointer) -> String {
+        let name = &pointer.name;
         match self.rng.u8(..5) {
             0 => {
                 let slot = self.alloca("ptr");
@@ -214,9 +246,7 @@ impl Generator {
                 let address = self.emit(format!("ptrtoint ptr {name} to i64"));
                 self.emit(format!("inttoptr i64 {address} to ptr"))
             }
-            2 => self.repeat("ptr", name, |it, name| {
-                it.emit(format!("getelementptr i8, ptr {name}, i32 %zero"))
-            }),
+            2 => self.repeat("ptr", name, |it, name| it.stay(name, pointer)),
             3 => self.emit(format!("freeze ptr {name}")),
             _ => {
                 let cell = self.log("ptr", name);

@@ -11,11 +11,11 @@ const SCALARS: &[&str] =
 
 impl Generator {
     pub(super) fn foreign_layout(&mut self) -> Option<String> {
-        let is_foreign = self.topics.contains(&Topic::Types) && self.one_in(4);
+        let is_foreign = self.topics.contains(&Topic::Types) && self.one_in(2);
         is_foreign.then(|| format!("{LAYOUT}-{}", self.choose(CHANGES)))
     }
 
-    /// The sizes of new types, and a value of one that goes through an intrinsic.
+    /// The sizes and offsets of new types.
     pub(super) fn use_type(&mut self) -> String {
         let mut sizes = "0".to_owned();
         for _ in 0..3 {
@@ -26,6 +26,10 @@ impl Generator {
             let size = self.emit(format!("sub i32 {end}, {start}"));
             sizes = self.mix(&sizes, &size);
         }
+        sizes
+    }
+
+    pub(super) fn pass_named_type(&mut self) {
         let name = self.name_type("{ i32, i32 }");
         let intrinsic = format!("@llvm.is.constant.s_{}s", &name[1..]);
         self.symbols.functions.push((intrinsic.clone(), format!("declare i1 {intrinsic}({name})")));
@@ -33,7 +37,6 @@ impl Generator {
         let pair = self.emit(format!("load volatile {name}, ptr addrspace(1) {cell}"));
         let is_constant = self.emit(format!("call i1 {intrinsic}({name} {pair})"));
         self.log("i1", &is_constant);
-        sizes
     }
 
     fn structure(&mut self, depth: u32) -> String {

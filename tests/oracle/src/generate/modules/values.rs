@@ -94,10 +94,6 @@ impl Generator {
                     let (other, condition) = (self.helper(topic, depth), self.condition());
                     callee = self.emit(format!("select i1 {condition}, ptr {callee}, ptr {other}"));
                 }
-                2 | 3 => {
-                    let other = self.helper(Topic::Inputs, 0);
-                    self.log("ptr", &other);
-                }
                 _ => {}
             }
         }
@@ -105,7 +101,7 @@ impl Generator {
         self.call("i32", &callee, "i32", &argument)
     }
 
-    fn helper(&mut self, topic: Topic, depth: u32) -> String {
+    pub(super) fn helper(&mut self, topic: Topic, depth: u32) -> String {
         if !self.helpers.is_empty() && self.one_in(3) {
             return self.helpers[self.rng.usize(..self.helpers.len())].clone();
         }
