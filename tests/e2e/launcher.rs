@@ -34,7 +34,11 @@ fn with_source(more: &str) -> Server {
 }
 
 fn with_engine_and_source(llvm: u32, more: &str) -> Server {
-    let server = Server::up_to_llvm(llvm, [""; 0]);
+    // Clang's own version would be chosen if it were there.
+    let server = match llvm {
+        22 => Server::start(),
+        _ => Server::up_to_llvm(llvm, ["--find-llvm", "none"]),
+    };
     fs::write(server.folder().join("k.hip"), format!("{SOURCE}{more}\n")).unwrap();
     server
 }
@@ -298,7 +302,7 @@ fn needs_conda_a_cmake_project_is_built_edited_and_outlives_the_server() {
         let log = ninja(server, "1").run();
         assert_eq!(log.status, 0, "{}", log.text());
         assert!(!log.text().contains("left to the compiler"), "{}", log.text());
-        assert!(log.text().contains("LLVM 23"), "{}", log.text());
+        assert!(log.text().contains("LLVM 22"), "{}", log.text());
         assert_eq!(log.text().matches(units).count(), 2, "{}", log.text());
     };
     build(&server, "compiled 4 of 4 units");

@@ -16,6 +16,7 @@ const DEFAULT_TIME: Duration = Duration::from_secs(600);
 /// A server that can do this plan's device jobs.
 pub struct Remote {
     client: Client,
+    llvm_major: u32,
     time: Duration,
 }
 
@@ -33,16 +34,18 @@ impl Remote {
         })
         .await?;
 
-        if capabilities.engines.iter().all(|engine| engine.major < clang) {
+        // The nearest to clang's own LLVM gives the nearest code.
+        let majors = capabilities.engines.iter().map(|engine| engine.major);
+        let Some(llvm_major) = majors.filter(|&major| major >= clang).min() else {
             return unsupported(format!("clang {clang} is newer than the server's engines"));
-        }
+        };
         for flag in plan.devices.iter().flat_map(|device| &device.options.llvm_flags) {
             let name = flag[1..].split('=').next();
             if !capabilities.llvm_flags.iter().any(|known| Some(known.as_str()) == name) {
                 return unsupported(format!("the server does not take `-mllvm {flag}`"));
             }
         }
-        Ok(Self { client, time })
+        Ok(Self { client, llvm_major, time })
     }
 
     /// Takes a module for each of the plan's devices, and answers in the same order.
@@ -55,6 +58,7 @@ impl Remote {
         for (device, bitcode) in plan.devices.iter().zip(modules) {
             let mut request = Request::new(Module::new(&plan.source, bitcode), &device.target);
             request.options = device.options.clone();
+            request.options.llvm_major = self.llvm_major;
             requests.push(request);
         }
         let mut replies = within(self.time, async {
