@@ -64,6 +64,16 @@ pub(super) fn check(check: &mut Check<'_>) {
 /// Only a variable that is still there counts, since the optimiser may fold all loads from it.
 pub(super) fn check_survivors(check: &mut Check<'_>) {
     let module = check.module;
+    for (id, variable) in &module.variables {
+        if variable.space == AddressSpace::PRIVATE && check.reach.variables.contains(id) {
+            let name = &variable.symbol.name;
+            let message =
+                format!("@{name} is a variable in private memory, which holds only stacks");
+            let advice = "make it an alloca, or put it in global memory (addrspace(1))";
+            check.report(Diagnostic::error(Code::AddressSpace, message).note(advice));
+        }
+    }
+
     // For each constant, a variable in it that has no address until a kernel runs.
     let mut held: SecondaryMap<ConstantId, Option<VariableId>> = SecondaryMap::new();
     for (id, constant) in &module.constants {
