@@ -2,8 +2,11 @@
 //! operation as if that were an addition, so `a * b + (c * d >> 8)` adds 8. And it takes a factor
 //! for a byte if it cannot make out the second one, as in `x & 1023`, or finds that to be zero.
 //!
-//! A product that it may pick up has a factor hidden, unless both are truly bytes and nothing but
-//! additions stand between the product and a sum. So a real dot product keeps its instruction.
+//! A product that it may pick up has a factor hidden, if it is added to something that holds another
+//! such product, or if it is added to one and is not truly of bytes. So a real dot product keeps
+//! its instruction.
+
+use std::collections::VecDeque;
 
 use super::{Erratum, Remedy, Repair, Stage};
 use crate::api::{Instruction, Value, opcode};
@@ -18,6 +21,12 @@ pub const ERRATUM: Erratum = Erratum {
 
 /// As deep as the matcher looks into a factor.
 const MAX_DEPTH: u32 = 6;
+/// The most instructions that become one operation, as those of a rounded average do.
+const MAX_MERGED: u32 = 5;
+/// The matcher takes four products at a time, so a long sum need not be walked to its ends.
+const MAX_VISITS: usize = 48;
+/// These may leave no operation behind.
+const PASSED_OVER: &[i32] = &[opcode::ZEXT, opcode::SEXT, opcode::FREEZE, opcode::EXTRACT_ELEMENT];
 
 /// What the matcher makes of a factor, from harmless to harmful.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,23 +37,46 @@ enum Factor {
 }
 
 fn hide_factor<'m>(repair: &Repair<'m>, product: Instruction<'m>) {
-    let is_product = product.opcode() == opcode::MUL
-        || matches!(product.intrinsic(), Some("llvm.amdgcn.mul.u24" | "llvm.amdgcn.mul.i24"));
-    if !is_product {
+    let own = judge(product);
+    if own == Factor::NoByte {
         return;
     }
-    let factors = [0, 1].map(|at| classify(product.operand(at), MAX_DEPTH));
-    if factors.contains(&Factor::NoByte) {
-        return;
-    }
-    let is_mistaken = factors.contains(&Factor::MistakenForByte);
-    let is_at_risk = |user: Instruction<'m>| match user.opcode() {
-        opcode::ADD => is_mistaken,
-        _ => (is_mistaken && is_sum(user)) || consumers(user, MAX_DEPTH).into_iter().any(is_sum),
-    };
-    if consumers(product, MAX_DEPTH).into_iter().any(is_at_risk) {
+    let terms = other_terms(product);
+    let is_among_products = terms.iter().any(|&term| judge(term) > Factor::NoByte)
+        || (product.ty() != product.ty().scalar() && !sums_of(product, MAX_DEPTH).is_empty());
+    let is_walked_through =
+        |&term: &Instruction<'_>| judge(term) == Factor::NoByte && holds_product(term, MAX_MERGED);
+    if (own == Factor::MistakenForByte && is_among_products) || terms.iter().any(is_walked_through)
+    {
         repair.hide_operand(product, 0, 1);
     }
+}
+
+/// The worse of a product's factors, if the matcher takes both for bytes.
+fn judge(product: Instruction<'_>) -> Factor {
+    let is_product = product.opcode() == opcode::MUL
+        || matches!(product.intrinsic(), Some("llvm.amdgcn.mul.u24" | "llvm.amdgcn.mul.i24"));
+    let mut factors = (0..2).map(|at| classify(product.operand(at), MAX_DEPTH));
+    let worse = |worst: Factor, each: Factor| (each > Factor::NoByte).then(|| worst.max(each));
+    is_product.then(|| factors.try_fold(Factor::Byte, worse)).flatten().unwrap_or(Factor::NoByte)
+}
+
+fn holds_product(value: Instruction<'_>, depth: u32) -> bool {
+    let holds = |operand| judge(operand) > Factor::NoByte || holds_product(operand, depth - 1);
+    depth > 0 && (is_scaled_product(value) || operands_nearby(value).any(holds))
+}
+
+/// `(a * 7) * b` becomes `(a * b) * 7`.
+fn is_scaled_product(product: Instruction<'_>) -> bool {
+    let may_be_byte = |factor: Value<'_>| classify(Some(factor), MAX_DEPTH) > Factor::NoByte;
+    let is_scaled = |factor: Value<'_>| {
+        is(Some(factor), &[opcode::MUL, opcode::SHL, opcode::SUB])
+            && factor.operands().any(Value::is_constant)
+            && factor.operands().any(may_be_byte)
+    };
+    product.opcode() == opcode::MUL
+        && product.operands().any(is_scaled)
+        && product.operands().all(|factor| is_scaled(factor) || may_be_byte(factor))
 }
 
 fn classify(factor: Option<Value<'_>>, depth: u32) -> Factor {
@@ -69,7 +101,7 @@ fn classify(factor: Option<Value<'_>>, depth: u32) -> Factor {
     match factor.opcode() {
         opcode::AND => worst(&|mask| match mask.to_le_bytes() {
             [0xFF, 0, 0, 0, 0, 0, 0, 0] => Factor::Byte,
-            [0xFF, 0xFF, ..] => inner(0),
+            [0xFF, 0xFF, ..] if inner(0) == Factor::NoByte => Factor::NoByte,
             [0xFF, ..] => Factor::MistakenForByte,
             _ => Factor::NoByte,
         }),
@@ -127,22 +159,40 @@ fn is(value: Option<Value<'_>>, opcodes: &[i32]) -> bool {
     value.and_then(Value::as_instruction).is_some_and(|each| opcodes.contains(&each.opcode()))
 }
 
-/// Whether the code generator may make an addition of it.
-fn is_sum(user: Instruction<'_>) -> bool {
-    matches!(user.opcode(), opcode::ADD | opcode::SUB | opcode::OR | opcode::GEP)
-        || user.intrinsic() == Some("llvm.vector.reduce.add")
+/// What is added to a product, nearest first. The code generator may add them up in another order.
+fn other_terms(product: Instruction<'_>) -> Vec<Instruction<'_>> {
+    let mut sums = sums_of(product, MAX_DEPTH);
+    let mut pending = VecDeque::new();
+    for next in 0..MAX_VISITS {
+        let Some(&(sum, way)) = sums.get(next) else { break };
+        pending.extend(operands_nearby(sum).filter(|&operand| operand != way));
+        sums.extend(sums_of(sum, MAX_DEPTH));
+    }
+    let mut terms = Vec::new();
+    for _ in 0..MAX_VISITS {
+        let Some(each) = pending.pop_front() else { break };
+        match each.opcode() == opcode::ADD || PASSED_OVER.contains(&each.opcode()) {
+            true => pending.extend(operands_nearby(each)),
+            false => terms.push(each),
+        }
+    }
+    terms
 }
 
-/// Its users in its own block, past those that may leave no operation behind. A truncation that is
-/// extended again becomes a mask, so it counts.
-fn consumers(value: Instruction<'_>, depth: u32) -> Vec<Instruction<'_>> {
+/// The matcher sees one block at a time.
+fn operands_nearby(user: Instruction<'_>) -> impl Iterator<Item = Instruction<'_>> {
+    let operands = user.operands().filter_map(Value::as_instruction);
+    operands.filter(move |each| each.block() == user.block() && each.opcode() != opcode::PHI)
+}
+
+/// Its users that the code generator may make an addition of, each with the operand that it is.
+fn sums_of(value: Instruction<'_>, depth: u32) -> Vec<(Instruction<'_>, Instruction<'_>)> {
     let users = value.users().filter_map(Value::as_instruction);
-    let users = users.filter(|user| user.block() == value.block() && user.opcode() != opcode::PHI);
-    let past = |user| match Instruction::opcode(user) {
-        opcode::ZEXT | opcode::SEXT | opcode::FREEZE | opcode::EXTRACT_ELEMENT if depth > 0 => {
-            consumers(user, depth - 1)
-        }
-        _ => vec![user],
+    let sums = |user| match Instruction::opcode(user) {
+        opcode::ADD | opcode::SUB | opcode::OR | opcode::GEP => vec![(user, value)],
+        opcode::CALL if user.intrinsic() == Some("llvm.vector.reduce.add") => vec![(user, value)],
+        other if PASSED_OVER.contains(&other) && depth > 0 => sums_of(user, depth - 1),
+        _ => Vec::new(),
     };
-    users.flat_map(past).collect()
+    users.filter(|user| user.block() == value.block()).flat_map(sums).collect()
 }
