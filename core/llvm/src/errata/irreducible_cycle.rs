@@ -4,15 +4,8 @@
 //! A function with such a cycle goes through the same pass beforehand, with its critical edges split
 //! so that no block has two such edges. That leaves the code generator nothing to redirect.
 
-use rustc_hash::FxHashMap;
-use wavesmith_ir::{
-    cfg::Cfg,
-    cycles::Cycles,
-    view::{BlockId, EntityRef},
-};
-
-use super::{Erratum, Remedy, Stage, every_gpu};
-use crate::api::{Block, Function, Module, TargetMachine};
+use super::{Erratum, Remedy, Stage, cycles, every_gpu};
+use crate::api::{Module, TargetMachine};
 
 pub const ERRATUM: Erratum = Erratum {
     name: "irreducible-cycle",
@@ -23,15 +16,8 @@ pub const ERRATUM: Erratum = Erratum {
 };
 
 fn make_reducible(module: &mut Module, machine: &TargetMachine) -> Result<(), String> {
-    let irreducible = module.functions().enumerate().filter(|&(_, each)| is_irreducible(each));
-    let positions: Vec<_> = irreducible.map(|(position, _)| position).collect();
-    machine.run_function_passes(module, &positions, "lower-switch,break-crit-edges,fix-irreducible")
-}
-
-fn is_irreducible(function: Function<'_>) -> bool {
-    let ids: FxHashMap<_, _> = function.blocks().zip((0..).map(BlockId::new)).collect();
-    let targets = |block: Block<'_>| block.terminator().successors().map(|to| ids[&to]).collect();
-    let edges: Vec<Vec<_>> = function.blocks().map(targets).collect();
-    let cfg = Cfg::from_successors(edges.len(), |block| &edges[block.index()]);
-    Cycles::new(&cfg).all.values().any(|cycle| cycle.irreducible)
+    let passes = "lower-switch,break-crit-edges,fix-irreducible";
+    cycles::reshape(module, machine, passes, |_, _, cycles| {
+        cycles.all.values().any(|cycle| cycle.irreducible)
+    })
 }

@@ -11,6 +11,7 @@ mod carry_after_wrap;
 mod clamp_to_short;
 mod computed_goto;
 mod constructors;
+mod cycles;
 mod entry_sequence;
 mod field_of_negative;
 mod flow;
@@ -36,6 +37,7 @@ mod repeated_condition;
 mod reversed_lane_move;
 mod select_after_nan;
 mod shared_comparison;
+mod shared_header;
 mod shared_negation;
 mod simulated_trap;
 mod stack_protector;
@@ -70,6 +72,7 @@ pub const ERRATA: &[Erratum] = &[
     // Before the code generator.
     constructors::ERRATUM,
     irreducible_cycle::ERRATUM,
+    shared_header::ERRATUM,
     three_input_logic::ERRATUM,
     entry_sequence::ERRATUM,
     asm_goto::ERRATUM,
