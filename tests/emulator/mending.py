@@ -7,17 +7,19 @@ them. Signalling NaNs are taken for quiet ones, since the fuzzer makes none.
 import ctypes
 import functools
 import importlib
+import operator
 import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from operands import FIRST_VGPR, Array, Operand, Operands, decode, dtype
+from operands import FIRST_VGPR, Array, Operand, Operands, active, decode, dtype
 from run_hsaco import _Step
 
+Effect = Callable[[Any], None]
 Meaning = Callable[..., Array]
 
-M0 = 125
+VCC, M0 = 106, 125
 
 LIBM = ctypes.CDLL("libm.so.6")
 for function, real in ((LIBM.fmaf, ctypes.c_float), (LIBM.fma, ctypes.c_double)):
@@ -33,20 +35,42 @@ def name(instruction: Any) -> str:
 def mend_pseudo_code() -> None:
     """It reads all 32 bits of a signed 24-bit operand, and rounds a 16-bit load's address down."""
     for isa in ("cdna", "rdna3", "rdna4"):
-        meanings = importlib.import_module(f"tinygrad.runtime.autogen.amd.{isa}.str_pcode").PCODE
+        meanings = importlib.import_module(
+            f"tinygrad.runtime.autogen.amd.{isa}.str_pcode"
+        ).PCODE
         for opcode, text in meanings.items():
             if re.match("GLOBAL_LOAD_(U16|I16|[SU]?SHORT|D16_(HI_)?B16)", opcode.name):
-                text = re.sub(r"(MEM\[\w+\])\.([biu])16", r"\1.b32[15 : 0].\g<2>16", text)
+                text = re.sub(
+                    r"(MEM\[\w+\])\.([biu])16", r"\1.b32[15 : 0].\g<2>16", text
+                )
             meanings[opcode] = re.sub(r"(S\d)\.i24", r"((\1.i32 << 8) >> 8)", text)
 
 
 def step(instruction: Any, code: bytes, isa: str) -> _Step | None:
     form, size = type(instruction).__name__, instruction.size()
     mnemonic = re.sub(r"_e(32|64)$", "", name(instruction))
-    if run := _indexing(mnemonic, form, code, isa):
-        return _Step(lambda wave: (run(wave), wave.skip(size)))
+    found = (
+        each(mnemonic, form, code, isa)
+        for each in (_indexing, _comparison, _arithmetic)
+    )
+    effect = next(filter(None, found), None)
+    if not effect:
+        return None
+
+    def run(wave: Any) -> None:
+        effect(wave)
+        wave.skip(size)
+
+    return _Step(run)
+
+
+def _arithmetic(mnemonic: str, form: str, code: bytes, isa: str) -> Effect | None:
     found = re.fullmatch(r"[sv]_(?:pk_)?(\w+?)((?:_[bfiu](?:16|32|64))+)", mnemonic)
-    if not found or not form.startswith(("VOP1", "VOP2", "VOP3", "SOP1", "SOP2")) or "DPP" in form:
+    if (
+        not found
+        or not form.startswith(("VOP1", "VOP2", "VOP3", "SOP1", "SOP2"))
+        or "DPP" in form
+    ):
         return None
     operation, kinds = re.sub("_(num|nc)$", "", found[1]), found[2].split("_")[1:]
     if form.startswith("SOP") and not any(kind[0] == "f" for kind in kinds):
@@ -65,19 +89,22 @@ def step(instruction: Any, code: bytes, isa: str) -> _Step | None:
         results = []
         with np.errstate(all="ignore"):
             for part in parts:
-                inputs = [part.read(wave, index, kind) for index, kind in enumerate(kinds[1:])]
+                inputs = [
+                    part.read(wave, index, kind) for index, kind in enumerate(kinds[1:])
+                ]
                 results.append(_fit(meaning(*inputs), kinds[0], part.clamps))
         for part, result in zip(parts, results, strict=True):
             part.write(wave, result)
-        wave.skip(size)
 
-    return _Step(execute)
+    return execute
 
 
 def _meaning(operation: str, kinds: list[str]) -> tuple[int, Meaning | None]:
     """How many operands it takes, and its exact result."""
     is_float = kinds[-1][0] == "f"
-    if bounds := re.fullmatch(r"(m(?:in|ax)(?:imum)?)(3|m(?:in|ax)(?:imum)?)?", operation):
+    if bounds := re.fullmatch(
+        r"(m(?:in|ax)(?:imum)?)(3|m(?:in|ax)(?:imum)?)?", operation
+    ):
         first = functools.partial(_bound, bounds[1])
         second = first if bounds[2] == "3" else functools.partial(_bound, bounds[2])
         return (3, lambda a, b, c: second(first(a, b), c)) if bounds[2] else (2, first)
@@ -86,7 +113,10 @@ def _meaning(operation: str, kinds: list[str]) -> tuple[int, Meaning | None]:
     if operation == "cvt" and len(kinds) == 2:
         return 1, lambda a: _convert(a, kinds[0])
     if operation == "cvt_pk" and kinds in (["i16", "f32"], ["u16", "f32"]):
-        return 2, lambda a, b: _convert(a, kinds[0]) & 0xFFFF | _convert(b, kinds[0]) << 16
+        return (
+            2,
+            lambda a, b: _convert(a, kinds[0]) & 0xFFFF | _convert(b, kinds[0]) << 16,
+        )
     if operation in ("add", "sub", "subrev") and (is_float or kinds[0][1:] != "64"):
         left, right = {"add": (1, 1), "sub": (1, -1), "subrev": (-1, 1)}[operation]
         return 2, lambda a, b: left * _widen(a) + right * _widen(b)
@@ -126,7 +156,9 @@ def _bound(operation: str, a: Array, b: Array) -> Array:
 def _median(a: Array, b: Array, c: Array) -> Array:
     low, high = _bound("min", a, b), _bound("max", a, b)
     has_nan = (a != a) | (b != b) | (c != c)
-    return np.where(has_nan, _bound("min", low, c), _bound("max", low, _bound("min", high, c)))
+    return np.where(
+        has_nan, _bound("min", low, c), _bound("max", low, _bound("min", high, c))
+    )
 
 
 def _convert(values: Array, kind: str) -> Array:
@@ -139,16 +171,45 @@ def _convert(values: Array, kind: str) -> Array:
 
 def _fused(a: Array, b: Array, c: Array) -> Array:
     fma = LIBM.fmaf if a.dtype == np.float32 else LIBM.fma
-    return np.array([fma(*each) for each in zip(a.tolist(), b.tolist(), c.tolist(), strict=True)])
+    return np.array(
+        [fma(*each) for each in zip(a.tolist(), b.tolist(), c.tolist(), strict=True)]
+    )
 
 
-def _indexing(mnemonic: str, form: str, code: bytes, isa: str) -> Callable[[Any], None] | None:
+def _comparison(mnemonic: str, form: str, code: bytes, isa: str) -> Effect | None:
+    """Of floats in parts of registers, where the emulator ignores the modifiers."""
+    found = re.fullmatch(r"v_cmp_(n?)(lt|eq|le|gt|lg|ge|o|u)_(f16|f32)", mnemonic)
+    if not found or not form.startswith("VOPC_SDWA"):
+        return None
+    [operands] = decode(form, code, isa, ["b64", found[3], found[3]])
+    target = code[5] & 127 if code[5] & 128 else VCC
+
+    def compare(wave: Any) -> None:
+        a, b = (operands.read(wave, index, found[3]) for index in (0, 1))
+        is_ordered = (a == a) & (b == b)
+        special = {"lg": is_ordered & (a != b), "o": is_ordered, "u": ~is_ordered}
+        holds = (
+            special[found[2]]
+            if found[2] in special
+            else getattr(operator, found[2])(a, b)
+        )
+        bits = np.packbits((holds != bool(found[1])) & active(wave), bitorder="little")
+        wave._sgprs[target], wave._sgprs[target + 1] = bits.view(np.uint32).tolist()
+
+    return compare
+
+
+def _indexing(mnemonic: str, form: str, code: bytes, isa: str) -> Effect | None:
     """The moves whose register is chosen at run time."""
     if mnemonic == "s_set_gpr_idx_on":
-        return lambda wave: setattr(wave, "index", (wave._sgprs[code[0]] & 255, code[1]))
+        return lambda wave: setattr(
+            wave, "index", (wave._sgprs[code[0]] & 255, code[1])
+        )
     if mnemonic == "s_set_gpr_idx_off":
         return lambda wave: setattr(wave, "index", (0, 0))
-    is_plain = isa == "cdna" and mnemonic == "v_mov_b32" and form in ("VOP1", "VOP1_LIT")
+    is_plain = (
+        isa == "cdna" and mnemonic == "v_mov_b32" and form in ("VOP1", "VOP1_LIT")
+    )
     relative = re.fullmatch(r"[sv]_movrel([sd])_(b32|b64)", mnemonic)
     if not is_plain and not relative:
         return None
@@ -159,7 +220,10 @@ def _indexing(mnemonic: str, form: str, code: bytes, isa: str) -> Callable[[Any]
         # The mode has a bit for the first source, and one for the target.
         index, mode = getattr(wave, "index", (0, 0))
         if relative:
-            index, mode = wave._sgprs[M0 - (isa == "cdna")], 1 if relative[1] == "s" else 8
+            index, mode = (
+                wave._sgprs[M0 - (isa == "cdna")],
+                1 if relative[1] == "s" else 8,
+            )
         source = plain.sources[0].code
         source += index if mode & 1 and (relative or source >= FIRST_VGPR) else 0
         target = plain.target.code + (index if mode & 8 else 0)

@@ -48,7 +48,7 @@ class Operands:
             raw = raw & (1 << bits - 1) - 1
         if source.negated:
             raw = raw ^ 1 << bits - 1
-        return raw.astype(f"u{bits // 8}").view(dtype(kind))
+        return np.asarray(raw.astype(f"u{bits // 8}").view(dtype(kind)))
 
     def write(self, wave: Any, values: Array) -> None:
         target, size = self.target, values.dtype.itemsize
@@ -107,7 +107,10 @@ def decode(form: str, code: bytes, isa: str, kinds: list[str]) -> list[Operands]
         low = (first >> 11 & (7 if is_packed else 15), second >> 29)
         high = (second >> 27 & 3 | first >> 12 & 4 | 8, first >> 8 & 7)
         for halves, negated in [low, high] if is_packed else [low]:
-            sources = [part(second >> 9 * i & 511, is_half[i + 1], bit(halves, i)) for i in range(3)]
+            sources = [
+                part(second >> 9 * i & 511, is_half[i + 1], bit(halves, i))
+                for i in range(3)
+            ]
             for index, source in enumerate(sources):
                 source.absolute = not is_packed and bit(first, 8 + index)
                 source.negated = bit(negated, index)
@@ -116,10 +119,17 @@ def decode(form: str, code: bytes, isa: str, kinds: list[str]) -> list[Operands]
             preserves = isa != "cdna" or is_packed or first >> 16 & 1023 >= 0x1C0
             found.append(Operands(target, sources, third, bit(first, 15), preserves))
         return found
-    codes = [FIRST_VGPR + (first >> 17 & 255), first & 511, FIRST_VGPR + (first >> 9 & 255)]
+    codes = [
+        FIRST_VGPR + (first >> 17 & 255),
+        first & 511,
+        FIRST_VGPR + (first >> 9 & 255),
+    ]
     if "SDWA" in form:
         sources = []
-        for number, fields in ((second & 255, second >> 16), (first >> 9 & 255, second >> 24)):
+        for number, fields in (
+            (second & 255, second >> 16),
+            (first >> 9 & 255, second >> 24),
+        ):
             register = number + (0 if bit(fields, 7) else FIRST_VGPR)
             shift, width = PARTS[min(fields & 7, 6)]
             modifiers = bit(fields, 3), bit(fields, 5), bit(fields, 4)
@@ -127,6 +137,10 @@ def decode(form: str, code: bytes, isa: str, kinds: list[str]) -> list[Operands]
         target = Operand(codes[0], *PARTS[second >> 8 & 7])
         return [Operands(target, sources, 0, bit(second, 13), second >> 11 & 3 == 2)]
     # On RDNA, the top bit of a 16-bit operand's register picks the half.
-    highs = [isa != "cdna" and is_half[i] and codes[i] >= FIRST_VGPR + 128 for i in range(3)]
-    target, *sources = (part(codes[i] - 128 * highs[i], is_half[i], highs[i]) for i in range(3))
+    highs = [
+        isa != "cdna" and is_half[i] and codes[i] >= FIRST_VGPR + 128 for i in range(3)
+    ]
+    target, *sources = (
+        part(codes[i] - 128 * highs[i], is_half[i], highs[i]) for i in range(3)
+    )
     return [Operands(target, sources, second, preserves=isa != "cdna")]

@@ -79,7 +79,9 @@ class Steps:
         instruction = self._emu.decode_inst(start.ljust(16, b"\0"), isa)
         name = mending.name(instruction)
         self.executed.add(name)
-        step = mending.step(instruction, start.ljust(16, b"\0"), isa) or self._decode(code, isa)
+        step = mending.step(instruction, start.ljust(16, b"\0"), isa) or self._decode(
+            code, isa
+        )
         self._known[isa, start[: instruction.size()]] = (name, step)
         return step
 
@@ -91,7 +93,9 @@ def run(request: dict[str, Any], steps: Steps) -> dict[str, Any]:
     steps.executed.clear()
     try:
         shape = (request["groups"],), (request["size"],)
-        module.launch(request["kernel"], tables, *shape, max_instructions=MAX_INSTRUCTIONS)
+        module.launch(
+            request["kernel"], tables, *shape, max_instructions=MAX_INSTRUCTIONS
+        )
         tables[1].tofile(folder / "output")
     except run_hsaco.RunError as failure:
         error = str(failure)
