@@ -16,7 +16,7 @@ use wavesmith_oracle::{
 
 use crate::support::*;
 
-const DEFAULT_SEEDS: u64 = 120;
+const DEFAULT_SEEDS: u64 = 300;
 
 /// Each with its wave size. The first has no registers for the apertures.
 const GPUS: &[(&str, usize)] = &[

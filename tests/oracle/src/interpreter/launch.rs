@@ -21,7 +21,7 @@ impl Launch {
     }
 
     pub fn is_uniform(&self) -> bool {
-        (0..3).all(|axis| self.grid[axis] % self.group[axis] == 0)
+        (0..3).all(|axis| self.grid[axis].is_multiple_of(self.group[axis]))
     }
 }
 

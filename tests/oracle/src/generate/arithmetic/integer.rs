@@ -264,7 +264,7 @@ impl Builder {
                     ),
                 )
             }
-            "bswap" if ty.bits % 16 == 0 => self.call("bswap", ty, &[&value]),
+            "bswap" if ty.bits.is_multiple_of(16) => self.call("bswap", ty, &[&value]),
             "bitreverse" => self.call("bitreverse", ty, &[&value]),
             _ => self.call("ctpop", ty, &[&value]),
         }

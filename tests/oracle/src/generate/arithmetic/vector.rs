@@ -51,7 +51,8 @@ impl Builder {
 
     fn reinterpret(&mut self, ty: Ty, depth: u32) -> String {
         let total = ty.bits * ty.count as u32;
-        let fits = |bits: &u32| total % bits == 0 && total / bits <= 8 && *bits != ty.bits;
+        let fits =
+            |bits: &u32| total.is_multiple_of(*bits) && total / bits <= 8 && *bits != ty.bits;
         let widths: Vec<_> =
             [1, 4, 8, 16, 32, 64, total.min(128)].into_iter().filter(fits).collect();
         if widths.is_empty() {

@@ -16,7 +16,7 @@ impl Generator {
         let size = width * height;
         let groups = self.rng.u64(1..4).min(SLOTS as u64 / size);
         // LLVM takes the count of whole groups, where it is read, for at least 1.
-        let reads_count = self.topics.iter().any(|it| matches!(it, Topic::Inputs | Topic::Calls));
+        let reads_count = self.reads_sizes();
         let missing =
             if self.rng.bool() && (groups > 1 || !reads_count) { self.rng.u64(..width) } else { 0 };
         let kernel = format!("{}{index}", self.rng.lowercase());
@@ -46,6 +46,11 @@ impl Generator {
                 let handler = self.helper(Topic::Variables, 0);
                 self.log("ptr", &handler);
             }
+            if self.reads_sizes() {
+                let callee = self.function("i32", "i32", Self::grid_size);
+                let size = self.call("i32", &callee, "i32", "0");
+                self.record(&size);
+            }
             (0..self.rng.usize(1..4)).for_each(|_| self.statement());
         }
         self.line("ret void");
@@ -68,6 +73,11 @@ impl Generator {
         ));
         self.line(format!("store i32 {value}, ptr addrspace(1) {word}"));
         self.body.records += 1;
+    }
+
+    fn reads_sizes(&self) -> bool {
+        self.takes_addresses
+            || self.topics.iter().any(|it| matches!(it, Topic::Inputs | Topic::Calls))
     }
 
     fn statement(&mut self) {

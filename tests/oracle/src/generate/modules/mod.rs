@@ -74,7 +74,7 @@ pub fn generate(seed: u64, wave_size: usize, is_optimised: bool) -> Program {
         Calls,
     ];
     let topics = (0..rng.usize(2..5)).map(|_| choose(&mut rng, &all)).collect();
-    let [takes_addresses, names_types] = [(); 2].map(|()| rng.u8(..3) == 0);
+    let (takes_addresses, names_types) = (rng.u8(..3) == 0, rng.bool());
     let symbols = Symbols::new(&mut rng);
     let (pools, helpers, body) = Default::default();
     let mut generator = Generator {

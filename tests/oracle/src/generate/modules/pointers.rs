@@ -24,10 +24,8 @@ enum Access {
 #[derive(Clone, Copy)]
 enum Step {
     HandOver,
-    Branch,
-    Replace,
+    Test,
     Mask,
-    Stray,
     Return,
     Carry,
 }
@@ -60,10 +58,10 @@ impl Generator {
             let condition = self.condition();
             name = self.emit(format!("select i1 {condition}, ptr null, ptr {name}"));
         }
+        let stray = if may_be_null || self.rng.bool() { 0 } else { self.choose(&[-4, -16, -8192]) };
+        let name = self.displace(&name, stray);
         use Step::*;
-        let all = [
-            HandOver, Branch, Branch, Branch, Replace, Replace, Mask, Stray, Return, Return, Carry,
-        ];
+        let all = [HandOver, Test, Test, Test, Test, Mask, Return, Return, Carry];
         let tested = if cell.starts_with("ptr addrspace(5)") { "private" } else { "shared" };
         let pointer = Pointer {
             steps: [(); 2].map(|()| self.choose(&all)),
@@ -71,7 +69,7 @@ impl Generator {
             name,
             access,
             may_be_null,
-            stray: 0,
+            stray,
         };
         let steps = self.rng.u32(1..5);
         let result = if self.one_in(4) {
@@ -120,18 +118,9 @@ impl Generator {
         let (name, is_in_place) = (pointer.name.clone(), pointer.stray == 0);
         pointer.name = match self.choose(&pointer.steps) {
             Step::HandOver => return self.hand_over(pointer, steps),
-            Step::Branch => return self.branch_on(pointer, steps),
-            Step::Replace if is_in_place => self.replace_some(&pointer),
+            Step::Test if is_in_place && self.rng.bool() => self.replace_some(&pointer),
+            Step::Test => return self.branch_on(pointer, steps),
             Step::Mask if is_in_place => self.mask(&name),
-            Step::Stray if is_in_place && !pointer.may_be_null => {
-                pointer.stray = self.choose(&[-4, -16, -8192, 1 << 20]);
-                pointer.name = self.displace(&name, pointer.stray);
-                return if self.rng.bool() {
-                    self.branch_on(pointer, steps)
-                } else {
-                    self.hand_over(pointer, steps + 1)
-                };
-            }
             Step::Return => {
                 let through = self.function("ptr", "ptr", |it| it.touch(&pointer));
                 self.call("ptr", &through, "ptr", &name)
@@ -150,7 +139,7 @@ impl Generator {
             return result;
         }
         let (other, _) = self.source(pointer.access);
-        let other = if pointer.stray == 0 { other } else { self.displace(&other, pointer.stray) };
+        let other = self.displace(&other, pointer.stray);
         let callee =
             if pointer.stray == 0 && self.rng.bool() { self.disguise(&callee) } else { callee };
         let second = self.call("i32", &callee, "ptr", &other);
@@ -160,6 +149,9 @@ impl Generator {
     /// LLVM's optimiser moves an offset into the segment, where an address below 0 wraps round. So
     /// where it runs, a function of its own applies the offset.
     fn displace(&mut self, name: &str, bytes: i32) -> String {
+        if bytes == 0 {
+            return name.into();
+        }
         let offset = |it: &mut Self, name: &str| {
             it.emit(format!("getelementptr i8, ptr {name}, i64 {bytes}"))
         };

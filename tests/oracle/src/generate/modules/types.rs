@@ -4,10 +4,9 @@ use super::{Generator, Topic};
 
 const LAYOUT: &str = "e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1";
 /// Each outranks what the layout says before it.
-const CHANGES: &[&str] =
-    &["a:64", "a:32", "a:128", "v96:32", "v48:16", "v24:8", "v192:64", "f64:32"];
+const CHANGES: &[&str] = &["a:32", "a:64", "a:128", "v40:8", "v160:32", "v96:32"];
 const SCALARS: &[&str] =
-    &["i8", "i16", "i32", "i64", "double", "<3 x i8>", "<3 x i16>", "<3 x i32>", "<3 x i64>"];
+    &["i8", "i16", "i32", "i64", "double", "<5 x i8>", "<3 x i32>", "<5 x i32>"];
 
 impl Generator {
     pub(super) fn foreign_layout(&mut self) -> Option<String> {

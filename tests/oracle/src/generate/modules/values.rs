@@ -115,6 +115,13 @@ impl Generator {
         helper
     }
 
+    /// From the hidden arguments, which the optimiser folds by what a function claims of its launch.
+    pub(super) fn grid_size(&mut self) -> String {
+        let (count, rest) =
+            (self.field("implicitarg", 0, "i32"), self.field("implicitarg", 18, "i16"));
+        self.mix(&count, &rest)
+    }
+
     /// Something that a function has only if its callers pass it on.
     fn launch_input(&mut self) -> String {
         let (source, offset, ty) = match self.rng.u8(..8) {
@@ -132,6 +139,10 @@ impl Generator {
             5 => ("implicitarg", self.choose(&[12, 14, 18]), "i16"),
             _ => ("implicitarg", 0, "i32"),
         };
+        self.field(source, offset, ty)
+    }
+
+    fn field(&mut self, source: &str, offset: u32, ty: &str) -> String {
         let base = self.emit(format!("call ptr addrspace(4) @llvm.amdgcn.{source}.ptr()"));
         let field =
             self.emit(format!("getelementptr inbounds i8, ptr addrspace(4) {base}, i64 {offset}"));
