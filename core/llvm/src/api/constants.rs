@@ -65,6 +65,19 @@ impl Module {
         Value::new(llvm!(LLVMConstIntToPtr(self.int_type(64).constant(bits).raw, ty.raw)))
     }
 
+    /// Adds a private C string, and returns a pointer of the type `ty` to it.
+    pub fn add_string<'m>(&'m self, ty: Type<'m>, bytes: &[u8]) -> Value<'m> {
+        let (space, start) = (ty.space().expect("it is a pointer").0, bytes.as_ptr().cast());
+        let text =
+            Value::new(llvm!(LLVMConstStringInContext2(self.context.raw, start, bytes.len(), 0)));
+        let string =
+            llvm!(LLVMAddGlobalInAddressSpace(self.raw, text.ty().raw, c"string".as_ptr(), space));
+        let string = Variable::new(string);
+        string.define_as_constant(text);
+        string.set_linkage(Linkage::Private);
+        string.value()
+    }
+
     /// Adds an internal array of pointers of one type, in a section of the global space.
     pub fn add_table(&self, section: &str, pointers: &[Value<'_>]) {
         let ty = pointers[0].ty();

@@ -30,8 +30,10 @@ mod narrow_product_overflow;
 mod narrowed_product;
 mod null_in_segment;
 mod odd_vector_extension;
+mod or_of_built_vectors;
 mod packed_shift;
 mod power;
+mod printed_string;
 mod repair;
 mod repeated_condition;
 mod reversed_lane_move;
@@ -39,6 +41,8 @@ mod select_after_nan;
 mod shared_comparison;
 mod shared_header;
 mod shared_negation;
+mod shifted_in_bytes;
+mod signed_high_byte;
 mod simulated_trap;
 mod stack_protector;
 mod store_hazard;
@@ -62,6 +66,7 @@ pub const ERRATA: &[Erratum] = &[
     stack_protector::ERRATUM,
     computed_goto::ERRATUM,
     math_library::ERRATUM,
+    printed_string::ERRATUM,
     weak_symbols::ERRATUM,
     kernel_alias::ERRATUM,
     grid_dimensions::ERRATUM,
@@ -89,6 +94,9 @@ pub const ERRATA: &[Erratum] = &[
     multiply_add_masks::ERRATUM,
     carry_after_wrap::ERRATUM,
     hoisted_phi_input::ERRATUM,
+    signed_high_byte::ERRATUM,
+    shifted_in_bytes::ERRATUM,
+    or_of_built_vectors::ERRATUM,
     clamp_to_short::ERRATUM,
     wide_saturation::ERRATUM,
     reversed_lane_move::ERRATUM,
