@@ -1,9 +1,20 @@
-//! What each diagnostic code means. The texts are those of `docs/diagnostics.md`, where a code's
+//! What the command quotes from the manual: the faults of each engine, and what each diagnostic code
+//! means. Those texts are those of `docs/diagnostics.md`, where a code's
 //! section starts with `### CODE`, and its first line sums it up.
 
 use std::sync::LazyLock;
 
 const PAGE: &str = include_str!("../../docs/diagnostics.md");
+const ENGINES_PAGE: &str = include_str!("../../docs/engines.md");
+
+/// The rows of the table of faults that no erratum repairs, for one LLVM.
+pub fn remaining_faults(llvm_major: u32) -> impl Iterator<Item = &'static str> {
+    let section = ENGINES_PAGE.split("\n## ").find(|each| each.starts_with("Faults that remain"));
+    section.into_iter().flat_map(str::lines).filter_map(move |row| {
+        let (engines, fault) = row.strip_prefix("| ")?.strip_suffix(" |")?.split_once(" | ")?;
+        engines.split(", ").any(|engine| engine.parse() == Ok(llvm_major)).then_some(fault)
+    })
+}
 
 pub struct Entry {
     pub topic: &'static str,

@@ -134,6 +134,8 @@ mod needs_conda {
             let doctor = server.wavesmith(["doctor"]).run().exited(0).text();
             assert!(doctor.contains(&format!("{}, the default engine", engines[0].version)));
             assert_eq!(doctor.contains("install-llvm"), sought == "22", "{doctor}");
+            assert!(doctor.contains("round twice"), "{doctor}");
+            assert_eq!(doctor.contains("v_bitop3"), sought == "22", "{doctor}");
         }
     }
 
@@ -274,7 +276,7 @@ mod needs_conda {
             + &holding("k", 150, attributes)
                 .replace("ret void", "store volatile i8 0, ptr addrspace(3) @lds ret void");
         let server = Server::both_engines();
-        for (major, expected) in [(22, (88, false)), (23, (104, true))] {
+        for (major, expected) in [(22, (88, false)), (23, (98, true))] {
             let mut request = request(&ir, "gfx942");
             request.options.llvm_major = major;
             let budget = server.compile(&request).accepted().report.register_limits.remove(0);

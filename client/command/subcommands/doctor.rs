@@ -8,7 +8,7 @@ use wavesmith_client::{Client, LocalServer, Module, Request, proto::GetCapabilit
 
 use crate::{
     exit::{Failure, Outcome},
-    output,
+    manual, output,
     render::escape,
     server::Server,
 };
@@ -53,7 +53,11 @@ fn show(subject: &str, finding: Finding, advice: &str) -> Result<(), Failure> {
         Ok(found) => ("ok", found),
         Err(fault) => ("missing", format!("{fault}\nto fix: {advice}")),
     };
-    let text = escape::text(&text).replace('\n', &format!("\n{:32}", ""));
+    print(mark, subject, &text)
+}
+
+fn print(mark: &str, subject: &str, text: &str) -> Result<(), Failure> {
+    let text = escape::text(text).replace('\n', &format!("\n{:32}", ""));
     output::print(&format!("{mark:9}{subject:23}{text}\n"))
 }
 
@@ -113,6 +117,10 @@ fn check_capabilities(server: &GetCapabilitiesResponse, restart: &str) -> Result
     for (index, engine) in server.engines.iter().enumerate() {
         let role = if index == 0 { ", the default engine" } else { "" };
         show(&format!("LLVM {}", engine.major), Ok(format!("{}{role}", engine.version)), "")?;
+    }
+    if let Some(engine) = server.engines.first() {
+        let faults: Vec<_> = manual::remaining_faults(engine.major).collect();
+        print("note", &format!("faults of LLVM {}", engine.major), &faults.join("\n"))?;
     }
     let libraries = match server.device_libraries.as_slice() {
         [] => Err("modules that call __ocml_* or __ockl_* need them".to_owned()),
