@@ -22,6 +22,7 @@ impl Attributes {
         "norecurse",
         "noreturn",
         "nounwind",
+        "null_pointer_is_valid",
         "optnone",
         "sanitize_address",
         "sanitize_hwaddress",

@@ -79,7 +79,11 @@ pub fn infer(
     let provable = if gpu.has("globally-addressable-scratch") { Spaces::LDS } else { Spaces::ALL };
 
     let Inferred { mut flow, mut bodies } = Inferred::default();
-    seed_constants(module, &mut flow);
+    // Where null is an address like any other, an offset from it may lead anywhere.
+    let is_null_valid =
+        module.definitions().any(|(_, function)| function.attributes.has("null_pointer_is_valid"));
+    let null = if is_null_valid { Spaces::UNKNOWN } else { Spaces::NULL };
+    seed_constants(module, null, &mut flow);
     for (id, function) in module.definitions() {
         cancel.check()?;
         if function.values.values().any(handles_flat) {
@@ -92,14 +96,14 @@ pub fn infer(
     for (id, body) in bodies.iter() {
         let Some(body) = body else { continue };
         let function = &module.functions[id];
-        Connector { module, graph, bodies: &bodies, id, function, body, flow: &mut flow }
+        Connector { module, graph, bodies: &bodies, id, function, body, null, flow: &mut flow }
             .connect(cancel)?;
     }
     flow.solve(cancel)?;
     Ok(Inferred { flow, bodies })
 }
 
-fn seed_constants(module: &Module, flow: &mut Flow) {
+fn seed_constants(module: &Module, null: Spaces, flow: &mut Flow) {
     flow.add_nodes(module.constants.len());
     for (id, constant) in module.constants.iter() {
         if !is_flat(module, &module.types[constant.ty]) {
@@ -112,7 +116,7 @@ fn seed_constants(module: &Module, flow: &mut Flow) {
             };
         flow.sets[id.index()] = match &constant.kind {
             ConstantKind::Undef | ConstantKind::Poison => Spaces::NONE,
-            ConstantKind::Zero => Spaces::NULL,
+            ConstantKind::Zero => null,
             ConstantKind::Expression { opcode, operands } => match opcode {
                 Opcode::Cast(CastOp::AddressSpace) => match module.constants[operands[0]].kind {
                     ConstantKind::Variable(_) | ConstantKind::Zero => set_of(operands[0]),
@@ -121,7 +125,7 @@ fn seed_constants(module: &Module, flow: &mut Flow) {
                     {
                         set_of(operands[0])
                     }
-                    _ => set_of(operands[0]) | Spaces::NULL,
+                    _ => set_of(operands[0]) | null,
                 },
                 Opcode::Gep(_) if set_of(operands[0]).has_space() => {
                     offset_transfer(opcode).apply(set_of(operands[0]))
@@ -193,6 +197,8 @@ struct Connector<'a> {
     id: FunctionId,
     function: &'a Function,
     body: &'a Body,
+    /// What a pointer that may be null brings to a set.
+    null: Spaces,
     flow: &'a mut Flow,
 }
 
@@ -365,7 +371,7 @@ impl Connector<'_> {
             space if space.is_global_memory() || self.is_in_object(pointer) => {
                 self.seed(id, Spaces::of(space))
             }
-            space => self.seed(id, Spaces::of(space) | Spaces::NULL),
+            space => self.seed(id, Spaces::of(space) | self.null),
         }
     }
 

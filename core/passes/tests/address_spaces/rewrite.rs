@@ -115,6 +115,25 @@ fn null_is_translated() {
 }
 
 #[test]
+fn an_offset_from_a_valid_null_may_lead_anywhere() {
+    check(
+        "@cell = addrspace(3) global i32 poison
+         define i32 @f(i1 %c, i64 %offset) null_pointer_is_valid {
+           %p = select i1 %c, ptr addrspacecast (ptr addrspace(3) @cell to ptr), ptr null
+           %q = getelementptr i8, ptr %p, i64 %offset
+           %v = load i32, ptr %q
+           ret i32 %v
+         }",
+        expect![[r#"
+            %p = select i1 %c, ptr addrspacecast (ptr addrspace(3) @cell to ptr), ptr null
+            %q = getelementptr i8, ptr %p, i64 %offset
+            %v = load i32, ptr %q, align 4
+            ret i32 %v
+        "#]],
+    );
+}
+
+#[test]
 fn only_slots_that_hold_whole_pointers_and_do_not_escape_are_followed() {
     check(
         "declare void @leak(ptr addrspace(5))
