@@ -281,6 +281,10 @@ functions! {
     fn LLVMGetInstructionCallConv(Ref) -> c_uint;
     fn LLVMGetCalledFunctionType(Ref) -> Ref;
     fn LLVMGetNumOperandBundles(Ref) -> c_uint;
+    fn LLVMCreateOperandBundle(*const c_char, usize, *const Ref, c_uint) -> Ref;
+    fn LLVMDisposeOperandBundle(Ref);
+    fn LLVMBuildCallWithOperandBundles(Ref, Ref, Ref, *const Ref, c_uint, *const Ref, c_uint, *const c_char) -> Ref;
+    fn LLVMGetInsertBlock(Ref) -> Ref;
     fn LLVMGetTailCallKind(Ref) -> c_int;
     fn LLVMGetCallSiteEnumAttribute(Ref, c_uint, c_uint) -> Ref;
     fn LLVMRemoveCallSiteEnumAttribute(Ref, c_uint, c_uint);

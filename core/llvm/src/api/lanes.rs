@@ -5,6 +5,9 @@ use super::{
     symbol::FUNCTION_INDEX,
 };
 
+const ENTRY: &[u8] = b"llvm.experimental.convergence.entry";
+const ANCHOR: &[u8] = b"llvm.experimental.convergence.anchor";
+
 impl<'m> Builder<'m> {
     pub fn at_end_of(module: &'m Module, block: Block<'m>) -> Self {
         let raw = llvm!(LLVMCreateBuilderInContext(module.context.raw));
@@ -15,10 +18,7 @@ impl<'m> Builder<'m> {
     /// `asm "", "=v,0"`. It is convergent, or has a side effect, so that it stays in its cycle.
     pub fn vector_copy(&self, value: Value<'m>) -> Value<'m> {
         const CONSTRAINTS: &str = "=v,0";
-        // A function with convergence tokens may have no convergent call without one.
-        let sources =
-            ["llvm.experimental.convergence.entry", "llvm.experimental.convergence.anchor"];
-        let has_tokens = sources.iter().any(|name| self.module.function(name.as_bytes()).is_some());
+        let has_tokens = self.has_tokens();
         let ty = value.ty().raw;
         let signature = llvm!(LLVMFunctionType(ty, &raw const ty, 1, 0));
         let (empty, constraints) = (c"".as_ptr(), CONSTRAINTS.as_ptr().cast());
@@ -45,6 +45,41 @@ impl<'m> Builder<'m> {
             let attribute = llvm!(LLVMCreateEnumAttribute(self.module.context.raw, kind.0, 0));
             llvm!(LLVMAddCallSiteAttribute(call, FUNCTION_INDEX, attribute));
         }
+        Value::new(call)
+    }
+
+    /// A function with convergence tokens may have no convergent call without one.
+    fn has_tokens(&self) -> bool {
+        let block = llvm!(LLVMGetInsertBlock(self.raw));
+        let function = Function::new(llvm!(LLVMGetBasicBlockParent(block)));
+        let sources = [ENTRY, ANCHOR].into_iter().filter_map(|name| self.module.function(name));
+        let mut calls = sources.flat_map(|source| source.users()).filter_map(Value::as_instruction);
+        calls.any(|call| call.function() == function)
+    }
+
+    /// Calls a convergent function of one argument, with the lanes that are active here.
+    pub fn apply_convergent(&self, callee: Function<'m>, argument: Value<'m>) -> Value<'m> {
+        const TAG: &str = "convergencectrl";
+        if !self.has_tokens() {
+            return self.apply(callee, argument);
+        }
+        assert!(callee.parameters().map(Value::ty).eq([argument.ty()]));
+        let anchor = self.module.declare_intrinsic(ANCHOR, &[]).expect("LLVM has anchors");
+        let (ty, empty) = (anchor.value_type().raw, c"".as_ptr());
+        let token = llvm!(LLVMBuildCall2(self.raw, ty, anchor.raw, std::ptr::null(), 0, empty));
+        let bundle =
+            llvm!(LLVMCreateOperandBundle(TAG.as_ptr().cast(), TAG.len(), &raw const token, 1));
+        let call = llvm!(LLVMBuildCallWithOperandBundles(
+            self.raw,
+            callee.value_type().raw,
+            callee.raw,
+            &raw const argument.raw,
+            1,
+            &raw const bundle,
+            1,
+            empty
+        ));
+        llvm!(LLVMDisposeOperandBundle(bundle));
         Value::new(call)
     }
 

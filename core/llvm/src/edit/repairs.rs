@@ -127,7 +127,7 @@ fn from_words<'m>(
 
 fn first_lane<'m>(module: &'m Module, builder: &Builder<'m>, words: Value<'m>) -> Value<'m> {
     let callee = module.declare_intrinsic(b"llvm.amdgcn.readfirstlane", &[words.ty()]);
-    builder.apply(callee.expect("LLVM has readfirstlane"), words)
+    builder.apply_convergent(callee.expect("LLVM has readfirstlane"), words)
 }
 
 /// ```text

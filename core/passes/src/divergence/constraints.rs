@@ -7,7 +7,7 @@ pub fn outputs(constraints: &str) -> impl Iterator<Item = &str> {
     outputs.map(|output| output.trim_start_matches('&'))
 }
 
-/// Of several register classes, LLVM takes the first.
+/// Of several register classes, LLVM takes the first. For a value that is no constant, `X` means `r`.
 pub fn is_scalar_register(constraint: &str) -> bool {
     match constraint.strip_prefix('{') {
         Some(name) => {
@@ -18,8 +18,8 @@ pub fn is_scalar_register(constraint: &str) -> bool {
         }
         None => constraint
             .chars()
-            .find(|code| "srva*".contains(*code))
-            .is_some_and(|code| "sr".contains(code)),
+            .find(|code| "srXva*".contains(*code))
+            .is_some_and(|code| "srX".contains(code)),
     }
 }
 

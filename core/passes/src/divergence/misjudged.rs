@@ -7,6 +7,9 @@
 //! A repair hides a value that is right in every lane, so it is sound wherever it is put. The one
 //! precondition is that no pass has yet acted on LLVM's analysis: the engine keeps
 //! `amdgpu-uniform-intrinsic-combine` back until the repairs are made.
+//!
+//! The back end inlines, simplifies and forwards stores before it asks that analysis. In code that
+//! the optimiser has not seen, any divergent value may thus turn out to be an id: see [`Exposure`].
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::{
@@ -14,6 +17,7 @@ use wavesmith_ir::{
     cfg::{Cfg, Lists},
     cycles::Cycles,
     repair::Remedy,
+    settings::Settings,
     view::{
         AddressSpace, BinaryOp, BlockId, CastOp, ConstantKind, EntityRef, Function, Module, Opcode,
         Operand, TypeKind, ValueId,
@@ -56,14 +60,51 @@ const MENDED_IN_23: [&str; 6] = [
 pub struct Misjudged {
     pub value: ValueId,
     pub remedy: Remedy,
-    /// What LLVM overlooks. `None` where the repair makes a copy that LLVM would have made too.
+    /// What LLVM overlooks. `None` where the repair is only a precaution.
     pub reason: Option<&'static str>,
+}
+
+/// Which of LLVM's rules for ids may apply to a function once the back end has simplified it.
+#[derive(Clone, Copy, Default)]
+pub struct Exposure {
+    required_size: bool,
+    short_rows: bool,
+}
+
+impl Exposure {
+    /// For code that may be inlined into any function of the module.
+    pub fn of_module(module: &Module) -> Self {
+        let all = || module.definitions().map(|(_, function)| Self::of(function));
+        Self {
+            required_size: all().any(|each| each.required_size),
+            short_rows: all().any(|each| each.short_rows),
+        }
+    }
+
+    /// The part of a module's exposure that one function has.
+    pub fn narrowed_to(self, function: &Function, settings: &Settings) -> Self {
+        if !settings.run_optimiser && !function.calling_convention.is_entry() {
+            self
+        } else if !settings.optimises() || function.attributes.has("optnone") {
+            Self::of(function)
+        } else {
+            Self::default()
+        }
+    }
+
+    fn of(function: &Function) -> Self {
+        Self {
+            required_size: shape::required_size(function).is_some(),
+            short_rows: shape::may_have_short_rows(function),
+        }
+    }
 }
 
 pub fn find(
     module: &Module,
     function: &Function,
     graph: &Graph,
+    exposure: Exposure,
     cancel: &Cancel,
 ) -> Result<Vec<Misjudged>, Cancelled> {
     let mut search = Search {
@@ -77,6 +118,7 @@ pub fn find(
         found: Vec::new(),
     };
     search.ids();
+    search.ids_in_disguise(exposure);
     search.shuffles_of_arguments();
     let is_misjudged =
         |&id: &ValueId| graph.rules[id.index()] == Rule::Diverges(Source::MisjudgedIntrinsic);
@@ -188,6 +230,38 @@ impl Search<'_> {
         }
         for (id, uses) in sorted(rows) {
             self.add(id, Remedy::HideResult(uses), SHORT_ROWS);
+        }
+    }
+
+    /// Keeps those rules from the instructions that [`Self::ids`] cannot yet see them apply to.
+    fn ids_in_disguise(&mut self, exposure: Exposure) {
+        let Self { module, function, graph, .. } = *self;
+        if !exposure.required_size {
+            return;
+        }
+        let repaired: FxHashSet<_> = self.found.iter().map(|each| each.value).collect();
+        let mut precaution =
+            |value, remedy| self.found.push(Misjudged { value, remedy, reason: None });
+        let mut ids: FxHashMap<ValueId, Vec<(ValueId, u32)>> = FxHashMap::default();
+        for (id, value) in function.instructions() {
+            for (operand, index) in value.operands.iter().zip(0..) {
+                let is_id =
+                    |used: &ValueId| matches!(graph.rules[used.index()], Rule::WorkItemId(_));
+                if let Some(used) = operand.value().filter(is_id).filter(|_| exposure.short_rows) {
+                    ids.entry(used).or_default().push((id, index));
+                }
+            }
+            // Whichever operand is hidden, it is then neither the id nor a mask with known bits.
+            if value.opcode == Opcode::Binary(BinaryOp::And)
+                && module.types[value.ty].integer_bits().is_some_and(|bits| bits > LANE_BITS)
+                && (0..2).all(|at| (graph.mask_of_use(id, at) & Mask::LANES).any())
+                && !repaired.contains(&id)
+            {
+                precaution(id, Remedy::HideOperand(0));
+            }
+        }
+        for (id, uses) in sorted(ids).into_iter().filter(|(id, _)| !repaired.contains(id)) {
+            precaution(id, Remedy::HideResult(uses));
         }
     }
 

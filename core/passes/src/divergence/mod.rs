@@ -180,9 +180,11 @@ impl Divergence {
             .then(|| self.trusted(module, space_of, cancel))
             .transpose()?;
         let (divergence, mut found) = (trusted.as_ref().unwrap_or(self), Repairs::default());
+        let exposure = misjudged::Exposure::of_module(module);
         for (id, function) in module.definitions() {
             cancel.check()?;
-            for each in misjudged::find(module, function, divergence.graph(id), cancel)? {
+            let exposure = exposure.narrowed_to(function, &self.settings);
+            for each in misjudged::find(module, function, divergence.graph(id), exposure, cancel)? {
                 found.edits.push(Repair {
                     function: id,
                     instruction: each.value,

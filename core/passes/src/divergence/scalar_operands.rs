@@ -69,8 +69,11 @@ pub fn check(trusted: &Divergence, module: &Module, id: FunctionId, found: &mut 
             repair(Remedy::ReadFirstLane(unseen));
         }
         let Some(first) = varying.first() else { continue };
+        // A convergence token may not be used in a cycle that it comes from outside of.
+        let has_bundles = matches!(value.opcode, Opcode::Call(call) if call.has_bundles);
         let refused = varying.iter().find(|&&(index, _)| {
             !can_loop
+                || has_bundles
                 || !fits(index)
                 || is_lanes_own(trusted, module, CallSite { caller: id, call }, index as usize)
         });

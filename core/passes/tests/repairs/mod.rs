@@ -80,6 +80,42 @@ fn a_divergent_mask_of_the_id() {
     assert!(loaded.emit(&found.edits).contains("=v,0"));
 }
 
+/// LLVM branches with the scalar unit if and only if it takes the condition for uniform.
+#[test]
+fn an_id_that_only_the_back_end_uncovers() {
+    let helpers = "define internal i32 @both(i32 %a, i32 %b) alwaysinline {
+          %r = and i32 %a, %b
+          ret i32 %r }
+        define internal i32 @row() alwaysinline {
+          %y = call i32 @llvm.amdgcn.workitem.id.y()
+          ret i32 %y }";
+    let reloaded = "store i32 %id, ptr addrspace(5) %slot\n%x = load i32, ptr addrspace(5) %slot";
+    for (attributes, body) in [
+        (ROW, format!("{reloaded}\n%v = and i32 %x, %mask")),
+        (ROW, "%x = freeze i32 %id\n%v = and i32 %mask, %x".into()),
+        (ROW, "%v = call i32 @both(i32 %id, i32 %mask)".into()),
+        (ROWS, format!("{reloaded}\n%v = lshr i32 %x, 5")),
+        (ROWS, "%v = call i32 @row()".into()),
+    ] {
+        let body = format!(
+            "%mask = shl i32 %id, 5
+             {body}
+             %chosen = icmp eq i32 %v, %n
+             br i1 %chosen, label %write, label %end
+             write: store volatile i32 %id, ptr addrspace(3) %lds
+               br label %end
+             end:"
+        );
+        let ir = kernel(attributes, &body) + helpers;
+        let settings = Settings { goal: Goal::Assembly, ..settings("gfx1100") };
+        let masks_lanes = |text: String| text.contains("v_cmpx") || text.contains("saveexec");
+        let (mut unrepaired, _) = analysed(&ir, &settings);
+        assert!(!masks_lanes(unrepaired.emit(&Edits::default())), "LLVM is mended: {body}");
+        let (mut loaded, found) = analysed(&ir, &settings);
+        assert!(masks_lanes(loaded.emit(&found.edits)), "{body}");
+    }
+}
+
 #[test]
 fn ids_in_a_group_with_short_rows() {
     check("gfx1100", ROWS, "%v = lshr i32 %id, 5");
@@ -193,6 +229,11 @@ fn a_phi_that_keeps_a_value_from_an_earlier_iteration() {
     assert_eq!(remedies(&kernel("", body)), [], "one value is the same in every iteration");
     let changing = body.replace("[%n, %take]", "[%i, %take]");
     assert_eq!(remedies(&kernel("", &changing)), [Remedy::HideOperand(2)]);
+
+    // LLVM knows that the counter diverges, but not that a value which is loaded anew does.
+    let load = "%now = load volatile i32, ptr addrspace(3) %lds\n%v = add i32 %kept, 1\n%next =";
+    let loaded = changing.replace("[%i,", "[%now,").replace("eq i32 %i,", "eq i32 %now,");
+    check("gfx1100", "", &loaded.replace("%next =", load));
 }
 
 #[test]
@@ -245,7 +286,9 @@ fn what_llvm_judges_rightly_is_left_alone() {
 
 #[test]
 fn a_lanes_own_value_is_refused_in_any_scalar_register() {
-    for constraints in ["=s,s", "=v,r", "=v,{s4}", "=v,{m0}", "=v,{vcc_lo}", "=s,0", "=&{s8},0"] {
+    for constraints in
+        ["=s,s", "=v,r", "=v,X", "=v,{s4}", "=v,{m0}", "=v,{vcc_lo}", "=s,0", "=&{s8},0"]
+    {
         let ir = kernel("", "call void @step(i32 %id)")
             + &format!(
                 r#"define internal void @step(i32 %lane) noinline {{
@@ -280,6 +323,21 @@ fn a_scalar_operand_is_read_from_a_lane_if_uniform_and_looped_over_if_in_doubt()
         let (mut loaded, found) = analysed(&kernel(attributes, body), &settings);
         assert!(loaded.emit(&found.edits).contains("readfirstlane"));
     }
+}
+
+#[test]
+fn a_scalar_operand_in_a_function_with_convergence_tokens() {
+    let body = r#"%token = call token @llvm.experimental.convergence.anchor()
+        %wave = lshr i32 %id, 6
+        %r = call i32 asm sideeffect "s_not_b32 $0, $1", "=s,s,~{scc}"(i32 %wave)"#;
+    let controlled = format!(r#"{body} convergent ["convergencectrl"(token %token)]"#);
+    let row = ROW.replace("64", "256");
+    for (attributes, body) in [(&*row, body), (&*row, &*controlled), ("", body)] {
+        let (mut loaded, found) = analysed(&kernel(attributes, body), &settings("gfx1100"));
+        assert!(loaded.emit(&found.edits).contains("readfirstlane"));
+    }
+    let found = analysed(&kernel("", &controlled), &settings("gfx1100")).1.diagnostics;
+    assert!(found.iter().any(|each| each.is_error() && each.code == Code::DivergentOperand));
 }
 
 #[test]
