@@ -46,7 +46,11 @@ fn hide_factor<'m>(repair: &Repair<'m>, product: Instruction<'m>) {
         || (product.ty() != product.ty().scalar() && !sums_of(product, MAX_DEPTH).is_empty());
     let is_walked_through =
         |&term: &Instruction<'_>| judge(term) == Factor::NoByte && holds_product(term, MAX_MERGED);
-    if (own == Factor::MistakenForByte && is_among_products) || terms.iter().any(is_walked_through)
+    // The instruction has 32 bits, whatever the sum has.
+    let is_wide =
+        sums_of(product, MAX_DEPTH).iter().any(|(sum, _)| sum.ty().integer_bits() > Some(32));
+    if ((own == Factor::MistakenForByte || is_wide) && is_among_products)
+        || terms.iter().any(is_walked_through)
     {
         repair.hide_operand(product, 0, 1);
     }
@@ -140,7 +144,7 @@ fn classify(factor: Option<Value<'_>>, depth: u32) -> Factor {
         // The code generator may know that no more than 8 bits are set.
         opcode::PHI
             if (0..factor.operands().len().min(2))
-                .any(|at| classify(factor.operand(at), 1) == Factor::Byte) =>
+                .any(|at| classify(factor.operand(at), (depth - 1).min(1)) == Factor::Byte) =>
         {
             Factor::Byte
         }
