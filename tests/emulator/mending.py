@@ -81,6 +81,8 @@ def _arithmetic(mnemonic: str, form: str, code: bytes, isa: str) -> Effect | Non
     kinds = ["b32" if operation == "cvt_pk" else kinds[0]] + [kinds[-1]] * count
     if operation == "ldexp":
         kinds[2] = "i16" if kinds[0] == "f16" else "i32"
+    if operation == "alignbit":
+        kinds[3] = "u16"
     parts = decode(form, code, isa, kinds)
     if operation == "fmac":
         parts[0].sources[2:] = [parts[0].target]
@@ -108,6 +110,8 @@ def _meaning(operation: str, kinds: list[str]) -> tuple[int, Meaning | None]:
         first = functools.partial(_bound, bounds[1])
         second = first if bounds[2] == "3" else functools.partial(_bound, bounds[2])
         return (3, lambda a, b, c: second(first(a, b), c)) if bounds[2] else (2, first)
+    if operation == "alignbit":
+        return 3, lambda a, b, c: (a.astype(np.uint64) << 32 | b) >> (c & 31)
     if operation == "med3":
         return 3, _median
     if operation == "cvt" and len(kinds) == 2:
