@@ -3,7 +3,8 @@
 //!
 //! ```text
 //! ; gpu: gfx942 -O0     the level is 3 unless it is given
-//! ; flag: --no-opt      for a fault that the optimiser would take out of so short a module
+//! ; flag: --no-opt      for a fault that the optimiser would take out of so short a module; or
+//!                       --global-isel
 //! ; engines: 22         those that get this module wrong, if not all of the erratum's do
 //! ; wrong: PATTERN      in the assembly or the complaints of a plain engine with the fault, and in
 //!                       no other's. They start with "crashed" if it did

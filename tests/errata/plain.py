@@ -1,6 +1,6 @@
 """What `opt` and `llc` would make of a module, with any libLLVM: conda-forge has no tools for 23.
 
-plain.py LIBRARY GPU LEVEL [--no-opt] < module.ll > assembly
+plain.py LIBRARY GPU LEVEL [--no-opt | --global-isel] < module.ll > assembly
 """
 
 import ctypes
@@ -27,6 +27,7 @@ call("GetTargetFromTriple", TRIPLE, ctypes.byref(target), ctypes.byref(message))
 machine = call(
     "CreateTargetMachine", target, TRIPLE, gpu.encode(), b"", level, POSITION_INDEPENDENT, 0
 )
+call("SetTargetMachineGlobalISel", machine, "--global-isel" in sys.argv)
 layout = call(
     "CopyStringRepOfTargetData", call("CreateTargetDataLayout", machine), result=ctypes.c_char_p
 )

@@ -9,14 +9,20 @@ use wavesmith_ir::{Code, Diagnostic, diagnostic::any_error, gpu::Gpu, view::Addr
 
 use crate::{
     api::{
-        self, FileType, Function, Instruction, Module, TargetMachine, Type, TypeShape, Value,
-        opcode,
+        self, Block, FileType, Function, Instruction, Module, TargetMachine, Type, TypeShape,
+        Value, opcode,
     },
     messages, quote,
 };
 
 /// Each costs a few trial compiles.
 const MAX_BLAMED: usize = 16;
+
+/// The prefixes of other processors' intrinsics.
+const OTHER_TARGETS: [&str; 9] =
+    ["nvvm", "spv", "dx", "x86", "aarch64", "arm", "ppc", "riscv", "wasm"];
+const SCOPES: &str =
+    "write no syncscope, or \"agent\", \"workgroup\", \"wavefront\" or \"singlethread\"";
 
 /// `survives` runs work that may crash, and says whether that returned true.
 pub fn blame<E>(
@@ -25,23 +31,53 @@ pub fn blame<E>(
     gpu: &Gpu,
     survives: impl Fn(&dyn Fn() -> bool) -> Result<bool, E>,
 ) -> Result<Vec<Diagnostic>, E> {
-    let compiles = |suspects: &[Instruction<'_>]| {
-        let mut trial = module.empty_like();
+    let compiles = |fill: &dyn Fn(&Module)| {
+        survives(&|| {
+            let mut trial = module.empty_like();
+            fill(&trial);
+            matches!(machine.emit(&mut trial, FileType::Object, u64::MAX), Ok(Ok(_)))
+                && !any_error(&messages::take(module.context()))
+        })
+    };
+    let isolate = |trial: &Module, suspects: &[Instruction<'_>]| {
         suspects.iter().for_each(|&each| trial.isolate(each, |operand| is_fixed(each, operand)));
-        matches!(machine.emit(&mut trial, FileType::Object, u64::MAX), Ok(Ok(_)))
-            && !any_error(&messages::take(module.context()))
     };
     let suspects = suspects(module);
     let (mut pending, mut blamed) = (vec![&suspects[..]], Vec::new());
     while let Some(group) = pending.pop().filter(|_| blamed.len() < MAX_BLAMED) {
         match group {
             [] => {}
-            _ if survives(&|| compiles(group))? => {}
+            _ if compiles(&|trial| isolate(trial, group))? => {}
+            [first, ..] if !compiles(&|trial| _ = trial.add_stub(first.function(), []))? => {
+                let function = first.function();
+                let refusal = function_refusal(function, gpu);
+                if blamed.last() != Some(&refusal) {
+                    blamed.push(refusal);
+                }
+                let own = group.iter().take_while(|each| each.function() == function).count();
+                pending.push(&group[own..]);
+            }
             [culprit] => blamed.push(refusal(module, *culprit, gpu)),
             _ => pending.extend(<[_; 2]>::from(group.split_at(group.len() / 2)).iter().rev()),
         }
     }
+    if blamed.is_empty() {
+        blamed.extend(module.functions().filter_map(label_refusal).take(MAX_BLAMED));
+    }
     Ok(blamed)
+}
+
+/// A block's address cannot leave its function for a trial. Where there was an `indirectbr`, the
+/// addresses are numbers by now.
+fn label_refusal(function: Function<'_>) -> Option<Diagnostic> {
+    function.blocks().skip(1).find_map(Block::address)?;
+    let name = String::from_utf8_lossy(function.name());
+    let message = format!(
+        "@{name} has a label whose address (blockaddress) is taken but never jumped to, which \
+         LLVM cannot compile for a GPU"
+    );
+    let advice = "use a number for the label, or llvm.amdgcn.s.getpc for an address in the code";
+    Some(Diagnostic::error(Code::Unsupported, message).in_function(&name).note(advice))
 }
 
 /// The first instruction of each kind that can stand alone. LLVM's complaints about assembly are
@@ -70,8 +106,9 @@ fn suspects<'m>(module: &'m Module) -> Vec<Instruction<'m>> {
             let operation = (each.opcode() == opcode::ATOMIC_RMW).then(|| each.atomic_operation());
             (each.access_alignment(), operation)
         });
+        let scope = (atomic.is_some() || each.opcode() == opcode::FENCE).then(|| each.scope());
         let operands: Vec<_> = each.operands().map(shape).collect();
-        seen.insert((each.opcode(), each.ty(), operands, atomic))
+        seen.insert((each.opcode(), each.ty(), operands, atomic, scope))
     };
     module
         .functions()
@@ -100,6 +137,19 @@ fn atomic_size(module: &Module, each: Instruction<'_>) -> Option<u64> {
         _ => return None,
     };
     each.access(module).atomic.then(|| module.layout().store_size(value.ty()))
+}
+
+/// For a function that fails even with nothing in it.
+fn function_refusal(function: Function<'_>, gpu: &Gpu) -> Diagnostic {
+    let name = String::from_utf8_lossy(function.name());
+    let message = format!(
+        "@{name} has a calling convention ({}) or an attribute that LLVM {} cannot compile for {gpu}",
+        function.calling_convention().keyword(),
+        api::version()[0],
+    );
+    let advice = "a function that is no kernel takes ccc or fastcc; drop the attributes that are \
+                  for a CPU, such as \"function-instrument\" and \"fentry-call\"";
+    Diagnostic::error(Code::Unsupported, message).in_function(&name).note(advice)
 }
 
 fn refusal(module: &Module, culprit: Instruction<'_>, gpu: &Gpu) -> Diagnostic {
@@ -137,12 +187,17 @@ fn explain(module: &Module, culprit: Instruction<'_>) -> (String, String) {
                 format!("align the object to {size} bytes, and write `align {size}`"),
             )
         } else {
-            (
-                String::new(),
-                "use a scope and an address space that AMD GPUs have, or a loop of `cmpxchg`"
-                    .into(),
-            )
+            (String::new(), format!("use global memory or LDS, or a loop of `cmpxchg`; {SCOPES}"))
         }
+    } else if culprit.opcode() == opcode::FENCE {
+        ("it has no such scope".into(), SCOPES.into())
+    } else if name.split('.').nth(1).is_some_and(|prefix| OTHER_TARGETS.contains(&prefix)) {
+        let advice = "have the front end compile for amdgcn, or use the llvm.amdgcn.* intrinsic";
+        ("it is an intrinsic of another processor".into(), advice.into())
+    } else if culprit.is_call() && name.is_empty() {
+        (String::new(), "call it with ccc or fastcc, and without operand bundles".into())
+    } else if matches!(name, "llvm.ldexp" | "llvm.powi") && types[1].integer_bits() > Some(32) {
+        (format!("its exponent is an {}", types[1].print()), "clamp it, and pass an i32".into())
     } else if let Some(ty) = find(&|shape| matches!(shape, TypeShape::Float(65..))) {
         (
             format!("no GPU or device library has {ty} arithmetic"),
@@ -164,12 +219,15 @@ fn explain(module: &Module, culprit: Instruction<'_>) -> (String, String) {
             "convert to float first, or pass 32-bit integers".into(),
         )
     } else if let Some(ty) =
-        find(&|shape| matches!(shape, TypeShape::Pointer(space) if space > AddressSpace::PRIVATE))
+        find(&|shape| matches!(shape, TypeShape::Pointer(space) if space > AddressSpace::PRIVATE || space == AddressSpace::REGION))
+            .filter(|_| !name.starts_with("llvm.amdgcn."))
     {
         (
             format!("it has no such operation on {ty}"),
             "use a global pointer, or a type of 32-bit words".into(),
         )
+    } else if name.starts_with("llvm.amdgcn.") {
+        (String::new(), "give it data of 32-bit words, such as i32 or <2 x float>".into())
     } else {
         (String::new(), "write it with other types, or build it from simpler operations".into())
     };

@@ -12,6 +12,10 @@ use crate::{
     workers::{Failure, Lease},
 };
 
+const NOTHING_TO_BLAME: &str = "no instruction fails by itself: look at inline assembly and musttail \
+                                calls, or try another -O level or --llvm; --emit llvm shows what \
+                                the code generator was given";
+
 /// `job` ends with the code generator, and `input` is what the unit was made from.
 pub async fn generate(
     run: &Run,
@@ -39,7 +43,10 @@ pub async fn generate(
         .call::<Result<Vec<Diagnostic>, String>>(&mut prober, Step::Emit, Job::Blame(input))
         .await
     {
-        Ok(Ok(blamed)) if blamed.is_empty() => result,
+        Ok(Ok(blamed)) if blamed.is_empty() => match result {
+            Err(Failure::Refused(error)) => Err(error.note(NOTHING_TO_BLAME).into()),
+            _ => result,
+        },
         Ok(Ok(mut diagnostics)) => {
             diagnostics.extend(others.iter().filter(|each| !is_llvms(each)).cloned());
             Ok(Emitted { diagnostics, ..Emitted::default() })

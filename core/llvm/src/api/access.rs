@@ -17,8 +17,15 @@ impl<'m> Instruction<'m> {
         }
     }
 
+    /// The context's number for the `syncscope` of a fence or an atomic.
+    pub fn scope(self) -> u32 {
+        let kinds =
+            [opcode::LOAD, opcode::STORE, opcode::ATOMIC_RMW, opcode::CMPXCHG, opcode::FENCE];
+        llvm!(LLVMGetAtomicSyncScopeID(self.checked(&kinds)))
+    }
+
     fn atomic_hints(self, module: &'m Module) -> AtomicHints {
-        let scope = llvm!(LLVMGetAtomicSyncScopeID(self.raw));
+        let scope = self.scope();
         let is_scope = |name: &str| {
             scope == llvm!(LLVMGetSyncScopeID(module.context.raw, name.as_ptr().cast(), name.len()))
         };

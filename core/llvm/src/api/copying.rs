@@ -92,13 +92,8 @@ impl Module {
             .collect();
         let result = self.pointer_type(wavesmith_ir::view::AddressSpace::GLOBAL);
         let types = open.iter().map(|(_, operand)| operand.ty()).chain([result]);
-        let mut types: Vec<_> = types.map(|ty: Type<'_>| ty.raw).collect();
-        let void = llvm!(LLVMVoidTypeInContext(self.context.raw));
-        let ty = llvm!(LLVMFunctionType(void, types.as_mut_ptr(), types.len() as u32, 0));
-        let function = self.add_function(ty, model.function());
-        function.set_name(b"alone");
-
-        let (_, builder) = Builder::in_new_block(self, function);
+        let function = self.add_stub(model.function(), types);
+        let builder = Builder::before(self, function.instructions().next().expect("it returns"));
         let (copy, mut parameters) = (builder.copy(model), function.parameters());
         for (&(index, _), parameter) in open.iter().zip(&mut parameters) {
             copy.set_operand(index, parameter);
@@ -110,7 +105,22 @@ impl Module {
         {
             llvm!(LLVMBuildStore(builder.raw, copy.raw, result.raw));
         }
+    }
+
+    /// Adds a function that only returns, with the calling convention and attributes of `model`.
+    pub fn add_stub<'m>(
+        &'m self,
+        model: Function<'_>,
+        parameters: impl IntoIterator<Item = Type<'m>>,
+    ) -> Function<'m> {
+        let mut types: Vec<_> = parameters.into_iter().map(|ty| ty.raw).collect();
+        let void = llvm!(LLVMVoidTypeInContext(self.context.raw));
+        let ty = llvm!(LLVMFunctionType(void, types.as_mut_ptr(), types.len() as u32, 0));
+        let function = self.add_function(ty, model);
+        function.set_name(b"alone");
+        let (_, builder) = Builder::in_new_block(self, function);
         llvm!(LLVMBuildRetVoid(builder.raw));
+        function
     }
 }
 

@@ -60,6 +60,7 @@ pub mod opcode {
     pub const SHUFFLE_VECTOR: i32 = 52;
     pub const EXTRACT_VALUE: i32 = 53;
     pub const INSERT_VALUE: i32 = 54;
+    pub const FENCE: i32 = 55;
     pub const CMPXCHG: i32 = 56;
     pub const ATOMIC_RMW: i32 = 57;
     pub const ADDRSPACECAST: i32 = 60;

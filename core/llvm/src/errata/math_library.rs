@@ -52,7 +52,7 @@ fn supply<'m>(repair: &Repair<'m>, call: Instruction<'m>) {
         "pow" | "powi" if !is_double && call.may_approximate() => return,
         "pow" if !is_folded(repair, call, arguments[1]) => &["pow"],
         "powi"
-            if arguments[1].ty().integer_bits() == Some(32)
+            if arguments[1].ty().integer_bits() <= Some(32)
                 && !super::power::is_multiplied(call) =>
         {
             &["pown"]
@@ -87,17 +87,19 @@ fn is_folded(repair: &Repair<'_>, call: Instruction<'_>, exponent: Value<'_>) ->
         && elements.iter().all(|each| *each == elements[0])
 }
 
-/// The library has nothing for `bfloat`, which is computed as `float`.
+/// The library has nothing for `bfloat`, which is computed as `float`, nor for a narrow exponent.
 fn call_library<'m>(
     repair: &Repair<'m>,
     before: Instruction<'m>,
     name: &str,
     arguments: &[Value<'m>],
 ) -> Value<'m> {
-    let is_brief = |value: Value<'_>| matches!(value.ty().shape(), TypeShape::BFloat);
-    let widen = |&value: &Value<'m>| match is_brief(value) {
-        true => repair.insert(before, &[value], "%wide = fpext bfloat %a to float"),
-        false => value,
+    let widen = |&value: &Value<'m>| match value.ty().shape() {
+        TypeShape::BFloat => repair.insert(before, &[value], "%wide = fpext bfloat %a to float"),
+        TypeShape::Int(bits @ ..32) => {
+            repair.insert(before, &[value], &format!("%wide = sext i{bits} %a to i32"))
+        }
+        _ => value,
     };
     let wide: Vec<_> = arguments.iter().map(widen).collect();
     let typed = |(value, name): (&Value<'_>, char)| format!("{} %{name}", value.ty().print());
@@ -105,9 +107,11 @@ fn call_library<'m>(
     let signature = format!("{} @{name}({list})", wide[0].ty().print());
     let result =
         repair.insert(before, &wide, &format!("declare {signature}\n%math = call {signature}"));
-    match is_brief(arguments[0]) {
-        true => repair.insert(before, &[result], "%brief = fptrunc float %a to bfloat"),
-        false => result,
+    match arguments[0].ty().shape() {
+        TypeShape::BFloat => {
+            repair.insert(before, &[result], "%brief = fptrunc float %a to bfloat")
+        }
+        _ => result,
     }
 }
 

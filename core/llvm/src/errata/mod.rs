@@ -22,6 +22,7 @@ mod irreducible_cycle;
 mod kernel_alias;
 mod kernel_without_end;
 mod late_loop_exit;
+mod lds_in_callee;
 mod math_library;
 mod maximum_of_itself;
 mod multiply_add_masks;
@@ -80,6 +81,7 @@ pub const ERRATA: &[Erratum] = &[
     shared_header::ERRATUM,
     three_input_logic::ERRATUM,
     entry_sequence::ERRATUM,
+    lds_in_callee::ERRATUM,
     asm_goto::ERRATUM,
     structured_input::ERRATUM,
     power::ERRATUM,

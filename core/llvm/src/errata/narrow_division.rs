@@ -1,7 +1,7 @@
 //! Where operands are known to be narrow, a division is done in fewer bits than it needs: in `float`
-//! for 23 and 24 bits, which can be one off; in 16 or 32 bits for the least number over -1, which
-//! overflows; and as unsigned for a number that is only narrow as a signed one. LLVM 23 has only the
-//! first fault, and only in code that it does not optimise.
+//! for 23 and 24 bits, which can be one off; in the operands' own bits for the least number over -1,
+//! which overflows; and as unsigned for a number that is only narrow as a signed one. LLVM 23 has
+//! such faults only in code that it does not optimise.
 //!
 //! The dividend's low bits are hidden, so it is no longer narrow. A 64-bit division that 32 bits
 //! can do is still done in 32.
@@ -17,10 +17,16 @@ pub const ERRATUM: Erratum = Erratum {
     remedy: Remedy::Instruction(&[opcode::UDIV, opcode::SDIV, opcode::UREM, opcode::SREM], widen),
 };
 
+/// Up to this many bits, only the overflow is left, and the division may stay in `float`.
+const EXACT_IN_FLOAT: u32 = 16;
+
 fn widen<'m>(repair: &Repair<'m>, division: Instruction<'m>) {
     let (function, ty) = (division.function(), division.ty());
     let [dividend, divisor] = [0, 1].map(|at| division.operand(at).expect("it has two operands"));
-    let Some(width @ 17..=64) = ty.integer_bits() else { return };
+    let Some(width @ 2..=64) = ty.integer_bits() else { return };
+    if width <= EXACT_IN_FLOAT && division.opcode() != opcode::SDIV {
+        return;
+    }
     // A constant divisor becomes a shift or a multiplication, but not where size counts most.
     let is_power_of_two = |each: &Value<'_>| each.as_unsigned().is_some_and(u64::is_power_of_two);
     let is_exact = divisor.is_constant()
@@ -42,8 +48,8 @@ fn widen<'m>(repair: &Repair<'m>, division: Instruction<'m>) {
         _ => ("srem", true),
     };
     let bits = if is_signed && width > 32 && !divisor.is_constant() { 32 } else { 30 };
-    if width >= 32 {
-        return repair.hide_operand(division, 0, bits);
+    if width <= EXACT_IN_FLOAT || width >= 32 {
+        return repair.hide_operand(division, 0, bits.min(width));
     }
     let (narrow, wide) = (ty.print(), ty.with_element(repair.module.int_type(32)).print());
     let extend =

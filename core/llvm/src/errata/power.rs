@@ -1,5 +1,5 @@
 //! `llvm.pow` becomes `exp2(y * log2(x))`, which is NaN for every negative `x`. So does `llvm.powi`,
-//! unless it is multiplied out.
+//! unless it is multiplied out, and so do their constrained forms, whose constraints LLVM drops.
 //!
 //! Those that [the library](super::math_library) has not taken are computed from the magnitude of
 //! `x`, and given the signs and special cases of C's `powf`. The precision stays LLVM's.
@@ -17,12 +17,13 @@ pub const ERRATUM: Erratum = Erratum {
 
 fn expand<'m>(repair: &Repair<'m>, call: Instruction<'m>) {
     match call.intrinsic() {
-        Some("llvm.pow") => {}
+        Some("llvm.pow" | "llvm.experimental.constrained.pow") => {}
+        Some("llvm.experimental.constrained.powi") => {}
         Some("llvm.powi") if !is_multiplied(call) => {}
         _ => return,
     }
     if matches!(call.ty().scalar().shape(), TypeShape::Float(16 | 32) | TypeShape::BFloat) {
-        let arguments: Vec<_> = call.arguments().collect();
+        let arguments: Vec<_> = call.arguments().take(2).collect();
         let power = |each: &[Value<'m>]| repair.insert(call, each, &ir(call, each[0], each[1]));
         repair.replace(call, repair.for_each_element(call, call.ty(), &arguments, power));
     }
