@@ -32,6 +32,7 @@ mod narrowed_product;
 mod null_in_segment;
 mod odd_vector_extension;
 mod or_of_built_vectors;
+mod packed_saturation;
 mod packed_shift;
 mod power;
 mod printed_string;
@@ -101,6 +102,7 @@ pub const ERRATA: &[Erratum] = &[
     or_of_built_vectors::ERRATUM,
     clamp_to_short::ERRATUM,
     wide_saturation::ERRATUM,
+    packed_saturation::ERRATUM,
     reversed_lane_move::ERRATUM,
     shared_comparison::ERRATUM,
     subtraction_from_zero::ERRATUM,
