@@ -2,17 +2,18 @@
 //! none. An addition then turns it into a 32-bit multiply-add, which does.
 //!
 //! Where a factor is masked, and the other may be narrow, the first is hidden. The product then is
-//! a 32-bit multiply-add from the start.
+//! a 32-bit multiply-add from the start. `llvm.amdgcn.mul.u24` has no masks to shed, so its result
+//! is hidden.
 
 use super::{Erratum, Remedy, Repair, Stage, narrow_division::is_unbounded};
-use crate::api::{Instruction, Value, opcode};
+use crate::api::{Builder, Instruction, Value, opcode};
 
 pub const ERRATUM: Erratum = Erratum {
     name: "multiply-add-masks",
     engines: &[22],
     gpus: |gpu| gpu.major() >= 9,
     stage: Stage::Edited,
-    remedy: Remedy::Instruction(&[opcode::MUL], hide_factor),
+    remedy: Remedy::Instruction(&[opcode::MUL, opcode::CALL], hide_factor),
 };
 
 /// As deep as LLVM looks for bits that are not needed.
@@ -20,6 +21,13 @@ const MAX_DEPTH: u32 = 6;
 
 fn hide_factor<'m>(repair: &Repair<'m>, product: Instruction<'m>) {
     if !matches!(product.ty().integer_bits(), Some(33..=64)) {
+        return;
+    }
+    if product.is_call() {
+        if product.intrinsic() == Some("llvm.amdgcn.mul.u24") {
+            let copy = Builder::before(repair.module, product).copy(product);
+            repair.replace(product, repair.hide(product, *copy, 32));
+        }
         return;
     }
     let is_wide = |factor: Value<'_>| {

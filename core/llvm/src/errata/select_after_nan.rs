@@ -28,11 +28,17 @@ const INLINE_CONSTANTS: [f64; 4] = [0.5, 1.0, 2.0, 4.0];
 fn hide_constant<'m>(repair: &Repair<'m>, instruction: Instruction<'m>) {
     if instruction.opcode() == opcode::SELECT {
         hide_arms(repair, instruction);
-    } else if matches!(instruction.float_predicate(), ORDERED_AND_UNEQUAL | UNORDERED_OR_EQUAL)
+    } else if is_at_risk(instruction)
         && let Some(at) = instruction.operands().position(|each| !magnitudes(Some(each)).is_empty())
     {
         repair.hide_operand(instruction, at, 32);
     }
+}
+
+/// Whether it is a comparison whose constant may be hidden.
+pub fn is_at_risk(test: Instruction<'_>) -> bool {
+    test.opcode() == opcode::FCMP
+        && matches!(test.float_predicate(), ORDERED_AND_UNEQUAL | UNORDERED_OR_EQUAL)
 }
 
 fn hide_arms<'m>(repair: &Repair<'m>, select: Instruction<'m>) {

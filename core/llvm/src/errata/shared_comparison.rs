@@ -5,7 +5,7 @@
 //! Where such a comparison decides a branch and also a select, an extension, a minimum or a maximum,
 //! the branch gets a copy of its own, with one operand hidden.
 
-use super::{Erratum, Remedy, Repair, Stage, every_gpu, flow};
+use super::{Erratum, Remedy, Repair, Stage, every_gpu, flow, select_after_nan::is_at_risk};
 use crate::api::{Builder, Instruction, Value, opcode};
 
 pub const ERRATUM: Erratum = Erratum {
@@ -63,7 +63,9 @@ fn has_twin(test: Instruction<'_>) -> bool {
     let Some(variable) = operands().find(|each| !each.is_constant()) else { return false };
     variable.users().filter_map(Value::as_instruction).any(|other| {
         let is_test = other.opcode() == test.opcode() && other.callee() == test.callee();
-        operands().all(|operand| other.operands().take(2).any(|each| each == operand))
+        // Two constants that have been hidden apart may become one again.
+        let is_shared = |operand| other.operands().take(2).any(|each| each == operand);
+        (operands().all(is_shared) || (is_at_risk(test) && is_at_risk(other)))
             && (flow::is_extremum(other)
                 || (is_test && other.users().filter_map(Value::as_instruction).any(chooses)))
     })
