@@ -192,7 +192,8 @@ impl Unit {
         emitted
     }
 
-    /// Drops the lane reads and ballots of values that LLVM takes for uniform.
+    /// Drops the lane reads and ballots of values that LLVM takes for uniform. Assembly may need
+    /// such a read to get a scalar register, so a function that passes one to assembly keeps them.
     fn combine_uniform_intrinsics(&mut self) -> Result<(), Diagnostic> {
         let is_combined = |function: Function<'_>| {
             let name = function.intrinsic().and_then(|name| name.strip_prefix(b"llvm.amdgcn."));
@@ -201,9 +202,18 @@ impl Unit {
         if self.settings.opt_level == 0 || !self.module.functions().any(is_combined) {
             return Ok(());
         }
-        self.machine
-            .run_passes(&mut self.module, "amdgpu-uniform-intrinsic-combine")
-            .map_err(failed)
+        const PASS: &str = "amdgpu-uniform-intrinsic-combine";
+        if !self.module.functions().any(edit::reads_lane_for_assembly) {
+            return self.machine.run_passes(&mut self.module, PASS).map_err(failed);
+        }
+        let is_chosen = |&(_, function): &(usize, Function<'_>)| {
+            function.instructions().filter_map(Instruction::callee).any(is_combined)
+                && !function.has("optnone")
+                && !edit::reads_lane_for_assembly(function)
+        };
+        let chosen = self.module.functions().enumerate().filter(is_chosen);
+        let positions: Vec<_> = chosen.map(|(position, _)| position).collect();
+        self.machine.run_function_passes(&mut self.module, &positions, PASS).map_err(failed)
     }
 
     fn emit_into(&mut self, edits: &Edits, emitted: &mut Emitted) -> Result<(), Diagnostic> {

@@ -3,6 +3,7 @@
 mod pointers;
 mod repairs;
 
+pub use repairs::reads_lane_for_assembly;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::{
     edit::Edits,

@@ -4,7 +4,7 @@
 
 use wavesmith_ir::repair::Remedy;
 
-use crate::api::{Builder, Instruction, Module, Type, TypeShape, Value, opcode};
+use crate::api::{Builder, Function, Instruction, Module, Type, TypeShape, Value, opcode};
 
 /// Values of `LLVMOpcode` and `LLVMIntPredicate`.
 const OR: i32 = 24;
@@ -13,6 +13,10 @@ const TRUNC: i32 = 30;
 const ZEXT: i32 = 31;
 const BITCAST: i32 = 41;
 const EQUAL: i32 = 32;
+
+const FIRST_LANE: &[u8] = b"llvm.amdgcn.readfirstlane";
+/// The most that [`from_words`] adds.
+const MAX_CASTS: usize = 2;
 
 /// `values` holds the function's arguments and instructions, by [`wavesmith_ir::view::ValueId`].
 pub fn apply<'m>(module: &'m Module, values: &[Value<'m>], at: Instruction<'m>, remedy: &Remedy) {
@@ -42,8 +46,13 @@ pub fn apply<'m>(module: &'m Module, values: &[Value<'m>], at: Instruction<'m>, 
             }
         }
         Remedy::ReadFirstLane(operands) => {
-            let builder = Builder::before(module, at);
             for &index in operands {
+                // LLVM drops a needless read only in the block that computes the value.
+                let elsewhere = operand(index)
+                    .as_instruction()
+                    .filter(|source| source.block() != at.block() && source.following().is_some());
+                let place = elsewhere.map_or(at, |source| source.block().terminator());
+                let builder = Builder::before(module, place);
                 let first =
                     first_lane(module, &builder, to_words(module, &builder, operand(index)));
                 set_operand(at, index, from_words(module, &builder, first, operand(index).ty()));
@@ -51,6 +60,22 @@ pub fn apply<'m>(module: &'m Module, values: &[Value<'m>], at: Instruction<'m>, 
         }
         Remedy::RepeatForEachValue(operands) => repeat(module, at, operands),
     }
+}
+
+/// Whether any operand of its assembly is as [`Remedy::ReadFirstLane`] leaves one.
+pub fn reads_lane_for_assembly(function: Function<'_>) -> bool {
+    let is_assembly = |call: &Instruction<'_>| {
+        call.is_call() && call.operands().next_back().and_then(Value::as_assembly).is_some()
+    };
+    let mut operands = function.instructions().filter(is_assembly).flat_map(|call| call.operands());
+    operands.any(|operand| {
+        let mut casts = std::iter::successors(operand.as_instruction(), |each| {
+            let is_cast = matches!(each.opcode(), TRUNC | BITCAST | opcode::INT_TO_PTR);
+            each.operand(0).filter(|_| is_cast)?.as_instruction()
+        })
+        .take(MAX_CASTS + 1);
+        casts.any(|each| each.callee().and_then(Function::intrinsic) == Some(FIRST_LANE))
+    })
 }
 
 /// A block that a phi lists twice must bring the same value both times.
@@ -126,7 +151,7 @@ fn from_words<'m>(
 }
 
 fn first_lane<'m>(module: &'m Module, builder: &Builder<'m>, words: Value<'m>) -> Value<'m> {
-    let callee = module.declare_intrinsic(b"llvm.amdgcn.readfirstlane", &[words.ty()]);
+    let callee = module.declare_intrinsic(FIRST_LANE, &[words.ty()]);
     builder.apply_convergent(callee.expect("LLVM has readfirstlane"), words)
 }
 

@@ -3,7 +3,8 @@
 //! Given a value that it takes for divergent, LLVM 22 names a vector register in the assembly, and
 //! LLVM 23 takes the first lane's value. So each such operand is one of three kinds:
 //!
-//! - Uniform, by the trusted analysis. It is read from the first lane, unless LLVM can see that too.
+//! - Uniform, by the trusted analysis. It is read from the first lane, since both also name a vector
+//!   register for a uniform value that was computed in one. LLVM drops a read of a scalar register.
 //! - Plainly the lane's own: its id, or what is computed or loaded from that alone. It is refused.
 //! - Neither, such as `id.x / 64` in a group of unknown shape. The assembly runs once for each value
 //!   in the wave. That is once if the author was right, and gives each lane its own result if not.
@@ -40,7 +41,6 @@ pub fn has_any(module: &Module, function: &Function) -> bool {
 
 pub fn check(trusted: &Divergence, module: &Module, id: FunctionId, found: &mut Repairs) {
     let (function, graph) = (&module.functions[id], trusted.graph(id));
-    let doubted = doubted_by_llvm(function, graph);
     // A block can be split only if plain branches lead to it.
     let can_loop = function.blocks.keys().all(|block| {
         use Opcode::{Branch, Return, Switch, Unreachable};
@@ -60,13 +60,19 @@ pub fn check(trusted: &Divergence, module: &Module, id: FunctionId, found: &mut 
         let mut repair =
             |remedy| found.edits.push(Repair { function: id, instruction: call, remedy });
 
-        let unseen: Vec<_> = (uniform.iter().map(|&(index, _)| index))
+        let unplaced: Vec<_> = (uniform.iter().map(|&(index, _)| index))
             .filter(|&index| {
-                fits(index) && graph.inputs(call, index as usize).any(|node| doubted[node])
+                fits(index)
+                    && !is_in_scalar_register(
+                        module,
+                        function,
+                        graph,
+                        value.operands[index as usize],
+                    )
             })
             .collect();
-        if !unseen.is_empty() {
-            repair(Remedy::ReadFirstLane(unseen));
+        if !unplaced.is_empty() {
+            repair(Remedy::ReadFirstLane(unplaced));
         }
         let Some(first) = varying.first() else { continue };
         // A convergence token may not be used in a cycle that it comes from outside of.
@@ -131,24 +137,21 @@ fn fills_registers(module: &Module, ty: &Type) -> bool {
     has_only_bits && matches!(ty.size, 1 | 2 | 4 | 8 | 12 | 16 | 32 | 64)
 }
 
-/// For each node, whether an analysis that sees one function, and no bits, may call it divergent.
-fn doubted_by_llvm(function: &Function, graph: &Graph) -> Vec<bool> {
-    let is_source =
-        |&node: &usize| match (&function.values[ValueId::new(node)].opcode, graph.rules[node]) {
-            (Opcode::Argument(argument), _) => !function.is_kernel() && !argument.in_register,
-            (_, rule) => matches!(rule, Rule::WorkItemId(_) | Rule::Summary(_) | Rule::Diverges(_)),
-        };
-    let mut pending: Vec<_> = (0..graph.rules.len()).filter(is_source).collect();
-    let mut doubted = vec![false; graph.masks.len()];
-    while let Some(node) = pending.pop() {
-        if !std::mem::replace(&mut doubted[node], true) {
-            let targets = graph.edges.get(node).iter().map(|edge| edge.target as usize);
-            pending.extend(
-                targets.filter(|&target| graph.rules.get(target) != Some(&Rule::WaveUniform)),
-            );
-        }
+/// Whether a uniform value is sure to be in one: it is passed there, or an instruction puts it there.
+fn is_in_scalar_register(
+    module: &Module,
+    function: &Function,
+    graph: &Graph,
+    operand: Operand,
+) -> bool {
+    let Some(id) = operand.value() else { return true };
+    let value = &function.values[id];
+    match (&value.opcode, module.intrinsic(value)) {
+        (Opcode::Argument(argument), _) => function.is_kernel() || argument.in_register,
+        // LLVM puts a uniform operand in the place of these.
+        (_, Some("llvm.amdgcn.readfirstlane" | "llvm.amdgcn.readlane")) => false,
+        _ => graph.rules[id.index()] == Rule::WaveUniform,
     }
-    doubted
 }
 
 /// Whether an argument leads back to the lane's id, through steps that keep neighbours apart.

@@ -326,6 +326,32 @@ fn a_scalar_operand_is_read_from_a_lane_if_uniform_and_looped_over_if_in_doubt()
 }
 
 #[test]
+fn a_uniform_operand_is_read_from_a_lane_only_if_it_is_in_a_vector_register() {
+    let loaded = "%u = load volatile i32, ptr addrspace(3) %lds";
+    let read = "%w = load i32, ptr addrspace(3) %lds
+        %u = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %w)";
+    let rounded = "%f = uitofp i32 %n to float\n%u = bitcast float %f to i32";
+    let scalar = r#"%u = mul i32 %n, %n
+        %all = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(ptr addrspace(1) %out, i16 0, i64 64, i32 0)
+        br label %loop
+        loop: %i = phi i32 [0, %entry], [%next, %loop]
+        call void asm sideeffect "; $0 $1", "s,s"(i32 %u, i32 %i)
+        %next = add i32 %i, 1
+        %done = icmp eq i32 %next, %n
+        br i1 %done, label %exit, label %loop
+        exit:
+        call void asm sideeffect "; $0", "s"(ptr addrspace(8) %all)"#;
+    for (body, reads) in [(loaded, 1), (read, 1), (rounded, 1), (scalar, 0)] {
+        let assembly = r#"call void asm sideeffect "s_cmp_eq_u32 $0, 1", "s,~{scc}"(i32 %u)"#;
+        let ir = kernel("", &format!("{body}\n{assembly}"));
+        let settings = Settings { goal: Goal::Assembly, ..settings("gfx1100") };
+        let (mut loaded, found) = analysed(&ir, &settings);
+        let text = loaded.emit(&found.edits);
+        assert_eq!(text.matches("v_readfirstlane").count(), reads, "{text}");
+    }
+}
+
+#[test]
 fn a_scalar_operand_in_a_function_with_convergence_tokens() {
     let body = r#"%token = call token @llvm.experimental.convergence.anchor()
         %wave = lshr i32 %id, 6
