@@ -44,8 +44,12 @@ fn hide_factor<'m>(repair: &Repair<'m>, product: Instruction<'m>) {
     let terms = other_terms(product);
     let is_among_products = terms.iter().any(|&term| judge(term) > Factor::NoByte)
         || (product.ty() != product.ty().scalar() && !sums_of(product, MAX_DEPTH).is_empty());
-    let is_walked_through =
-        |&term: &Instruction<'_>| judge(term) == Factor::NoByte && holds_product(term, MAX_MERGED);
+    let is_walked_through = |&term: &Instruction<'_>| match judge(term) {
+        // A truth value makes its addition one with a carry, which is another operation.
+        _ if term.ty().integer_bits() == Some(1) => is_among_products,
+        Factor::NoByte => holds_product(term, MAX_MERGED),
+        _ => holds_product(term, 1),
+    };
     // The instruction has 32 bits, whatever the sum has.
     let is_wide =
         sums_of(product, MAX_DEPTH).iter().any(|(sum, _)| sum.ty().integer_bits() > Some(32));

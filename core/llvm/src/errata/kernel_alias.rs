@@ -5,7 +5,7 @@
 //! alias's address gets the kernel's, so the two still compare equal.
 
 use super::{Erratum, Remedy, Repair, Stage, every_gpu};
-use crate::api::{Function, Symbol, Value};
+use crate::api::{Function, Symbol, opcode};
 
 pub const ERRATUM: Erratum = Erratum {
     name: "kernel-alias",
@@ -23,7 +23,7 @@ fn define_kernels(repair: &Repair<'_>) {
         let is_pending = is_exported(alias) || alias.is_used();
         Some((alias, kernel_of(alias)?)).filter(|_| is_pending)
     }) {
-        alias.replace_uses_with(kernel.value());
+        alias.replace_uses_with(alias.operand(0).expect("it names the kernel"));
         if !is_exported(alias) {
             continue;
         }
@@ -38,6 +38,7 @@ fn define_kernels(repair: &Repair<'_>) {
 }
 
 fn kernel_of(alias: Symbol<'_>) -> Option<Function<'_>> {
-    let function = alias.operand(0).and_then(Value::as_function);
-    function.filter(|function| function.is_kernel() && function.ty() == alias.ty())
+    let target = alias.operand(0)?;
+    let is_cast = target.expression_opcode() == Some(opcode::ADDRSPACECAST);
+    if is_cast { target.operand(0)? } else { target }.as_function().filter(|each| each.is_kernel())
 }

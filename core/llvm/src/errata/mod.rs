@@ -40,6 +40,7 @@ mod repair;
 mod repeated_condition;
 mod reversed_lane_move;
 mod select_after_nan;
+mod select_of_zero;
 mod shared_comparison;
 mod shared_header;
 mod shared_negation;
@@ -87,6 +88,7 @@ pub const ERRATA: &[Erratum] = &[
     structured_input::ERRATUM,
     power::ERRATUM,
     select_after_nan::ERRATUM,
+    select_of_zero::ERRATUM,
     wide_funnel_shift::ERRATUM,
     wide_byte_swap::ERRATUM,
     narrow_product_overflow::ERRATUM,

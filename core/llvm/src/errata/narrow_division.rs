@@ -27,13 +27,13 @@ fn widen<'m>(repair: &Repair<'m>, division: Instruction<'m>) {
     if width <= EXACT_IN_FLOAT && division.opcode() != opcode::SDIV {
         return;
     }
-    // A constant divisor becomes a shift or a multiplication, but not where size counts most.
+    // A constant divisor becomes a shift, or with optimisation a multiplication, unless size counts most.
+    let is_optimised =
+        repair.is_optimised(function) && !(divisor.is_constant() && function.has("minsize"));
     let is_power_of_two = |each: &Value<'_>| each.as_unsigned().is_some_and(u64::is_power_of_two);
     let is_exact = divisor.is_constant()
         && (divisor.constant_elements().iter().all(is_power_of_two)
-            || (width <= 32 && !function.has("minsize")));
-    let is_optimised =
-        repair.is_optimised(function) && !(divisor.is_constant() && function.has("minsize"));
+            || (width <= 32 && is_optimised));
     if is_exact
         || (api::version()[0] >= 23 && is_optimised)
         || (width.is_power_of_two() && division.operands().any(|each| is_unbounded(division, each)))
