@@ -18,6 +18,7 @@ mod flow;
 mod grid_dimensions;
 mod half_dot_product;
 mod hoisted_phi_input;
+mod integer_to_bfloat;
 mod irreducible_cycle;
 mod kernel_alias;
 mod kernel_without_end;
@@ -104,6 +105,7 @@ pub const ERRATA: &[Erratum] = &[
     or_of_built_vectors::ERRATUM,
     clamp_to_short::ERRATUM,
     wide_saturation::ERRATUM,
+    integer_to_bfloat::ERRATUM,
     packed_saturation::ERRATUM,
     reversed_lane_move::ERRATUM,
     shared_comparison::ERRATUM,
