@@ -80,12 +80,12 @@ fn label_refusal(function: Function<'_>) -> Option<Diagnostic> {
     Some(Diagnostic::error(Code::Unsupported, message).in_function(&name).note(advice))
 }
 
-/// The first instruction of each kind that can stand alone. LLVM's complaints about assembly are
-/// in the user's terms already.
+/// The first instruction of each kind that can stand alone. LLVM's complaints about assembly and
+/// the size of the stack are in the user's terms already.
 fn suspects<'m>(module: &'m Module) -> Vec<Instruction<'m>> {
     let can_stand_alone = |each: &Instruction<'_>| {
         !each.is_terminator()
-            && each.opcode() != opcode::PHI
+            && !matches!(each.opcode(), opcode::PHI | opcode::ALLOCA)
             && each.operands().all(|operand| operand.as_assembly().is_none())
             && !each
                 .operands()
@@ -200,7 +200,7 @@ fn explain(module: &Module, culprit: Instruction<'_>) -> (String, String) {
         (format!("its exponent is an {}", types[1].print()), "clamp it, and pass an i32".into())
     } else if let Some(ty) = find(&|shape| matches!(shape, TypeShape::Float(65..))) {
         (
-            format!("no GPU or device library has {ty} arithmetic"),
+            format!("{ty} arithmetic is a library call, and no device library has it"),
             "use double, or a pair of doubles".into(),
         )
     } else if let Some(ty) = find(&|shape| matches!(shape, TypeShape::Int(65..))) {

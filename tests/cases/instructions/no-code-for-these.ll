@@ -26,13 +26,13 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out, fp128 %q, double %x, bfloat 
 ;   note: convert to float first, or pass 32-bit integers
 ; error[unsupported]: @k has `%old = atomicrmw xchg ptr addrspace(1) %out, i128 %w monotonic, align 16`, which LLVM 22 cannot compile for gfx942: it is an atomic of 16 bytes
 ;   note: use atomics of at most 8 bytes, or a lock
-; error[unsupported]: @halve has `%half = fdiv fp128 %x, 0xL00000000000000004000800000000000`, which LLVM 22 cannot compile for gfx942: no GPU or device library has fp128 arithmetic
+; error[unsupported]: @halve has `%half = fdiv fp128 %x, 0xL00000000000000004000800000000000`, which LLVM 22 cannot compile for gfx942: fp128 arithmetic is a library call, and no device library has it
 ;   note: use double, or a pair of doubles
 ; remark[atomic-loop]: the global atomic xchg in @k becomes a compare-and-swap loop on gfx942: it has no such instruction for this type in global memory
 ;   note: use a type and an operation that the GPU has, such as a 32-bit integer add, or combine the values within the wave first, so that one lane does the atomic
 ; $ compile --gpu gfx1100 -O0 --emit llvm
 ; exit 0
-; warning[unsupported]: @halve has `%half = fdiv fp128 %x, 0xL00000000000000004000800000000000`, which LLVM 22 cannot compile for gfx1100: no GPU or device library has fp128 arithmetic
+; warning[unsupported]: @halve has `%half = fdiv fp128 %x, 0xL00000000000000004000800000000000`, which LLVM 22 cannot compile for gfx1100: fp128 arithmetic is a library call, and no device library has it
 ;   note: use double, or a pair of doubles
 ;   note: no code can be made from this IR, so the report has no kernels
 ; warning[unsupported]: @k has `%sine = call double @llvm.sin.f64(double %x)`, which LLVM 22 cannot compile for gfx1100: it needs a maths library
