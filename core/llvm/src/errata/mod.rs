@@ -15,8 +15,10 @@ mod cycles;
 mod entry_sequence;
 mod field_of_negative;
 mod flow;
+mod funnel_shift_by_zero;
 mod grid_dimensions;
 mod half_dot_product;
+mod half_of_wide_vector;
 mod hoisted_phi_input;
 mod integer_to_bfloat;
 mod irreducible_cycle;
@@ -74,6 +76,7 @@ pub const ERRATA: &[Erratum] = &[
     weak_symbols::ERRATUM,
     kernel_alias::ERRATUM,
     grid_dimensions::ERRATUM,
+    funnel_shift_by_zero::ERRATUM,
     null_in_segment::BEFORE_OPTIMISER,
     // After the optimiser.
     null_in_segment::AFTER_OPTIMISER,
@@ -94,6 +97,7 @@ pub const ERRATA: &[Erratum] = &[
     wide_byte_swap::ERRATUM,
     narrow_product_overflow::ERRATUM,
     odd_vector_extension::ERRATUM,
+    half_of_wide_vector::ERRATUM,
     null_in_segment::BEFORE_CODE_GENERATOR,
     narrow_division::ERRATUM,
     byte_dot_product::ERRATUM,
