@@ -51,7 +51,7 @@ def step(instruction: Any, code: bytes, isa: str) -> _Step | None:
     mnemonic = re.sub(r"_e(32|64)$", "", name(instruction))
     found = (
         each(mnemonic, form, code, isa)
-        for each in (_indexing, _comparison, _arithmetic)
+        for each in (_indexing, _comparison, _carry, _arithmetic)
     )
     effect = next(filter(None, found), None)
     if not effect:
@@ -197,10 +197,31 @@ def _comparison(mnemonic: str, form: str, code: bytes, isa: str) -> Effect | Non
             if found[2] in special
             else getattr(operator, found[2])(a, b)
         )
-        bits = np.packbits((holds != bool(found[1])) & active(wave), bitorder="little")
-        wave._sgprs[target], wave._sgprs[target + 1] = bits.view(np.uint32).tolist()
+        _write_mask(wave, target, holds != bool(found[1]))
 
     return compare
+
+
+def _carry(mnemonic: str, form: str, code: bytes, isa: str) -> Effect | None:
+    """Sums of parts of registers, whose carry out the emulator gets wrong."""
+    found = re.fullmatch(r"v_(add|sub)(rev)?_co_u32", mnemonic)
+    if not found or "SDWA" not in form:
+        return None
+    [operands] = decode(form, code, isa, ["u32"] * 3)
+
+    def add(wave: Any) -> None:
+        order = (1, 0) if found[2] else (0, 1)
+        a, b = (_widen(operands.read(wave, index, "u32")) for index in order)
+        exact = getattr(operator, found[1])(a, b)
+        operands.write(wave, _fit(exact, "u32", operands.clamps))
+        _write_mask(wave, VCC, exact >> 32 != 0)
+
+    return add
+
+
+def _write_mask(wave: Any, target: int, lanes: Array) -> None:
+    bits = np.packbits(lanes & active(wave), bitorder="little")
+    wave._sgprs[target], wave._sgprs[target + 1] = bits.view(np.uint32).tolist()
 
 
 def _indexing(mnemonic: str, form: str, code: bytes, isa: str) -> Effect | None:
