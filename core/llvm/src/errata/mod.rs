@@ -26,6 +26,7 @@ mod kernel_alias;
 mod kernel_without_end;
 mod late_loop_exit;
 mod lds_in_callee;
+mod legacy_product;
 mod math_library;
 mod maximum_of_itself;
 mod multiply_add_masks;
@@ -77,6 +78,7 @@ pub const ERRATA: &[Erratum] = &[
     kernel_alias::ERRATUM,
     grid_dimensions::ERRATUM,
     funnel_shift_by_zero::ERRATUM,
+    legacy_product::ERRATUM,
     null_in_segment::BEFORE_OPTIMISER,
     // After the optimiser.
     null_in_segment::AFTER_OPTIMISER,
