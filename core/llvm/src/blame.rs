@@ -91,7 +91,7 @@ fn suspects<'m>(module: &'m Module) -> Vec<Instruction<'m>> {
                 .operands()
                 .chain([**each])
                 .any(|value| matches!(value.ty().shape(), TypeShape::Token))
-            && !(each.is_call() && each.is_must_tail())
+            && (!each.is_call() || !each.is_must_tail())
             && each.intrinsic().is_none_or(|name| !name.starts_with("llvm.lifetime."))
     };
     let mut seen = FxHashSet::default();
