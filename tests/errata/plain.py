@@ -25,22 +25,48 @@ target, module, output = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_void_p()
 message = ctypes.c_char_p()
 call("GetTargetFromTriple", TRIPLE, ctypes.byref(target), ctypes.byref(message))
 machine = call(
-    "CreateTargetMachine", target, TRIPLE, gpu.encode(), b"", level, POSITION_INDEPENDENT, 0
+    "CreateTargetMachine",
+    target,
+    TRIPLE,
+    gpu.encode(),
+    b"",
+    level,
+    POSITION_INDEPENDENT,
+    0,
 )
 call("SetTargetMachineGlobalISel", machine, "--global-isel" in sys.argv)
 layout = call(
-    "CopyStringRepOfTargetData", call("CreateTargetDataLayout", machine), result=ctypes.c_char_p
+    "CopyStringRepOfTargetData",
+    call("CreateTargetDataLayout", machine),
+    result=ctypes.c_char_p,
 )
 
 text = b'target datalayout = "%s"\ntarget triple = "%s"\n' % (layout, TRIPLE)
 text += sys.stdin.buffer.read()
-buffer = call("CreateMemoryBufferWithMemoryRangeCopy", text, ctypes.c_size_t(len(text)), b"input")
+buffer = call(
+    "CreateMemoryBufferWithMemoryRangeCopy", text, ctypes.c_size_t(len(text)), b"input"
+)
 results = ctypes.byref(module), ctypes.byref(message)
-if call("ParseIRInContext", call("ContextCreate"), buffer, *results, result=ctypes.c_int):
+if call(
+    "ParseIRInContext", call("ContextCreate"), buffer, *results, result=ctypes.c_int
+):
     sys.exit(message.value.decode())
 
 if "--no-opt" not in sys.argv:
-    call("RunPasses", module, b"default<O%d>" % level, machine, call("CreatePassBuilderOptions"))
-call("TargetMachineEmitToMemoryBuffer", machine, module, 0, results[1], ctypes.byref(output))
+    call(
+        "RunPasses",
+        module,
+        b"default<O%d>" % level,
+        machine,
+        call("CreatePassBuilderOptions"),
+    )
+call(
+    "TargetMachineEmitToMemoryBuffer",
+    machine,
+    module,
+    0,
+    results[1],
+    ctypes.byref(output),
+)
 size = call("GetBufferSize", output, result=ctypes.c_size_t)
 sys.stdout.buffer.write(ctypes.string_at(call("GetBufferStart", output), size))
