@@ -33,7 +33,7 @@ def name(instruction: Any) -> str:
 
 
 def mend_pseudo_code() -> None:
-    """It reads all 32 bits of a signed 24-bit operand, and rounds a 16-bit load's address down."""
+    """Of signed 24-bit operands, a 16-bit load's address, and a difference that wraps."""
     for isa in ("cdna", "rdna3", "rdna4"):
         meanings = importlib.import_module(
             f"tinygrad.runtime.autogen.amd.{isa}.str_pcode"
@@ -43,6 +43,8 @@ def mend_pseudo_code() -> None:
                 text = re.sub(
                     r"(MEM\[\w+\])\.([biu])16", r"\1.b32[15 : 0].\g<2>16", text
                 )
+            if opcode.name == "S_ABSDIFF_I32":
+                text = text.replace("S0.i32 - S1.i32", "S0.u32 - S1.u32")
             meanings[opcode] = re.sub(r"(S\d)\.i24", r"((\1.i32 << 8) >> 8)", text)
 
 
