@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     diagnostic::any_error,
     edit::Role,
-    view::{AddressSpace, ConstantKind, EntityRef, Function, Module, Opcode, Operand, ValueId},
+    view::{AddressSpace, EntityRef, Function, Module, Opcode, Operand, ValueId},
 };
 
 use crate::study::CompiledUnit;
@@ -20,8 +20,6 @@ use crate::study::CompiledUnit;
 const MAX_PROMOTED_LOADS: usize = 4;
 /// A function with no more values than this is taken to do without the registers that it must save.
 const FEW_VALUES: usize = 200;
-/// The longest chain of casts and offsets that is followed to a pointer's memory.
-const MAX_STEPS: usize = 16;
 
 /// A call of a shared function that the optimiser has left.
 #[derive(Clone, Serialize, Deserialize)]
@@ -59,7 +57,7 @@ pub(crate) fn calls(module: &Module) -> Vec<Call> {
             let arguments = || call.call_arguments().iter().zip(callee.arguments());
             let borrowers = |space| {
                 let lent =
-                    arguments().filter(move |(it, _)| memory(module, caller, **it) == Some(space));
+                    arguments().filter(move |(it, _)| module.near_memory(caller, **it) == Some(space));
                 lent.map(|(_, parameter)| parameter)
             };
             let has_stack =
@@ -110,27 +108,6 @@ pub(crate) fn wanted(units: &[CompiledUnit], optimises: bool) -> Vec<(Vec<usize>
         }
     }
     joins
-}
-
-/// LDS or the stack, if a pointer is plainly into one of them.
-fn memory(module: &Module, function: &Function, pointer: Operand) -> Option<AddressSpace> {
-    let source = |&pointer: &Operand| match pointer {
-        Operand::Value(value) => match &function.values[value] {
-            value if matches!(value.opcode, Opcode::Gep(_) | Opcode::Cast(_)) => {
-                Some(value.operands[0])
-            }
-            _ => None,
-        },
-        Operand::Constant(constant) => match &module.constants[constant].kind {
-            ConstantKind::Expression { operands, .. } => {
-                operands.first().copied().map(Operand::Constant)
-            }
-            _ => None,
-        },
-    };
-    let chain = std::iter::successors(Some(pointer), source).take(MAX_STEPS);
-    let mut spaces = chain.map_while(|pointer| module.type_of(function, pointer).space());
-    spaces.find(|space| matches!(*space, AddressSpace::LDS | AddressSpace::PRIVATE))
 }
 
 fn is_flat(module: &Module, function: &Function, parameter: ValueId) -> bool {

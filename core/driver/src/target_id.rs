@@ -4,6 +4,7 @@
 //! refuse. A linked code object gets its spelling when the notes are merged.
 
 use bytes::Bytes;
+use memchr::memmem::find;
 use object::{Object, ObjectSection};
 
 const SPELLED_OUT: &[u8] = b"amdgcn-amd-amdhsa-unknown-";
@@ -45,8 +46,4 @@ pub fn in_object(object: &Bytes) -> Bytes {
         Some([&object[..start], &entry, &rest[length.into()..]].concat().into())
     };
     respell().unwrap_or_else(|| object.clone())
-}
-
-fn find(bytes: &[u8], wanted: &[u8]) -> Option<usize> {
-    bytes.windows(wanted.len()).position(|window| window == wanted)
 }

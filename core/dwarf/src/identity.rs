@@ -9,7 +9,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
 use crate::entries::{Attribute, EntryId, Input, Interner, Value};
-use crate::partition::{self, Graph};
+use wavesmith_ir::partition::{self, Graph};
 
 /// How many links a fingerprint follows: from a constructor to the class behind `const T *const &`.
 const FINGERPRINT_DEPTH: usize = 6;

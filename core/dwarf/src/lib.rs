@@ -17,7 +17,6 @@ mod elf;
 mod entries;
 mod frames;
 mod identity;
-mod partition;
 mod reach;
 mod read;
 mod roles;

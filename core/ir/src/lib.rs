@@ -15,6 +15,7 @@ pub mod fact;
 pub mod gpu;
 pub mod listing;
 pub mod occupancy;
+pub mod partition;
 pub mod pointer_edit;
 pub mod positions;
 pub mod references;

@@ -5,7 +5,7 @@
 //! if they have the same name and bytes, and refer to things that are the same in turn. So a kernel
 //! keeps the very code that its registers were counted with, and distinct symbols stay distinct.
 
-use std::{collections::hash_map::Entry, hash::Hash, ops::Range};
+use std::{collections::hash_map::Entry, ops::Range};
 
 use object::{
     LittleEndian as LE, SectionIndex, SymbolIndex,
@@ -13,7 +13,7 @@ use object::{
     read::elf::{Rela, SectionHeader, Sym, SymbolTable},
 };
 use rustc_hash::FxHashMap;
-use wavesmith_ir::code_object::Member;
+use wavesmith_ir::{code_object::Member, partition::{self, Graph}};
 
 use crate::elf::{Elf, Header};
 
@@ -259,50 +259,39 @@ impl<'a> Picker<'a, '_> {
     }
 }
 
-/// Keeps the first of each set of copies. Sets are split until their members' targets are alike too.
+/// Keeps the first of each set of copies.
 fn join_copies(mut atoms: Vec<Atom<'_>>) -> Vec<Atom<'_>> {
-    let may_be_copy = |atom: &Atom| {
-        atom.contents.flags & u64::from(elf::SHF_WRITE) == 0
-            && atom.contents.symbols.iter().all(Symbol::is_local)
-    };
-    let candidates: Vec<_> = (0..atoms.len()).filter(|&at| may_be_copy(&atoms[at])).collect();
-    let mut firsts: Vec<_> = (0..atoms.len()).collect();
-    split(&mut firsts, &candidates, |at, _| &atoms[at].contents);
-    let targets = |at: usize, firsts: &[usize]| {
-        let relocations = atoms[at].relocations.iter().map(|&(it, to)| (it, to.through(firsts)));
-        (firsts[at], relocations.collect::<Vec<_>>())
-    };
-    while split(&mut firsts, &candidates, targets) {}
-
-    let mut places = Vec::with_capacity(atoms.len());
-    let mut kept = 0;
-    for (at, &first) in firsts.iter().enumerate() {
-        places.push(if first == at { kept } else { places[first] });
-        kept += usize::from(first == at);
+    let (mut graph, mut labels) = (Graph::default(), FxHashMap::default());
+    let mut alike = Vec::with_capacity(atoms.len());
+    for (at, Atom { contents, relocations, .. }) in atoms.iter().enumerate() {
+        let may_be_copy = contents.flags & u64::from(elf::SHF_WRITE) == 0
+            && contents.symbols.iter().all(Symbol::is_local);
+        let outline = relocations.iter().map(|&(it, to)| (it, to.through(|_| 0)));
+        let label = if may_be_copy { Ok((contents, Vec::from_iter(outline))) } else { Err(at) };
+        let next = labels.len() as u32;
+        alike.push(*labels.entry(label).or_insert(next));
+        graph.push(relocations.iter().filter_map(|(_, to)| match *to {
+            Target::Atom(atom) => Some(atom as u32),
+            Target::Named(_) => None,
+        }));
     }
-    let mut is_first = firsts.iter().enumerate().map(|(at, &first)| first == at);
-    atoms.retain(|_| is_first.next() == Some(true));
+    let sets = partition::refine(&graph, alike);
+
+    let (mut places, mut remaining) = (FxHashMap::default(), sets.iter());
+    atoms.retain(|_| {
+        let next = places.len();
+        *places.entry(remaining.next()).or_insert(next) == next
+    });
     for (_, target) in atoms.iter_mut().flat_map(|atom| &mut atom.relocations) {
-        *target = target.through(&places);
+        *target = target.through(|atom| places[&sets.get(atom)]);
     }
     atoms
 }
 
-/// Points each candidate to the first with the same key, and says whether anything changed.
-fn split<K: Hash + Eq>(
-    firsts: &mut Vec<usize>,
-    candidates: &[usize],
-    key: impl Fn(usize, &[usize]) -> K,
-) -> bool {
-    let (mut known, mut next) = (FxHashMap::default(), firsts.clone());
-    candidates.iter().for_each(|&at| next[at] = *known.entry(key(at, firsts)).or_insert(at));
-    std::mem::replace(firsts, next) != *firsts
-}
-
 impl Target<'_> {
-    fn through(self, places: &[usize]) -> Self {
+    fn through(self, place: impl FnOnce(usize) -> usize) -> Self {
         match self {
-            Self::Atom(atom) => Self::Atom(places[atom]),
+            Self::Atom(atom) => Self::Atom(place(atom)),
             named => named,
         }
     }

@@ -124,6 +124,23 @@ impl Module {
         }
     }
 
+    /// LDS or the stack, if a few casts and offsets lead from one of them to `pointer`.
+    pub fn near_memory(&self, function: &Function, pointer: Operand) -> Option<AddressSpace> {
+        const MAX_STEPS: usize = 16;
+        let source = |&pointer: &Operand| match pointer {
+            Operand::Value(id) => {
+                let value = &function.values[id];
+                matches!(value.opcode, Opcode::Gep(_) | Opcode::Cast(_)).then(|| value.operands[0])
+            }
+            Operand::Constant(id) => {
+                self.constants[id].kind.operands().first().copied().map(Operand::Constant)
+            }
+        };
+        let chain = std::iter::successors(Some(pointer), source).take(MAX_STEPS);
+        let mut spaces = chain.map_while(|pointer| self.type_of(function, pointer).space());
+        spaces.find(|space| matches!(*space, AddressSpace::LDS | AddressSpace::PRIVATE))
+    }
+
     pub fn location(&self, position: Option<Position>) -> Option<Location> {
         let Position { file, line, column } = position?;
         Some(Location { file: self.files.get(file as usize)?.clone(), line, column })

@@ -5,7 +5,7 @@ use wavesmith_ir::{
     cfg::Cfg,
     cycles::{CycleId, Cycles},
     view::{
-        self, AddressSpace, BlockId, ConstantId, ConstantKind, EntityRef, EntitySet, Module,
+        self, BlockId, ConstantId, ConstantKind, EntityRef, EntitySet, Module,
         Opcode, Operand, SecondaryMap, USED_LISTS, Value, ValueId,
     },
 };
@@ -87,7 +87,7 @@ impl<'m> Lifter<'m> {
                 operands = &operands[..operands.len() - 1];
                 let to = SymbolId::new(callee.index());
                 let lends =
-                    operands.iter().any(|&operand| is_near_memory(module, function, operand));
+                    operands.iter().any(|&operand| module.near_memory(function, operand).is_some());
                 self.edges.push(Edge { to, calls: copies, escapes: false, lends });
             } else if value.called_operand().is_some() && module.assembly(value).is_none() {
                 calls_indirectly = true;
@@ -178,24 +178,6 @@ fn is_work(module: &Module, function: &view::Function, value: &Value) -> bool {
         },
         _ => true,
     }
-}
-
-/// Whether `operand` plainly points into the stack or into LDS.
-fn is_near_memory(module: &Module, function: &view::Function, operand: Operand) -> bool {
-    let is_near = |operand| {
-        matches!(
-            module.type_of(function, operand).space(),
-            Some(AddressSpace::LDS | AddressSpace::PRIVATE)
-        )
-    };
-    let base = base(function, operand);
-    let mut inner = std::iter::successors(Some(base), |&operand| match operand {
-        Operand::Constant(id) => {
-            module.constants[id].kind.operands().first().copied().map(Operand::Constant)
-        }
-        Operand::Value(_) => None,
-    });
-    slot(function, base).is_some() || inner.any(is_near)
 }
 
 /// What a `getelementptr` starts from, or else the pointer itself.
