@@ -21,7 +21,7 @@ use crate::{
     cache::{Cache, Flights, Key, SharedStore},
     error::Error,
     metrics::METRICS,
-    pipeline::{self, Run, Services},
+    pipeline::{self, Baselines, Run, Services},
     progress::{Board, Progress},
     reproducer,
     request::{CacheUse, Digest, Request},
@@ -86,6 +86,7 @@ impl Compiler {
             services: Arc::new(Services {
                 toolchain: Toolchain::start(&config, outdated).await?,
                 cache: Cache::open(config.memory_cache(), config.disk()).with_shared(store),
+                baselines: Baselines::new(config.baseline_bytes()),
                 unit_flights: Flights::default(),
                 threads: Threads::new(config.most_steps().max(2))?,
                 llvm_slots: slots(),

@@ -6,7 +6,7 @@ use wavesmith_client::{Compiled, Request};
 
 use crate::support::*;
 
-const SOURCE: &str = "#define DEVICE __attribute__((device))
+pub const SOURCE: &str = "#define DEVICE __attribute__((device))
 #define KERNEL extern \"C\" __attribute__((global)) void
 enum Mode { Off, On };
 enum Unnamed { Spare };
@@ -28,7 +28,7 @@ KERNEL c(Pair *pairs, int count) {
 ";
 
 /// Bitcode from a checkout of its own.
-fn built(source: &str, level: u32) -> Request {
+pub fn built(source: &str, level: u32) -> Request {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("source.hip");
     fs::write(&path, source).unwrap();

@@ -16,6 +16,7 @@ mod debug_info;
 mod details;
 mod diff;
 mod discovery;
+mod edits;
 mod engines;
 mod errata;
 mod execution;

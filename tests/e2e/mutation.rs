@@ -74,13 +74,7 @@ const UNITS: [&str; 5] = ["a", "b", "c", "d", "data"];
 type Choices = [bool; MUTATIONS.len()];
 
 fn variant(choices: Choices) -> Request {
-    let mut parts = TEMPLATE.split('«');
-    let mut text = parts.next().unwrap().to_owned();
-    for (part, is_changed) in parts.zip(choices) {
-        let (options, rest) = part.split_once('»').unwrap();
-        text.extend([options.split('|').nth(is_changed.into()).unwrap(), rest]);
-    }
-    let mut request = request(text, "gfx942");
+    let mut request = request(choose(TEMPLATE, |place| choices[place]), "gfx942");
     request.options.opt_level = Some(if choices[MUTATIONS.len() - 1] { 2 } else { 3 });
     request
 }

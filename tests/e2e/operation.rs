@@ -26,6 +26,12 @@ fn get(server: &Server, path: &str) -> String {
     response
 }
 
+/// A counter, which is absent until it counts.
+pub fn metric(server: &Server, name: &str) -> u64 {
+    let (metrics, prefix) = (get(server, "/metrics"), format!("wavesmith_{name} "));
+    metrics.lines().find_map(|line| line.strip_prefix(&prefix)).map_or(0, |it| it.parse().unwrap())
+}
+
 #[track_caller]
 pub fn assert_metrics(server: &Server, lines: &[&str]) {
     let metrics = get(server, "/metrics");

@@ -86,7 +86,7 @@ fn count(plan: &Plan, units: &[CompiledUnit], report: &mut Report) {
 /// The units of one batch share a piece, unless an edit has parted lines that they had in common.
 fn select(plan: &Plan, units: &[CompiledUnit]) -> Selection {
     let mut selection = Selection::default();
-    let Source::Cut(cut, _) = &plan.source else { return selection };
+    let Source::Cut(cut) = &plan.source else { return selection };
     selection.padding = Padding::of(plan.settings.target.gpu);
     selection.has_only_comdats = cut.has_only_comdats();
     let mut latest: FxHashMap<*const u8, usize> = FxHashMap::default();

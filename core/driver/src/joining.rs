@@ -56,8 +56,8 @@ pub(crate) fn calls(module: &Module) -> Vec<Call> {
             };
             let arguments = || call.call_arguments().iter().zip(callee.arguments());
             let borrowers = |space| {
-                let lent =
-                    arguments().filter(move |(it, _)| module.near_memory(caller, **it) == Some(space));
+                let lent = arguments()
+                    .filter(move |(it, _)| module.near_memory(caller, **it) == Some(space));
                 lent.map(|(_, parameter)| parameter)
             };
             let has_stack =

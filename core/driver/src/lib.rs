@@ -4,6 +4,7 @@
 //! |---|---|---|---|
 //! | [`read::read`] | a [`read::Input`] | checks, summaries, the graph of symbols and the text | LLVM |
 //! | [`plan::Plan::new`] | that | units, each with its digest, and a [`batch::Batch`] of any of them | |
+//! | [`revision::Baseline::revise`] | an earlier plan, and a read of what an edit reaches | the same | |
 //! | [`batch::optimise`] | a batch | a view | LLVM |
 //! | [`study::study`] | the view | findings, edits, and questions for [`probe::probe`] | |
 //! | [`batch::emit`] | the edits | an object | LLVM |
@@ -28,6 +29,7 @@ pub mod probe;
 pub mod read;
 pub mod recovery;
 pub mod report;
+pub mod revision;
 pub mod study;
 mod target_id;
 mod tidy;

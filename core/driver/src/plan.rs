@@ -1,12 +1,12 @@
 //! The plan step: solve the attributes, cut the module into units, and give each its digest.
 
-use std::sync::Arc;
+use std::{cell::LazyCell, sync::Arc};
 
 use bytes::Bytes;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 use wavesmith_ir::{
-    Diagnostic,
+    Code, Diagnostic,
     cancel::{Cancel, Cancelled},
     diagnostic::any_error,
     edit::Stamp,
@@ -18,7 +18,7 @@ use wavesmith_passes::{
     attributes::{self, Solution},
     summary::ModuleSummary,
 };
-use wavesmith_units::{Cut, Fingerprint, Unit, Whole};
+use wavesmith_units::{Cut, Whole};
 
 use crate::{
     batch::Batch,
@@ -28,6 +28,9 @@ use crate::{
     report::{Function, Report},
     study::CompiledUnit,
 };
+
+/// In bitcode.
+const BYTES_FOR_EACH_INSTRUCTION: u64 = 8;
 
 pub struct Plan {
     /// Without what reading has already applied, which would only split the cache.
@@ -45,12 +48,20 @@ pub(crate) struct Module {
     pub incompatible: Vec<Diagnostic>,
     /// Whether IR is wanted that no code can be made from.
     pub has_no_code: bool,
+    /// What reading said, if this plan can be the baseline of an edit.
+    pub baseline_diagnostics: Option<Vec<Diagnostic>>,
     /// For each function, the facts that are written on it before the optimiser sees it.
     stamps: Vec<Vec<Stamp>>,
 }
 
-/// A second plan, with the units that it has in common with the first, in its own order.
-pub type Joined = (Plan, Vec<Option<CompiledUnit>>);
+/// What comes of [`Plan::join`].
+pub enum Joined {
+    Needless,
+    /// A second plan, with the units that it has in common with the first, in its own order.
+    Planned(Box<Plan>, Vec<Option<CompiledUnit>>),
+    /// It needs functions that were not read after an edit. The plan of a whole read has the same units.
+    Unread,
+}
 
 pub struct PlannedUnit {
     /// Of all that the [`Batch`] of this unit alone holds, but for its numbering and its positions.
@@ -62,7 +73,7 @@ pub struct PlannedUnit {
 
 pub(crate) enum Source {
     Whole(Bytes),
-    Cut(Box<Cut>, Vec<Fingerprint>),
+    Cut(Box<Cut>),
 }
 
 impl Plan {
@@ -73,7 +84,21 @@ impl Plan {
         report: &mut Report,
         cancel: &Cancel,
     ) -> Result<Self, Cancelled> {
-        let ReadModule { machine, summary, register_limits, incompatible, ir } = module;
+        Self::with(module, |ir| cut(ir, request.optimises(), cancel), request, report, cancel)
+    }
+
+    pub(crate) fn with<I: Send>(
+        module: ReadModule<I>,
+        cut: impl FnOnce(I) -> Result<Cutting, Cancelled> + Send,
+        request: &Settings,
+        report: &mut Report,
+        cancel: &Cancel,
+    ) -> Result<Self, Cancelled> {
+        let ReadModule { machine, summary, register_limits, incompatible, is_revisable, ir } =
+            module;
+        // An edit is read by the first engine, so a module that went to another is no baseline.
+        let is_first = !report.has(Code::OlderEngine);
+        let baseline_diagnostics = (is_revisable && is_first).then(|| report.diagnostics.clone());
         let has_no_code = request.goal == Goal::Llvm && demote(&mut report.diagnostics);
         report.target = Some(machine.target);
         report.code_object_version = machine.code_object_version;
@@ -85,7 +110,7 @@ impl Plan {
             let lasting = (!request.cautious).then(|| solution.edits_before_optimiser(&summary));
             Ok((required, lasting))
         };
-        let (cut, edits) = rayon::join(|| cut(ir, request.optimises(), cancel), solve);
+        let (cut, edits) = rayon::join(|| cut(ir), solve);
         let (cut, (required, lasting)) = (cut?, edits?);
 
         // Bounds follow from all callers. On a wrapper that every kernel inlines they would gain
@@ -103,23 +128,22 @@ impl Plan {
         let mut settings = request.for_units();
         // An analysis gives facts beside its errors, but LLVM's optimiser would stop at them.
         settings.run_optimiser &= !any_error(&report.diagnostics);
-        let module = Arc::new(Module { summary, incompatible, has_no_code, stamps });
-        Self::with_digests(settings, machine, module, cut, cancel)
+        let module =
+            Arc::new(Module { summary, incompatible, has_no_code, baseline_diagnostics, stamps });
+        Ok(Self::with_digests(settings, machine, module, cut))
     }
 
     /// A plan in which the units are joined that lose by sharing a callee, if `units` shows any.
-    pub fn join(
-        &self,
-        units: &[CompiledUnit],
-        cancel: &Cancel,
-    ) -> Result<Option<Joined>, Cancelled> {
+    pub fn join(&self, units: &[CompiledUnit], cancel: &Cancel) -> Result<Joined, Cancelled> {
         let sets = joining::wanted(units, self.settings.optimises());
-        let (Source::Cut(cut, _), false) = (&self.source, sets.is_empty()) else { return Ok(None) };
-        let (cut, origins) = cut.join(&sets);
+        let (Source::Cut(cut), false) = (&self.source, sets.is_empty()) else {
+            return Ok(Joined::Needless);
+        };
+        let Some((cut, origins)) = cut.join(&sets, cancel)? else { return Ok(Joined::Unread) };
         let (settings, machine) = (self.settings.clone(), self.machine.clone());
-        let plan =
-            Self::with_digests(settings, machine, Arc::clone(&self.module), Ok(cut), cancel)?;
-        Ok(Some((plan, origins.into_iter().map(|origin| Some(units[origin?].clone())).collect())))
+        let plan = Self::with_digests(settings, machine, Arc::clone(&self.module), Ok(cut));
+        let unchanged = origins.into_iter().map(|origin| Some(units[origin?].clone()));
+        Ok(Joined::Planned(Box::new(plan), unchanged.collect()))
     }
 
     fn with_digests(
@@ -127,34 +151,26 @@ impl Plan {
         machine: Machine,
         module: Arc<Module>,
         cut: Cutting,
-        cancel: &Cancel,
-    ) -> Result<Self, Cancelled> {
+    ) -> Self {
         let recipe = digest(&(&settings, &machine));
         let planned = |contents: [u8; 32], kernels, reason| PlannedUnit {
             digest: digest(&(recipe, contents)),
             kernels,
             reason,
         };
-        let printed = match cut {
+        let (units, source) = match cut {
             Ok(cut) => {
-                let facts_of = |own: &Vec<Stamp>| {
-                    [false, true].map(|it| digest(&Vec::from_iter(due(own, it))))
-                };
-                let facts: Vec<_> = module.stamps.iter().map(facts_of).collect();
-                let of_unit = |unit: &Unit, id: FunctionId| {
-                    facts[id.index()][usize::from(unit.has_register_limit)]
-                };
-                cut.fingerprints(of_unit, cancel)?.map(|prints| (cut, prints)).map_err(stays_whole)
-            }
-            Err(whole) => Err(whole),
-        };
-        let (units, source) = match printed {
-            Ok((cut, prints)) => {
-                let units = cut.units.iter().zip(&prints);
-                let units = units.map(|(unit, print)| {
-                    planned(print.digest, unit.kernels.clone(), unit.reason.clone())
+                let facts = [false, true].map(|is_limited| {
+                    let of = move |own: &Vec<Stamp>| digest(&Vec::from_iter(due(own, is_limited)));
+                    let stamps = &module.stamps;
+                    LazyCell::new(move || Vec::from_iter(stamps.iter().map(of)))
                 });
-                (units.collect(), Source::Cut(Box::new(cut), prints))
+                let units = cut.units.iter().enumerate().map(|(place, unit)| {
+                    let facts = &facts[usize::from(unit.has_register_limit)];
+                    let contents = cut.fingerprint(place, |id| facts[id.index()]);
+                    planned(contents, unit.kernels.clone(), unit.reason.clone())
+                });
+                (units.collect(), Source::Cut(Box::new(cut)))
             }
             Err((ir, reason)) => {
                 let kernels =
@@ -163,7 +179,7 @@ impl Plan {
                 (vec![planned(contents, kernels.collect(), reason)], Source::Whole(ir))
             }
         };
-        Ok(Self { settings, machine, units, source, module })
+        Self { settings, machine, units, source, module }
     }
 
     pub fn is_cut(&self) -> bool {
@@ -174,7 +190,7 @@ impl Plan {
     pub fn batches(&self, units: &[usize], workers: usize) -> Vec<Vec<usize>> {
         match &self.source {
             // The IR that is kept must be each unit's own.
-            Source::Cut(cut, _) if !self.settings.keep_ir => cut.batches(units, workers),
+            Source::Cut(cut) if !self.settings.keep_ir => cut.batches(units, workers),
             _ => units.iter().map(|&unit| vec![unit]).collect(),
         }
     }
@@ -182,8 +198,8 @@ impl Plan {
     /// A guess at the work of a batch, in instructions.
     pub fn cost(&self, units: &[usize]) -> u64 {
         match &self.source {
-            Source::Whole(ir) => ir.len() as u64,
-            Source::Cut(cut, _) => cut.cost(units),
+            Source::Whole(ir) => ir.len() as u64 / BYTES_FOR_EACH_INSTRUCTION,
+            Source::Cut(cut) => cut.cost(units),
         }
     }
 
@@ -191,7 +207,7 @@ impl Plan {
     pub fn batch(&self, units: &[usize]) -> Batch {
         let (ir, stamps, roles) = match &self.source {
             Source::Whole(ir) => (ir.clone(), self.module.stamps.concat(), None),
-            Source::Cut(cut, _) => {
+            Source::Cut(cut) => {
                 let rendered = cut.render(units);
                 let is_limited = cut.units[units[0]].has_register_limit;
                 let stamps = rendered
@@ -208,7 +224,7 @@ impl Plan {
     pub(crate) fn count_functions(&self, units: &[usize]) -> usize {
         match &self.source {
             Source::Whole(_) => units.len() * self.module.summary.definitions().count(),
-            Source::Cut(cut, _) => {
+            Source::Cut(cut) => {
                 units.iter().flat_map(|&unit| cut.functions(unit)).collect::<FxHashSet<_>>().len()
             }
         }
@@ -233,7 +249,7 @@ impl Plan {
     pub(crate) fn stand_ins(&self, unit: usize) -> Vec<StandIn> {
         match &self.source {
             Source::Whole(_) => Vec::new(),
-            Source::Cut(cut, prints) => cut.stand_ins(&prints[unit]),
+            Source::Cut(cut) => cut.stand_ins(unit),
         }
     }
 
@@ -241,7 +257,7 @@ impl Plan {
     pub(crate) fn restore(&self, unit: usize, then: &[StandIn], positions: &mut Positions) -> bool {
         match &self.source {
             Source::Whole(_) => true,
-            Source::Cut(cut, prints) => cut.restore(&prints[unit], then, positions),
+            Source::Cut(cut) => cut.restore(unit, then, positions),
         }
     }
 }
@@ -254,13 +270,13 @@ fn due(stamps: &[Stamp], is_limited: bool) -> impl Iterator<Item = &Stamp> {
         .filter(move |stamp| is_limited || !Attributes::REGISTER_LIMITS.contains(&&*stamp.name))
 }
 
-fn digest(value: &impl Serialize) -> [u8; 32] {
+pub(crate) fn digest(value: &impl Serialize) -> [u8; 32] {
     blake3::hash(&postcard::to_stdvec(value).expect("postcard can encode all that is planned"))
         .into()
 }
 
 /// `Err` has a module that stays whole, with the reason.
-type Cutting = Result<Cut, (Bytes, Option<String>)>;
+pub(crate) type Cutting = Result<Cut, (Bytes, Option<String>)>;
 
 fn cut(ir: Ir, inlines: bool, cancel: &Cancel) -> Result<Cutting, Cancelled> {
     Ok(match ir {

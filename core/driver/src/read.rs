@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     Code, Diagnostic,
     call_graph::CallGraph,
+    code_object::MAX_LOADED_BYTES,
     occupancy::Model,
-    settings::{Goal, Machine, Settings},
+    settings::{Goal, MAX_OUTPUT_BYTES, Machine, Settings},
+    view::{Linkage, Module},
 };
 use wavesmith_llvm::{DeviceLibraries, Engine, Prepared};
 use wavesmith_passes::{
@@ -34,13 +36,15 @@ pub struct Read {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct ReadModule {
+pub struct ReadModule<I = Ir> {
     pub machine: Machine,
     pub summary: ModuleSummary,
     pub register_limits: Vec<Budget>,
     /// A remark for each function whose features the GPU lacks.
     pub incompatible: Vec<Diagnostic>,
-    pub ir: Ir,
+    /// Whether all that was found of a function would be the same with unrelated functions left out.
+    pub is_revisable: bool,
+    pub ir: I,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -89,6 +93,8 @@ fn describe(
     if diagnostics.iter().filter(|each| each.is_error()).any(is_fatal) {
         return None;
     }
+    // A register limit is also written on the kernel's callees.
+    let has_limits = !limits.edits.is_empty() || !limits.budgets.is_empty();
     prepared.set_attributes(limits.edits);
 
     let (view, machine) = (&prepared.view, prepared.machine.clone());
@@ -98,17 +104,43 @@ fn describe(
         Goal::Hsaco => why_whole(view),
         _ => Some("only a code object can be put together from several units"),
     };
+    let summary = summarise(view, &CallGraph::new(view, settings), &machine);
+    let ir = match whole {
+        None => text(prepared, &summary, settings),
+        Some(reason) => Ir::Whole {
+            bitcode: prepared.bitcode(diagnostics).into(),
+            reason: (!settings.goal.is_analysis()).then(|| reason.to_owned()),
+        },
+    };
     Some(ReadModule {
-        summary: summarise(view, &CallGraph::new(view, settings), &machine),
+        is_revisable: !has_limits && is_revisable(view, &summary, diagnostics),
         register_limits: limits.budgets,
         incompatible: legality::incompatible_functions(view, machine.target.gpu),
-        ir: match whole {
-            None => Ir::Text { graph: Graph::of(view), text: prepared.text(settings) },
-            Some(reason) => Ir::Whole {
-                bitcode: prepared.bitcode(diagnostics).into(),
-                reason: (!settings.goal.is_analysis()).then(|| reason.to_owned()),
-            },
-        },
+        summary,
+        ir,
         machine,
     })
+}
+
+fn text(prepared: &Prepared, summary: &ModuleSummary, settings: &Settings) -> Ir {
+    let (mut graph, text) = (Graph::of(&prepared.view), prepared.text(settings));
+    let by_llvm = prepared.heeded();
+    let by_summary = summary.functions.iter().filter(|each| each.heeds_users);
+    let by_summary = by_summary.map(|each| prepared.view.functions[each.id].symbol.raw_name());
+    graph.heed(&by_llvm.iter().map(Vec::as_slice).chain(by_summary).collect());
+    prepared.missed.iter().for_each(|name| graph.awaited.add(name.as_bytes()));
+    Ir::Text { graph, text }
+}
+
+fn is_revisable(view: &Module, summary: &ModuleSummary, diagnostics: &[Diagnostic]) -> bool {
+    let data = view.variables.values().fold(0, |sum: u64, each| sum.saturating_add(each.size));
+    // Only these warnings follow from the attributes alone, which a hollow function keeps.
+    diagnostics.iter().all(|each| each.code == Code::UnknownFeature)
+        && !summary.has_faults()
+        && !summary.is_strained
+        // What becomes of a weak declaration depends on all its callers.
+        && view.functions.values().all(|each| each.symbol.linkage != Linkage::ExternalWeak)
+        && view.variables.values().all(|each| each.symbol.linkage != Linkage::ExternalWeak)
+        // The limits on data are for all that the functions use together.
+        && data <= MAX_OUTPUT_BYTES.min(MAX_LOADED_BYTES)
 }

@@ -103,7 +103,7 @@ impl Study {
         view: &view::Module,
         cancel: &Cancel,
     ) -> Result<(), Cancelled> {
-        let (Source::Cut(cut, _), 2..) = (&plan.source, units.len()) else { return Ok(()) };
+        let (Source::Cut(cut), 2..) = (&plan.source, units.len()) else { return Ok(()) };
         let by_name: FxHashMap<_, _> =
             view.definitions().map(|(id, it)| (it.symbol.raw_name(), id)).collect();
         for (place, &unit) in units.iter().enumerate() {

@@ -1,9 +1,10 @@
 //! Which symbols assembly may refer to, behind LLVM's back.
 
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
 /// The words of some texts of assembly.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Words(FxHashSet<Vec<u8>>);
 
 impl Words {

@@ -6,6 +6,7 @@ pub mod assembly;
 pub mod call_graph;
 pub mod cancel;
 pub mod cfg;
+pub mod changes;
 pub mod code_object;
 pub mod cycles;
 pub mod diagnostic;

@@ -4,7 +4,7 @@
 //! number just if they are one line of one file, and a column's number counts within its line. Zero,
 //! which means no line or no column, stays zero. [`Positions`] puts the real ones back.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt::Write};
+use std::{borrow::Cow, collections::BTreeMap, fmt::Write, ops::Range};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -36,6 +36,63 @@ pub enum StandIn {
     File(u32),
     Line(u32),
     Column { line: u32, column: u32 },
+}
+
+/// Where the positions of one version of a module are in a later one.
+#[derive(Default)]
+pub struct Moves {
+    /// Each with the number that it goes by here.
+    pub files: FxHashMap<SourceFile, (u32, SourceFile)>,
+    /// By the file, if there is one, and the old line.
+    pub lines: FxHashMap<(Option<u32>, u32), u32>,
+    /// By the key of the line, and the old column.
+    pub columns: FxHashMap<((Option<u32>, u32), u32), u32>,
+}
+
+impl Moves {
+    /// The new location of a function. `None` if that is unknown, or if two files of its name disagree.
+    pub fn of_function(&self, old: &Location) -> Option<Location> {
+        let namesakes = self.files.iter().filter(|(file, _)| file.name == old.file.as_bytes());
+        let mut found = namesakes.filter_map(|(_, (number, new))| {
+            let line = *self.lines.get(&(Some(*number), old.line))?;
+            Some(Location { file: String::from_utf8_lossy(&new.name).into(), line, column: 0 })
+        });
+        found.next().filter(|first| found.all(|other| other == *first))
+    }
+}
+
+/// A place within a name. The line and the column come with where their digits are.
+pub struct SpeltPlace {
+    pub path: Range<usize>,
+    pub line: (Range<usize>, u32),
+    pub column: (Range<usize>, u32),
+}
+
+/// Clang calls a type without a name `(lambda at FILE:LINE:COLUMN)` or the like.
+pub fn spelt_places(name: &[u8]) -> impl Iterator<Item = SpeltPlace> {
+    const AT: &[u8] = b" at ";
+    let mut end = 0;
+    let bracketed = std::iter::from_fn(move || {
+        let mut spaces = memchr::memchr_iter(b' ', &name[end..]).map(|at| end + at);
+        let start = spaces.find(|&at| name[at..].starts_with(AT))? + AT.len();
+        end = start + memchr::memchr(b')', &name[start..])?;
+        Some(start..end)
+    });
+    bracketed.filter_map(|Range { start, end }| {
+        let number_before = |end: usize| {
+            let digits = start + memchr::memrchr(b':', &name[start..end])? + 1..end;
+            let number = str::from_utf8(&name[digits.clone()]).ok()?.parse().ok()?;
+            (number > 0).then_some((digits, number))
+        };
+        let column = number_before(end)?;
+        let line = number_before(column.0.start - 1)?;
+        Some(SpeltPlace { path: start..line.0.start - 1, line, column })
+    })
+}
+
+pub fn parse_md5(digits: &[u8]) -> Option<[u8; 16]> {
+    let digits = str::from_utf8(digits).ok().filter(|digits| digits.len() == 32)?;
+    u128::from_str_radix(digits, 16).ok().map(u128::to_be_bytes)
 }
 
 /// The name that stands in for the file with this number. It has no directory and no checksum.

@@ -168,12 +168,23 @@ pub fn split_features(features: &str) -> impl Iterator<Item = (&str, bool)> {
     })
 }
 
+/// Whether the last mention of `feature` turns it on. A list can have hundreds, so it is not split.
+pub fn setting_of(features: &str, feature: &str) -> Option<bool> {
+    let bytes = features.as_bytes();
+    let mentions = memchr::memmem::find_iter(bytes, feature).filter_map(|at| {
+        let is_whole = matches!(bytes.get(at + feature.len()), None | Some(b','));
+        match bytes[..at] {
+            [] | [.., b','] | [b'+'] | [.., b',', b'+'] => is_whole.then_some(true),
+            [b'-'] | [.., b',', b'-'] => is_whole.then_some(false),
+            _ => None,
+        }
+    });
+    mentions.last()
+}
+
 /// The wave size that a feature string asks for. Turning one size off asks for the other.
 pub fn wave_size_of(features: &str) -> Option<u32> {
-    let last = |size: &str| {
-        split_features(features).filter(|(name, _)| *name == size).last().map(|(_, on)| on)
-    };
-    match (last("wavefrontsize32"), last("wavefrontsize64")) {
+    match (setting_of(features, "wavefrontsize32"), setting_of(features, "wavefrontsize64")) {
         (Some(true), _) | (None, Some(false)) => Some(32),
         (_, Some(true)) | (Some(false), None) => Some(64),
         _ => None,

@@ -13,7 +13,10 @@ use object::{
     read::elf::{Rela, SectionHeader, Sym, SymbolTable},
 };
 use rustc_hash::FxHashMap;
-use wavesmith_ir::{code_object::Member, partition::{self, Graph}};
+use wavesmith_ir::{
+    code_object::Member,
+    partition::{self, Graph},
+};
 
 use crate::elf::{Elf, Header};
 

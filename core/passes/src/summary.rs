@@ -16,6 +16,8 @@ use crate::attributes::{Named, Scanner, Seeds};
 pub struct ModuleSummary {
     /// Every function, declarations included, at the index of its id.
     pub functions: Vec<FunctionSummary>,
+    /// Whether a search was so long that its result may depend on the size of the module.
+    pub is_strained: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,6 +33,8 @@ pub struct FunctionSummary {
     pub(crate) calls: Vec<Call>,
     /// Whether a call through a pointer may reach other functions too.
     pub has_untraced_call: bool,
+    /// Whether any summary depends on the code that uses this function.
+    pub heeds_users: bool,
     pub(crate) seeds: Seeds,
     /// The attributes that it has, of those that the solver infers.
     pub(crate) written: Named,
@@ -71,6 +75,7 @@ pub fn summarise(module: &Module, graph: &CallGraph, machine: &Machine) -> Modul
             entry: scan.is_entry(),
             calls: calls.collect(),
             has_untraced_call: scan.body.has_untraced_call,
+            heeds_users: false,
             seeds,
             written: Named::written_on(function),
             subtarget: scan.subtarget,
@@ -80,7 +85,21 @@ pub fn summarise(module: &Module, graph: &CallGraph, machine: &Machine) -> Modul
             location: module.location(function.position),
         }
     });
-    ModuleSummary { functions: functions.collect() }
+    let mut functions: Vec<_> = functions.collect();
+    functions.iter_mut().for_each(|each| each.heeds_users = scanner.heeds_users(each.id));
+    ModuleSummary { functions, is_strained: scanner.is_strained() }
+}
+
+impl FunctionSummary {
+    /// The same, in a version of the module that has its functions at other ids.
+    pub fn renumbered(&self, new_id: impl Fn(FunctionId) -> Option<FunctionId>) -> Option<Self> {
+        let mut summary = Self { id: new_id(self.id)?, ..self.clone() };
+        for call in &mut summary.calls {
+            call.callee = new_id(call.callee)?;
+        }
+        summary.calls.sort_unstable_by_key(|call| call.callee);
+        Some(summary)
+    }
 }
 
 impl ModuleSummary {
@@ -98,6 +117,10 @@ impl ModuleSummary {
     /// The functions that it may call, without intrinsics.
     pub fn callees(&self, id: FunctionId) -> impl Iterator<Item = &FunctionSummary> {
         self.function(id).calls.iter().map(|call| self.function(call.callee))
+    }
+
+    pub fn has_faults(&self) -> bool {
+        self.functions.iter().any(|function| !function.faults.is_empty())
     }
 
     pub fn definitions(&self) -> impl Iterator<Item = &FunctionSummary> {

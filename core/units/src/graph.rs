@@ -3,12 +3,15 @@
 mod implied;
 mod lift;
 
+pub use implied::may_be_implied;
+
 use std::ops::Index;
 
 use petgraph::{algo::kosaraju_scc, graph::DiGraph};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-use wavesmith_ir::view::{AddressSpace, EntityRef, FunctionId, Linkage, PrimaryMap};
+use wavesmith_ir::assembly::Words;
+use wavesmith_ir::view::{AddressSpace, CLANG_MARK, EntityRef, FunctionId, Linkage, PrimaryMap};
 
 /// The most references that one kind of walk follows. Only a vast shared graph comes near it.
 pub const MAX_STEPS: usize = 20_000_000;
@@ -17,18 +20,22 @@ pub const MAX_STEPS: usize = 20_000_000;
 pub struct SymbolId(u32);
 cranelift_entity::entity_impl!(SymbolId, "symbol");
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Graph {
     pub(crate) symbols: PrimaryMap<SymbolId, Symbol>,
+    /// Names that would mean something to the code, if a symbol had them.
+    pub awaited: Words,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Symbol {
     pub name: Vec<u8>,
     pub linkage: Linkage,
     pub is_defined: bool,
     /// Whether it is on each of `USED_LISTS`.
     pub used: [bool; 2],
+    /// Whether what reading makes of it, or of anything else, can depend on the code that uses it.
+    pub heeds_users: bool,
     /// One for each symbol that it refers to, in the order of their ids.
     pub edges: Vec<Edge>,
     pub kind: Kind,
@@ -45,13 +52,13 @@ pub struct Edge {
     pub lends: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Kind {
     Function(Function),
     Variable(Variable),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Function {
     pub id: FunctionId,
     pub is_kernel: bool,
@@ -74,7 +81,7 @@ pub enum Inlining {
     Never,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Variable {
     pub space: AddressSpace,
     pub size: u64,
@@ -116,13 +123,16 @@ impl Index<SymbolId> for Graph {
 }
 
 impl Graph {
+    /// Notes that reading has looked at the users of the symbols with these names.
+    pub fn heed(&mut self, names: &FxHashSet<&[u8]>) {
+        self.symbols.values_mut().for_each(|it| it.heeds_users = names.contains(&it.name[..]));
+    }
+
     /// Whether the code object must hold it even if nothing refers to it.
     pub(crate) fn is_root(&self, id: SymbolId) -> bool {
         let symbol = &self[id];
-        // Clang's mark of a translation unit. No runtime reads it, and it changes with every edit.
-        let is_mark = symbol.name.starts_with(b"__hip_cuid_");
         let is_kept = !symbol.linkage.is_discardable() || symbol.used.contains(&true);
-        symbol.is_defined && is_kept && !is_mark && !symbol.is_lds()
+        symbol.is_defined && is_kept && !symbol.name.starts_with(CLANG_MARK) && !symbol.is_lds()
     }
 
     /// `root` and what it reaches through symbols that `enters` accepts.

@@ -21,15 +21,18 @@ mod batching;
 mod graph;
 mod grouping;
 mod placement;
+mod revision;
 mod sharing;
 mod text;
 mod whole;
 
 pub use graph::Graph;
+pub use revision::{Extent, Revised};
 pub use whole::why_whole;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use wavesmith_ir::{
     cancel::{Cancel, Cancelled},
     edit::Role,
@@ -42,20 +45,25 @@ use crate::{
     batching::Costs,
     graph::{MAX_STEPS, SymbolId},
     placement::Placement,
-    text::{Digester, Index},
+    revision::Revision,
+    text::{Digest, Digester, EntityId, Index},
 };
 
 pub struct Cut {
     module: Arc<Module>,
     costs: Costs,
     pub units: Vec<Unit>,
+    /// Of each unit's text.
+    digests: Vec<Arc<Digest>>,
 }
 
 /// What stays the same when units are joined.
 struct Module {
     graph: Graph,
     callees_first: Vec<Vec<SymbolId>>,
+    /// The text of the whole module, or of an earlier version of it.
     index: Index,
+    revision: Option<Revision>,
     placement: Placement,
     /// For the functions that several units reach.
     shared: SecondaryMap<SymbolId, Option<Role>>,
@@ -82,6 +90,8 @@ pub struct Unit {
     pub has_register_limit: bool,
     /// Whether it has the module's lists of debug types and variables.
     pub has_lists: bool,
+    /// Whether its text is that of the module's [`Revision`].
+    is_revised: bool,
 }
 
 /// A module that must stay in one piece.
@@ -90,13 +100,8 @@ pub struct Whole {
     pub reason: &'static str,
 }
 
-/// What tells one unit from another.
-pub struct Fingerprint {
-    /// Of all that a batch holds for it, apart from the numbering of metadata and of positions.
-    pub digest: [u8; 32],
-    /// Its positions, in an order that depends on the digest alone.
-    positions: Vec<u32>,
-}
+/// A cut in which some units have become one. For each unit, it has the one that it was, if unchanged.
+pub type Joined = (Cut, Vec<Option<usize>>);
 
 /// Some units, as a module of their own.
 pub struct Rendered {
@@ -123,61 +128,93 @@ impl Cut {
         let placed = grouped.and_then(|groups| placement::place(&graph, groups, index.has_lists));
         let (placement, mut units) = match placed {
             Ok(placed) => placed,
-            Err(reason) => return Ok(Err(Whole { reason, text: index.text })),
+            Err(reason) => {
+                return Ok(Err(Whole { reason, text: Arc::unwrap_or_clone(index.text) }));
+            }
         };
         index.name_copies(&graph, placement.copies());
-        let callees_first = graph.components();
-        let shared = sharing::share(&graph, &callees_first, &mut units, inlines);
-        let module = Module { graph, callees_first, index, placement, shared, inlines };
-        Ok(Ok(Self::of(Arc::new(module), units)))
+        let text = Arc::clone(&index.text);
+        let module = Module::new(graph, (index, None), placement, &mut units, inlines);
+        let reason = "the kernels share too much debug information to describe each";
+        let cut = Self::of(Arc::new(module), units, None, cancel)?;
+        Ok(cut.ok_or_else(|| Whole { text: Arc::unwrap_or_clone(text), reason }))
     }
 
-    fn of(module: Arc<Module>, units: Vec<Unit>) -> Self {
+    /// `None` if that takes too long, or if an edited module lacks the text of a unit. The digests of
+    /// `earlier` are reused.
+    fn of(
+        module: Arc<Module>,
+        mut units: Vec<Unit>,
+        earlier: Option<&Self>,
+        cancel: &Cancel,
+    ) -> Result<Option<Self>, Cancelled> {
+        if let Some(revision) = &module.revision {
+            for unit in &mut units {
+                let Some(is_revised) = revision.is_needed_by(unit) else { return Ok(None) };
+                unit.is_revised = is_revised;
+            }
+        }
+        let known = earlier.into_iter().flat_map(|cut| {
+            cut.units.iter().map(|unit| cut.module.text_key(unit)).zip(&cut.digests)
+        });
+        let known: FxHashMap<_, _> = known.collect();
+        let (mut digesters, mut digests, mut steps) = ([None, None], Vec::new(), 0);
+        for (position, unit) in units.iter().enumerate() {
+            cancel.check()?;
+            let (index, batch) = (module.text(unit), Batch::new(&module, &units, &[position]));
+            let contents = batch.for_text();
+            let holds = |digest: &&Arc<Digest>| {
+                digest.symbols(index).all(|(id, was)| was == (contents.is_declared)(id))
+            };
+            let digest = known.get(&module.text_key(unit)).copied().filter(holds).cloned();
+            let digest = digest.unwrap_or_else(|| {
+                let digester = &mut digesters[usize::from(unit.is_revised)];
+                Arc::new(digester.get_or_insert_with(|| Digester::new(index)).digest(&contents))
+            });
+            steps += digest.members;
+            if steps > MAX_STEPS || !index.positions.knows(&digest.positions) {
+                return Ok(None);
+            }
+            digests.push(digest);
+        }
         let Module { graph, callees_first, shared, inlines, .. } = &*module;
-        Self { costs: Costs::new(graph, callees_first, &units, shared, *inlines), module, units }
+        let costs = Costs::new(graph, callees_first, &units, shared, *inlines);
+        Ok(Some(Self { module, costs, units, digests }))
     }
 
     /// Makes one unit of each set of units, which then shares no function with others. `sets` may
-    /// overlap, and has the callee that is the cause of each. Also returns, for each unit of the
-    /// result, the one that it was, if it is unchanged.
-    pub fn join(&self, sets: &[(Vec<usize>, &str)]) -> (Self, Vec<Option<usize>>) {
+    /// overlap, and has the callee that is the cause of each. `None` if that needs more of an edited
+    /// module than was read.
+    pub fn join(
+        &self,
+        sets: &[(Vec<usize>, &str)],
+        cancel: &Cancel,
+    ) -> Result<Option<Joined>, Cancelled> {
         let (units, origins) =
             grouping::join(&self.module.graph, &self.units, sets).into_iter().unzip();
-        (Self::of(Arc::clone(&self.module), units), origins)
+        Ok(Self::of(Arc::clone(&self.module), units, Some(self), cancel)?.map(|cut| (cut, origins)))
     }
 
-    /// `facts` gives a digest of whatever else the worker is told about a unit's function. `Err`
-    /// has the module, if its units share so much that cutting would not pay.
-    pub fn fingerprints(
-        &self,
-        facts: impl Fn(&Unit, FunctionId) -> [u8; 32],
-        cancel: &Cancel,
-    ) -> Result<Result<Vec<Fingerprint>, Whole>, Cancelled> {
-        let mut digester = Digester::new(&self.module.index);
-        let mut prints = Vec::with_capacity(self.units.len());
-        for unit in 0..self.units.len() {
-            cancel.check()?;
-            let contents = Batch::new(self, &[unit]);
-            let describe = |symbol, out: &mut Vec<u8>| {
-                let is_root = contents.is_root(symbol);
-                let role = contents.role(symbol).map_or(u8::MAX, |role| role as u8);
-                out.extend([role, is_root.into()]);
-                out.extend(self.module.graph[symbol].used.map(u8::from));
-                out.extend(
-                    self.module.graph[symbol]
-                        .function()
-                        .into_iter()
-                        .flat_map(|it| facts(&self.units[unit], it.id)),
-                );
-            };
-            let (digest, positions) = digester.digest(&contents.for_text(), describe);
-            prints.push(Fingerprint { digest, positions });
-            if digester.steps > MAX_STEPS {
-                let reason = "the kernels share too much debug information to describe each";
-                return Ok(Err(Whole { text: self.module.index.text.clone(), reason }));
-            }
+    /// The digest of all that a batch holds for a unit, apart from the numbering of metadata and of
+    /// positions. `facts` gives a digest of whatever else the worker is told about a function.
+    pub fn fingerprint(&self, unit: usize, facts: impl Fn(FunctionId) -> [u8; 32]) -> [u8; 32] {
+        let (batch, text) = (Batch::new(&self.module, &self.units, &[unit]), &self.digests[unit]);
+        let mut all = text.hash.to_vec();
+        for (id, _) in text.symbols(self.module.text(&self.units[unit])) {
+            let symbol = &self.module.graph[id];
+            all.extend([
+                batch.role(id).map_or(u8::MAX, |role| role as u8),
+                batch.is_root(id).into(),
+            ]);
+            all.extend(symbol.used.map(u8::from));
+            symbol.function().into_iter().for_each(|function| all.extend(facts(function.id)));
         }
-        Ok(Ok(prints))
+        blake3::hash(&all).into()
+    }
+
+    /// About how much memory it holds.
+    pub fn bytes(&self) -> usize {
+        self.module.index.bytes() + self.digests.iter().map(|each| each.bytes()).sum::<usize>()
     }
 
     /// The shared functions that will almost surely be gone after the optimiser.
@@ -203,12 +240,15 @@ impl Cut {
 
     /// Shares `units` out, the longest batch first. It has no bearing on their code.
     pub fn batches(&self, units: &[usize], workers: usize) -> Vec<Vec<usize>> {
-        let (loners, others): (Vec<usize>, Vec<usize>) =
+        let (loners, mut others): (Vec<usize>, Vec<usize>) =
             units.iter().partition(|&&unit| self.units[unit].is_loner);
-        let (limited, free) =
-            others.into_iter().partition(|&unit| self.units[unit].has_register_limit);
-        let mut batches = self.costs.split(free, workers);
-        batches.extend(self.costs.split(limited, workers));
+        let mut batches = Vec::new();
+        let kind =
+            |&unit: &usize| (self.units[unit].has_register_limit, self.units[unit].is_revised);
+        others.sort_by_key(kind);
+        for alike in others.chunk_by(|a, b| kind(a) == kind(b)) {
+            batches.extend(self.costs.split(alike.to_vec(), workers));
+        }
         batches.extend(loners.into_iter().map(|unit| vec![unit]));
         batches.sort_by_cached_key(|batch| std::cmp::Reverse(self.cost(batch)));
         batches
@@ -220,9 +260,9 @@ impl Cut {
     }
 
     pub fn render(&self, units: &[usize]) -> Rendered {
-        let batch = Batch::new(self, units);
-        let (text, symbols) =
-            text::render(&self.module.index, &self.module.graph, &batch.for_text());
+        let batch = Batch::new(&self.module, &self.units, units);
+        let index = self.module.text(&self.units[units[0]]);
+        let (text, symbols) = text::render(index, &self.module.graph, &batch.for_text());
         let role = |&symbol: &SymbolId| Some((self.name(symbol), batch.role(symbol)?));
         let defined =
             symbols.iter().map(|&each| &self.module.graph[each]).filter(|each| each.is_defined);
@@ -240,17 +280,47 @@ impl Cut {
     }
 
     /// The stand-ins that a unit has in any batch of this module.
-    pub fn stand_ins(&self, unit: &Fingerprint) -> Vec<StandIn> {
-        unit.positions.iter().map(|&each| self.module.index.positions.stand_in(each)).collect()
+    pub fn stand_ins(&self, unit: usize) -> Vec<StandIn> {
+        let table = &self.module.text(&self.units[unit]).positions;
+        self.digests[unit].positions.iter().map(|&each| table.stand_in(each)).collect()
     }
 
     /// Adds what `then`, the stand-ins that a unit was compiled with, stand for in this module.
     /// Returns false, and adds nothing, if `positions` has another meaning for one of them.
-    pub fn restore(&self, unit: &Fingerprint, then: &[StandIn], positions: &mut Positions) -> bool {
-        self.module.index.positions.restore(&unit.positions, then, positions)
+    pub fn restore(&self, unit: usize, then: &[StandIn], positions: &mut Positions) -> bool {
+        let table = &self.module.text(&self.units[unit]).positions;
+        table.restore(&self.digests[unit].positions, then, positions)
     }
 
     fn name(&self, symbol: SymbolId) -> Vec<u8> {
-        self.module.index.new_name(symbol).unwrap_or(&self.module.graph[symbol].name).to_vec()
+        let Module { graph, index, revision, .. } = &*self.module;
+        let index = revision.as_ref().map_or(index, |revision| &revision.index);
+        index.new_name(symbol).unwrap_or(&graph[symbol].name).to_vec()
+    }
+}
+
+impl Module {
+    /// Also marks the units that cannot be in a batch with others.
+    fn new(
+        graph: Graph,
+        (index, revision): (Index, Option<Revision>),
+        placement: Placement,
+        units: &mut [Unit],
+        inlines: bool,
+    ) -> Self {
+        let callees_first = graph.components();
+        let shared = sharing::share(&graph, &callees_first, units, inlines);
+        Self { graph, callees_first, index, revision, placement, shared, inlines }
+    }
+
+    /// The text that a unit is taken from.
+    fn text(&self, unit: &Unit) -> &Index {
+        self.revision.as_ref().filter(|_| unit.is_revised).map_or(&self.index, |it| &it.index)
+    }
+
+    /// Two units have the same text if they agree in this, and in which variables they only declare.
+    fn text_key(&self, unit: &Unit) -> (Vec<EntityId>, bool, bool) {
+        let roots = unit.roots.iter().map(|&root| self.text(unit).entity(root));
+        (roots.collect(), unit.has_lists, unit.is_revised)
     }
 }

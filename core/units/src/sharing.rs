@@ -8,14 +8,13 @@
 use rustc_hash::FxHashSet;
 use wavesmith_ir::{
     edit::Role,
-    view::{AddressSpace, SecondaryMap},
+    view::{AddressSpace, SecondaryMap, stem},
 };
 
 use crate::{
     Unit,
     graph::{Graph, Inlining, Kind, SymbolId},
     placement::can_be_copied,
-    text::stem,
 };
 
 /// A function with no more work than this, its callees' included, is taken to be inlined everywhere.

@@ -128,16 +128,22 @@ fn attributes_name_functions(module: &Module) -> bool {
 }
 
 fn assembly_has_symbols(module: &Module) -> bool {
+    let words = words_of_assembly(module);
+    !assembly(module).all(|text| text.split(['\n', '\r']).all(is_plain))
+        || symbols(module).any(|symbol| words.may_name(symbol.name.as_bytes()))
+}
+
+pub(crate) fn words_of_assembly(module: &Module) -> Words {
     let mut words = Words::default();
-    for constant in module.constants.values() {
-        if let ConstantKind::Assembly(assembly) = &constant.kind {
-            if !assembly.text.split(['\n', '\r']).all(is_plain) {
-                return true;
-            }
-            words.add(assembly.text.as_bytes());
-        }
-    }
-    symbols(module).any(|symbol| words.may_name(symbol.name.as_bytes()))
+    assembly(module).for_each(|text| words.add(text.as_bytes()));
+    words
+}
+
+fn assembly(module: &Module) -> impl Iterator<Item = &str> {
+    module.constants.values().filter_map(|constant| match &constant.kind {
+        ConstantKind::Assembly(assembly) => Some(&assembly.text[..]),
+        _ => None,
+    })
 }
 
 /// Whether a line has no more than numbered labels, an instruction and a comment. Anything else may

@@ -218,6 +218,11 @@ impl Config {
         self.memory_cache.map_or(self.share_of_memory(16).min(256 * MIB), |size| size.0)
     }
 
+    /// What is kept of modules for their next edit.
+    pub fn baseline_bytes(&self) -> u64 {
+        self.memory_cache() / 2
+    }
+
     pub fn queue_bytes(&self) -> u64 {
         self.queue_bytes.map_or(self.share_of_memory(8).min(2 * GIB), |size| size.0)
     }

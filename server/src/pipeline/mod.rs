@@ -1,6 +1,7 @@
 //! The way of a request that the reply cache could not answer. The steps are `wavesmith_driver`'s;
 //! here they get their workers, threads and caches.
 
+mod baselines;
 mod batch;
 mod generate;
 mod keep_ir;
@@ -18,14 +19,16 @@ use wavesmith_driver::{
     choice::Choice,
     collect::{Collected, Link, Objects, collect},
     finish::{Linked, finish},
-    plan::Plan,
+    plan::{Joined, Plan},
     read::{self, Read},
     recovery::Attempt,
     report::{Reply, Report},
+    study::CompiledUnit,
 };
 use wavesmith_ir::{Code, Diagnostic};
 use wavesmith_worker::protocol::Job;
 
+pub use baselines::Baselines;
 pub use run::{Run, Services};
 
 use crate::{error::Error, metrics::METRICS, progress::Step, toolchain::Engine, workers::Failure};
@@ -78,32 +81,23 @@ async fn steps(
     let slot = run.ticket.slot(u64::MAX).await;
     METRICS.queue_wait.observe(queued.elapsed());
 
-    let (engine, read) = read(run, sources).await?;
-    report.compiler = run.chosen.get_or_init(|| engine).identity.clone();
-    report.diagnostics = read.diagnostics;
-    let Some(module) = read.module else { return Ok(Bytes::new()) };
-
-    let (settings, mut draft) = (run.settings.clone(), report.clone());
-    let work =
-        move |cancel: &_| Ok((Arc::new(Plan::new(module, &settings, &mut draft, cancel)?), draft));
-    let mut plan;
-    (plan, *report) = run.on_pool(Step::Plan, work).await?;
-    if report.is_refused() && !run.settings.goal.is_analysis() {
+    let place = baselines::Place::of(run, &sources).await?;
+    let mut plan = match &place {
+        Some(place) => place.revise(run, report).await?,
+        None => None,
+    };
+    if plan.is_none() {
+        plan = read_and_plan(run, &sources, report).await?;
+    }
+    let Some(plan) = plan.filter(|_| !report.is_refused() || run.settings.goal.is_analysis())
+    else {
         return Ok(Bytes::new());
-    }
+    };
 
-    let mut units =
+    let units =
         units::find_or_compile(run, Some(slot), &plan, vec![None; plan.units.len()]).await?;
-    if units.iter().any(|unit| !unit.findings.calls.is_empty()) {
-        let first = Arc::clone(&plan);
-        let work = move |cancel: &_| Ok((first.join(&units, cancel)?, units));
-        let (joined, all) = run.on_pool(Step::Plan, work).await?;
-        units = all;
-        if let Some((second, unchanged)) = joined {
-            plan = Arc::new(second);
-            units = units::find_or_compile(run, None, &plan, unchanged).await?;
-        }
-    }
+    let (plan, mut units) = join(run, &sources, plan, units).await?;
+    place.into_iter().for_each(|place| place.keep(run, &plan));
 
     let size = if run.settings.details { usize::MAX } else { units.len() * UNIT_WORK };
     let work = move |report: &mut Report| (collect(&plan, &mut units, report), units);
@@ -121,7 +115,57 @@ async fn steps(
     Ok(run.add_to(report, size, move |report| finish(&settings, units, linked, report)).await?)
 }
 
-async fn read(run: &Run, sources: Vec<Bytes>) -> Result<(Arc<Engine>, Read), Failure> {
+/// `None` if there is no module to go on with.
+async fn read_and_plan(
+    run: &Run,
+    sources: &[Bytes],
+    report: &mut Report,
+) -> Result<Option<Arc<Plan>>, Failure> {
+    let (engine, read) = read(run, sources).await?;
+    report.compiler = run.chosen.get_or_init(|| engine).identity.clone();
+    report.diagnostics = read.diagnostics;
+    let Some(module) = read.module else { return Ok(None) };
+
+    let (settings, mut draft) = (run.settings.clone(), report.clone());
+    let work = move |cancel: &_| Ok((Plan::new(module, &settings, &mut draft, cancel)?, draft));
+    let plan;
+    (plan, *report) = run.on_pool(Step::Plan, work).await?;
+    Ok(Some(Arc::new(plan)))
+}
+
+/// Compiles once more, as one, the units that lose by sharing a callee.
+async fn join(
+    run: &Arc<Run>,
+    sources: &[Bytes],
+    plan: Arc<Plan>,
+    units: Vec<CompiledUnit>,
+) -> Result<(Arc<Plan>, Vec<CompiledUnit>), Failure> {
+    if units.iter().all(|unit| unit.findings.calls.is_empty()) {
+        return Ok((plan, units));
+    }
+    let attempt = |plan: Arc<Plan>, units: Vec<CompiledUnit>| {
+        run.on_pool(Step::Plan, move |cancel| Ok((plan.join(&units, cancel)?, plan, units)))
+    };
+    let mut outcome = attempt(plan, units).await?;
+    if let (Joined::Unread, _, units) = outcome {
+        let _slot = run.ticket.slot(u64::MAX).await;
+        let whole = read_and_plan(run, sources, &mut Report::default()).await?;
+        let whole = whole.filter(|plan| plan.units.len() == units.len());
+        let unlike = || Error::Internal("an edit gave other units than the whole module".into());
+        outcome = attempt(whole.ok_or_else(unlike)?, units).await?;
+    }
+    match outcome {
+        (Joined::Needless, plan, units) => Ok((plan, units)),
+        (Joined::Planned(plan, unchanged), ..) => {
+            let plan = Arc::from(plan);
+            let units = units::find_or_compile(run, None, &plan, unchanged).await?;
+            Ok((plan, units))
+        }
+        (Joined::Unread, ..) => Err(Error::Internal("units cannot be joined".into()).into()),
+    }
+}
+
+async fn read(run: &Run, sources: &[Bytes]) -> Result<(Arc<Engine>, Read), Failure> {
     let (module, libraries) = (sources[0].clone(), sources[1..].to_vec());
     let input = read::Input { module, libraries, settings: run.settings.clone() };
     let mut choice = Choice::default();

@@ -32,6 +32,7 @@ pub struct Services {
     pub config: Config,
     pub toolchain: Toolchain,
     pub cache: Cache,
+    pub baselines: super::Baselines,
     /// The units that workers are compiling, each with its limit of time.
     pub unit_flights: Flights<Result<Fate, Failure>, Duration>,
     pub threads: Threads,

@@ -20,3 +20,14 @@ pub fn assembly_module(lines: &str) -> String {
 pub fn hanging_module() -> String {
     assembly_module(".rept 0x7fffffffffffffff\n.endr")
 }
+
+/// Takes the second text of each `«a|b»` whose number `is_changed` accepts, and the first of any other.
+pub fn choose(template: &str, is_changed: impl Fn(usize) -> bool) -> String {
+    let mut parts = template.split('«');
+    let mut text = parts.next().unwrap().to_owned();
+    for (place, part) in parts.enumerate() {
+        let (options, rest) = part.split_once('»').unwrap();
+        text.extend([options.split('|').nth(is_changed(place).into()).unwrap(), rest]);
+    }
+    text
+}

@@ -52,7 +52,7 @@ impl Attributes {
 
     /// Whether the last mention of `feature` turns it on.
     pub fn feature(&self, feature: &str) -> Option<bool> {
-        self.features().filter(|(name, _)| *name == feature).last().map(|(_, on)| on)
+        crate::settings::setting_of(self.get("target-features")?, feature)
     }
 }
 

@@ -6,6 +6,7 @@
 mod attributes;
 mod function;
 mod instruction;
+mod names;
 
 pub use attributes::{Attributes, Effects, MemoryEffects, parse_numbers};
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
@@ -13,6 +14,7 @@ pub use function::{Argument, Block, CallingConvention, Function, Position, Value
 pub use instruction::{
     Access, AtomicHints, AtomicOp, BinaryOp, Call, CastOp, Gep, Opcode, Operand, Predicate,
 };
+pub use names::{CLANG_MARK, lasting_name, stem};
 
 use std::fmt;
 

@@ -66,7 +66,7 @@ mod wide_saturation;
 
 use wavesmith_ir::{Diagnostic, gpu::Gpu, settings::Settings};
 
-use crate::api::{self, Function, Instruction, Module, TargetMachine};
+use crate::api::{self, Function, Instruction, Module, Symbol, TargetMachine};
 pub(crate) use math_library::is_in_math_library;
 use repair::Repair;
 
@@ -174,11 +174,13 @@ pub(crate) struct Surroundings<'a> {
     pub machine: &'a TargetMachine,
     /// Whether a library that is yet to be linked defines this maths function.
     pub is_offered: &'a dyn Fn(&str) -> bool,
+    /// While the module is read, a remedy must report each function whose callers it looks at.
+    pub heed: &'a dyn Fn(Symbol<'_>),
 }
 
 impl<'a> Surroundings<'a> {
     pub fn new(settings: &'a Settings, machine: &'a TargetMachine) -> Self {
-        Self { settings, machine, is_offered: &|_| false }
+        Self { settings, machine, is_offered: &|_| false, heed: &|_| {} }
     }
 }
 

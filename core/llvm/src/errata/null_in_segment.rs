@@ -60,7 +60,7 @@ fn veil<'m>(repair: &Repair<'m>, call: Instruction<'m>, reach: Reach) {
     );
     let Some(pointer) = call.operand(0).filter(|_| is_at_risk) else { return };
     if pointer.ty().space() == Some(AddressSpace::FLAT)
-        && may_be_null(pointer, call.function(), reach)
+        && may_be_null(repair, pointer, call.function(), reach)
     {
         let ir = format!(
             "%veiled = call ptr asm \"{VEIL}\", \"=v,0\"(ptr %a) nounwind willreturn memory(none)"
@@ -80,7 +80,12 @@ fn unveil<'m>(repair: &Repair<'m>, call: Instruction<'m>) {
 }
 
 /// Whether it is a constant null on some paths and something else on others.
-fn may_be_null<'m>(pointer: Value<'m>, function: Function<'m>, reach: Reach) -> bool {
+fn may_be_null<'m>(
+    repair: &Repair<'m>,
+    pointer: Value<'m>,
+    function: Function<'m>,
+    reach: Reach,
+) -> bool {
     let (mut seen, mut pending) = (FxHashSet::default(), vec![(pointer, function)]);
     let (mut has_null, mut has_segment) = (false, false);
     while let Some((value, function)) = pending.pop() {
@@ -95,13 +100,14 @@ fn may_be_null<'m>(pointer: Value<'m>, function: Function<'m>, reach: Reach) -> 
         if has_null && has_segment || seen.len() > MAX_SOURCES {
             return true;
         }
-        pending.extend(sources(value, function, reach));
+        pending.extend(sources(repair, value, function, reach));
     }
     false
 }
 
 /// The values that a pointer is made from, each with its function.
 fn sources<'m>(
+    repair: &Repair<'m>,
     value: Value<'m>,
     function: Function<'m>,
     reach: Reach,
@@ -112,6 +118,7 @@ fn sources<'m>(
     let Some(instruction) = value.as_instruction() else {
         return match function.parameters().position(|each| each == value) {
             Some(index) if reach == Reach::Module => {
+                (repair.heed)(*function);
                 let calls = users(function.value()).filter(|call| call.callee() == Some(function));
                 calls.filter_map(|call| operand(call, index)).collect()
             }

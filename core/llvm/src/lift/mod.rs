@@ -147,6 +147,7 @@ fn symbol<'m>(module: &'m Module, symbol: Symbol<'m>) -> view::Symbol {
     }
 }
 
-fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
+pub fn text(bytes: &[u8]) -> String {
+    // The strict check is several times faster, and lists of features are long.
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into(), str::to_owned)
 }

@@ -4,19 +4,25 @@
 //! of trips that is known decides whether a loop unrolls, and so whether its arrays need scratch.
 //! Short functions are left alone: they are inlined, and their keys should not depend on their callers.
 
-use crate::api::{Function, Instruction, Module, TypeShape, Value};
+use crate::api::{Function, Instruction, Module, Symbol, TypeShape, Value};
 
 const MIN_INSTRUCTIONS: usize = 150;
 
-pub fn propagate(module: &Module) {
+pub fn propagate(module: &Module, heed: impl Fn(Symbol<'_>)) {
+    let passes_number =
+        |user: Value<'_>| user.as_instruction().is_some() && user.operands().any(is_number);
     let is_chosen = |function: &Function<'_>| {
         function.linkage().is_local()
-            && function.users().nth(1).is_some()
+            && function.users().any(passes_number)
             && !function.has("optnone")
             && !function.has("alwaysinline")
             && (function.has("noinline") || function.instructions().nth(MIN_INSTRUCTIONS).is_some())
     };
-    for function in module.functions().filter(is_chosen) {
+    // One function may pass a number on to another, and the module's own order is in no key.
+    let mut functions: Vec<_> = module.functions().collect();
+    functions.sort_by_key(|function| function.name());
+    for function in functions.into_iter().filter(is_chosen) {
+        heed(*function);
         let calls = function
             .users()
             .map(|user| user.as_instruction().filter(|&it| only_calls(it, function)));

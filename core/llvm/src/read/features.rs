@@ -36,7 +36,8 @@ pub fn settle(
     let mut target = settings.target;
     for (name, setting) in [("xnack", &mut target.xnack), ("sramecc", &mut target.sramecc)] {
         if setting.is_none() && target.gpu.target_id_features().contains(&name) {
-            let mut features = definitions.iter().flat_map(|(_, own)| split_features(own));
+            let mentioning = definitions.iter().filter(|(_, own)| own.contains(name));
+            let mut features = mentioning.flat_map(|(_, own)| split_features(own));
             *setting = features.find(|(feature, _)| *feature == name).map(|(_, on)| on);
         }
     }
@@ -124,20 +125,32 @@ fn merge(defaults: &[String], own: &str) -> String {
 /// The checks have refused those wherever they matter.
 pub fn enforce(module: &Module, machine: &Machine) {
     let gpu = machine.target.gpu;
+    let mut replacements = FxHashMap::default();
     for function in module.functions().filter(|function| !function.is_declaration()) {
-        let cpu = attribute(function, "target-cpu");
-        let foreign = Gpu::find(&cpu).filter(|own| own.name() != gpu.name());
-        let own = attribute(function, "target-features");
-        let keep = |&(name, _): &(&str, bool)| {
-            is_feature(name) && (gpu.accepts(name) || !foreign.is_some_and(|cpu| cpu.accepts(name)))
-        };
-        if !split_features(&own).all(|feature| keep(&feature)) {
-            let kept: Vec<_> = split_features(&own).filter(keep).map(signed).collect();
-            let size = [format!("+wavefrontsize{}", machine.wave_size)];
-            function.set_attribute(module, "target-features", &merge(&size, &kept.join(",")));
+        let own = ["target-cpu", "target-features"].map(|name| attribute(function, name));
+        let is_foreign = own[0] != gpu.name();
+        let features =
+            replacements.entry(own).or_insert_with_key(|[cpu, own]| replacement(cpu, own, machine));
+        if let Some(features) = features {
+            function.set_attribute(module, "target-features", features);
         }
-        function.set_attribute(module, "target-cpu", gpu.name());
+        if is_foreign {
+            function.set_attribute(module, "target-cpu", gpu.name());
+        }
     }
+}
+
+/// `None` if a function's own features can stay.
+fn replacement(cpu: &str, own: &str, machine: &Machine) -> Option<String> {
+    let gpu = machine.target.gpu;
+    let foreign = Gpu::find(cpu).filter(|own| own.name() != gpu.name());
+    let keep = |&(name, _): &(&str, bool)| {
+        is_feature(name) && (gpu.accepts(name) || !foreign.is_some_and(|cpu| cpu.accepts(name)))
+    };
+    (!split_features(own).all(|feature| keep(&feature))).then(|| {
+        let kept: Vec<_> = split_features(own).filter(keep).map(signed).collect();
+        merge(&[format!("+wavefrontsize{}", machine.wave_size)], &kept.join(","))
+    })
 }
 
 fn signed((name, on): (&str, bool)) -> String {
@@ -145,5 +158,5 @@ fn signed((name, on): (&str, bool)) -> String {
 }
 
 fn attribute(function: Function<'_>, name: &str) -> String {
-    String::from_utf8_lossy(function.string_attribute(name).unwrap_or_default()).into_owned()
+    crate::lift::text(function.string_attribute(name).unwrap_or_default())
 }

@@ -193,7 +193,7 @@ pub fn define_controls(
     let is_used = |name: &[u8]| module.variable(name).is_some_and(|variable| variable.is_used());
     let mixes_sizes = module.functions().filter(|function| function.is_kernel()).any(|kernel| {
         let features = kernel.string_attribute("target-features").unwrap_or_default();
-        let size = wavesmith_ir::settings::wave_size_of(&String::from_utf8_lossy(features));
+        let size = wavesmith_ir::settings::wave_size_of(&crate::lift::text(features));
         size.is_some_and(|size| size != wave)
     });
     if mixes_sizes && (is_used(b"__oclc_wavefrontsize64") || is_used(b"__oclc_wavefrontsize_log2"))

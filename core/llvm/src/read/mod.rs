@@ -1,4 +1,7 @@
 //! Reads a module as a client sent it, and makes it ready to compile for one target.
+//!
+//! After an edit, most functions may be hollow. So a step that looks at the users of a defined symbol
+//! must report it: [`Prepared::heeded`].
 
 mod alignment;
 mod allocas;
@@ -14,6 +17,8 @@ mod required_size;
 mod version;
 
 pub use libraries::DeviceLibraries;
+
+use std::cell::RefCell;
 
 use rustc_hash::FxHashSet;
 use wavesmith_ir::{
@@ -40,6 +45,18 @@ pub struct Prepared {
     pub machine: Machine,
     /// The module with its own claims about the target still in it, for the checks to see.
     pub view: view::Module,
+    heeded: Heeded,
+    /// The names of the functions that a repair would have called if the module had defined them.
+    pub missed: Vec<String>,
+}
+
+#[derive(Default)]
+struct Heeded(RefCell<FxHashSet<Vec<u8>>>);
+
+impl Heeded {
+    fn add(&self, symbol: Symbol<'_>) {
+        self.0.borrow_mut().insert(symbol.name().to_vec());
+    }
 }
 
 impl Prepared {
@@ -85,10 +102,15 @@ impl Prepared {
     /// To be cut into units. It has no comdats, which choose between the definitions of several modules.
     pub fn text(&self, settings: &Settings) -> String {
         if settings.optimises() {
-            arguments::propagate(&self.module);
+            arguments::propagate(&self.module, |function| self.heeded.add(function));
         }
         self.module.symbols().for_each(Symbol::leave_comdat);
         self.module.print()
+    }
+
+    /// The names of the symbols whose users have had a say in the module so far, [`Self::text`] included.
+    pub fn heeded(&self) -> FxHashSet<Vec<u8>> {
+        self.heeded.0.borrow().clone()
     }
 
     /// Writing bitcode parses module-level assembly, so this can add errors.
@@ -137,11 +159,17 @@ fn prepare(
         diagnostics.extend(found.into_iter().map(|finding| libraries::blame(index, finding)));
         loaded.push(library?);
     }
-    let surroundings = Surroundings::new(settings, &target_machine);
+    let heeded = Heeded::default();
+    let heed = &|symbol: Symbol<'_>| heeded.add(symbol);
+    let surroundings = Surroundings { heed, ..Surroundings::new(settings, &target_machine) };
     let definitions =
         loaded.iter().flat_map(Module::functions).filter(|each| !each.is_declaration());
     let offered: FxHashSet<_> = definitions.map(|function| function.name().to_vec()).collect();
-    let is_offered = &|name: &str| device_libraries.has_math() || offered.contains(name.as_bytes());
+    let missed = RefCell::new(Vec::new());
+    let is_offered = &|name: &str| {
+        missed.borrow_mut().push(name.to_owned());
+        device_libraries.has_math() || offered.contains(name.as_bytes())
+    };
     for each in loaded.iter_mut().chain([&mut module]) {
         exceptions::remove(each, &target_machine)
             .map_err(|complaint| messages::ours("handlers cannot be removed", &complaint))?;
@@ -180,14 +208,14 @@ fn prepare(
     libraries::define_controls(&module, settings, &machine, diagnostics);
     linkage::settle(&module, settings);
     if settings.optimises() && settings.goal == Goal::Hsaco && !settings.cautious {
-        crate::variables::settle_unwritten(&module);
+        crate::variables::settle_unwritten(&module, heed);
     }
     module.clear_names();
     diagnostics.extend(messages::take(&context));
 
     let view = lift(&module);
     features::enforce(&module, &machine);
-    Ok(Prepared { module, machine, view })
+    Ok(Prepared { module, machine, view, heeded, missed: missed.into_inner() })
 }
 
 fn verify(

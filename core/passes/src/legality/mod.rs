@@ -72,11 +72,13 @@ impl Survey {
 /// A remark for each function of a module, as it was read, whose features the GPU lacks. They hold
 /// once the module has compiled, since by then each such function is gone.
 pub fn incompatible_functions(module: &Module, gpu: &'static Gpu) -> Vec<Diagnostic> {
-    let remark = |function: &Function| {
-        let lacking = lacking_features(function, gpu);
-        (!lacking.is_empty()).then(|| dropped(function, &wording::lacks(&lacking, gpu)))
-    };
-    module.definitions().filter_map(|(_, function)| remark(function)).collect()
+    let mut known = FxHashMap::default();
+    let remarks = module.definitions().filter_map(|(_, function)| {
+        let features = known.entry(function.attributes.get("target-features"));
+        let lacking = features.or_insert_with(|| lacking_features(function, gpu));
+        (!lacking.is_empty()).then(|| dropped(function, &wording::lacks(lacking, gpu)))
+    });
+    remarks.collect()
 }
 
 fn lacking_features(function: &Function, gpu: &Gpu) -> Vec<String> {

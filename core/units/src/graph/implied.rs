@@ -52,6 +52,12 @@ impl Graph {
     }
 }
 
+/// Whether a function of this name could gain or give such references.
+pub fn may_be_implied(name: &[u8]) -> bool {
+    let mut members = FAMILIES.iter().flat_map(|(sources, others)| sources.iter().chain(*others));
+    unmangled(name).is_some_and(|name| members.any(|each| each.as_bytes() == name))
+}
+
 /// The `sin` of `_Z3sinf`.
 fn unmangled(name: &[u8]) -> Option<&[u8]> {
     let rest = name.strip_prefix(b"_Z")?;

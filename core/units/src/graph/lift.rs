@@ -5,8 +5,8 @@ use wavesmith_ir::{
     cfg::Cfg,
     cycles::{CycleId, Cycles},
     view::{
-        self, BlockId, ConstantId, ConstantKind, EntityRef, EntitySet, Module,
-        Opcode, Operand, SecondaryMap, USED_LISTS, Value, ValueId,
+        self, BlockId, ConstantId, ConstantKind, EntityRef, EntitySet, Module, Opcode, Operand,
+        SecondaryMap, USED_LISTS, Value, ValueId,
     },
 };
 
@@ -46,7 +46,7 @@ impl Graph {
                 symbols[edge.to].used[list] = true;
             }
         }
-        let mut graph = Self { symbols };
+        let mut graph = Self { symbols, awaited: crate::whole::words_of_assembly(module) };
         graph.add_implied();
         graph
     }
@@ -158,7 +158,7 @@ impl<'m> Lifter<'m> {
             edge.to == kept.to
         });
         let (name, linkage) = (symbol.raw_name().to_vec(), symbol.linkage);
-        Symbol { name, linkage, is_defined, used: [false; 2], edges, kind }
+        Symbol { name, linkage, is_defined, used: [false; 2], heeds_users: false, edges, kind }
     }
 }
 

@@ -4,6 +4,8 @@
 //! and each reference as the place of its target in the walk. So two units have the same digest just
 //! if their texts are alike but for the numbers of metadata, attributes, types and positions.
 
+use wavesmith_ir::view::stem;
+
 use super::{
     Contents, Walk,
     index::{EntityId, Index, Kind, Target},
@@ -14,6 +16,30 @@ use crate::graph::SymbolId;
 /// No valid text has this byte.
 const BLANK: u8 = 0xFF;
 
+/// What tells the text of one unit from that of another.
+pub struct Digest {
+    pub hash: [u8; 32],
+    /// Each with whether it is only declared. Their order, and that of the positions, follows from the hash.
+    symbols: Vec<(EntityId, bool)>,
+    pub positions: Vec<u32>,
+    /// How many entities the unit has.
+    pub members: usize,
+}
+
+impl Digest {
+    /// Each with whether it is only declared. `index` is the one that was digested, moved or not.
+    pub fn symbols(&self, index: &Index) -> impl Iterator<Item = (SymbolId, bool)> {
+        self.symbols.iter().filter_map(|&(id, is_declared)| match index[id].kind {
+            Kind::Symbol(symbol) => Some((symbol, is_declared)),
+            _ => None,
+        })
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.symbols[..]) + size_of_val(&self.positions[..])
+    }
+}
+
 pub struct Digester<'i> {
     index: &'i Index,
     walk: Walk,
@@ -22,35 +48,19 @@ pub struct Digester<'i> {
     places: Vec<Option<u32>>,
     buffer: Vec<u8>,
     scratch: Vec<u8>,
-    /// The members of all units so far.
-    pub steps: usize,
 }
 
 impl<'i> Digester<'i> {
     pub fn new(index: &'i Index) -> Self {
         let (own, places) = (vec![None; index.entities.len()], vec![None; index.positions.len()]);
-        Self {
-            index,
-            walk: Walk::new(index),
-            own,
-            places,
-            buffer: Vec::new(),
-            scratch: Vec::new(),
-            steps: 0,
-        }
+        Self { index, walk: Walk::new(index), own, places, buffer: Vec::new(), scratch: Vec::new() }
     }
 
-    /// Also returns the unit's positions. `describe` writes what else counts of a symbol.
-    pub fn digest(
-        &mut self,
-        contents: &Contents<impl Fn(SymbolId) -> bool>,
-        describe: impl Fn(SymbolId, &mut Vec<u8>),
-    ) -> ([u8; 32], Vec<u32>) {
-        let Self { index, walk, own, places, buffer, scratch, steps } = self;
+    pub fn digest(&mut self, contents: &Contents<impl Fn(SymbolId) -> bool>) -> Digest {
+        let Self { index, walk, own, places, buffer, scratch } = self;
         walk.gather(index, contents);
-        *steps += walk.members.len();
         let place = |id: EntityId| walk.places[id as usize].unwrap_or(u32::MAX);
-        let mut positions = Vec::new();
+        let (mut symbols, mut positions) = (Vec::new(), Vec::new());
         buffer.clear();
         buffer.push(contents.has_lists.into());
         for &id in &walk.members {
@@ -64,8 +74,8 @@ impl<'i> Digester<'i> {
                 }
                 None => *own[id as usize].get_or_insert_with(|| blanked(index, id, scratch)),
             });
-            if let Kind::Symbol(symbol) = index[id].kind {
-                describe(symbol, buffer);
+            if let Kind::Symbol(_) = index[id].kind {
+                symbols.push((id, declared.is_some()));
             }
             for link in index.links(id).iter().filter(|_| declared.is_none()) {
                 let number = match link.to {
@@ -92,7 +102,12 @@ impl<'i> Digester<'i> {
                 .extend(index[id].listed_by.into_iter().flat_map(|unit| place(unit).to_le_bytes()));
         }
         positions.iter().for_each(|&position| places[position as usize] = None);
-        (blake3::hash(buffer).into(), positions)
+        Digest {
+            hash: blake3::hash(buffer).into(),
+            symbols,
+            positions,
+            members: walk.members.len(),
+        }
     }
 }
 
@@ -105,9 +120,7 @@ fn blanked(index: &Index, id: EntityId, scratch: &mut Vec<u8>) -> [u8; 16] {
             scratch.extend(index.new_name(symbol).unwrap_or(index.name(id).as_bytes()))
         }
         Kind::Type { pinned: true } => scratch.extend(index.name(id).bytes()),
-        Kind::Type { pinned: false } => {
-            scratch.extend(names::stem(&names::unescape(index.name(id))))
-        }
+        Kind::Type { pinned: false } => scratch.extend(stem(&names::unescape(index.name(id)))),
         _ => {}
     }
     scratch.extend([entity.listed_by.is_some().into(), BLANK]);

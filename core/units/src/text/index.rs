@@ -1,10 +1,12 @@
 //! The top-level entities of a printed module, and the references between them.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
+use cranelift_entity::packed_option::ReservedValue;
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
     cancel::{Cancel, Cancelled},
+    positions::Moves,
     view::SecondaryMap,
 };
 
@@ -19,9 +21,9 @@ pub type EntityId = u32;
 
 #[derive(Default)]
 pub struct Index {
-    pub text: String,
+    pub text: Arc<String>,
     pub(super) entities: Vec<Entity>,
-    pub(super) all_links: Vec<Link>,
+    pub(super) all_links: Arc<Vec<Link>>,
     pub(super) entity_of: SecondaryMap<SymbolId, EntityId>,
     /// Every batch has these: the triple, the layout, the named metadata, and a compile unit if there
     /// is any, since LLVM then describes the frames of all functions.
@@ -40,6 +42,7 @@ pub struct Index {
     pub obstacle: Option<&'static str>,
 }
 
+#[derive(Clone)]
 pub struct Entity {
     pub kind: Kind,
     /// Without the last line's end.
@@ -114,7 +117,7 @@ impl Index {
         }
         let variables = graph.symbols.iter().filter_map(|(id, it)| Some((id, it.variable()?)));
         index.declarations = variables.map(|(id, it)| (id, names::declaration(it))).collect();
-        Ok(Self { text, ..index })
+        Ok(Self { text: Arc::new(text), ..index })
     }
 
     pub(super) fn links(&self, id: EntityId) -> &[Link] {
@@ -127,6 +130,42 @@ impl Index {
 
     pub fn new_name(&self, symbol: SymbolId) -> Option<&[u8]> {
         self.new_names.get(&symbol).map(Vec::as_slice)
+    }
+
+    /// The same text and entities, for a later version of the module that has its symbols at `ids`.
+    pub fn moved(&self, ids: &SecondaryMap<SymbolId, Option<SymbolId>>, moves: &Moves) -> Self {
+        let (mut entities, mut entity_of) = (self.entities.clone(), SecondaryMap::new());
+        for (entity, id) in entities.iter_mut().zip(0..) {
+            let Kind::Symbol(symbol) = &mut entity.kind else { continue };
+            ids[*symbol].into_iter().for_each(|new| entity_of[new] = id);
+            *symbol = ids[*symbol].unwrap_or_else(SymbolId::reserved_value);
+        }
+        let new_names = self.new_names.iter().filter_map(|(&id, it)| Some((ids[id]?, it.clone())));
+        let declarations =
+            self.declarations.iter().filter_map(|(&id, it)| Some((ids[id]?, it.clone())));
+        Self {
+            text: Arc::clone(&self.text),
+            entities,
+            all_links: Arc::clone(&self.all_links),
+            entity_of,
+            common: self.common.clone(),
+            compile_units: self.compile_units.clone(),
+            implied: self.implied.clone(),
+            new_names: new_names.collect(),
+            declarations: declarations.collect(),
+            positions: self.positions.moved(moves),
+            has_lists: self.has_lists,
+            obstacle: None,
+        }
+    }
+
+    pub fn entity(&self, symbol: SymbolId) -> EntityId {
+        self.entity_of[symbol]
+    }
+
+    /// About how much memory it holds.
+    pub fn bytes(&self) -> usize {
+        self.text.len() + size_of_val(&self.entities[..]) + size_of_val(&self.all_links[..])
     }
 
     fn find_entities(&mut self, text: &str, graph: &Graph) {

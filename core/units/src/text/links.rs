@@ -53,7 +53,7 @@ pub fn resolve(
     }
     let Resolver { links, pinned, obstacle, .. } = resolver;
     index.obstacle = index.obstacle.or(obstacle).or(finder.obstacle);
-    (index.all_links, index.positions) = (links, finder.table);
+    (index.all_links, index.positions) = (links.into(), finder.finish());
     index.entities.iter_mut().zip(ranges).for_each(|(entity, links)| entity.links = links);
     pinned
         .into_iter()

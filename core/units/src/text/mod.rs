@@ -12,12 +12,11 @@ mod positions;
 mod render;
 mod scan;
 
-pub use digest::Digester;
-pub use index::Index;
-pub use names::stem;
+pub use digest::{Digest, Digester};
+pub use index::{EntityId, Index};
 pub use render::render;
 
-use self::index::{EntityId, Kind, Target};
+use self::index::{Kind, Target};
 use crate::graph::SymbolId;
 
 /// What a batch is to hold.

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, fmt::Write, hash::Hasher};
 
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
-use wavesmith_ir::view::Linkage;
+use wavesmith_ir::view::{Linkage, stem};
 
 use super::index::{EntityId, Index};
 use crate::{
@@ -58,18 +58,6 @@ pub fn declaration(variable: &Variable) -> String {
         " = external hidden addrspace({}) {by_host}{kind} [{size} x i8], align {alignment}",
         space.0
     )
-}
-
-/// A name without its numeric suffixes.
-pub fn stem(mut name: &[u8]) -> &[u8] {
-    while let Some(dot) = name.iter().rposition(|&byte| byte == b'.')
-        && dot > 0
-        && dot + 1 < name.len()
-        && name[dot + 1..].iter().all(u8::is_ascii_digit)
-    {
-        name = &name[..dot];
-    }
-    name
 }
 
 /// The name that a token stands for.

@@ -3,8 +3,10 @@
 
 use std::{fmt::Write, ops::Range};
 
-use rustc_hash::FxHashMap;
-use wavesmith_ir::positions::{Positions, SourceFile, StandIn, file_stand_in};
+use rustc_hash::{FxHashMap, FxHashSet};
+use wavesmith_ir::positions::{
+    Moves, Positions, SourceFile, SpeltPlace, StandIn, file_stand_in, parse_md5, spelt_places,
+};
 
 use super::{
     index::{Entity, EntityId, Link, Target},
@@ -22,9 +24,45 @@ pub struct Table {
     /// Each with the real line or column, or the index of the file.
     entries: Vec<(StandIn, u32)>,
     files: Vec<SourceFile>,
+    /// For the position of each line that is in a file, the index of that file.
+    homes: FxHashMap<u32, u32>,
+    /// The positions that [`Self::moved`] found no place for.
+    lost: FxHashSet<u32>,
 }
 
 impl Table {
+    /// The same stand-ins, for where things are in a later version of the module.
+    pub fn moved(&self, moves: &Moves) -> Self {
+        let files: Vec<_> = self.files.iter().map(|file| moves.files.get(file)).collect();
+        let key = |line: u32| {
+            let file = match self.homes.get(&line) {
+                Some(&index) => Some(files[index as usize]?.0),
+                None => None,
+            };
+            Some((file, self.entries[line as usize].1))
+        };
+        let mut moved = Self::default();
+        for (&(stand_in, old), position) in self.entries.iter().zip(0..) {
+            let new = match stand_in {
+                StandIn::File(_) => files[old as usize].map(|_| &old),
+                StandIn::Column { line: 0, .. } => Some(&old),
+                StandIn::Line(_) => key(position).and_then(|key| moves.lines.get(&key)),
+                StandIn::Column { line, .. } => {
+                    key(line - 1).and_then(|key| moves.columns.get(&(key, old)))
+                }
+            };
+            moved.lost.extend(new.is_none().then_some(position));
+            moved.entries.push((stand_in, *new.unwrap_or(&old)));
+        }
+        let new_file = |file: &Option<&(_, SourceFile)>| file.map(|(_, new)| new.clone());
+        moved.files = files.iter().map(new_file).map(Option::unwrap_or_default).collect();
+        moved
+    }
+
+    pub fn knows(&self, positions: &[u32]) -> bool {
+        self.lost.is_empty() || !positions.iter().any(|position| self.lost.contains(position))
+    }
+
     pub fn len(&self) -> usize {
         self.entries.len()
     }
@@ -93,9 +131,11 @@ pub struct Finder<'t> {
     text: &'t str,
     entities: &'t [Entity],
     names: &'t Names<'t>,
-    pub table: Table,
+    table: Table,
     pub obstacle: Option<&'static str>,
     files_of_scopes: FxHashMap<&'t str, File>,
+    /// The position of each file.
+    described: FxHashMap<EntityId, u32>,
     spelt: FxHashMap<&'t str, u32>,
     /// Each with the number of its columns so far.
     lines: FxHashMap<(File, u32), (u32, u32)>,
@@ -104,7 +144,7 @@ pub struct Finder<'t> {
 
 impl<'t> Finder<'t> {
     pub fn new(text: &'t str, entities: &'t [Entity], names: &'t Names<'t>) -> Self {
-        let (table, files_of_scopes, spelt, lines, columns) = Default::default();
+        let (table, files_of_scopes, described, spelt, lines, columns) = Default::default();
         Self {
             text,
             entities,
@@ -112,10 +152,22 @@ impl<'t> Finder<'t> {
             table,
             obstacle: None,
             files_of_scopes,
+            described,
             spelt,
             lines,
             columns,
         }
+    }
+
+    pub fn finish(mut self) -> Table {
+        for ((file, _), (line, _)) in self.lines {
+            let file = match file {
+                File::Node(node) => node.and_then(|node| self.described.get(&node).copied()),
+                File::Spelt(position) => Some(position),
+            };
+            self.table.homes.extend(file.map(|file| (line, self.table.entries[file as usize].1)));
+        }
+        self.table
     }
 
     /// Adds a link for each position in a node.
@@ -186,45 +238,30 @@ impl<'t> Finder<'t> {
                 "filename" => (file.name, name) = (unescape_string(printed).into(), inside),
                 "directory" => file.directory = unescape_string(printed).into(),
                 "checksumkind" => is_md5 = printed == "CSK_MD5",
-                "checksum" if is_md5 => {
-                    file.md5 =
-                        u128::from_str_radix(&self.text[inside], 16).ok().map(u128::to_be_bytes);
-                }
+                "checksum" if is_md5 => file.md5 = parse_md5(self.text[inside].as_bytes()),
                 // LLVM writes no other kind into DWARF.
                 "checksum" => {}
                 _ => self.obstacle = Some("debug information holds the source itself"),
             }
         }
         let rest = name.end + 1..self.entities[node as usize].range.end - 1;
-        links.push(Link { range: name, to: Target::Position(self.table.push_file(file)) });
+        let position = self.table.push_file(file);
+        self.described.insert(node, position);
+        links.push(Link { range: name, to: Target::Position(position) });
         links.push(Link { range: rest, to: Target::Directory });
     }
 
-    /// Clang calls a type without a name `(lambda at FILE:LINE:COLUMN)` or the like.
     fn find_in_name(&mut self, name: Range<usize>, links: &mut Vec<Link>) {
-        const AT: &str = " at ";
-        let text = &self.text[..name.end];
-        let mut rest = name.start;
-        while let Some(at) = text[rest..].find(AT) {
-            let start = rest + at + AT.len();
-            let Some((place, _)) = text[start..].split_once(')') else { return };
-            rest = start + place.len();
-            let is_number = |digits: &str| digits.parse::<u32>().is_ok_and(|number| number > 0);
-            let mut parts = place.rsplitn(3, ':');
-            let (Some(column), Some(line), Some(path)) = (parts.next(), parts.next(), parts.next())
-            else {
-                continue;
-            };
-            if !is_number(line) || !is_number(column) {
-                continue;
-            }
-            let file = *self.spelt.entry(path).or_insert_with(|| {
+        let text = self.text;
+        let within = |range: Range<usize>| name.start + range.start..name.start + range.end;
+        for SpeltPlace { path, line, column } in spelt_places(text[name.clone()].as_bytes()) {
+            let path = within(path);
+            let file = *self.spelt.entry(&text[path.clone()]).or_insert_with_key(|path| {
                 let name = unescape_string(path).into();
                 self.table.push_file(SourceFile { name, ..SourceFile::default() })
             });
-            let line = start + path.len() + 1..start + path.len() + 1 + line.len();
-            links.push(Link { range: start..start + path.len(), to: Target::Position(file) });
-            self.place(File::Spelt(file), line.clone(), Some(line.end + 1..rest), links);
+            links.push(Link { range: path, to: Target::Position(file) });
+            self.place(File::Spelt(file), within(line.0), Some(within(column.0)), links);
         }
     }
 

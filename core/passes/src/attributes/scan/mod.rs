@@ -45,6 +45,15 @@ impl<'m> Scanner<'m> {
         Self { module, graph, machine, constants, values }
     }
 
+    /// Whether any scan so far has depended on the code that uses this function.
+    pub fn heeds_users(&self, id: FunctionId) -> bool {
+        self.graph.is_address_taken(id) || self.values.climbed.contains(&id)
+    }
+
+    pub fn is_strained(&self) -> bool {
+        self.values.is_strained
+    }
+
     pub fn scan(&mut self, id: FunctionId) -> Scan<'m> {
         let function = &self.module.functions[id];
         Scan {

@@ -27,6 +27,10 @@ pub(super) struct Values<'m> {
     graph: &'m CallGraph,
     users: FxHashMap<FunctionId, Rc<Edges>>,
     reserve: usize,
+    /// The functions whose callers a search has asked for.
+    pub climbed: FxHashSet<FunctionId>,
+    /// Whether a search has drawn on the reserve.
+    pub is_strained: bool,
 }
 
 #[derive(Default)]
@@ -39,10 +43,12 @@ struct Search {
     work: Vec<(FunctionId, Operand)>,
     /// How many are left.
     steps: usize,
+    is_spent: bool,
 }
 
 impl Search {
     fn spend(&mut self, steps: usize) -> Option<()> {
+        self.is_spent |= steps > self.steps;
         self.steps = self.steps.checked_sub(steps)?;
         Some(())
     }
@@ -51,7 +57,8 @@ impl Search {
 impl<'m> Values<'m> {
     pub fn new(module: &'m Module, graph: &'m CallGraph) -> Self {
         let size: usize = module.functions.values().map(|function| function.values.len()).sum();
-        Self { module, graph, users: FxHashMap::default(), reserve: 4 * size }
+        let (users, climbed) = Default::default();
+        Self { module, graph, users, reserve: 4 * size, climbed, is_strained: false }
     }
 
     /// The edges from each value of a function to the instructions that use it.
@@ -131,8 +138,10 @@ impl<'m> Values<'m> {
     }
 
     fn constants(&mut self, owner: FunctionId, operand: Operand) -> Option<Vec<ConstantId>> {
-        let mut search = Search { work: vec![(owner, operand)], steps: BUDGET + self.reserve };
+        let mut search =
+            Search { work: vec![(owner, operand)], steps: BUDGET + self.reserve, is_spent: false };
         let found = self.search(&mut search);
+        self.is_strained |= search.is_spent || search.steps < self.reserve;
         self.reserve = self.reserve.min(search.steps);
         found
     }
@@ -179,6 +188,7 @@ impl<'m> Values<'m> {
             Opcode::Phi(_) | Opcode::Cast(CastOp::AddressSpace) => &value.operands[..],
             Opcode::Load(access) if !access.volatile => return self.stored(owner, value, search),
             Opcode::Argument(argument) if !self.graph.has_unknown_callers(module, owner) => {
+                self.climbed.insert(owner);
                 let sites = self.graph.callers(owner);
                 search.spend(sites.len()).filter(|()| !argument.by_value && !sites.is_empty())?;
                 for site in sites {
