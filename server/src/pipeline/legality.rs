@@ -61,7 +61,8 @@ async fn ask(run: &Run, selector: Selector, trials: &[Trial]) -> Result<Vec<bool
     let mut unknown = Vec::new();
     for (key, trial) in keys.iter().zip(trials) {
         known.entry(*key).or_insert_with(|| {
-            let verdict = run.engine().verdicts.get(key);
+            let is_common = !selector.global_isel && trial.is_common();
+            let verdict = is_common.then_some(true).or_else(|| run.engine().verdicts.get(key));
             unknown.extend(verdict.is_none().then_some((*key, trial)));
             verdict
         });

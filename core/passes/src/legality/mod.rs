@@ -11,10 +11,12 @@
 //! A trial has none of the code around the real call. If no GPU at all passes one, the fault may
 //! be the trial's, so that is only a warning and the code generator has the last word.
 
+mod common;
 mod judge;
 mod trial;
 mod wording;
 
+pub use common::COMMON_CALLS;
 pub use judge::{Answers, Judgement};
 pub use trial::{IntrinsicCall, Operands, Place, Trial};
 

@@ -42,9 +42,13 @@ pub fn load(ir: impl AsRef<[u8]>, settings: &Settings) -> Loaded {
     try_load(ir, settings).unwrap_or_else(|errors| panic!("{errors:#?}"))
 }
 
-pub fn try_load(ir: impl AsRef<[u8]>, settings: &Settings) -> Result<Loaded, Vec<Diagnostic>> {
+pub fn with_engine<T>(work: impl FnOnce(&Engine) -> T) -> T {
     thread_local!(static ENGINE: Engine = Engine::load(library()).unwrap());
-    ENGINE.with(|engine| {
+    ENGINE.with(work)
+}
+
+pub fn try_load(ir: impl AsRef<[u8]>, settings: &Settings) -> Result<Loaded, Vec<Diagnostic>> {
+    with_engine(|engine| {
         let (mut found, none) = (Vec::new(), DeviceLibraries::default());
         let Some(prepared) = Prepared::read(engine, ir.as_ref(), &[], &none, settings, &mut found)
         else {
