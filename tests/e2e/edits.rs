@@ -241,3 +241,44 @@ fn debug_information_follows_an_edit(major: u32) {
         );
     }
 }
+
+#[test]
+fn what_one_function_means_for_a_hollow_one_is_not_lost() {
+    let server = Server::with(MONITORED);
+    let others = ["x", "y", "z"].map(|name| kernel(name, &"fence acquire\n".repeat(20))).concat();
+    for (what, template) in [
+        (
+            "two wave sizes, and a control for one",
+            r#"@__oclc_wavefrontsize64 = external addrspace(4) constant i8
+            define amdgpu_kernel void @a(ptr addrspace(1) %out) "target-features"="+wavefrontsize32" {
+              %size = load i8, ptr addrspace(4) @__oclc_wavefrontsize64
+              store i8 %size, ptr addrspace(1) %out
+              ret void
+            }
+            define amdgpu_kernel void @b() "target-features"="+wavefrontsize«32|64»" {
+              ret void
+            }"#,
+        ),
+        (
+            "a name whose words are in two kernels",
+            r#"@s_nop.7 = addrspace(1) global i32 0
+            define amdgpu_kernel void @a() {
+              call void asm sideeffect "s_nop 0", ""()
+              ret void
+            }
+            define amdgpu_kernel void @b() {
+              call void asm sideeffect "s_sleep «1|7»", ""()
+              ret void
+            }"#,
+        ),
+    ] {
+        let [original, edited] = [false, true].map(|is_changed| {
+            let text = choose(template, |_| is_changed) + &others;
+            let mut request = assembled(&format!("target triple = \"amdgcn-amd-amdhsa\"\n{text}"));
+            request.target = "gfx1100".into();
+            request
+        });
+        server.compile(&original).accepted();
+        assert!(!compile_as_cold(&server, &edited, what).1, "{what}");
+    }
+}

@@ -54,15 +54,16 @@ fn successors(old: &Graph<'_>, new: &Graph<'_>) -> Option<Vec<Option<u32>>> {
         .map(|symbols| Vec::from_iter(symbols.iter().map(|symbol| lasting_name(symbol.name))));
     // Names may overlap, so a small file could claim any length of them.
     (new_names.iter().map(|name| name.len()).sum::<usize>() <= new.file.len()).then_some(())?;
+    let [before, after] = [&old_names, &new_names].map(|names| {
+        let named = || names.iter().copied().zip(0..).filter(|(name, _)| !name.is_empty());
+        Some(FxHashMap::from_iter(named())).filter(|places| places.len() == named().count())
+    });
+    let (before, after) = (before?, after?);
     if old_names == new_names {
         return Some((0..new_names.len() as u32).map(Some).collect());
     }
-    let [before, after] = [&old_names, &new_names].map(|names| {
-        let places: FxHashMap<_, _> = names.iter().copied().zip(0..).collect();
-        // Reading names an unnamed symbol by its place.
-        (places.len() == names.len() && !places.contains_key(&b""[..])).then_some(places)
-    });
-    let after = before.and(after)?;
+    // Reading names an unnamed symbol by its place.
+    (before.len() == old_names.len() && after.len() == new_names.len()).then_some(())?;
     Some(old_names.iter().map(|name| after.get(name).copied()).collect())
 }
 
@@ -185,9 +186,13 @@ impl<'g> Walk<'g> {
         if let Some(known) = self.places.of_nodes.get(&(before, after)) {
             return *known;
         }
-        let (one, other) = (source_file(self.old, before)?, source_file(self.new, after)?);
-        self.spend([&one, &other].iter().map(|it| it.name.len() + it.directory.len()).sum())?;
-        let file = self.places.pair_files(one, other);
+        let strings =
+            [(self.old, before), (self.new, after)].into_iter().flat_map(|(graph, node)| {
+                graph.tokens(node).iter().filter_map(|&token| graph.string(token))
+            });
+        self.spend(strings.map(<[u8]>::len).sum())?;
+        let files = source_file(self.old, before).zip(source_file(self.new, after));
+        let file = files.and_then(|(one, other)| self.places.pair_files(one, other));
         *self.places.of_nodes.entry((before, after)).or_insert(file)
     }
 }

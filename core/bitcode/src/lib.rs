@@ -5,8 +5,8 @@
 //! and the two graphs are walked side by side (`compare`). Files, lines and columns may differ, if they
 //! correspond one to one.
 //!
-//! Only the records in `decode/layouts.rs` are understood. Anything else, and any fault in a file,
-//! gives `None`, and then LLVM reads all of it. Time and memory are linear in the size of the files.
+//! Only the records in `decode/layouts.rs` are understood. Anything else, and any fault in those,
+//! gives `None`, and then LLVM reads all of it. Offsets, indexes and the order of uses are not looked at. Time and memory are linear in the size of the files.
 #![forbid(unsafe_code)]
 
 mod compare;

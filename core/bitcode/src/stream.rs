@@ -16,6 +16,9 @@ const SET_BLOCK: u64 = 1;
 const MAX_WIDTH: u64 = 32;
 /// Far more than LLVM writes. A field can take no bits, so this is what bounds the work.
 const MAX_FIELDS: u64 = 32;
+/// An operand can take one bit in the file, and an abbreviation a few.
+const MAX_OPERANDS: u64 = 1 << 21;
+const MAX_ABBREVIATIONS: usize = 256;
 const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
 #[derive(Clone)]
@@ -51,11 +54,15 @@ pub struct Abbreviations(FxHashMap<u64, Vec<Vec<Field>>>);
 impl Abbreviations {
     pub fn read(file: &[u8], block: &Block) -> Option<Self> {
         let (mut all, mut owner, none) = (Self::default(), None, Self::default());
-        let mut entries = Entries::new(file, block, &none);
+        let (mut entries, mut count) = (Entries::new(file, block, &none), 0);
         loop {
             let entry = entries.next()?;
             if !entries.own.is_empty() {
-                all.0.entry(owner?).or_default().append(&mut entries.own);
+                count += entries.own.len();
+                all.0
+                    .entry(owner.filter(|_| count <= MAX_ABBREVIATIONS)?)
+                    .or_default()
+                    .append(&mut entries.own);
             }
             match entry {
                 Entry::Record(SET_BLOCK) => owner = entries.operands.first().copied(),
@@ -99,12 +106,13 @@ impl<'a> Entries<'a> {
                 END_BLOCK => Entry::End,
                 ENTER_BLOCK => Entry::Block(bits.block()?),
                 DEFINE_ABBREVIATION => {
-                    self.own.push(bits.abbreviation()?);
+                    self.own
+                        .push(bits.abbreviation().filter(|_| self.own.len() < MAX_ABBREVIATIONS)?);
                     continue;
                 }
                 PLAIN_RECORD => {
                     let code = bits.variable(6)?;
-                    for _ in 0..bits.variable(6)? {
+                    for _ in 0..bits.count()? {
                         self.operands.push(bits.variable(6)?);
                     }
                     Entry::Record(code)
@@ -122,7 +130,7 @@ impl<'a> Entries<'a> {
             match field {
                 Field::Array => {
                     let element = *fields.next().filter(|it| !matches!(it, Field::Literal(_)))?;
-                    for _ in 0..bits.variable(6)? {
+                    for _ in 0..bits.count().filter(|_| fields.len() == 0)? {
                         operands.push(bits.scalar(element)?);
                     }
                 }
@@ -142,7 +150,8 @@ pub fn outer_blocks(file: &[u8]) -> Option<Vec<Block>> {
     let mut bits = Bits::new(file.starts_with(b"BC\xC0\xDE").then_some(file)?, 4..file.len());
     let mut blocks = Vec::new();
     while bits.fixed(2) == Some(ENTER_BLOCK) {
-        blocks.push(bits.block()?);
+        // One module has four.
+        blocks.push(bits.block().filter(|_| blocks.len() < 4)?);
     }
     Some(blocks)
 }
@@ -214,6 +223,10 @@ impl<'a> Bits<'a> {
             Field::Char6 => Some(CHAR6[self.fixed(6)? as usize].into()),
             Field::Array | Field::Blob => None,
         }
+    }
+
+    fn count(&mut self) -> Option<u64> {
+        self.variable(6).filter(|&count| count <= MAX_OPERANDS)
     }
 
     /// Steps over some bytes that start and end on a word.

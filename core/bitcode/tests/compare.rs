@@ -180,3 +180,14 @@ fn no_damage_panics() {
     }
     assert!((300..2700).contains(&decoded), "{decoded}");
 }
+
+#[test]
+fn what_only_the_whole_module_shows_to_be_wrong_is_declined() {
+    let text = String::from_utf8(run("llvm-dis-22", "-o -", &built(SOURCE))).unwrap();
+    let subprogram = |name| text.split_once(name).unwrap().1.split(['{', '!']).nth(2).unwrap();
+    let header_end = |name| format!("!dbg !{}{{", subprogram(name));
+    let shared = text.replace(&header_end("@second("), &header_end("@first("));
+    let flags = "--disable-verify -disable-auto-upgrade-debug-info -o -";
+    assert!(Graph::decode(&run("llvm-as-22", flags, text.as_bytes())).is_some());
+    assert!(Graph::decode(&run("llvm-as-22", flags, shared.as_bytes())).is_none());
+}

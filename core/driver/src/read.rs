@@ -134,8 +134,11 @@ fn text(prepared: &Prepared, summary: &ModuleSummary, settings: &Settings) -> Ir
 
 fn is_revisable(view: &Module, summary: &ModuleSummary, diagnostics: &[Diagnostic]) -> bool {
     let data = view.variables.values().fold(0, |sum: u64, each| sum.saturating_add(each.size));
+    let mut wave_sizes = view.definitions().map(|(_, function)| function.wave_size());
     // Only these warnings follow from the attributes alone, which a hollow function keeps.
     diagnostics.iter().all(|each| each.code == Code::UnknownFeature)
+        // Where they differ, the checks look at what all functions use.
+        && wave_sizes.next().is_none_or(|first| wave_sizes.all(|other| other == first))
         && !summary.has_faults()
         && !summary.is_strained
         // What becomes of a weak declaration depends on all its callers.

@@ -15,6 +15,12 @@ impl Words {
         lines.for_each(|line| self.add_line(if is_simple { without_comment(line) } else { line }));
     }
 
+    /// Adds the words of `other`, and says whether there are any besides.
+    pub fn include(&mut self, other: &Self) -> bool {
+        self.0.extend(other.0.iter().cloned());
+        self.0.len() > other.0.len()
+    }
+
     fn add_line(&mut self, text: &[u8]) {
         // A private symbol `x` is spelt `.Lx`.
         let forms = words(text).flat_map(|word| [word, word.strip_prefix(b"L").unwrap_or(word)]);

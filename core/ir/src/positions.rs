@@ -50,14 +50,17 @@ pub struct Moves {
 }
 
 impl Moves {
-    /// The new location of a function. `None` if that is unknown, or if two files of its name disagree.
-    pub fn of_function(&self, old: &Location) -> Option<Location> {
-        let namesakes = self.files.iter().filter(|(file, _)| file.name == old.file.as_bytes());
-        let mut found = namesakes.filter_map(|(_, (number, new))| {
-            let line = *self.lines.get(&(Some(*number), old.line))?;
-            Some(Location { file: String::from_utf8_lossy(&new.name).into(), line, column: 0 })
-        });
-        found.next().filter(|first| found.all(|other| other == *first))
+    /// Gives the new location of a function: `None` if that is unknown, or if two files of its name disagree.
+    pub fn of_functions(&self) -> impl Fn(&Location) -> Option<Location> {
+        let mut by_name: FxHashMap<&[u8], Vec<_>> = FxHashMap::default();
+        self.files.iter().for_each(|(old, new)| by_name.entry(&old.name).or_default().push(new));
+        move |old| {
+            let mut found = by_name.get(old.file.as_bytes())?.iter().filter_map(|(number, new)| {
+                let line = *self.lines.get(&(Some(*number), old.line))?;
+                Some(Location { file: String::from_utf8_lossy(&new.name).into(), line, column: 0 })
+            });
+            found.next().filter(|first| found.all(|other| other == *first))
+        }
     }
 }
 

@@ -24,7 +24,7 @@ const INLINED: u64 = 1500;
 const MAX_BATCH: u64 = 200_000;
 /// The work that may be repeated, in percent: to use every worker, and to even out their loads.
 const REPEATS_FOR_WORKERS: u64 = 30;
-const REPEATS_FOR_BALANCE: u64 = 10;
+const REPEATS_FOR_BALANCE: u64 = 7;
 const MAX_ROUNDS: usize = 3;
 /// Work that is not repeated is worth this much imbalance, most of which later units make up for.
 const AFFINITY: i64 = 4;

@@ -67,8 +67,9 @@ impl Cut {
     pub fn extent(&self, changes: &Changes) -> Option<Extent> {
         let graph = &self.module.graph;
         // These bear on code that has no edge to them.
-        let is_special = |name: &Vec<u8>| graph.awaited.may_name(name) || may_be_implied(name);
-        (!changes.added.iter().any(is_special)).then_some(())?;
+        let mut touched = changes.added.iter().chain(&changes.altered);
+        let is_awaited = changes.added.iter().any(|name| graph.awaited.may_name(name));
+        (!is_awaited && !touched.any(|name| may_be_implied(name))).then_some(())?;
 
         let mut dependents: SecondaryMap<SymbolId, Vec<SymbolId>> = SecondaryMap::new();
         for (id, symbol) in &graph.symbols {
@@ -183,6 +184,11 @@ fn patch(graph: &mut Graph, earlier: &Graph, extent: &Extent) -> Option<Patched>
         absent.contains(id) || (is_heeded && symbol.targets().all(is_there))
     };
     graph.symbols.iter().all(is_foreseen).then_some(())?;
+    // New assembly and old may each have some of a name's words.
+    if graph.awaited.include(&earlier.awaited) {
+        let mut names = graph.symbols.values().map(|symbol| &symbol.name);
+        (!names.any(|name| graph.awaited.may_name(name))).then_some(())?;
+    }
 
     let mut hollow = EntitySet::new();
     for (id, symbol) in &mut graph.symbols {

@@ -15,6 +15,9 @@ use wavesmith_worker::protocol::Job;
 use super::Run;
 use crate::{cache::Key, metrics::METRICS, progress::Step, request::CacheUse, workers::Failure};
 
+/// A baseline is at least this many times as large as its module, unless that is mostly data.
+const LEAST_GROWTH: u64 = 8;
+
 /// One for each family of modules, tenant, engine and settings. They are only ever in memory.
 pub struct Baselines(moka::sync::Cache<Key, Arc<Baseline>>);
 
@@ -38,6 +41,9 @@ impl Place {
     /// `None` for a request that has none.
     pub async fn of(run: &Run, sources: &[Bytes]) -> Result<Option<Self>, Failure> {
         let ([module], CacheUse::Full) = (sources, run.cache_use) else { return Ok(None) };
+        if module.len() as u64 * LEAST_GROWTH > run.services.config.baseline_bytes() {
+            return Ok(None);
+        }
         let bytes = module.clone();
         let glance = run.services.threads.run_if_large(module.len(), move || Glance::at(&bytes));
         Ok(glance.await?.map(|glance| {

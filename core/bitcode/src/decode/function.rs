@@ -12,6 +12,8 @@ use crate::{
 /// Bits of a call's second operand.
 const HAS_TYPE: u64 = 1 << 15;
 const HAS_FLAGS: u64 = 1 << 17;
+/// The kind of `!dbg`, which comes first where it is attached.
+const DEBUG_KIND: u64 = 0;
 const VALUE_NAME: u64 = 1;
 
 impl<'f: 'a, 'a> Decoder<'f, 'a> {
@@ -98,6 +100,12 @@ impl<'f: 'a, 'a> Decoder<'f, 'a> {
                 // Those of the function itself name no instruction.
                 let (owner, pairs) = operands.split_at(operands.len() % 2);
                 this.record(code, NUMBERS, owner)?;
+                if let ([], &[DEBUG_KIND, subprogram, ..]) = (owner, pairs) {
+                    // The verifier refuses one that two functions share, but would not see that in a hollow one.
+                    this.subprograms
+                        .insert(*this.metadata.get(subprogram as usize)?)
+                        .then_some(())?;
+                }
                 let ignored = this.source_offset;
                 let mut kept = pairs.chunks(2).filter(|pair| Some(pair[0]) != ignored);
                 kept.try_for_each(|pair| this.operands(("ni", ""), pair))

@@ -153,6 +153,7 @@ pub mod metadata {
     pub const OF_SYMBOL: u64 = 36;
     pub const INDEX_OFFSET: u64 = 38;
     pub const INDEX: u64 = 39;
+    pub const ASSIGNMENT: u64 = 47;
 
     /// In debug information, the first operand has a bit for `distinct`, and then a version.
     pub fn layout(code: u64, first: u64) -> Option<(Layout, Kind)> {
@@ -185,7 +186,7 @@ pub mod metadata {
             (31, 0) => "nnmmlNfm",                                 // import
             (37, 0) => "nmm",                                      // global variable's expression
             (40, 0 | 1) => "nmNflcn",                              // label
-            (47, 0) => "n",                                        // assignment
+            (ASSIGNMENT, 0) => "n",
             _ => return None,
         };
         Some(((letters, ""), kind(first)))

@@ -7,7 +7,7 @@ mod tables;
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::layouts::{NUMBERS, block, module};
 use crate::{
@@ -55,6 +55,8 @@ struct Decoder<'f, 'a> {
     metadata: Vec<NodeId>,
     /// The kind of `!srcloc`, an offset into the source which no unit keeps.
     source_offset: Option<u64>,
+    /// The nodes that functions have as their `!dbg`.
+    subprograms: FxHashSet<NodeId>,
     /// Of the record or the function in hand.
     tokens: Vec<Token>,
 }
@@ -79,6 +81,7 @@ impl<'f: 'a, 'a> Decoder<'f, 'a> {
             values: Vec::new(),
             metadata: Vec::new(),
             source_offset: None,
+            subprograms: FxHashSet::default(),
             tokens: Vec::new(),
         }
     }
@@ -115,6 +118,10 @@ impl<'f: 'a, 'a> Decoder<'f, 'a> {
                 Entry::Record(_) => return None,
             }
         }
+        // LLVM's verifier refuses one that two functions share, which is what puts it here.
+        let assignment = Token::Code(layouts::metadata::ASSIGNMENT as u32);
+        let is_assignment = |&node: &NodeId| self.graph.tokens(node).first() == Some(&assignment);
+        (!self.metadata.iter().any(is_assignment)).then_some(())?;
         self.resolve(0).filter(|()| definitions.len() == bodies.len())?;
         for ((symbol, signature), block) in definitions.into_iter().zip(bodies) {
             let node = self.function(&block, signature)?;

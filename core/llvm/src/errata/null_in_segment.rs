@@ -71,12 +71,13 @@ fn veil<'m>(repair: &Repair<'m>, call: Instruction<'m>, reach: Reach) {
 }
 
 fn unveil<'m>(repair: &Repair<'m>, call: Instruction<'m>) {
-    let assembly = call.operands().next_back().and_then(Value::as_assembly);
-    if assembly.is_some_and(|each| each.text == VEIL && each.constraints == "=v,0")
-        && let Some(pointer) = call.arguments().next().filter(|each| each.ty() == call.ty())
-    {
-        repair.replace(call, pointer);
-    }
+    behind_veil(call).into_iter().for_each(|pointer| repair.replace(call, pointer));
+}
+
+fn behind_veil(call: Instruction<'_>) -> Option<Value<'_>> {
+    let assembly = call.operands().next_back()?.as_assembly()?;
+    let is_veil = assembly.text == VEIL && assembly.constraints == "=v,0";
+    call.arguments().next().filter(|each| is_veil && each.ty() == call.ty())
 }
 
 /// Whether it is a constant null on some paths and something else on others.
@@ -141,7 +142,9 @@ fn sources<'m>(
                 .flat_map(Function::blocks)
                 .map(|each| each.terminator());
             let returns = ends.filter(|end| end.successors().next().is_none());
-            returns.filter_map(|end| operand(end, 0)).collect()
+            // A veil hides nothing here, or the order of the functions would matter.
+            let veiled = behind_veil(instruction).map(|pointer| (pointer, function));
+            returns.filter_map(|end| operand(end, 0)).chain(veiled).collect()
         }
         opcode::CALL if instruction.intrinsic().is_some() => {
             operand(instruction, 0).into_iter().collect()
