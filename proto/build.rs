@@ -17,9 +17,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         .extern_path(".wavesmith.v1", "crate::v1")
         .extern_path(".wavesmith.v1.CompileResponse", "crate::encoded::Encoded")
         .compile_fds(compiler.file_descriptor_set())?;
+    let mut config = tonic_prost_build::Config::new();
+    config.enable_type_names();
     tonic_prost_build::configure()
         .bytes(".")
         .btree_map(".")
-        .compile_fds(compiler.file_descriptor_set())?;
+        .compile_fds_with_config(compiler.file_descriptor_set(), config)?;
     Ok(())
 }

@@ -124,6 +124,9 @@ pub struct Analyze {
     /// Print each fact with its chain of causes
     #[arg(long, conflicts_with = "quiet")]
     pub why: bool,
+    /// Add the figures and findings of this code object, which another compiler made from FILE
+    #[arg(long, value_name = "FILE.hsaco")]
+    pub code_object: Option<PathBuf>,
     #[command(flatten)]
     pub html: crate::html::Arguments,
     #[command(flatten)]
@@ -236,6 +239,9 @@ pub struct Options {
     /// Let any multiplication and addition fuse, as -ffp-contract=fast does
     #[arg(long)]
     fuse_fp: bool,
+    /// After the optimiser, inline every function that is not noinline, as Triton does
+    #[arg(long)]
+    inline_all: bool,
     /// One of LLVM's own flags that `capabilities` lists (repeatable)
     #[arg(long, value_name = "-NAME[=VALUE]", allow_hyphen_values = true)]
     llvm_flag: Vec<String>,
@@ -313,6 +319,7 @@ impl Options {
             assume_divergent: self.assume_divergent,
             whole_module: self.whole_module,
             fuse_fp: self.fuse_fp,
+            inline_all: self.inline_all,
             llvm_flags: self.llvm_flag.clone(),
             priority: self.priority.map_or(proto::Priority::Unspecified, Priority::to_proto).into(),
             ..self.machine.to_proto()

@@ -1,18 +1,18 @@
 //! The calls.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use bytes::Bytes;
 use prost::Message;
 use tonic::{Code, Response, Status, codec::CompressionEncoding};
 
 use crate::{
-    Access, Address, Batch, Error, LocalServer, MAX_INPUT_BYTES, Request, Retry,
+    Access, Address, Batch, Connector, Error, LocalServer, MAX_INPUT_BYTES, Request, Retry,
     connection::Connection,
     proto::{self, Report, compiler_client::CompilerClient},
     request::Upload,
     retry::{self, Attempts, GRACE},
-    size_limit_report,
+    route, size_limit_report,
 };
 
 /// Protobuf's own limit. The server's limits on input and output are the ones that bind.
@@ -20,7 +20,7 @@ const MAX_MESSAGE_BYTES: usize = i32::MAX as usize;
 /// A smaller message crosses a network in about the time that compressing it would take.
 const MIN_COMPRESSED_BYTES: usize = 256 << 10;
 
-type Stub = CompilerClient<Connection>;
+pub(crate) type Stub = CompilerClient<Connection>;
 
 /// A connection to a server. Clones share it, and may make calls at the same time.
 ///
@@ -59,7 +59,12 @@ impl Client {
 
     /// Connects with a token, a client certificate or a private certificate authority.
     pub async fn connect_with(address: &Address, access: &Access) -> Result<Self, Error> {
-        let connection = Connection::open(address, access).await?;
+        Self::connect_through(&Connector::new(address, access)?).await
+    }
+
+    /// Connects with credentials that were read earlier.
+    pub async fn connect_through(connector: &Connector) -> Result<Self, Error> {
+        let connection = Connection::open(connector).await?;
         Ok(Self { connection, local: None, retry: Retry::default() })
     }
 
@@ -74,6 +79,14 @@ impl Client {
     #[must_use]
     pub fn with_retry(self, retry: Retry) -> Self {
         Self { retry, ..self }
+    }
+
+    /// Tells the server when the caller will stop waiting, and begins no pause that would end later.
+    /// To stop waiting, drop the call's future.
+    #[must_use]
+    pub fn with_deadline(mut self, deadline: Instant) -> Self {
+        self.connection.deadline = Some(deadline.into());
+        self
     }
 
     pub fn address(&self) -> &Address {
@@ -194,7 +207,7 @@ impl Client {
     }
 
     /// Repeats a call that has no module until its result is final.
-    async fn persist<M: Message + Clone, T, F>(
+    pub(crate) async fn persist<M: Message + Clone, T, F>(
         &self,
         timeout_ms: u32,
         message: &M,
@@ -218,12 +231,17 @@ impl Client {
 
     /// A client whose calls carry this request's route.
     pub(crate) fn routed(&self, request: &Request) -> Self {
-        let connection = self.connection.routed(&request.module, &request.target);
+        let connection = self.connection.routed(route::subject(&request.module), &request.target);
         Self { connection, local: self.local.clone(), retry: self.retry }
     }
 
+    pub(crate) fn routed_by_key(&self, key: Option<&Bytes>) -> Self {
+        let start = key.and_then(|key| key.get(..8)).unwrap_or_default();
+        Self { connection: self.connection.routed(start, ""), ..self.clone() }
+    }
+
     pub(crate) fn attempts(&self, timeout_ms: u32) -> Attempts {
-        Attempts::new(self.retry, timeout_ms)
+        Attempts::new(self.retry, timeout_ms).until(self.connection.deadline)
     }
 
     /// Gives up on a server that lets a request's timeout pass in silence.

@@ -15,7 +15,7 @@ use hyper_util::rt::TokioIo;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
     net::TcpStream,
-    time::timeout,
+    time::{Instant, timeout},
 };
 use tonic::{
     Code, Status,
@@ -29,7 +29,7 @@ use tonic::{
 use tower::{Service, service_fn};
 
 use crate::{
-    Access, Address, Error, Module,
+    Access, Address, Error,
     error::{HttpStatus, is_from_connecting},
     route::{Route, Tenant},
     tls::{self, Tls},
@@ -46,25 +46,31 @@ const GREETING_TIMEOUT: Duration = Duration::from_secs(2);
 /// HTTP/2's preface, and an empty SETTINGS frame.
 const GREETING: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
 
-#[derive(Clone)]
-pub(crate) struct Connection {
-    channel: Channel,
-    route: Option<HeaderValue>,
-    peer: Arc<Peer>,
-}
+/// The header that carries a deadline takes eight digits at most.
+const MAX_TIMEOUT_COUNT: u128 = 99_999_999;
 
-struct Peer {
+/// An address with its credentials, which have been read. It holds no connection and belongs to no
+/// runtime, so it can be kept across a `fork`.
+#[derive(Clone)]
+pub struct Connector {
     address: Address,
     tls: Option<Tls>,
     authorization: Option<HeaderValue>,
     tenant: Tenant,
-    has_answered: AtomicBool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Connection {
+    channel: Channel,
+    route: Option<HeaderValue>,
+    pub(crate) deadline: Option<Instant>,
+    peer: Arc<Connector>,
+    has_answered: Arc<AtomicBool>,
 }
 
 impl Connection {
-    pub(crate) async fn open(address: &Address, access: &Access) -> Result<Self, Error> {
-        let token = access.read_token()?;
-        let tls = address.is_tls().then(|| Tls::new(access)).transpose()?;
+    pub(crate) async fn open(peer: &Connector) -> Result<Self, Error> {
+        let Connector { address, tls, .. } = peer;
         let endpoint = tune(address.endpoint()?);
         let channel = match tls.clone().zip(address.host_and_port()) {
             None => endpoint.connect().await,
@@ -77,15 +83,11 @@ impl Connection {
                 endpoint.connect_with_connector(connector).await
             }
         };
-        let peer = Peer {
-            address: address.clone(),
-            tls,
-            authorization: token.as_deref().map(bearer),
-            tenant: Tenant::new(access.tenant.as_deref(), token.as_deref()),
-            has_answered: AtomicBool::new(false),
-        };
         match channel {
-            Ok(channel) => Ok(Self { channel, route: None, peer: Arc::new(peer) }),
+            Ok(channel) => {
+                let (peer, has_answered) = (Arc::new(peer.clone()), Arc::default());
+                Ok(Self { channel, route: None, deadline: None, peer, has_answered })
+            }
             Err(error) => match Error::no_server(address, &error) {
                 // TCP connected, and then HTTP/2's first write failed.
                 absent @ Error::NoServer { .. } if !is_from_connecting(&error) => {
@@ -100,15 +102,15 @@ impl Connection {
         &self.peer.address
     }
 
-    /// The same connection, for calls about this module.
-    pub(crate) fn routed(&self, module: &Module, target: &str) -> Self {
-        let Route(route) = self.peer.tenant.route(module, target);
+    /// The same connection, for calls about this subject.
+    pub(crate) fn routed(&self, subject: &[u8], target: &str) -> Self {
+        let Route(route) = self.peer.tenant.route(subject, target);
         Self { route: Some(route.try_into().expect("it is hexadecimal")), ..self.clone() }
     }
 
     pub(crate) async fn explain(&self, status: &Status) -> Error {
         match Error::from_status(self.address(), status) {
-            lost @ Error::Disconnected { .. } if !self.peer.has_answered.load(Relaxed) => {
+            lost @ Error::Disconnected { .. } if !self.has_answered.load(Relaxed) => {
                 // Boxed, so that this rare path does not swell the future of every call.
                 Box::pin(self.peer.diagnose(lost)).await
             }
@@ -125,7 +127,18 @@ impl Connection {
     }
 }
 
-impl Peer {
+impl Connector {
+    /// Reads the files that `access` names.
+    pub fn new(address: &Address, access: &Access) -> Result<Self, Error> {
+        let token = access.read_token()?;
+        Ok(Self {
+            address: address.clone(),
+            tls: address.is_tls().then(|| Tls::new(access)).transpose()?,
+            authorization: token.as_deref().map(bearer),
+            tenant: Tenant::new(access.tenant.as_deref(), token.as_deref()),
+        })
+    }
+
     /// A server that wants TLS, or under TLS 1.3 a client certificate, says so after the client
     /// takes itself for connected, and the call sees only a broken connection. This asks again.
     async fn diagnose(&self, mut error: Error) -> Error {
@@ -197,10 +210,16 @@ impl Service<http::Request<Body>> for Connection {
         if let Some(route) = &self.route {
             request.headers_mut().insert("wavesmith-route", route.clone());
         }
-        let peer = Arc::clone(&self.peer);
+        if let Some(deadline) = self.deadline {
+            // Rounded up, so that the caller's own timer comes first.
+            let seconds = u128::from(deadline.duration_since(Instant::now()).as_secs()) + 2;
+            let timeout = format!("{}S", seconds.min(MAX_TIMEOUT_COUNT));
+            request.headers_mut().insert("grpc-timeout", timeout.try_into().expect("it is ASCII"));
+        }
+        let has_answered = Arc::clone(&self.has_answered);
         let check = move |response: Result<Self::Response, _>| -> Result<_, StdError> {
             let response = response?;
-            peer.has_answered.store(true, Relaxed);
+            has_answered.store(true, Relaxed);
             // A proxy's error page, which tonic would take for a garbled message.
             if response.status() != StatusCode::OK
                 && !response.headers().contains_key("grpc-status")
@@ -210,6 +229,12 @@ impl Service<http::Request<Body>> for Connection {
             Ok(response)
         };
         self.channel.call(request).map(check).boxed()
+    }
+}
+
+impl fmt::Debug for Connector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Connector").field(&self.address).finish()
     }
 }
 

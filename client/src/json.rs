@@ -1,18 +1,18 @@
-//! Reports as JSON.
+//! Reports, and the interface's other messages, as JSON.
 
 use std::sync::LazyLock;
 
+use prost::{Message, Name};
 use prost_reflect::{
     DescriptorPool, DeserializeOptions, DynamicMessage, MessageDescriptor, SerializeOptions,
 };
 
 use crate::proto::Report;
 
-static REPORT: LazyLock<MessageDescriptor> = LazyLock::new(|| {
-    DescriptorPool::decode(wavesmith_proto::DESCRIPTORS)
-        .expect("the build wrote valid descriptors")
-        .get_message_by_name("wavesmith.v1.Report")
-        .expect("the interface has a Report")
+const ONE_FILE: &str = "the type and the descriptor come from one file";
+
+static POOL: LazyLock<DescriptorPool> = LazyLock::new(|| {
+    DescriptorPool::decode(wavesmith_proto::DESCRIPTORS).expect("the build wrote valid descriptors")
 });
 
 /// The report as indented JSON with snake_case names, sorted keys and a final newline. Zeros,
@@ -23,15 +23,7 @@ pub fn report_json(report: &Report) -> String {
 
 /// What [`report_json`] prints.
 pub fn report_value(report: &Report) -> serde_json::Value {
-    let mut message = DynamicMessage::new(REPORT.clone());
-    message.transcode_from(report).expect("the type and the descriptor come from one file");
-    let options = SerializeOptions::new()
-        .use_proto_field_name(true)
-        .skip_default_fields(false)
-        .stringify_64_bit_integers(false);
-    let mut json = message
-        .serialize_with_options(serde_json::value::Serializer, &options)
-        .expect("every protobuf message has a JSON form");
+    let mut json = serialise(report, serde_json::value::Serializer);
     // prost-reflect keeps map fields in hash order.
     json.sort_all_objects();
     json
@@ -39,9 +31,38 @@ pub fn report_value(report: &Report) -> serde_json::Value {
 
 /// The inverse of [`report_value`]. Fields that this release does not know are passed over.
 pub fn report_from_value(json: serde_json::Value) -> serde_json::Result<Report> {
+    message_from_json(json)
+}
+
+/// Any message of [`proto`](crate::proto) in the form of [`report_json`], on one line and unsorted.
+///
+/// # Panics
+/// If the message is not one of those.
+pub fn message_json(message: &impl Name) -> Vec<u8> {
+    let mut json = Vec::new();
+    serialise(message, &mut serde_json::Serializer::new(&mut json));
+    json
+}
+
+/// The inverse of [`message_json`]. Fields that this release does not know are passed over.
+pub fn message_from_json<M: Name + Default>(json: serde_json::Value) -> serde_json::Result<M> {
     let options = DeserializeOptions::new().deny_unknown_fields(false);
-    let message = DynamicMessage::deserialize_with_options(REPORT.clone(), json, &options)?;
-    Ok(message.transcode_to().expect("the type and the descriptor come from one file"))
+    let message = DynamicMessage::deserialize_with_options(descriptor::<M>(), json, &options)?;
+    Ok(message.transcode_to().expect(ONE_FILE))
+}
+
+fn descriptor<M: Name>() -> MessageDescriptor {
+    POOL.get_message_by_name(&M::full_name()).expect(ONE_FILE)
+}
+
+fn serialise<M: Message + Name, S: serde::Serializer>(message: &M, serializer: S) -> S::Ok {
+    let mut dynamic = DynamicMessage::new(descriptor::<M>());
+    dynamic.transcode_from(message).expect(ONE_FILE);
+    let options = SerializeOptions::new()
+        .use_proto_field_name(true)
+        .skip_default_fields(false)
+        .stringify_64_bit_integers(false);
+    dynamic.serialize_with_options(serializer, &options).expect("every message has a JSON form")
 }
 
 #[cfg(test)]

@@ -21,6 +21,7 @@ mod local;
 mod request;
 mod retry;
 mod route;
+mod store;
 mod tls;
 
 pub use bytes::Bytes;
@@ -32,9 +33,14 @@ pub use crate::{
     address::Address,
     batch::Batch,
     client::{Client, Compiled},
+    connection::Connector,
     error::Error,
-    json::{report_from_value, report_json, report_value},
+    json::{message_from_json, message_json, report_from_value, report_json, report_value},
     local::LocalServer,
-    request::{MAX_INPUT_BYTES, Module, Request, random_request_id, size_limit_report},
+    request::{
+        MAX_CODE_OBJECT_BYTES, MAX_INPUT_BYTES, Module, Request, random_request_id,
+        size_limit_report,
+    },
     retry::Retry,
+    store::{Claim, Lease},
 };

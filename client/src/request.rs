@@ -8,6 +8,8 @@ use crate::proto::{self, Diagnostic, Emit, Options, Report, module::Source};
 
 /// The most that a module and its libraries may hold together.
 pub const MAX_INPUT_BYTES: u64 = 256 << 20;
+/// The most that [`Request::code_object`] may hold.
+pub const MAX_CODE_OBJECT_BYTES: u64 = 16 << 20;
 
 /// LLVM IR, as text or bitcode. Clones share the bytes and the digest.
 #[derive(Clone)]
@@ -23,6 +25,12 @@ impl Module {
         let data = data.into();
         let digest = Bytes::copy_from_slice(blake3::hash(&data).as_bytes());
         Self { name: name.into(), data, digest }
+    }
+
+    /// The same contents, which are not hashed again.
+    #[must_use]
+    pub fn with_name(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
     }
 
     pub fn name(&self) -> &str {
@@ -69,6 +77,8 @@ pub struct Request {
     pub emit: Emit,
     /// Whether `analyze` lists every divergent value.
     pub values: bool,
+    /// What another compiler made of the module, whose figures `analyze` then gives. May be empty.
+    pub code_object: Bytes,
     /// The name by which `progress` finds the request; see [`random_request_id`]. May be empty.
     /// A batch does not use it.
     pub request_id: String,
@@ -85,6 +95,7 @@ impl Request {
             libraries: Vec::new(),
             emit: Emit::Hsaco,
             values: false,
+            code_object: Bytes::new(),
             request_id: String::new(),
         }
     }
@@ -117,6 +128,7 @@ impl Request {
             libraries: self.libraries.iter().map(|library| library.to_proto(upload)).collect(),
             request_id: self.request_id.clone(),
             values: self.values,
+            code_object: self.code_object.clone(),
             more_targets: self.more_targets.clone(),
         }
     }

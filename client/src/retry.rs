@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::{Error, proto::Report};
+use crate::{Code, Error, proto::Report};
 
 /// How long past a request's own timeout the server has to say so, with the step that it was in.
 pub(crate) const GRACE: Duration = Duration::from_secs(2);
@@ -27,6 +27,8 @@ pub struct Retry {
     pub first_pause: Duration,
     /// Where the doubling ends. A server may ask for a longer pause, of up to a minute.
     pub max_pause: Duration,
+    /// For this long, being turned away by a busy server does not count among the retries.
+    pub patience: Duration,
 }
 
 impl Retry {
@@ -34,7 +36,8 @@ impl Retry {
 
     /// The usual pauses, with this many retries.
     pub const fn times(retries: u32) -> Self {
-        Self { retries, first_pause: Duration::from_millis(50), max_pause: Duration::from_secs(2) }
+        let (first_pause, max_pause) = (Duration::from_millis(50), Duration::from_secs(2));
+        Self { retries, first_pause, max_pause, patience: Duration::ZERO }
     }
 }
 
@@ -49,6 +52,9 @@ impl Default for Retry {
 pub(crate) struct Attempts {
     policy: Retry,
     deadline: Option<Instant>,
+    /// The caller's own, which is no part of the request.
+    last_moment: Option<Instant>,
+    busy_since: Option<Instant>,
     retries: u32,
     /// The retries that do not count against the policy's.
     forgiven: u32,
@@ -59,12 +65,25 @@ pub(crate) struct Attempts {
 impl Attempts {
     pub(crate) fn new(policy: Retry, timeout_ms: u32) -> Self {
         let deadline = timeout(timeout_ms).map(|timeout| Instant::now() + timeout);
-        Self { policy, deadline, retries: 0, forgiven: 0, casualties: 0, network_losses: 0 }
+        Self {
+            policy,
+            deadline,
+            last_moment: None,
+            busy_since: None,
+            retries: 0,
+            forgiven: 0,
+            casualties: 0,
+            network_losses: 0,
+        }
+    }
+
+    pub(crate) fn until(self, last_moment: Option<Instant>) -> Self {
+        Self { last_moment, ..self }
     }
 
     /// Grants the full number of retries again. The pauses stay as long as they have grown.
     pub(crate) fn renew(&mut self) {
-        self.forgiven = self.retries;
+        (self.forgiven, self.busy_since) = (self.retries, None);
     }
 
     /// The `timeout_ms` for a retry of a request that has a deadline. Never 0, which is no limit.
@@ -91,20 +110,25 @@ impl Attempts {
             Err(error) => asked = error.retry_after()?,
             Ok(_) => return None,
         }
-        let Retry { retries, first_pause, max_pause } = self.policy;
+        let Retry { retries, first_pause, max_pause, patience } = self.policy;
+        let is_forgiven =
+            matches!(result, Err(Error::Server { code: Code::ResourceExhausted, .. }))
+                && self.busy_since.get_or_insert_with(Instant::now).elapsed() < patience;
+        let is_spent = !is_forgiven && self.retries - self.forgiven >= retries;
         let is_harmful =
             self.casualties > MAX_CASUALTIES || self.network_losses > MAX_NETWORK_LOSSES;
-        if self.retries - self.forgiven >= retries || is_harmful || asked > max_pause.max(MAX_ASKED)
-        {
+        if is_spent || is_harmful || asked > max_pause.max(MAX_ASKED) {
             return None;
         }
         let full = first_pause.saturating_mul(2u32.saturating_pow(self.retries)).min(max_pause);
         // Added to what the server asks, so that clients turned away together come back apart.
         let pause = (full / 2).max(asked).saturating_add((full / 2).mul_f64(fastrand::f64()));
-        if self.deadline.is_some_and(|deadline| deadline.duration_since(Instant::now()) <= pause) {
+        let mut ends = self.deadline.into_iter().chain(self.last_moment);
+        if ends.any(|end| end.duration_since(Instant::now()) <= pause) {
             return None;
         }
         self.retries += 1;
+        self.forgiven += u32::from(is_forgiven);
         Some(pause)
     }
 }
@@ -118,7 +142,6 @@ mod tests {
     use std::iter;
 
     use super::*;
-    use crate::Code;
 
     fn busy(milliseconds: u64) -> Error {
         let retry_after = Some(Duration::from_millis(milliseconds));
@@ -140,6 +163,20 @@ mod tests {
         assert_eq!(pauses.len(), 12);
         assert!(pauses.iter().all(|pause| (200..=2000).contains(pause)), "{pauses:?}");
         assert!(pauses[0] <= 225 && pauses[7] >= 1000, "{pauses:?}");
+    }
+
+    #[test]
+    fn patience_outlasts_the_retries_but_only_with_a_busy_server() {
+        let patient = Retry { patience: Duration::from_secs(3600), ..Retry::times(2) };
+        let mut attempts = Attempts::new(patient, 0);
+        assert!((0..100).all(|_| attempts.pause_after(Err(&busy(1))).is_some()));
+        let address = "localhost:1".parse().unwrap();
+        assert_eq!(
+            pauses(&mut attempts, &Error::NoServer { address, reason: String::new() }).len(),
+            2
+        );
+        let mut late = Attempts::new(patient, 0).until(Some(Instant::now()));
+        assert_eq!(late.pause_after(Err(&busy(1))), None);
     }
 
     #[test]

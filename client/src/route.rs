@@ -1,7 +1,7 @@
 //! The `wavesmith-route` header, which a load balancer hashes to choose a replica.
 //!
 //! It leaves out the module's contents, so that an edited module returns to the replica that holds
-//! its units. The Python client's `_route.py` gives the same values.
+//! its units.
 
 use crate::Module;
 
@@ -18,9 +18,9 @@ impl Tenant {
         })
     }
 
-    pub(crate) fn route(&self, module: &Module, target: &str) -> Route {
+    pub(crate) fn route(&self, subject: &[u8], target: &str) -> Route {
         let mut hasher = blake3::Hasher::new();
-        for field in [&self.0, identity(module), target.as_bytes()] {
+        for field in [&self.0, subject, target.as_bytes()] {
             hasher.update(&(field.len() as u64).to_le_bytes()).update(field);
         }
         Route(hasher.finalize().to_hex()[..16].to_owned())
@@ -28,7 +28,7 @@ impl Tenant {
 }
 
 /// Modules without a name go by their contents, or they would all crowd one replica.
-fn identity(module: &Module) -> &[u8] {
+pub(crate) fn subject(module: &Module) -> &[u8] {
     if module.name().is_empty() { module.digest() } else { module.name().as_bytes() }
 }
 
@@ -40,11 +40,11 @@ pub(crate) struct Route(pub String);
 mod tests {
     use super::*;
 
-    /// `test_access.py` pins the same values.
+    /// Clients of two releases must send one module to one replica.
     #[test]
-    fn routes_are_those_of_the_python_client() {
+    fn routes_are_fixed() {
         let route = |tenant, token, name, data: &'static str| {
-            Tenant::new(tenant, token).route(&Module::new(name, data), "gfx942").0
+            Tenant::new(tenant, token).route(subject(&Module::new(name, data)), "gfx942").0
         };
         let token = Some("0123456789abcdef");
         assert_eq!(route(Some("alpha"), None, "saxpy.ll", "one"), "a37104cfe14bb11d");

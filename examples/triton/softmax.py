@@ -1,4 +1,4 @@
-"""Compiles a Triton kernel on a Wavesmith server. It needs no GPU.
+"""Compiles a Triton kernel through Wavesmith, and prints its report. It needs no GPU.
 
 python examples/triton/softmax.py [GPU]
 """
@@ -11,6 +11,7 @@ import wavesmith.triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
+# Or run any program with WAVESMITH_TRITON=1.
 wavesmith.triton.enable()
 
 
@@ -30,7 +31,7 @@ kernel = triton.compile(
     ASTSource(softmax, signature, {"BLOCK": 1024}),
     target=GPUTarget("hip", gpu, 64 if gpu.startswith("gfx9") else 32),
 )
-compiler = "Wavesmith" if hasattr(kernel.metadata, "wavesmith") else "Triton"
-print(
-    f"{kernel.name}: {len(kernel.asm['hsaco'])} bytes for {gpu}, compiled by {compiler}"
-)
+outcome = getattr(kernel.metadata, "wavesmith", "no server")
+print(f"{kernel.name}, {len(kernel.asm['hsaco'])} bytes for {gpu}: {outcome}")
+if outcome != "no server":
+    print(wavesmith.triton.report(kernel))

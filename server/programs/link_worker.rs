@@ -31,7 +31,7 @@ fn serve(mut channel: Channel) -> io::Result<()> {
         let linked = match objects {
             Objects::Units(selection) => wavesmith_link::link_units(&selection, &kernels),
             Objects::Whole(object) => wavesmith_link::link(&[&object], &kernels),
-            Objects::Unlinked(object) => wavesmith_link::inspect(&object, &kernels)
+            Objects::AsItIs(object) => wavesmith_link::inspect(&object, &kernels)
                 .map(|kernels| wavesmith_link::Linked { kernels, ..Default::default() })
                 .map_err(|diagnostics| Failure { diagnostics, can_run_again: true }),
         };

@@ -19,6 +19,7 @@ use wavesmith_ir::{Code, Diagnostic, settings::Goal, settings::MAX_INPUT_BYTES};
 use crate::{
     Config,
     cache::{Cache, Flights, Key, SharedStore},
+    client_store::ClientStore,
     error::Error,
     metrics::METRICS,
     pipeline::{self, Baselines, Run, Services},
@@ -33,13 +34,11 @@ use crate::{
     workers::{Caller, Priority, Scheduler},
 };
 
-/// How long a reply waits for its entry to reach the disk, where it outlives a `kill -9`.
-const FLUSH_TIME: Duration = Duration::from_millis(100);
-
 pub struct Compiler {
     services: Arc<Services>,
     pub wire: Wire,
     pub board: Board,
+    pub client_store: ClientStore,
     verifier: Verifier,
     flights: Flights<Result<Answer, Error>, Shared>,
 }
@@ -82,6 +81,7 @@ impl Compiler {
             None => None,
         };
         Ok(Arc::new(Self {
+            client_store: ClientStore::new(&config, store.clone()),
             verifier: Verifier::new(config.verify_cache, wire),
             services: Arc::new(Services {
                 toolchain: Toolchain::start(&config, outdated).await?,
@@ -244,7 +244,7 @@ impl Compiler {
             if reused_units && self.verifier.picks(&key) {
                 self.verify(&engines, &request, sources, key, entry);
             }
-            self.cache.settle(FLUSH_TIME).await;
+            self.cache.settle().await;
         }
         Ok(Answer::Reply(Box::new(reply)))
     }

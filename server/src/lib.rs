@@ -4,6 +4,7 @@
 
 mod admission;
 pub mod cache;
+mod client_store;
 mod compiler;
 mod config;
 mod error;

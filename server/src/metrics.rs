@@ -91,7 +91,7 @@ impl Metrics {
         for outcome in ["recovered", "refused"] {
             metrics.internal_faults.get_or_create_owned(&[("outcome", outcome)]);
         }
-        for kind in ["reply", "unit"] {
+        for kind in ["reply", "unit", "client"] {
             metrics.misses.get_or_create_owned(&[("kind", kind)]);
             for tier in ["memory", "disk", "shared"] {
                 metrics.hits.get_or_create_owned(&[("kind", kind), ("tier", tier)]);
@@ -116,8 +116,8 @@ impl Metrics {
             "request_seconds", self.requests.0, "The time of a request, by outcome";
             "step_seconds", self.steps.0, "The time of a step";
             "rejected", self.rejected, "Calls and jobs that were turned away";
-            "cache_hits", self.hits, "Replies and units that a cache had";
-            "cache_misses", self.misses, "Replies and units that no cache had";
+            "cache_hits", self.hits, "Replies, units and clients' entries that a cache had";
+            "cache_misses", self.misses, "Those that no cache had";
             "cache_bytes", now.cache_bytes, "The size of a cache";
             "cache_mismatches", now.cache_mismatches, "Hits that differed from a fresh compile";
             "shared_cache_up", now.shared_cache_up, "1 while a shared cache is in use";

@@ -41,7 +41,8 @@ fn read(compiler: &Compiler) -> Readings {
     now.memory_limit.set(config.memory_limit.map_or(0, |limit| limit.0 as i64));
     now.shared_cache_up.set(cache.is_sharing().into());
     now.worker_failures.inc_by(toolchain.worker_failures());
-    for (tier, bytes) in [("memory", cache.memory_bytes()), ("disk", cache.disk_bytes())] {
+    let stored = ("client-store", compiler.client_store.disk_bytes());
+    for (tier, bytes) in [("memory", cache.memory_bytes()), ("disk", cache.disk_bytes()), stored] {
         now.cache_bytes.get_or_create(&[("tier", tier)]).set(bytes as i64);
     }
     let sandbox = toolchain.sandbox;

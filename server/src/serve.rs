@@ -4,6 +4,7 @@ use std::{process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
+use futures::future::join;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     net::TcpListener,
@@ -146,7 +147,7 @@ async fn serve(config: Config) -> Result<()> {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
-    _ = timeout(FLUSH_TIME, compiler.cache.flush()).await;
+    _ = timeout(FLUSH_TIME, join(compiler.cache.flush(), compiler.client_store.flush())).await;
     ensure!(!outdated.is_cancelled(), "the workers or LLVM were replaced on disk; start it again");
     Ok(())
 }

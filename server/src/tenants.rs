@@ -40,6 +40,8 @@ pub struct Tenant {
     largest_message: u64,
     /// How many steps it may run at once.
     pub workers: usize,
+    /// Whether it may write to the client store.
+    pub may_store: bool,
     pub counters: Counters,
 }
 
@@ -51,6 +53,9 @@ pub struct Counters {
     pub worker_failures: AtomicU64,
     pub cache_hits_verified: AtomicU64,
     pub cache_mismatches: AtomicU64,
+    pub store_hits: AtomicU64,
+    pub store_misses: AtomicU64,
+    pub store_writes: AtomicU64,
 }
 
 /// Room in a tenant's share and in the server's whole, given up on drop.
@@ -75,6 +80,7 @@ impl Tenants {
                 uploads: Admission::new(Load { requests: usize::MAX, ..share }),
                 largest_message: if is_capped { share.bytes } else { u64::MAX },
                 workers: limits.workers.map_or(usize::MAX, usize::from),
+                may_store: limits.allow_client_stores,
                 counters: Counters::default(),
             }
         };
@@ -84,7 +90,8 @@ impl Tenants {
             all.push(tenant(&each.name, &each.limits));
         }
         if all.is_empty() {
-            all.push(tenant("", &TenantLimits::default()));
+            let allow_client_stores = config.allow_client_stores;
+            all.push(tenant("", &TenantLimits { allow_client_stores, ..TenantLimits::default() }));
         }
         let uploads = Admission::new(Load { requests: usize::MAX, ..whole });
         Self { all, tokens, queue: Admission::new(whole), uploads }

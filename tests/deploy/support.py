@@ -17,6 +17,7 @@ CORPUS = (ROOT.parent / "shared/corpus").resolve()
 # From make-base-images.
 DEBIAN = "wavesmith-test-debian"
 MICROMAMBA = "wavesmith-test-micromamba"
+PYTHON = "wavesmith-test-python"
 SERVICES = "wavesmith-test-services"
 
 Word = str | Path

@@ -7,6 +7,7 @@ mod batch;
 mod batching;
 mod cache;
 mod cases;
+mod client_store;
 mod clients;
 mod command;
 mod configuration;

@@ -36,6 +36,7 @@ pub async fn ask(
     let gpus: Vec<_> = gpus.iter().filter(|&gpu| known.insert(gpu.clone())).cloned().collect();
     let mut request = request.clone();
     let optimises = !request.options.no_opt;
+    request.code_object.clear();
     (request.options.details, request.values) = (false, false);
 
     request.options.no_opt = true;

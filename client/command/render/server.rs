@@ -27,13 +27,19 @@ pub fn status(address: &Address, log: Option<&Path>, status: &GetStatusResponse)
         ("worker failures", status.worker_failures.to_string()),
     ];
     // A tenant is not told these.
-    let caches =
-        [("memory cache", status.memory_cache_bytes), ("disk cache", status.disk_cache_bytes)];
+    let caches = [
+        ("memory cache", status.memory_cache_bytes),
+        ("disk cache", status.disk_cache_bytes),
+        ("client store", status.store_bytes),
+    ];
     let caches = caches.into_iter().filter(|&(_, bytes)| bytes > 0);
     let caches = caches.map(|(label, bytes)| (label, size(bytes)));
     let checks = [
         ("hits verified", status.cache_hits_verified),
         ("cache mismatches", status.cache_mismatches),
+        ("store hits", status.store_hits),
+        ("store misses", status.store_misses),
+        ("store writes", status.store_writes),
     ];
     let checks = checks.into_iter().filter(|&(_, count)| count > 0);
     let checks = checks.map(|(label, count)| (label, count.to_string()));

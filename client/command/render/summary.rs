@@ -52,10 +52,13 @@ fn engine(report: &Report) -> String {
 }
 
 pub fn analyzed(report: &Report) -> String {
+    let table = match report.kernels.is_empty() {
+        true => functions(&report.functions),
+        false => kernels(&report.kernels, MAX_ROWS),
+    };
     let kernels = report.functions.iter().filter(|function| function.kernel).count();
     format!(
-        "{}{}{} ({}) for {}{}{}\n",
-        functions(&report.functions),
+        "{table}{}{} ({}) for {}{}{}\n",
         register_limits(&report.register_limits),
         count(report.functions.len(), "function"),
         count(kernels, "kernel"),

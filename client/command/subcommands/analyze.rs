@@ -1,4 +1,4 @@
-use wavesmith_client::size_limit_report;
+use wavesmith_client::{MAX_CODE_OBJECT_BYTES, size_limit_report};
 
 use crate::{
     arguments::Analyze,
@@ -11,9 +11,13 @@ use crate::{
 };
 
 pub async fn run(server: &Server, arguments: Analyze) -> Result<Outcome, Failure> {
-    let Analyze { file, values, why, html, job } = arguments;
+    let Analyze { file, values, why, code_object, html, job } = arguments;
     let name = input::name(&file);
-    let reports = Reports::new(&job, Some(&html), &Inputs::new(input::paths(&file, &job)))?;
+    if code_object.is_some() && job.gpu.len() > 1 {
+        return Err(Failure::Usage("--code-object goes with one --gpu".to_owned()));
+    }
+    let inputs = Inputs::new(input::paths(&file, &job).chain(code_object.as_deref()));
+    let reports = Reports::new(&job, Some(&html), &inputs)?;
     let page = &reports.page;
     let Some(mut request) = input::read_request(&file, &job)? else {
         let report = size_limit_report(&name);
@@ -21,6 +25,12 @@ pub async fn run(server: &Server, arguments: Analyze) -> Result<Outcome, Failure
         return report::deliver(&job, &name, &report, &reports);
     };
     request.values = values;
+    if let Some(path) = &code_object {
+        let code =
+            input::read_module(path, MAX_CODE_OBJECT_BYTES)?.filter(|it| !it.data().is_empty());
+        let unfit = || Failure::Usage(format!("{path:?} must hold from 1 byte to 16 MiB"));
+        request.code_object = code.ok_or_else(unfit)?.data().clone();
+    }
     request.options.details |= page.is_some();
     request.request_id = progress::request_id(&job);
     let client = server.connect_or_start().await?.with_retry(job.retry());

@@ -5,16 +5,27 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 import pytest
+from grpc_tools import protoc
 
 ROOT = Path(__file__).resolve().parents[3]
 PROGRAMS = Path(
     os.environ.get("WAVESMITH_TEST_PROGRAMS", ROOT / "target/debug")
 ).resolve()
+
+# Stubs as a user generates them. They are on the path before the package is imported.
+STUBS = tempfile.TemporaryDirectory(prefix="wavesmith-")
+protos = map(str, ROOT.glob("proto/wavesmith/v1/*.proto"))
+assert (
+    protoc.main(["protoc", f"-I{ROOT}/proto", f"--python_out={STUBS.name}", *protos])
+    == 0
+)
+sys.path.append(STUBS.name)
 
 
 class Server:
@@ -133,4 +144,4 @@ def engine():
 @pytest.fixture
 def server(start_server, engine):
     newer = ["--llvm-library", ROOT / ".tools/llvm23/lib/libLLVM.so.23.1"]
-    return start_server(*(newer if engine == 23 else []))
+    return start_server("--allow-client-stores", *(newer if engine == 23 else []))

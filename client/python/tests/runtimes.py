@@ -41,7 +41,6 @@ class Runtime:
         caches = Path(tempfile.mkdtemp(dir=self.scratch))
         environment = {
             **os.environ,
-            "PYTHONPATH": str(ROOT / "client/python/src"),
             "TRITON_CACHE_DIR": str(caches / "triton"),
             "CACHEDB": str(caches / "tinygrad.db"),
             "WAVESMITH_SERVER": self.url,

@@ -25,7 +25,6 @@ from wavesmith import (
     ServerUnavailable,
 )
 from wavesmith._fallback import Fallback, Settings
-from wavesmith._route import Tenant
 
 ELF = b"\x7fELF"
 TOKEN = "0123456789abcdef"
@@ -121,18 +120,6 @@ def wait_until(is_so):
         time.sleep(0.01)
 
 
-def test_routes_are_those_of_the_rust_client():
-    """`route.rs` pins the same values."""
-
-    def route(tenant, token, name, data):
-        return Tenant(tenant, token).route(Module(data, name), "gfx942")
-
-    assert route("alpha", None, "saxpy.ll", "one") == "a37104cfe14bb11d"
-    assert route("alpha", TOKEN, "saxpy.ll", "edited") == "a37104cfe14bb11d"
-    assert route(None, TOKEN, "é\r\n\0.ll", "one") == "49ff1ffe53a77699"
-    assert route(None, None, "", "one") == "2298e25de513cfaf"
-
-
 def test_mutual_tls_and_a_token_from_the_environment(
     secure, pki, saxpy, tmp_path, monkeypatch
 ):
@@ -212,9 +199,7 @@ def test_the_local_server_needs_no_credentials(monkeypatch):
     assert Client().status().workers > 0
 
 
-def test_a_rate_limited_batch_finishes(start_tenant, saxpy, monkeypatch):
-    # Less than the batch takes, so that only its progress keeps the jobs waiting.
-    monkeypatch.setattr("wavesmith._retry._PATIENCE_SECONDS", 3)
+def test_a_rate_limited_batch_finishes(start_tenant, saxpy):
     server = start_tenant(limits="requests-per-second = 4\nburst = 1")
     client = Client(server.url, access=Access(token=TOKEN))
     compile_all(client, files(saxpy, 10))

@@ -7,6 +7,7 @@ import pickle
 import random
 import signal
 import subprocess
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -102,8 +103,7 @@ def test_messages_larger_than_the_windows(server, saxpy, address):
     assert text.encode() in compiled.output
 
 
-def test_jobs_of_a_batch_fail_alone(server, saxpy, monkeypatch):
-    monkeypatch.setattr("wavesmith._batch._MAX_ENTRIES", 3)
+def test_jobs_of_a_batch_fail_alone(server, saxpy):
     jobs = [Job(saxpy, "gfx942"), Job("not IR", "gfx942"), Job(saxpy, "gfx0")]
     jobs += [
         Job(Module(saxpy, "saxpy.ll"), "gfx1100"),
@@ -141,6 +141,37 @@ def test_a_server_that_hangs_does_not_hang_the_caller(server, saxpy):
         results = client.compile_batch([Job(saxpy, "gfx942")] * 2, timeout=0.2)
         assert [type(x.outcome) for x in results] == [wavesmith.DeadlineExceeded] * 2
     assert client.compile(saxpy, "gfx942").output.startswith(ELF)
+
+
+def test_a_signal_or_a_cancel_ends_a_wait(server, saxpy):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    async def cancel():
+        with pytest.raises(asyncio.TimeoutError):
+            await asyncio.wait_for(
+                AsyncClient(server.url).compile(saxpy, "gfx942"), 0.1
+            )
+
+    previous = signal.signal(signal.SIGALRM, interrupt)
+    with server.frozen():
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        with pytest.raises(KeyboardInterrupt):
+            Client(server.url).compile(saxpy, "gfx942")
+        signal.signal(signal.SIGALRM, previous)
+        asyncio.run(cancel())
+        for thread in threading.enumerate():
+            if thread.name == "wavesmith":
+                thread.join(60)
+                assert not thread.is_alive()
+
+
+def test_a_module_crosses_a_process_pool(saxpy):
+    module = Module(saxpy, "saxpy.ll")
+    copy = pickle.loads(pickle.dumps(module))
+    assert (copy.name, copy.digest) == ("saxpy.ll", module.digest) and len(
+        copy.digest
+    ) == 32
 
 
 def test_a_dead_server_is_unavailable(server):

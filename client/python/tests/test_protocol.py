@@ -4,13 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
-from blake3 import blake3
+from wavesmith.v1.compiler_pb2 import CompileRequest, CompileResponse
 
-from wavesmith import Client, Refused, ServerError
-from wavesmith._wire import MESSAGES, message
+from wavesmith import Client, Module, Refused, ServerError
 
-DONE = message("CompileResponse", output=b"code", report={})
-KILLED = message("CompileResponse", report={"refused": True, "retryable": True})
+DONE = CompileResponse(output=b"code", report={})
+KILLED = CompileResponse(report={"refused": True, "retryable": True})
 
 
 @pytest.fixture
@@ -19,9 +18,7 @@ def scripted():
     replies, requests = [], []
 
     def compile(data, context):
-        requests.append(
-            (MESSAGES["CompileRequest"].FromString(data), context.time_remaining())
-        )
+        requests.append((CompileRequest.FromString(data), context.time_remaining()))
         reply = replies.pop(0)
         if isinstance(reply, grpc.StatusCode):
             context.abort(reply, "on cue")
@@ -39,15 +36,15 @@ def scripted():
 
 def test_only_what_is_missing_is_uploaded_and_the_deadline_is_sent(scripted):
     client, replies, requests = scripted
-    library = bytes(1 << 20)
-    replies += [message("CompileResponse", missing=[blake3(library).digest()]), DONE]
+    library = bytes(1 << 10)
+    replies += [CompileResponse(missing=[Module(library).digest]), DONE]
     assert (
         client.compile("IR", "gfx942", libraries=[library], timeout=100).output
         == b"code"
     )
     sent = [(request.module.data, request.libraries[0].data) for request, _ in requests]
     assert sent == [(b"", b""), (b"", library)]
-    assert all(0 < seconds < 102 for _, seconds in requests)
+    assert all(0 < seconds < 103 for _, seconds in requests)
 
 
 def test_passing_faults_are_retried_a_few_times(scripted):

@@ -54,6 +54,26 @@ def test_disable_reaches_the_workers_and_the_cache(tinygrad: Runtime) -> None:
     assert [kernel["served"] for kernel in kernels] == [True] * half + [False] * half
 
 
+def test_one_variable_turns_it_on(tinygrad: Runtime) -> None:
+    kernels = tinygrad.run("softmax", WAVESMITH_TINYGRAD="1").kernels
+    assert kernels and all(kernel["served"] for kernel in kernels)
+
+
+def test_a_fallback_does_not_stay_cached(
+    tinygrad: Runtime, server: Any, tmp_path: Path
+) -> None:
+    def is_served() -> bool:
+        (kernel,) = tinygrad.run(
+            enable(strict=False), "axpy", CACHEDB=str(tmp_path / "kept.db")
+        ).kernels
+        return kernel["served"]
+
+    server.kill()
+    assert not is_served()
+    server.start()
+    assert is_served() and is_served() and Client(server.url).status().requests == 1
+
+
 def test_llvmopt_is_followed(tinygrad: Runtime) -> None:
     plain = tinygrad.run("enable", "softmax", LLVMOPT="").kernels
     optimised = tinygrad.run("enable", "softmax").kernels

@@ -9,12 +9,15 @@
 //! process ends, however it ends and whether or not it is reaped, which a process id cannot tell.
 
 mod folder;
+mod launcher;
 mod program;
 
 use std::{
     env,
+    ffi::OsString,
     fs::{self, File},
     path::PathBuf,
+    sync::Arc,
     time::Duration,
 };
 
@@ -26,6 +29,7 @@ use tokio::{
 
 use self::{
     folder::{Folder, LIFE_LOCK, LOG, SOCKET, STAMP, START_LOCK, failure},
+    launcher::Launcher,
     program::Program,
 };
 use crate::{Address, Client, Error, access::TOKEN_VARIABLE};
@@ -44,6 +48,7 @@ const LOG_LINES_QUOTED: usize = 12;
 pub struct LocalServer {
     folder: Folder,
     program: Option<PathBuf>,
+    launcher: Option<Arc<Launcher>>,
     idle_exit_seconds: u64,
 }
 
@@ -51,9 +56,7 @@ impl LocalServer {
     /// The server that the `wavesmith` command uses, which `WAVESMITH_RUNTIME_DIR` and
     /// `WAVESMITH_IDLE_EXIT` adjust.
     pub fn from_env() -> Result<Self, Error> {
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
-        let folder = variable("WAVESMITH_RUNTIME_DIR").map_or_else(default_folder, PathBuf::from);
-        let server = Self::in_folder(folder);
+        let server = Self::in_folder(usual_folder());
         let Some(seconds) = variable("WAVESMITH_IDLE_EXIT") else { return Ok(server) };
         match seconds.to_string_lossy().parse() {
             Ok(seconds) => Ok(server.with_idle_exit_seconds(seconds)),
@@ -63,10 +66,18 @@ impl LocalServer {
         }
     }
 
+    /// The same server, but this `wavesmith` command starts it, with its own program and settings.
+    /// That suits a library within somebody else's program, which then gets neither a lasting child
+    /// nor a signal handler.
+    pub fn through_command(command: impl Into<PathBuf>) -> Self {
+        let launcher = Some(Arc::new(Launcher::new(command.into())));
+        Self { launcher, ..Self::in_folder(usual_folder()) }
+    }
+
     /// A server whose socket and log are in `folder`, which must be private if it exists.
     pub fn in_folder(folder: impl Into<PathBuf>) -> Self {
         let folder = Folder(folder.into());
-        Self { folder, program: None, idle_exit_seconds: DEFAULT_IDLE_EXIT_SECONDS }
+        Self { folder, program: None, launcher: None, idle_exit_seconds: DEFAULT_IDLE_EXIT_SECONDS }
     }
 
     /// Runs this `wavesmithd`, not the one beside the current executable or on `PATH`.
@@ -127,6 +138,15 @@ impl LocalServer {
     }
 
     pub(crate) async fn connect_or_start(&self) -> Result<Client, Error> {
+        if let Some(launcher) = &self.launcher {
+            if launcher.has_run()
+                && let Ok(client) = self.connect().await
+            {
+                return Ok(client);
+            }
+            launcher.run(&self.folder.0).await?;
+            return self.connect().await;
+        }
         let address = self.folder.address()?;
         let program = self.find_program()?;
         self.folder.create()?;
@@ -190,6 +210,8 @@ impl LocalServer {
         Command::new(&program.path)
             .args(["--listen", &address.to_string()])
             .args(["--idle-exit", &self.idle_exit_seconds.to_string()])
+            // Only this user can reach the socket.
+            .env("WAVESMITH_ALLOW_CLIENT_STORES", "1")
             // The server outlives this client, and has no use for its secret.
             .env_remove(TOKEN_VARIABLE)
             .current_dir("/")
@@ -239,7 +261,14 @@ impl LocalServer {
     }
 }
 
-fn default_folder() -> PathBuf {
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn usual_folder() -> PathBuf {
+    if let Some(folder) = variable("WAVESMITH_RUNTIME_DIR") {
+        return folder.into();
+    }
     match dirs::runtime_dir().filter(|folder| folder.is_dir()) {
         Some(folder) => folder.join("wavesmith"),
         None => env::temp_dir().join(format!("wavesmith-{}", geteuid().as_raw())),

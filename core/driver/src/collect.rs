@@ -7,7 +7,7 @@ use wavesmith_ir::{
     Code, Diagnostic, Severity,
     code_object::{Member, Padding, Piece, Selection},
     positions::Positions,
-    settings::Goal,
+    settings::{Goal, Settings},
 };
 
 use crate::{
@@ -30,7 +30,7 @@ pub enum Objects {
     Units(Selection),
     Whole(Bytes),
     /// Only its figures are read.
-    Unlinked(Bytes),
+    AsItIs(Bytes),
 }
 
 pub enum Collected {
@@ -40,7 +40,12 @@ pub enum Collected {
 }
 
 /// `units` is in the plan's order. Their positions become the real ones.
-pub fn collect(plan: &Plan, units: &mut [CompiledUnit], report: &mut Report) -> Collected {
+pub fn collect(
+    plan: &Plan,
+    request: &Settings,
+    units: &mut [CompiledUnit],
+    report: &mut Report,
+) -> Collected {
     count(plan, units, report);
     let selection = select(plan, units);
     for (unit, member) in units.iter_mut().zip(&selection.members) {
@@ -58,13 +63,17 @@ pub fn collect(plan: &Plan, units: &mut [CompiledUnit], report: &mut Report) -> 
 
     let first = &units[0].output;
     let objects = match goal {
-        _ if goal.is_analysis() || report.is_refused() => return Collected::Done(Bytes::new()),
+        _ if report.is_refused() => return Collected::Done(Bytes::new()),
+        Goal::Analysis { .. } => match &request.code_object {
+            Some(given) => Objects::AsItIs(given.clone()),
+            None => return Collected::Done(Bytes::new()),
+        },
         Goal::Llvm if plan.module.has_no_code || first.object.is_empty() => {
             return Collected::Done(first.text.clone());
         }
         Goal::Hsaco if plan.is_cut() => Objects::Units(selection),
         Goal::Hsaco => Objects::Whole(first.object.clone()),
-        _ => Objects::Unlinked(first.object.clone()),
+        _ => Objects::AsItIs(first.object.clone()),
     };
     let kernels = report.functions.iter().filter(|each| each.kernel).map(|each| each.name.clone());
     Collected::ToLink(Link { objects, kernels: kernels.collect() })

@@ -75,6 +75,7 @@ fn describe(
     let (mut kernels, mut findings) = (Vec::new(), Vec::new());
     for resources in linked {
         let (mut profile, object) = profiles.remove(&resources.name)?;
+        let object = settings.code_object.clone().unwrap_or(object);
         profile.launch.subtarget.model = model;
         let (subtarget, mut usage) = (profile.launch.subtarget, profile.launch.usage(&resources));
         if !subtarget.agprs_share_file() && usage.agprs > 0 && usage.agprs == usage.vgprs {

@@ -9,7 +9,8 @@
 //! 4. `arrange` builds a tree with each class once, in the order of a walk from the kept sections.
 //! 5. `write` encodes it, and numbers strings, addresses and files by their first use.
 //!
-//! `roles` holds what these know of LLVM's habits. `frames` stands apart, and copies unwind records.
+//! `roles` holds what these know of LLVM's habits. `frames` stands apart, and copies unwind records. So
+//! does `moved`, which gives other positions to a code object that is already linked.
 #![forbid(unsafe_code)]
 
 mod arrange;
@@ -17,6 +18,8 @@ mod elf;
 mod entries;
 mod frames;
 mod identity;
+mod linked;
+mod moved;
 mod reach;
 mod read;
 mod roles;
@@ -24,6 +27,9 @@ mod write;
 
 use object::SectionIndex;
 use wavesmith_ir::positions::Positions;
+
+pub use linked::loads_alike;
+pub use moved::{MovedFile, Moves, move_positions};
 
 /// The `.debug_*` and `.eh_frame` sections that describe `kept`. None of them is empty.
 pub fn merge(pieces: &[Piece], kept: &[Kept]) -> Result<Vec<Section>, Error> {
@@ -72,7 +78,7 @@ pub struct Relocation {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the debug information cannot be merged: {0}")]
+#[error("the debug information cannot be rewritten: {0}")]
 pub struct Error(String);
 
 impl Error {

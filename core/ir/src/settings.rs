@@ -1,5 +1,6 @@
 //! How a module is to be compiled. All of it goes into cache keys.
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::target::Target;
@@ -36,6 +37,12 @@ pub struct Settings {
     pub whole_module: bool,
     /// Lets any multiplication and addition fuse.
     pub fuse_fp: bool,
+    /// After the optimiser, inlines every function that allows it.
+    #[serde(default)]
+    pub inline_all: bool,
+    /// For an analysis: what another compiler made of the module, whose figures the report gives.
+    #[serde(default)]
+    pub code_object: Option<Bytes>,
     /// `cl::opt` flags, sorted.
     pub llvm_flags: Vec<String>,
     /// Has the report list each function, with its facts.
@@ -79,6 +86,8 @@ impl Settings {
             retarget: false,
             whole_module: false,
             fuse_fp: false,
+            inline_all: false,
+            code_object: None,
             llvm_flags: Vec::new(),
             details: false,
             dynamic_lds_bytes: None,
@@ -93,6 +102,7 @@ impl Settings {
             goal: self.goal,
             opt_level: self.opt_level,
             run_optimiser: self.run_optimiser,
+            inline_all: self.inline_all,
             world: self.world,
             features: self.features.clone(),
             llvm_flags: self.llvm_flags.clone(),

@@ -58,12 +58,15 @@ pub fn link_units(selection: &Selection, kernels: &[String]) -> Result<Linked, F
     link(&[&object], kernels)
 }
 
-/// Reads the resources of `kernels` from one relocatable object, which may have undefined symbols.
+/// Reads the resources of `kernels` from a code object, or from one relocatable object, which may
+/// have undefined symbols.
 pub fn inspect(object: &[u8], kernels: &[String]) -> Result<Vec<KernelResources>, Vec<Diagnostic>> {
     let read = || {
-        let object = Elf::parse_relocatable(object)?;
+        let object = Elf::parse(object)?;
         let metadata = Metadata::merge(&object.notes)?;
-        check::kernels(&metadata, &object.symbols(SHT_SYMTAB)?, kernels)
+        let mut symbols = object.symbols(SHT_SYMTAB)?;
+        symbols.extend(object.symbols(SHT_DYNSYM)?);
+        check::kernels(&metadata, &symbols, kernels)
     };
     read().map_err(|Errors(diagnostics)| diagnostics)
 }

@@ -95,6 +95,14 @@ impl Unit {
             false => "globaldce".to_owned(),
         };
         self.machine.run_passes(&mut self.module, &pipeline).map_err(failed)?;
+        if self.settings.inline_all {
+            let callees =
+                self.module.functions().filter(|it| !it.is_declaration() && !it.is_kernel());
+            for callee in callees.filter(|it| !it.has("noinline")) {
+                callee.set_attribute(&self.module, "alwaysinline", "");
+            }
+            self.machine.run_passes(&mut self.module, "always-inline,globaldce").map_err(failed)?;
+        }
         self.release_and_warn().map_err(failed)?;
         // Our passes do the rest of its work, but only it turns calls through pointers into direct ones.
         let is_indirect = |call: Instruction<'_>| {

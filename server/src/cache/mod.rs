@@ -24,6 +24,9 @@ pub use key::Key;
 use memory::Memory;
 pub use shared::{SharedStore, SharedUrl};
 
+/// How long a reply waits for its entry to reach the disk, where it outlives a `kill -9`.
+const SETTLE_TIME: Duration = Duration::from_millis(100);
+
 pub struct Cache {
     memory: Memory,
     disk: Option<Disk>,
@@ -124,9 +127,9 @@ impl Cache {
     }
 
     /// A flush for the end of a request. The shared store has a time limit of its own.
-    pub async fn settle(&self, disk_time: Duration) {
+    pub async fn settle(&self) {
         if let Some(disk) = &self.disk {
-            _ = timeout(disk_time, disk.flush()).await;
+            _ = timeout(SETTLE_TIME, disk.flush()).await;
         }
         if let Some(shared) = &self.shared {
             shared.settle().await;

@@ -54,6 +54,15 @@ pub struct Config {
     #[arg(long, env = "WAVESMITH_MEMORY_CACHE", value_name = "SIZE")]
     pub memory_cache: Option<ByteSize>,
 
+    /// The size of the client store on disk, beside the disk cache [default: a quarter of that]
+    #[arg(long, env = "WAVESMITH_CLIENT_STORE", value_name = "SIZE")]
+    pub client_store: Option<ByteSize>,
+
+    /// Let every client store GPU code, which other clients then run. Where there are tenants, only
+    /// the key of this name in a tenant's table counts.
+    #[arg(long, env = "WAVESMITH_ALLOW_CLIENT_STORES", value_parser = BoolishValueParser::new())]
+    pub allow_client_stores: bool,
+
     /// What the server and its workers may hold together [default: the control group's limit]
     #[arg(long, env = "WAVESMITH_MEMORY_LIMIT", value_name = "SIZE", value_parser = at_least::<256>)]
     pub memory_limit: Option<ByteSize>,
@@ -238,9 +247,17 @@ impl Config {
 
     /// The disk cache's folder and size, if there is to be one.
     pub fn disk(&self) -> Option<(PathBuf, u64)> {
-        let folder =
-            self.cache_dir.clone().or_else(|| Some(dirs::cache_dir()?.join("wavesmith")))?;
-        (self.disk_cache.0 > 0).then_some((folder, self.disk_cache.0))
+        self.cache_folder().zip(Some(self.disk_cache.0).filter(|&size| size > 0))
+    }
+
+    /// The same for the client store.
+    pub fn client_store_disk(&self) -> Option<(PathBuf, u64)> {
+        let size = self.client_store.map_or(self.disk_cache.0 / 4, |size| size.0);
+        (size > 0).then_some((self.cache_folder()?.join("client-store"), size))
+    }
+
+    fn cache_folder(&self) -> Option<PathBuf> {
+        self.cache_dir.clone().or_else(|| Some(dirs::cache_dir()?.join("wavesmith")))
     }
 }
 

@@ -30,6 +30,8 @@ pub struct TenantLimits {
     pub queue_length: Option<NonZeroUsize>,
     pub queue_bytes: Option<ByteSize>,
     pub workers: Option<NonZeroUsize>,
+    #[serde(default)]
+    pub allow_client_stores: bool,
 }
 
 /// The server keeps only this of a token, so the time of a look-up tells nothing about one.

@@ -87,5 +87,6 @@ fn fields(job: v1::BatchJob, sources: &[Source]) -> Result<Fields, Status> {
         options: job.options.unwrap_or_default(),
         request_id: String::new(),
         retarget: false,
+        code_object: None,
     })
 }

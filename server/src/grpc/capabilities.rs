@@ -9,7 +9,7 @@ use wavesmith_ir::{
 };
 use wavesmith_proto::v1;
 
-use crate::{Config, VERSION, installation::SUPPORTED_LLVMS, toolchain::Toolchain};
+use crate::{Config, VERSION, cache::Key, installation::SUPPORTED_LLVMS, toolchain::Toolchain};
 
 pub fn capabilities(config: &Config, toolchain: &Toolchain) -> v1::GetCapabilitiesResponse {
     let milliseconds = |time: Duration| u32::try_from(time.as_millis()).unwrap_or(u32::MAX);
@@ -31,6 +31,7 @@ pub fn capabilities(config: &Config, toolchain: &Toolchain) -> v1::GetCapabiliti
         target_id_features: gpu.target_id_features().iter().map(|&name| name.to_owned()).collect(),
         lds_bytes: gpu.lds_bytes(),
     });
+    let identities: Vec<_> = toolchain.engines.iter().map(|engine| &engine.identity).collect();
     v1::GetCapabilitiesResponse {
         version: VERSION.to_owned(),
         engines: engines.collect(),
@@ -48,5 +49,6 @@ pub fn capabilities(config: &Config, toolchain: &Toolchain) -> v1::GetCapabiliti
         llvm_flags: crate::flags::names().map(str::to_owned).collect(),
         unused_libraries: passed_over.collect(),
         newest_supported_llvm: SUPPORTED_LLVMS[0],
+        identity: Key::of("identity", &(identities, toolchain.device_libraries_key)).to_string(),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use bytes::Bytes;
 use tonic::Status;
 use wavesmith_ir::{
     Code, Diagnostic,
@@ -21,6 +22,7 @@ use crate::{
 pub const MAX_SOURCES: usize = 257;
 const MAX_ID_BYTES: usize = 128;
 const MAX_FEATURES: usize = 1024;
+const MAX_CODE_OBJECT_BYTES: usize = 16 << 20;
 
 /// What the calls that take a module have in common.
 #[derive(Clone)]
@@ -32,6 +34,7 @@ pub struct Fields {
     pub options: v1::Options,
     pub request_id: String,
     pub retarget: bool,
+    pub code_object: Option<Bytes>,
 }
 
 pub fn goal(emit: i32) -> Result<Goal, Status> {
@@ -63,7 +66,11 @@ pub fn request(fields: Fields, mut caller: Caller) -> Result<Request, Diagnostic
     let settings = settings(Target::parse(&fields.target)?, fields.goal, &options)?;
     Ok(Request {
         sources: fields.sources,
-        settings: Settings { retarget: fields.retarget, ..settings },
+        settings: Settings {
+            retarget: fields.retarget,
+            code_object: fields.code_object,
+            ..settings
+        },
         llvm_major: stated(options.llvm_major),
         cache_use: if options.no_cache { CacheUse::Off } else { CacheUse::Full },
         timeout: stated(options.timeout_ms).map(|limit| Duration::from_millis(limit.into())),
@@ -78,6 +85,17 @@ pub fn request_id(id: String) -> Result<String, Status> {
             Err(Status::invalid_argument(format!("request_id is over {MAX_ID_BYTES} bytes long")))
         }
         false => Ok(id),
+    }
+}
+
+pub fn code_object(request: &v1::AnalyzeRequest) -> Result<Option<Bytes>, Status> {
+    match request.code_object.len() {
+        0 => Ok(None),
+        _ if !request.more_targets.is_empty() => {
+            Err(Status::invalid_argument("a code object is for one target"))
+        }
+        1..=MAX_CODE_OBJECT_BYTES => Ok(Some(request.code_object.clone())),
+        _ => Err(Status::invalid_argument("a code object may have at most 16 MiB")),
     }
 }
 
@@ -182,6 +200,8 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
         details: options.details,
         dynamic_lds_bytes: options.dynamic_lds_bytes,
         fuse_fp: options.fuse_fp,
+        inline_all: options.inline_all,
+        code_object: None,
         llvm_flags: crate::flags::canonical(&options.llvm_flags)?,
     })
 }

@@ -25,8 +25,9 @@ use crate::{
 
 const REQUEST_ID: &str = "x-request-id";
 const MAX_ID_BYTES: usize = 128;
-/// The calls that take a module, and so count against a tenant's rate.
-const WORK: [&str; 4] = ["Compile", "CompileBatch", "Analyze", "CheckLegality"];
+/// The calls that count against a tenant's rate, and keep the server from being idle.
+const WORK: [&str; 7] =
+    ["Compile", "CompileBatch", "Analyze", "CheckLegality", "Fetch", "Claim", "Store"];
 
 #[derive(Clone)]
 pub struct Gate<S> {

@@ -6,6 +6,7 @@ mod capabilities;
 mod from_proto;
 mod gate;
 mod questions;
+mod store;
 mod to_proto;
 mod upload;
 
@@ -147,6 +148,7 @@ impl compiler_server::Compiler for Service {
             target: request.target,
             options: request.options.unwrap_or_default(),
             retarget: false,
+            code_object: None,
         };
         to_proto::encoded_response(self.answer(fields, caller).await?).map(Response::new)
     }
@@ -169,6 +171,7 @@ impl compiler_server::Compiler for Service {
         let (caller, request) = unpack(request);
         let fields = Fields {
             goal: Goal::Analysis { values: request.values },
+            code_object: from_proto::code_object(&request)?,
             request_id: from_proto::request_id(request.request_id)?,
             sources: self.module_and_libraries(request.module, request.libraries).await?,
             target: request.target,
@@ -229,6 +232,10 @@ impl compiler_server::Compiler for Service {
             disk_cache_bytes: total(compiler.cache.disk_bytes()).unwrap_or(0),
             cache_hits_verified: tenant.counters.cache_hits_verified.load(Ordering::Relaxed),
             cache_mismatches: tenant.counters.cache_mismatches.load(Ordering::Relaxed),
+            store_hits: tenant.counters.store_hits.load(Ordering::Relaxed),
+            store_misses: tenant.counters.store_misses.load(Ordering::Relaxed),
+            store_writes: tenant.counters.store_writes.load(Ordering::Relaxed),
+            store_bytes: total(compiler.client_store.disk_bytes()).unwrap_or(0),
         }))
     }
 
@@ -241,5 +248,31 @@ impl compiler_server::Compiler for Service {
         }
         self.lifetime.stopping.cancel();
         Ok(Response::new(v1::ShutdownResponse {}))
+    }
+
+    async fn fetch(
+        &self,
+        request: Request<v1::FetchRequest>,
+    ) -> Result<Response<v1::FetchResponse>, Status> {
+        let (caller, request) = unpack(request);
+        store::fetch(self, request, caller.tenant).await.map(Response::new)
+    }
+
+    type ClaimStream = store::Claims;
+
+    async fn claim(
+        &self,
+        request: Request<v1::ClaimRequest>,
+    ) -> Result<Response<store::Claims>, Status> {
+        let (caller, request) = unpack(request);
+        store::claim(self, request, caller.tenant).await.map(Response::new)
+    }
+
+    async fn store(
+        &self,
+        request: Request<v1::StoreRequest>,
+    ) -> Result<Response<v1::StoreResponse>, Status> {
+        let (caller, request) = unpack(request);
+        store::store(self, request, caller.tenant).await.map(Response::new)
     }
 }

@@ -82,6 +82,7 @@ pub async fn check_legality(
                 options: v1::Options { no_opt: true, ..request.options.unwrap_or_default() },
                 request_id: String::new(),
                 retarget: false,
+                code_object: None,
             };
             let report = to_proto::response(service.answer(fields, caller).await?)?.report;
             report.ok_or_else(|| Status::internal("an upload was reported missing"))?.diagnostics

@@ -17,7 +17,7 @@ pub struct Candidate {
 pub enum Origin {
     /// Built with a profile, which makes it about a quarter faster than the others.
     Rust,
-    /// A distribution, `scripts/install-llvm`, conda or mamba.
+    /// The wheel, a distribution, `scripts/install-llvm`, conda or mamba.
     Package,
     /// Cut from LLVM's development branch.
     Rocm,
@@ -63,7 +63,11 @@ fn in_packages(major: u32) -> Vec<PathBuf> {
     let own = dirs::data_dir().into_iter().chain(["/opt".into()]);
     let own = own.map(|root| root.join(format!("wavesmith/llvm{major}")));
     let prefixes = own.chain(conda_environments()).map(|prefix| prefix.join("lib"));
-    let folders = system.into_iter().map(PathBuf::from).chain(prefixes);
+    // The wheel puts the programs in PREFIX/bin.
+    let program = env::current_exe().ok();
+    let prefix = program.as_deref().and_then(|program| program.ancestors().nth(2));
+    let bundled = prefix.map(|prefix| prefix.join(format!("lib/wavesmith/llvm{major}")));
+    let folders = bundled.into_iter().chain(system.map(PathBuf::from)).chain(prefixes);
     folders.map(|folder| folder.join(format!("libLLVM.so.{major}.1"))).collect()
 }
 

@@ -100,7 +100,8 @@ async fn steps(
     place.into_iter().for_each(|place| place.keep(run, &plan));
 
     let size = if run.settings.details { usize::MAX } else { units.len() * UNIT_WORK };
-    let work = move |report: &mut Report| (collect(&plan, &mut units, report), units);
+    let settings = run.settings.clone();
+    let work = move |report: &mut Report| (collect(&plan, &settings, &mut units, report), units);
     let (input, units) = match run.add_to(report, size, work).await? {
         (Collected::ToLink(input), units) => (input, units),
         (Collected::Done(output), _) => return Ok(output),

@@ -4,7 +4,11 @@ with wavesmith.Client() as client:
     code_object = client.compile(llvm_ir, "gfx942").output
 """
 
+import pkgutil
 from typing import TYPE_CHECKING
+
+# Stubs that protoc generates are `wavesmith.v1`, in a folder of the program's own.
+__path__ = pkgutil.extend_path(__path__, __name__)
 
 from ._access import Access
 from ._client import Client

@@ -1,21 +1,23 @@
 """The asyncio client."""
 
 import asyncio
-import math
-import socket
-from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Sequence
-from typing import Any, TypeVar
+import threading
+import time
+from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
+from concurrent.futures import Future
+from typing import TypeVar
 
-from . import _batch, _calls
+from . import _calls
 from ._access import Access
 from ._endpoint import Endpoint
+from ._errors import DeadlineExceeded
+from ._native import Call
 from ._replies import Capabilities, Compiled, Legality, Report, Status
 from ._requests import BatchResult, Emit, Job, Options, Source
-from ._waiting import Waiter
 
 T = TypeVar("T")
 
-# Each call holds a socket, and a process often may have only 1,024 files.
+# Each call holds a thread and five files, and a process often may have only 1,024 of those.
 _CALLS_AT_ONCE = 128
 
 
@@ -39,14 +41,20 @@ class AsyncClient:
         timeout: float | None = None,
     ) -> Compiled:
         job = Job(module, target, emit=emit, options=options, libraries=libraries)
-        return await self._run(timeout, lambda session: _calls.compile(session, job))
+        return await self._run(timeout, lambda made: _calls.compile(made, job))
 
     def compile_batch(
         self, jobs: Iterable[Job], *, timeout: float | None = None
     ) -> AsyncGenerator[BatchResult, None]:
-        return _batch.compile_batch(
-            _calls.Session(self._endpoint, _LoopWaiter(timeout)), jobs
-        )
+        waiter = _Waiter(self._endpoint, timeout)
+
+        async def results() -> AsyncGenerator[BatchResult, None]:
+            with waiter:
+                batch = _calls.compile_batch(waiter.call, jobs)
+                while result := await waiter.run(lambda _: next(batch, None)):
+                    yield result
+
+        return results()
 
     async def analyze(
         self,
@@ -61,7 +69,7 @@ class AsyncClient:
     ) -> Report:
         job = Job(module, target, options=options, libraries=libraries)
         return await self._run(
-            timeout, lambda session: _calls.analyze(session, job, values, more_targets)
+            timeout, lambda made: _calls.analyze(made, job, values, more_targets)
         )
 
     async def check_legality(
@@ -75,9 +83,7 @@ class AsyncClient:
     ) -> Legality:
         return await self._run(
             timeout,
-            lambda session: _calls.check_legality(
-                session, target, feature, call, options
-            ),
+            lambda made: _calls.check_legality(made, target, feature, call, options),
         )
 
     async def capabilities(self, *, timeout: float | None = None) -> Capabilities:
@@ -95,20 +101,18 @@ class AsyncClient:
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
 
-    async def _run(
-        self,
-        timeout: float | None,
-        call: Callable[[_calls.Session], Coroutine[Any, Any, T]],
-    ) -> T:
-        waiter = _LoopWaiter(timeout)
-        session = _calls.Session(self._endpoint, waiter)
-        turns = self._turns_of_this_loop()
-        if turns.locked():
-            await waiter.within_deadline(turns.acquire)
-        else:
-            await turns.acquire()
+    async def _run(self, timeout: float | None, work: Callable[[Call], T]) -> T:
+        if self._endpoint.closed:
+            raise ValueError("the client is closed")
+        turns, started = self._turns_of_this_loop(), time.monotonic()
         try:
-            return await call(session)
+            await asyncio.wait_for(turns.acquire(), timeout if turns.locked() else None)
+        except asyncio.TimeoutError:
+            raise DeadlineExceeded(f"no answer within {timeout} s") from None
+        try:
+            left = None if timeout is None else timeout - (time.monotonic() - started)
+            with _Waiter(self._endpoint, left) as waiter:
+                return await waiter.run(work)
         finally:
             turns.release()
 
@@ -123,38 +127,39 @@ class AsyncClient:
         return self._turns[loop]
 
 
-class _LoopWaiter(Waiter):
-    async def sleep(self, seconds: float) -> None:
-        await asyncio.sleep(self._bounded(seconds))
+class _Waiter:
+    """Runs the steps of one call, each on a thread of its own: a pool would not survive a fork."""
 
-    async def ready(
-        self, sock: socket.socket, *, write: bool, limit: float = math.inf
-    ) -> bool:
-        loop = asyncio.get_running_loop()
-        woken: asyncio.Future[bool] = loop.create_future()
+    def __init__(self, endpoint: Endpoint, timeout: float | None) -> None:
+        ended = self._ended = threading.Event()
 
-        def wake(is_ready: bool) -> None:
-            if not woken.done():
-                woken.set_result(is_ready)
+        def check() -> None:
+            if ended.is_set():
+                raise asyncio.CancelledError
 
-        timer = loop.call_later(self._bounded(limit), wake, False)
-        descriptor = sock.fileno()
-        try:
-            loop.add_reader(descriptor, wake, True)
-            if write:
-                loop.add_writer(descriptor, wake, True)
-            return await woken
-        finally:
-            timer.cancel()
-            loop.remove_reader(descriptor)
-            loop.remove_writer(descriptor)
+        self.call = endpoint.call(timeout, check).__enter__()
+        self._step: Future[object] | None = None
 
-    async def in_thread(self, function: Callable[[], T]) -> T:
-        return await self.within_deadline(lambda: asyncio.to_thread(function))
+    async def run(self, work: Callable[[Call], T]) -> T:
+        step: Future[T] = Future()
+        step.set_running_or_notify_cancel()
 
-    async def within_deadline(self, start: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        seconds = self._bounded()
-        try:
-            return await asyncio.wait_for(start(), seconds)
-        except asyncio.TimeoutError:
-            raise self.exceeded() from None
+        def run() -> None:
+            try:
+                step.set_result(work(self.call))
+            except BaseException as error:
+                step.set_exception(error)
+
+        threading.Thread(target=run, name="wavesmith", daemon=True).start()
+        self._step = step  # type: ignore[assignment]
+        return await asyncio.wrap_future(step)
+
+    def __enter__(self) -> "_Waiter":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._ended.set()
+        if self._step is None:
+            self.call.close()
+        else:
+            self._step.add_done_callback(lambda _: self.call.close())

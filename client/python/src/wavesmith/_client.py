@@ -1,13 +1,12 @@
 """The blocking client."""
 
-from collections.abc import AsyncGenerator, Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 
-from . import _batch, _calls
+from . import _calls
 from ._access import Access
 from ._endpoint import Endpoint
 from ._replies import Capabilities, Compiled, Legality, Report, Status
 from ._requests import BatchResult, Emit, Job, Options, Source
-from ._waiting import BlockingWaiter, run_blocking
 
 
 class Client:
@@ -37,7 +36,8 @@ class Client:
     ) -> Compiled:
         """Compiles LLVM IR for an AMD target ID, or raises `Refused`."""
         job = Job(module, target, emit=emit, options=options, libraries=libraries)
-        return run_blocking(_calls.compile(self._session(timeout), job))
+        with self._endpoint.call(timeout) as made:
+            return _calls.compile(made, job)
 
     def compile_batch(
         self, jobs: Iterable[Job], *, timeout: float | None = None
@@ -46,7 +46,13 @@ class Client:
 
         The work begins with the iteration, and closing the iterator cancels what is left.
         """
-        return _iterate(_batch.compile_batch(self._session(timeout), jobs))
+        call = self._endpoint.call(timeout)
+
+        def results() -> Generator[BatchResult, None, None]:
+            with call as made:
+                yield from _calls.compile_batch(made, jobs)
+
+        return results()
 
     def analyze(
         self,
@@ -64,9 +70,8 @@ class Client:
         Facts come beside errors, so this does not raise `Refused`: see `Report.refused`.
         """
         job = Job(module, target, options=options, libraries=libraries)
-        return run_blocking(
-            _calls.analyze(self._session(timeout), job, values, more_targets)
-        )
+        with self._endpoint.call(timeout) as made:
+            return _calls.analyze(made, job, values, more_targets)
 
     def check_legality(
         self,
@@ -78,18 +83,18 @@ class Client:
         timeout: float | None = None,
     ) -> Legality:
         """Says whether a subtarget feature, or else an intrinsic call, is legal on a target."""
-        session = self._session(timeout)
-        return run_blocking(
-            _calls.check_legality(session, target, feature, call, options)
-        )
+        with self._endpoint.call(timeout) as made:
+            return _calls.check_legality(made, target, feature, call, options)
 
     def capabilities(self, *, timeout: float | None = None) -> Capabilities:
         """The server's engines, GPUs and limits."""
-        return run_blocking(_calls.capabilities(self._session(timeout)))
+        with self._endpoint.call(timeout) as made:
+            return _calls.capabilities(made)
 
     def status(self, *, timeout: float | None = None) -> Status:
         """The server's load and counters."""
-        return run_blocking(_calls.status(self._session(timeout)))
+        with self._endpoint.call(timeout) as made:
+            return _calls.status(made)
 
     def close(self) -> None:
         """Refuses further calls. Those in flight finish."""
@@ -100,18 +105,3 @@ class Client:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def _session(self, timeout: float | None) -> _calls.Session:
-        return _calls.Session(self._endpoint, BlockingWaiter(timeout))
-
-
-def _iterate(
-    results: AsyncGenerator[BatchResult, None],
-) -> Generator[BatchResult, None, None]:
-    try:
-        while True:
-            yield run_blocking(results.asend(None))
-    except StopAsyncIteration:
-        return
-    finally:
-        run_blocking(results.aclose())

@@ -22,21 +22,14 @@ class Refused(WavesmithError):
 
 
 class ServerUnavailable(WavesmithError):
-    """No server could be reached or started, or the connection to it kept breaking.
+    """No server could be reached or started, or the connection to it kept breaking."""
 
-    `retries` is how many the client allows for a failure of this kind.
-    """
-
-    def __init__(self, message: str, retries: int = 3) -> None:
-        super().__init__(message)
-        self.retries = retries
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class HandshakeFailed(ServerUnavailable):
     """One side refuses the other's certificate, or they speak different protocols."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__(message, retries=0)
 
 
 class DeadlineExceeded(WavesmithError):

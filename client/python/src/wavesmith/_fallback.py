@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import logging
-import os
 import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from _wavesmith_startup import is_set
 from wavesmith import Client, DeadlineExceeded, Refused, ServerError, ServerUnavailable
 
 T = TypeVar("T")
 
 DEFAULT_TIMEOUT = 60.0
 # Part of the runtimes' cache keys. Raise it when a change here makes cached kernels stale.
-CACHE_REVISION = 1
+CACHE_REVISION = 2
 _FIRST_PAUSE = 2.0
+# How long the server is taken to be the same compiler, without asking.
+_IDENTITY_SECONDS = 1.0
 _LONGEST_PAUSE = 300.0
 # One refusal says something about one kernel. A run of them says that the server cannot read
 # what this runtime writes.
@@ -49,12 +51,7 @@ class Settings:
                 f"timeout must be a positive number of seconds, not {timeout}"
             )
         if strict is None:
-            strict = os.environ.get("WAVESMITH_STRICT", "").lower() in (
-                "1",
-                "true",
-                "yes",
-                "on",
-            )
+            strict = is_set("WAVESMITH_STRICT")
         return Settings(server, strict, timeout)
 
 
@@ -73,12 +70,13 @@ class Fallback:
         self._pause = _FIRST_PAUSE
         self._resume_at = 0.0
         self._refusals = 0
+        self._identity = ("", -_IDENTITY_SECONDS)
 
     def attempt(self, work: Callable[[Client], T]) -> T | None:
         """Gives the result of `work`, or None if the runtime has to compile for itself."""
         if self.settings.strict:
             return work(self._client)
-        if time.monotonic() < self._paused_until():
+        if self.is_paused():
             return None
         started = time.monotonic()
         try:
@@ -98,6 +96,28 @@ class Fallback:
             self._pause, self._refusals = _FIRST_PAUSE, 0
             return result
         return None
+
+    def identity(self) -> str:
+        """Names the compiler that would serve now, for a runtime's cache key. While there is none,
+        it is a name of its own, so that what stands in is not found once the server is back."""
+        name, asked = self._identity
+        if self.is_paused():
+            return "absent"
+        if time.monotonic() >= asked + _IDENTITY_SECONDS:
+            # An answer to this says nothing of whether compiles succeed.
+            record = self._pause, self._refusals
+            found = self.attempt(
+                lambda client: client.capabilities(timeout=self.settings.timeout)
+            )
+            if found is None:
+                return "absent"
+            self._pause, self._refusals = record
+            name = found.identity[:32] or found.version.replace(".", "_")
+            self._identity = (name, time.monotonic())
+        return name
+
+    def is_paused(self) -> bool:
+        return time.monotonic() < self._paused_until()
 
     def decline(self, error: Exception) -> None:
         """Notes why the runtime compiles for itself, or raises that reason in strict mode."""

@@ -286,6 +286,7 @@ class Capabilities:
     llvm_flags: tuple[str, ...]
     unused_libraries: tuple[UnusedLibrary, ...] = ()
     newest_supported_llvm: int = 0
+    identity: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -305,6 +306,10 @@ class Status:
     disk_cache_bytes: int
     cache_hits_verified: int
     cache_mismatches: int
+    store_hits: int = 0
+    store_misses: int = 0
+    store_writes: int = 0
+    store_bytes: int = 0
 
 
 def printable(text: str) -> str:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, TypeAlias, TypeVar
 
-from blake3 import blake3
-
 from ._errors import WavesmithError
+from ._native import Contents
 from ._replies import Compiled
 
 T = TypeVar("T")
@@ -27,7 +26,11 @@ class Module:
             )
         self.data = bytes(data)
         self.name = name
-        self.digest = blake3(self.data).digest()
+        self._contents = Contents(self.data)
+        self.digest = self._contents.digest
+
+    def __reduce__(self) -> tuple[type, tuple[bytes, str]]:
+        return Module, (self.data, self.name)
 
     def __repr__(self) -> str:
         return f"Module({self.name!r}, {len(self.data)} bytes)"
@@ -81,6 +84,7 @@ class Options:
     llvm_flags: Sequence[str] = ()
     details: bool = False
     dynamic_lds_bytes: int | None = None
+    inline_all: bool = False
 
     def __post_init__(self) -> None:
         for name in ("features", "register_limits", "llvm_flags"):

@@ -8,6 +8,7 @@ import os
 import shutil
 import tempfile
 import weakref
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from tinygrad.renderer.llvmir import AMDLLVMRenderer
 from tinygrad.runtime.support.compiler_llvm import AMDLLVMCompiler
 from tinygrad.runtime.support.elf import elf_loader
 
-from wavesmith import Client, Options
+from wavesmith import Client, Options, _children
 from wavesmith._fallback import (
     CACHE_REVISION,
     DEFAULT_TIMEOUT,
@@ -25,12 +26,12 @@ from wavesmith._fallback import (
     Settings,
     Unsupported,
 )
+from wavesmith._patches import Patches
 
 __all__ = ["FallbackWarning", "Unsupported", "disable", "enable"]
 
 _R_AMDGPU_REL64 = 5
 _DESCRIPTOR_BYTES = 64
-_INHERITED = object()
 
 
 def enable(
@@ -39,7 +40,7 @@ def enable(
     strict: bool | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> None:
-    """Compiles on `server` from now on. Calling it again only replaces the settings.
+    """Compiles on `server` from now on, in child processes too. A later call replaces this one.
 
     Args:
         server: As for `Client`.
@@ -49,6 +50,7 @@ def enable(
     settings = Settings.resolve(server, strict, timeout)
     if _patch is None or _patch.fallback.settings != settings:
         _install(_SharedFallback(settings, None))
+        _children.hand_down("TINYGRAD", asdict(settings))
         # Running workers remember the kernels that they compiled. tinygrad starts new ones.
         terminate_worker_pool()
 
@@ -56,6 +58,7 @@ def enable(
 def disable() -> None:
     """Gives compilation back to tinygrad, and ends its worker processes, which it starts anew."""
     global _patch
+    _children.withdraw("TINYGRAD")
     if _patch is not None:
         _patch.undo()
         _patch = None
@@ -70,14 +73,24 @@ class _SharedFallback(Fallback):
 
     def __init__(self, settings: Settings, folder: Path | None) -> None:
         super().__init__("tinygrad", settings)
-        if folder is None:
-            folder = Path(tempfile.mkdtemp(prefix="wavesmith-"))
-            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         self.folder = folder
+        self._has_warned = False
+
+    def share(self) -> Path:
+        """Makes the folder. A worker never does, since it is killed and could not remove it."""
+        if self.folder is None:
+            self.folder = Path(tempfile.mkdtemp(prefix="wavesmith-"))
+            weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+            self._pause_until(super()._paused_until())
+            if self._has_warned:
+                self._claim_warning()
+        return self.folder
 
     def _claim_warning(self) -> bool:
+        self._has_warned = True
         try:
-            (self.folder / "warned").touch(exist_ok=False)
+            if self.folder is not None:
+                (self.folder / "warned").touch(exist_ok=False)
         except FileExistsError:
             return False
         except OSError:
@@ -87,26 +100,27 @@ class _SharedFallback(Fallback):
     # The moment is the file's modification time, which changes atomically. The monotonic clock is
     # the same in all processes.
     def _paused_until(self) -> float:
-        try:
-            return (self.folder / "paused").stat().st_mtime
-        except OSError:
-            return super()._paused_until()
+        if self.folder is not None:
+            with contextlib.suppress(OSError):
+                return (self.folder / "paused").stat().st_mtime
+        return super()._paused_until()
 
     def _pause_until(self, moment: float) -> None:
         super()._pause_until(moment)
-        with contextlib.suppress(OSError):
-            draft = self.folder / f"paused.{os.getpid()}"
-            draft.touch()
-            os.utime(draft, (moment, moment))
-            draft.replace(self.folder / "paused")
+        if self.folder is not None:
+            with contextlib.suppress(OSError):
+                draft = self.folder / f"paused.{os.getpid()}"
+                draft.touch()
+                os.utime(draft, (moment, moment))
+                draft.replace(self.folder / "paused")
 
 
-class _Patch:
+class _Patch(Patches):
     """Replaces attributes of tinygrad's classes, so that it reaches devices that are open too."""
 
     def __init__(self, fallback: _SharedFallback) -> None:
+        super().__init__()
         self.fallback = fallback
-        self._saved: list[tuple[type, str, Any]] = []
         settings, own_compile = fallback.settings, AMDLLVMCompiler.compile
         # Strictness is in the key so that a strict run never finds what a fallback has cached.
         suffix = f"_wavesmith_{CACHE_REVISION}{'_strict' if settings.strict else ''}"
@@ -117,9 +131,10 @@ class _Patch:
             )
             return own_compile(compiler, source) if code is None else code
 
+        # tinygrad asks again after a compile, so what stood in is kept apart.
         def get_cache_key(compiler: Any) -> str | None:
             key = vars(compiler)["cachekey"]
-            return None if key is None else f"{key}{suffix}"
+            return None if key is None else f"{key}{suffix}_{fallback.identity()}"
 
         def set_cache_key(compiler: Any, key: str | None) -> None:
             vars(compiler)["cachekey"] = key
@@ -128,25 +143,14 @@ class _Patch:
         def reduce(renderer: Any) -> tuple[Any, ...]:
             return _rebuild, (
                 settings,
-                fallback.folder,
+                fallback.share(),
                 type(renderer),
                 renderer.target,
             )
 
-        self._set(AMDLLVMCompiler, "compile", compile)
-        self._set(AMDLLVMCompiler, "cachekey", property(get_cache_key, set_cache_key))
-        self._set(AMDLLVMRenderer, "__reduce__", reduce)
-
-    def _set(self, owner: type, name: str, value: Any) -> None:
-        self._saved.append((owner, name, vars(owner).get(name, _INHERITED)))
-        setattr(owner, name, value)
-
-    def undo(self) -> None:
-        for owner, name, value in self._saved:
-            if value is _INHERITED:
-                delattr(owner, name)
-            else:
-                setattr(owner, name, value)
+        self.set(AMDLLVMCompiler, "compile", compile)
+        self.set(AMDLLVMCompiler, "cachekey", property(get_cache_key, set_cache_key))
+        self.set(AMDLLVMRenderer, "__reduce__", reduce)
 
 
 _patch: _Patch | None = None
@@ -195,3 +199,7 @@ def _check_loadable(code: bytes) -> None:
         )
     if any(kind != _R_AMDGPU_REL64 for _, _, kind, _ in relocations):
         raise Unsupported("the code object has relocations that tinygrad cannot apply")
+
+
+if (_inherited := _children.inherited("TINYGRAD")) is not None:
+    enable(**_inherited)

@@ -34,6 +34,14 @@ def special(out, x, y, n):
 
 
 @triton.jit
+def bessel(out, x, y, n):
+    at = tl.arange(0, 2048)
+    tl.store(
+        out + at, libdevice.y1(tl.load(x + at)) + libdevice.lgamma(tl.load(y + at))
+    )
+
+
+@triton.jit
 def matmul(out, x, y, n):
     side = tl.arange(0, 32)
     tile = side[:, None] * n + side[None, :]

@@ -1,4 +1,4 @@
-"""Sends Triton's AMD kernels to a Wavesmith server: call `enable()` before they compile.
+"""`backend="wavesmith"`: the server optimises the LLVM IR and generates the code.
 
 Triton's `llir` stage lowers to LLVM IR, links its device libraries, optimises and fills in the
 launch metadata, all in one function. That function runs here unchanged, but for its one call to
@@ -12,8 +12,6 @@ Triton's features and flags are not restated here. They are read from the argume
 from __future__ import annotations
 
 import contextlib
-import hashlib
-import os
 import types
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -22,144 +20,18 @@ from typing import Any
 from triton import knobs
 
 from wavesmith import Client, Compiled, Options
-from wavesmith._fallback import (
-    CACHE_REVISION,
-    DEFAULT_TIMEOUT,
-    Fallback,
-    FallbackWarning,
-    Settings,
-    Unsupported,
-)
+from wavesmith._fallback import Unsupported
 
-__all__ = ["FallbackWarning", "Unsupported", "disable", "enable"]
-
-_Metadata = dict[str, Any]
-_Stage = Callable[[Any, _Metadata], Any]
-
-# These look into or alter Triton's own LLVM pipeline, so they need that pipeline to run.
-_LOCAL_KNOBS = {
-    "TRITON_ENABLE_ASAN": ("compilation", "enable_asan"),
-    "TRITON_KERNEL_DUMP": ("compilation", "dump_ir"),
-    "TRITON_KERNEL_OVERRIDE": ("compilation", "override"),
-    "AMDGCN_ENABLE_DUMP": ("amd", "dump_amdgcn"),
-    "TRITON_DUMP_MIR": ("amd", "dump_mir"),
-    "TRITON_SWAP_MIR": ("amd", "swap_mir"),
-}
-_LOCAL_VARIABLES = (
-    "DISABLE_LLVM_OPT",
-    "LLVM_ENABLE_TIMING",
-    "LLVM_IR_ENABLE_DUMP",
-    "LLVM_PASS_PLUGIN_PATH",
-)
+from ._service import Metadata, Service, Stages
 
 
-def enable(
-    server: str | None = None,
-    *,
-    strict: bool | None = None,
-    timeout: float = DEFAULT_TIMEOUT,
-    optimizer: bool = True,
-    assembly: bool = False,
-) -> None:
-    """Compiles on `server` from now on. Calling it again only replaces the settings.
-
-    Args:
-        server: As for `Client`.
-        strict: Raises where Triton's own compiler would stand in. Default: `WAVESMITH_STRICT`.
-        timeout: The seconds that one request may take.
-        optimizer: Whether the server also takes the place of Triton's LLVM optimiser.
-        assembly: Fills `kernel.asm["amdgcn"]` with assembly, which takes a second compile.
-    """
-    fallback = Fallback("Triton", Settings.resolve(server, strict, timeout))
-    disable()
-    installed = knobs.runtime.add_stages_inspection_hook
-    global _hook
-    _hook = _Hook(fallback, optimizer, assembly, installed)
-    knobs.runtime.add_stages_inspection_hook = _hook
-
-
-def disable() -> None:
-    """Gives compilation back to Triton, and restores the hook that was set before `enable`."""
-    global _hook
-    if _hook is None:
-        return
-    # A hook that was set later may still call this one, which then only passes the call on.
-    _hook.active = False
-    if knobs.runtime.add_stages_inspection_hook is _hook:
-        knobs.runtime.add_stages_inspection_hook = _hook.previous
-    _hook = None
-
-
-class _Hook:
-    def __init__(
-        self,
-        fallback: Fallback,
-        optimizer: bool,
-        assembly: bool,
-        previous: Callable[..., Any] | None,
-    ) -> None:
-        self.fallback = fallback
-        self.optimizer = optimizer
-        self.assembly = assembly
-        self.previous = previous
-        self.active = True
-        # Strictness is in the key so that a strict run never finds what a fallback has cached.
-        self._key = f"-wavesmith-{CACHE_REVISION}-{optimizer}-{assembly}-{fallback.settings.strict}"
-        self._hash = hashlib.sha256(self._key.encode()).hexdigest()
-
-    def __call__(
-        self,
-        backend: Any = None,
-        stages: dict[str, _Stage] | None = None,
-        options: Any = None,
-        language: Any = None,
-        capability: Any = None,
-    ) -> tuple[str, str]:
-        if stages is None:
-            return self._identity()
-        original = dict(stages)
-        if self.previous is not None:
-            self.previous(backend, stages, options, language, capability)
-        if self.active and "hsaco" in stages:
-            changed = {
-                name
-                for name, stage in stages.items()
-                if stage is not original.get(name)
-            }
-            if reason := _why_local(backend, stages, changed):
-                self.fallback.decline(Unsupported(reason))
-            else:
-                _Compilation(self, backend, options, stages).install(stages, changed)
-        return self._key, self._hash
-
-    def _identity(self) -> tuple[str, str]:
-        """Gives the keys of Triton's disk and memory caches. Triton asks at every launch."""
-        key, digest = ("", "") if self.previous is None else self.previous()
-        return (
-            (f"{key}{self._key}", f"{digest}{self._hash}")
-            if self.active
-            else (key, digest)
-        )
-
-
-_hook: _Hook | None = None
-
-
-def _why_local(
-    backend: Any, stages: dict[str, _Stage], changed: set[str]
-) -> str | None:
+def why_not(backend: Any, stages: Stages, changed: set[str]) -> str | None:
     if changed & {"amdgcn", "hsaco"} or list(stages)[-3:] != [
         "llir",
         "amdgcn",
         "hsaco",
     ]:
         return "another hook has changed the stages that follow llir"
-    for variable, (group, name) in _LOCAL_KNOBS.items():
-        if getattr(getattr(knobs, group), name, None):
-            return f"{variable} is set"
-    for variable in _LOCAL_VARIABLES:
-        if os.environ.get(variable, "").lower() not in ("", "0", "false", "off"):
-            return f"{variable} is set"
     if not {"translate_to_asm", "compile_amdgpu"} & set(
         backend.make_amdgcn.__code__.co_names
     ):
@@ -175,13 +47,13 @@ class _Result:
     compiled: Compiled
 
 
-class _Compilation:
+class Generation:
     """The last three stages of one kernel, which share one answer from the server."""
 
     def __init__(
-        self, hook: _Hook, backend: Any, options: Any, own: dict[str, _Stage]
+        self, service: Service, backend: Any, options: Any, own: Stages
     ) -> None:
-        self._hook = hook
+        self._service = service
         self._backend = backend
         self._options = options
         self._own = dict(own)
@@ -189,10 +61,10 @@ class _Compilation:
         self._asked = False
         self._llir: str | None = None
 
-    def install(self, stages: dict[str, _Stage], changed: set[str]) -> None:
+    def install(self, stages: Stages, changed: set[str]) -> None:
         # Scalarising, and another hook's llir stage, both work on what Triton's optimiser leaves.
         if (
-            self._hook.optimizer
+            self._service.settings.optimizer
             and "llir" not in changed
             and not knobs.amd.scalarize_packed_fops
         ):
@@ -200,13 +72,14 @@ class _Compilation:
         stages["amdgcn"] = self._make_amdgcn
         stages["hsaco"] = self._make_hsaco
 
-    def _make_llir(self, source: Any, metadata: _Metadata) -> str:
+    def _make_llir(self, source: Any, metadata: Metadata) -> str:
         make_llir = self._backend.make_llir
         llvm, amd = make_llir.__globals__["llvm"], make_llir.__globals__["amd"]
 
         def optimize_module(module: Any, *arguments: Any, **keywords: Any) -> None:
             # The device libraries bring metadata that would mark the kernel as OpenCL's.
             amd.cleanup_bitcode_metadata(module)
+            amd.disable_print_inline(module)
             flags = (
                 ["-disable-vector-combine"]
                 if keywords.get("disable_vector_combine")
@@ -223,18 +96,22 @@ class _Compilation:
         self._llir = llir
         return llir
 
-    def _make_amdgcn(self, llir: str, metadata: _Metadata) -> Any:
+    def _make_amdgcn(self, llir: str, metadata: Metadata) -> Any:
         # A later hook or an override may have edited the IR since the server saw it.
         if self._result is not None and llir != self._llir:
             self._ask(llir, Options())
         elif not self._asked:
             self._ask(llir, Options(no_opt=True))
         if self._result is None:
+            self._service.note_fallback(metadata)
             return self._own["amdgcn"](llir, metadata)
+        self._service.tally.add(
+            "hit" if self._result.compiled.report.stats.cached else "miss"
+        )
         metadata["name"] = self._result.compiled.report.kernels[0].name
         return self._result.amdgcn
 
-    def _make_hsaco(self, amdgcn: str, metadata: _Metadata) -> Any:
+    def _make_hsaco(self, amdgcn: str, metadata: Metadata) -> Any:
         if self._result is None or amdgcn != self._result.amdgcn:
             return self._own["hsaco"](amdgcn, metadata)
         metadata["wavesmith"] = self._result.compiled.report.compiler.wavesmith
@@ -242,16 +119,16 @@ class _Compilation:
 
     def _ask(self, llir: str, options: Options) -> None:
         self._asked = True
-        self._result = self._hook.fallback.attempt(
+        self._result = self._service.fallback.attempt(
             lambda client: self._compile(client, llir, options)
         )
 
     def _compile(self, client: Client, llir: str, options: Options) -> _Result:
         options = _add_codegen_options(options, self._backend, llir, self._options)
-        target, timeout = self._options.arch, self._hook.fallback.settings.timeout
+        target, timeout = self._options.arch, self._service.settings.timeout
         module = llir.encode()
         compiled = client.compile(module, target, options=options, timeout=timeout)
-        if self._hook.assembly:
+        if self._service.settings.assembly:
             listing = client.compile(
                 module, target, emit="asm", options=options, timeout=timeout
             )
@@ -283,6 +160,7 @@ def _add_codegen_options(
                 features=tuple(feature for feature in features.split(",") if feature),
                 llvm_flags=(*options.llvm_flags, *(f"-{flag}" for flag in flags)),
                 fuse_fp=enable_fp_fusion,
+                inline_all=True,
                 wavefront_size=hip_options.warp_size,
             )
         )

@@ -1,0 +1,64 @@
+"""Between the public dataclasses and the JSON form of the messages with the same fields."""
+
+import dataclasses
+import functools
+import json
+import typing
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from ._requests import Emit, Options
+
+T = TypeVar("T")
+
+_EMITS = {"hsaco": 1, "object": 2, "asm": 3, "llvm": 4}
+_PRIORITIES = {None: 0, "interactive": 1, "batch": 2}
+
+
+def emit_number(emit: Emit) -> int:
+    if emit not in _EMITS:
+        raise ValueError(f"emit is {emit!r}, not one of {', '.join(_EMITS)}")
+    return _EMITS[emit]
+
+
+def option_fields(options: Options | None) -> dict[str, Any]:
+    if options is None:
+        return {}
+    if options.priority not in _PRIORITIES:
+        raise ValueError(f"priority is {options.priority!r}, not interactive or batch")
+    return vars(options) | {
+        "math": vars(options.math),
+        "register_limits": [vars(limit) for limit in options.register_limits],
+        "priority": _PRIORITIES[options.priority],
+    }
+
+
+def parse(cls: type[T], text: bytes) -> T:
+    return _fill(cls, json.loads(text))
+
+
+def _fill(cls: type[T], fields: dict[str, Any]) -> T:
+    readers = _readers(typing.cast(type, cls))
+    return cls(**{name: read(fields.get(name)) for name, read in readers})
+
+
+@functools.cache
+def _readers(cls: type) -> list[tuple[str, Callable[[Any], object]]]:
+    return [(field.name, _reader(field.type)) for field in dataclasses.fields(cls)]
+
+
+def _reader(annotation: Any) -> Callable[[Any], object]:
+    """Only messages and optional fields are ever absent."""
+    origin = typing.get_origin(annotation)
+    if origin is None:
+        if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
+            return lambda value: (
+                annotation() if value is None else _fill(annotation, value)
+            )
+        return lambda value: value
+    if origin is Mapping:
+        return lambda value: dict(sorted(value.items()))
+    read = _reader(typing.get_args(annotation)[0])
+    if origin is tuple:
+        return lambda values: tuple(map(read, values))
+    return lambda value: None if value is None else read(value)
