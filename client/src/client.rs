@@ -149,6 +149,12 @@ impl Client {
         self.reply(result).await.map(Response::into_inner)
     }
 
+    /// Like [`Client::status`], but repeated as other calls are.
+    pub async fn status_with_retries(&self) -> Result<proto::GetStatusResponse, Error> {
+        let send = |mut stub: Stub, m| async move { stub.get_status(m).await };
+        self.persist(0, &proto::GetStatusRequest {}, send).await
+    }
+
     /// How far the request with this [`Request::request_id`] has come, if it is running.
     pub async fn progress(&self, request_id: &str) -> Result<Option<proto::Progress>, Error> {
         let request = proto::GetProgressRequest { request_id: request_id.to_owned() };

@@ -28,12 +28,17 @@ fn serve(mut channel: Channel) -> io::Result<()> {
         let Job::Link(Link { objects, kernels }) = channel.receive()? else {
             return Err(io::Error::other("not a job for the linker"));
         };
+        let figures = |read: Result<_, _>| {
+            read.map(|kernels| wavesmith_link::Linked { kernels, ..Default::default() })
+                .map_err(|diagnostics| Failure { diagnostics, can_run_again: true })
+        };
         let linked = match objects {
             Objects::Units(selection) => wavesmith_link::link_units(&selection, &kernels),
             Objects::Whole(object) => wavesmith_link::link(&[&object], &kernels),
-            Objects::AsItIs(object) => wavesmith_link::inspect(&object, &kernels)
-                .map(|kernels| wavesmith_link::Linked { kernels, ..Default::default() })
-                .map_err(|diagnostics| Failure { diagnostics, can_run_again: true }),
+            Objects::Unlinked(object) => figures(wavesmith_link::inspect(&object, &kernels)),
+            Objects::Given(code, gpu) => {
+                figures(wavesmith_link::inspect_linked(&code, &gpu, &kernels))
+            }
         };
         match linked {
             Ok(wavesmith_link::Linked { code_object, kernels, warnings }) => {

@@ -209,14 +209,15 @@ impl Compiler {
                 return Ok(Answer::Missing(missing));
             }
         };
-        let size = sources.iter().map(|source| source.len() as u64).sum();
+        let size: u64 = sources.iter().map(|source| source.len() as u64).sum();
         if size > MAX_INPUT_BYTES {
             let message =
                 format!("the input has {size} bytes, over the size limit of {MAX_INPUT_BYTES}");
             let refusal = Reply::refusal(Diagnostic::error(Code::SizeLimit, message));
             return Ok(Answer::Reply(Box::new(refusal)));
         }
-        let _place = self.tenants.admit(request.caller.tenant, size)?;
+        let given = request.settings.code_object.as_ref().map_or(0, |code| code.len() as u64);
+        let _place = self.tenants.admit(request.caller.tenant, size + given)?;
         METRICS.misses.get_or_create(&[("kind", "reply")]).inc();
 
         request.caller = request.caller.with_module(&sources[0]);

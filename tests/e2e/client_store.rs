@@ -44,7 +44,7 @@ fn entries_outlive_the_server_and_reach_a_replica_that_takes_none() {
     block_on(server.client.store(entries.clone())).unwrap();
 
     let replica = Server::with([&sharing]);
-    assert_eq!(fetch(&replica.client, 0..5), entries);
+    assert_eq!(fetch(&replica.client, [0, 1, 1, 2, 3]), entries);
     assert_eq!(refusal(&replica.client, vec![entry(2)]), Code::PermissionDenied);
     let denied = block_on(replica.client.claim(key(2), LONG)).unwrap();
     assert!(denied.lease.is_none() && !denied.may_store);

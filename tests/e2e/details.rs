@@ -138,3 +138,21 @@ fn a_diagnostic_without_a_source_line_quotes_its_instruction() {
         assert_eq!(quoted(&report, "divergent-barrier"), "call void @llvm.amdgcn.s.barrier()");
     }
 }
+
+#[test]
+fn an_analysis_gives_the_figures_of_a_code_object_for_its_own_gpu() {
+    let server = Server::shared();
+    let mut request = request(storing_module(1), "gfx942");
+    request.options.opt_level = Some(0);
+    let unoptimised = server.compile(&request);
+    (request.options.opt_level, request.code_object) = (None, unoptimised.output);
+    let report = block_on(server.client.analyze(&request)).unwrap();
+    let figures = |kernel: &wavesmith_client::proto::Kernel| (kernel.sgprs, kernel.code_bytes);
+    assert_eq!(figures(&report.kernels[0]), figures(&unoptimised.report.kernels[0]));
+
+    request.target = "gfx90a".to_owned();
+    let report = block_on(server.client.analyze(&request)).unwrap();
+    assert!(report.refused && report.diagnostics[0].code == "invalid-option");
+    request.code_object = request.code_object.slice(..100);
+    assert!(block_on(server.client.analyze(&request)).unwrap().refused);
+}

@@ -1,11 +1,13 @@
 """Both clients against the real server."""
 
 import asyncio
+import contextlib
 import multiprocessing
 import os
 import pickle
 import random
 import signal
+import socket
 import subprocess
 import threading
 import time
@@ -115,6 +117,36 @@ def test_jobs_of_a_batch_fail_alone(server, saxpy):
     kinds = [type(result.outcome).__name__ for result in results]
     assert kinds == ["Compiled", "Refused", "Refused", "Compiled", "Refused"]
     assert results[3].result().report.target == "gfx1100"
+
+
+def test_a_batch_takes_its_jobs_at_once_and_any_truth_for_a_switch(server, saxpy):
+    jobs = [Job(saxpy, "gfx942", options=Options(no_opt=1, details=0))]
+    results = Client(server.url).compile_batch(jobs)
+    jobs.clear()
+    assert [each.result().output[:4] for each in results] == [ELF]
+
+
+def test_a_connection_that_closes_raises_no_signal():
+    def hang_up(listener):
+        with contextlib.suppress(OSError):
+            while True:
+                listener.accept()[0].close()
+
+    raised = []
+    previous = signal.signal(signal.SIGPIPE, lambda *_: raised.append(True))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=hang_up, args=[listener], daemon=True).start()
+        client = Client(f"127.0.0.1:{listener.getsockname()[1]}")
+        with pytest.raises(wavesmith.WavesmithError):
+            client.compile(
+                random.Random(1).randbytes(4 << 20),
+                "gfx942",
+                options=Options(no_cache=True),
+                timeout=2,
+            )
+        listener.shutdown(socket.SHUT_RDWR)
+    signal.signal(signal.SIGPIPE, previous)
+    assert not raised
 
 
 def test_asyncio(server, saxpy):

@@ -89,7 +89,13 @@ def test_code_and_texts_are_tritons_own_wherever_the_source_has_moved(program, s
 
         @triton.jit
         def calling(out):
-            apart(out, tl.sum(tl.load(out + tl.arange(0, 64))))
+            total = 0.0
+            # Only the loop's argument has this line, once the constants are merged.
+            peak = 0.0
+            for step in range(tl.num_programs(0)):
+                total += tl.sum(tl.load(out + step + tl.arange(0, 64)))
+                peak = tl.maximum(peak, total)
+            apart(out, peak)
 
         show(*small(), calling[GRID](X), texts=True)
     """
@@ -115,6 +121,15 @@ def test_code_and_texts_are_tritons_own_wherever_the_source_has_moved(program, s
         )
         assert b"first" not in bytes.fromhex(ours["code"])
         assert "No errors" in inspect(ours, "llvm-dwarfdump", "--verify")
+
+
+def test_a_doubled_slash_does_not_hide_a_file(program):
+    first, second = program(NORM), program(NORM, "second")
+    assert outcomes(
+        replace(first, script=f"{first.script.parent}//model.py").run().kernels
+    ) == ["miss"]
+    (own,), (warm,) = second.run(**OFF).kernels, second.run().kernels
+    assert warm["outcome"] == "hit" and positions(warm) == positions(own)
 
 
 @both_versions
@@ -321,6 +336,45 @@ def test_an_autotuner_compiles_on_threads_after_one_look_up(program):
     assert keys == 3 and outcomes([cold, warm]) == ["miss", "hit"] and cold == warm
 
 
+@both_versions
+def test_a_sweep_that_failed_is_compiled_again(program, server):
+    main = """
+        import wavesmith
+        tuned = triton.autotune([triton.Config({"BLOCK": size}) for size in (64, 128)], [])(scan)
+        try:
+            tuned[GRID](X, X, X, 64)
+        except wavesmith.ServerUnavailable:
+            print(0, flush=True)
+        input()
+        show(tuned[GRID](X, X, X, 64))
+    """
+    server.kill()
+    job = program(main).start()
+    next_kernel(job)
+    server.start()
+    assert outcomes(finish(job).kernels) == ["miss"]
+
+
+def test_with_the_servers_backend_a_running_process_leaves_its_fallback(
+    program, server
+):
+    main = f"""
+        import time, wavesmith.triton
+        wavesmith.triton.enable(backend="wavesmith", strict=False)
+        {NORM}
+        input()
+        while not hasattr(scan[GRID](X, X, X, 64, 64).metadata, "wavesmith"):
+            time.sleep(0.1)
+        {NORM}
+    """
+    server.kill()
+    job = replace(program(main), venv=OLD).start()
+    assert next_kernel(job)["outcome"] is None
+    server.start()
+    (version,) = outcomes(finish(job).kernels)
+    assert version.startswith(Client(server.url).status().version)
+
+
 def test_enable_reaches_children_whose_work_the_summary_counts(program, server):
     main = f"""
         import multiprocessing, os
@@ -345,6 +399,13 @@ def test_enable_reaches_children_whose_work_the_summary_counts(program, server):
         )
         == 1
     )
+
+
+def test_a_later_hook_is_not_passed_over_in_silence(program):
+    outcome = program(
+        f"triton.knobs.runtime.add_stages_inspection_hook = lambda *_: ('', '')\n{NORM}"
+    ).run()
+    assert "Unsupported: another hook" in outcome.errors
 
 
 def test_nothing_is_imported_before_triton_is():

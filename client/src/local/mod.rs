@@ -41,6 +41,7 @@ const START_TIMEOUT: Duration = Duration::from_secs(60);
 const HANDOVER_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long to wait for an exited server's id to go. Some containers never reap an orphan.
 const REAP_TIMEOUT: Duration = Duration::from_millis(200);
+const STORES_VARIABLE: &str = "WAVESMITH_ALLOW_CLIENT_STORES";
 const LOG_LINES_QUOTED: usize = 12;
 
 /// Where a user's own server lives and how it is started. [`Client::local`] starts it.
@@ -173,7 +174,7 @@ impl LocalServer {
     }
 
     fn is_current(&self, program: &Program) -> bool {
-        fs::read_to_string(self.folder.path(STAMP)).is_ok_and(|stamp| stamp == program.stamp)
+        fs::read(self.folder.path(STAMP)).is_ok_and(|stamp| program.can_use(&stamp))
     }
 
     /// Waits until the last server that was started either answers and is current, or has exited.
@@ -211,7 +212,7 @@ impl LocalServer {
             .args(["--listen", &address.to_string()])
             .args(["--idle-exit", &self.idle_exit_seconds.to_string()])
             // Only this user can reach the socket.
-            .env("WAVESMITH_ALLOW_CLIENT_STORES", "1")
+            .env(STORES_VARIABLE, variable(STORES_VARIABLE).unwrap_or("1".into()))
             // The server outlives this client, and has no use for its secret.
             .env_remove(TOKEN_VARIABLE)
             .current_dir("/")

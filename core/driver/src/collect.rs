@@ -30,7 +30,9 @@ pub enum Objects {
     Units(Selection),
     Whole(Bytes),
     /// Only its figures are read.
-    AsItIs(Bytes),
+    Unlinked(Bytes),
+    /// The same for another compiler's code object, with the processor that it must be for.
+    Given(Bytes, String),
 }
 
 pub enum Collected {
@@ -65,7 +67,7 @@ pub fn collect(
     let objects = match goal {
         _ if report.is_refused() => return Collected::Done(Bytes::new()),
         Goal::Analysis { .. } => match &request.code_object {
-            Some(given) => Objects::AsItIs(given.clone()),
+            Some(given) => Objects::Given(given.clone(), request.target.gpu.name().to_owned()),
             None => return Collected::Done(Bytes::new()),
         },
         Goal::Llvm if plan.module.has_no_code || first.object.is_empty() => {
@@ -73,7 +75,7 @@ pub fn collect(
         }
         Goal::Hsaco if plan.is_cut() => Objects::Units(selection),
         Goal::Hsaco => Objects::Whole(first.object.clone()),
-        _ => Objects::AsItIs(first.object.clone()),
+        _ => Objects::Unlinked(first.object.clone()),
     };
     let kernels = report.functions.iter().filter(|each| each.kernel).map(|each| each.name.clone());
     Collected::ToLink(Link { objects, kernels: kernels.collect() })

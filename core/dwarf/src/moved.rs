@@ -16,7 +16,8 @@ use crate::{Error, Result, linked::Linked};
 
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
 
-/// What has become of each file, by its old path. Other files stay as they are.
+/// What has become of each file, by its old path. A file of the debug information that is missing
+/// here is an error.
 pub type Moves = HashMap<Vec<u8>, MovedFile>;
 
 pub struct MovedFile {
@@ -75,8 +76,9 @@ impl<'m> Files<'m> {
         Ok(Self { paths: header.file_names().iter().map(path).collect::<Result<_>>()?, moves })
     }
 
-    fn path<'a>(&'a self, old: &'a [u8]) -> Result<(&'a [u8], &'a [u8])> {
-        let path = self.moves.get(old).map_or(old, |moved| &moved.path);
+    fn path(&self, old: &[u8]) -> Result<(&'m [u8], &'m [u8])> {
+        let unknown = || Error::new("it is not known what became of a file");
+        let path = self.moves.get(old).ok_or_else(unknown)?.path.as_slice();
         let (folder, name) = match path.iter().rposition(|&byte| byte == b'/') {
             Some(slash) => (&path[..slash.max(1)], &path[slash + 1..]),
             None => (&[][..], path),

@@ -58,15 +58,30 @@ pub fn link_units(selection: &Selection, kernels: &[String]) -> Result<Linked, F
     link(&[&object], kernels)
 }
 
-/// Reads the resources of `kernels` from a code object, or from one relocatable object, which may
-/// have undefined symbols.
+/// Reads the resources of `kernels` from one relocatable object, which may have undefined symbols.
 pub fn inspect(object: &[u8], kernels: &[String]) -> Result<Vec<KernelResources>, Vec<Diagnostic>> {
     let read = || {
-        let object = Elf::parse(object)?;
+        let object = Elf::parse_relocatable(object)?;
         let metadata = Metadata::merge(&object.notes)?;
-        let mut symbols = object.symbols(SHT_SYMTAB)?;
-        symbols.extend(object.symbols(SHT_DYNSYM)?);
-        check::kernels(&metadata, &symbols, kernels)
+        check::kernels(&metadata, &object.symbols(SHT_SYMTAB)?, kernels)
+    };
+    read().map_err(|Errors(diagnostics)| diagnostics)
+}
+
+/// The same from a code object that another linker made, which must be for `gpu`.
+pub fn inspect_linked(
+    code_object: &[u8],
+    gpu: &str,
+    kernels: &[String],
+) -> Result<Vec<KernelResources>, Vec<Diagnostic>> {
+    let read = || {
+        let file = Elf::parse(code_object)?;
+        let metadata = Metadata::merge(&file.notes)?;
+        if !metadata.is_for(gpu) {
+            let message = format!("the code object is not for {gpu}");
+            return Err(Diagnostic::error(Code::InvalidOption, message).into());
+        }
+        check::kernels(&metadata, &file.symbols(SHT_DYNSYM)?, kernels)
     };
     read().map_err(|Errors(diagnostics)| diagnostics)
 }

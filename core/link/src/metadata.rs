@@ -66,6 +66,14 @@ impl<'a> Metadata<'a> {
         self.kernel_by_name.get(name).map(|&index| &self.kernels[index])
     }
 
+    /// Whether its target ID names this processor.
+    pub fn is_for(&self, gpu: &str) -> bool {
+        let target =
+            self.common.get(TARGET).and_then(|it| rmp::decode::read_str_from_slice(it).ok());
+        let processor = target.and_then(|(target, _)| target.split(':').next()?.strip_suffix(gpu));
+        processor.is_some_and(|triple| triple.ends_with('-'))
+    }
+
     /// The merged note's contents, with the kernels named in `order` ahead of any others.
     pub fn encode(&self, order: &[String]) -> Vec<u8> {
         let named = order.iter().filter_map(|name| self.kernel_by_name.get(name.as_str()).copied());

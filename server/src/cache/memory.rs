@@ -46,7 +46,7 @@ impl Memory {
     pub fn insert(&self, key: Key, value: Bytes) {
         let weight = weight(&value);
         if weight > self.limit.min(u32::MAX.into()) {
-            return;
+            return self.entries.invalidate(&key);
         }
         let resident = Resident { value, since: Instant::now(), last_touch: AtomicU64::new(0) };
         self.entries.insert(key, Arc::new(resident));

@@ -13,6 +13,7 @@ use object::{
     read::elf::FileHeader,
 };
 use prost::Message;
+use rustc_hash::FxHashSet;
 use serde::de::IgnoredAny;
 use tonic::Status;
 use wavesmith_proto::v1;
@@ -29,7 +30,7 @@ const MAX_KEYS: usize = 1024;
 const MAX_ENTRY_BYTES: usize = 16 << 20;
 const MAX_LEASE: Duration = Duration::from_secs(600);
 /// A look-up goes by so many keys at a time, and ends once it has found so much.
-const KEYS_AT_ONCE: usize = 32;
+const KEYS_AT_ONCE: usize = 16;
 const ENOUGH_BYTES: usize = 64 << 20;
 
 pub type Claims = BoxStream<'static, Result<v1::ClaimResponse, Status>>;
@@ -40,15 +41,16 @@ pub async fn fetch(
     tenant: TenantId,
 ) -> Result<v1::FetchResponse, Status> {
     let tenant = &service.compiler.tenants[tenant];
-    let keys = keys(tenant, request.keys.iter())?;
+    let (mut keys, mut seen) = (keys(tenant, request.keys.iter())?, FxHashSet::default());
+    keys.retain(|&key| seen.insert(key));
     let (mut entries, mut size) = (Vec::new(), 0);
-    for keys in keys.chunks(KEYS_AT_ONCE) {
+    'look_up: for keys in keys.chunks(KEYS_AT_ONCE) {
         for value in service.compiler.client_store.get(keys).await.into_iter().flatten() {
             size += value.len();
             entries.extend(v1::StoreEntry::decode(value));
-        }
-        if size >= ENOUGH_BYTES {
-            break;
+            if size >= ENOUGH_BYTES {
+                break 'look_up;
+            }
         }
     }
     tenant.counters.store_hits.fetch_add(entries.len() as u64, Relaxed);

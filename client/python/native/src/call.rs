@@ -96,7 +96,7 @@ impl Call {
     }
 
     fn status(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
-        Ok(message_json(&self.ask(py, |it| async move { it.status().await })?))
+        Ok(message_json(&self.ask(py, |it| async move { it.status_with_retries().await })?))
     }
 
     fn fetch<'py>(&self, py: Python<'py>, keys: Vec<PyBackedBytes>) -> PyResult<Vec<Entry<'py>>> {

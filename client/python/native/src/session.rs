@@ -10,6 +10,10 @@ use std::{
     time::{Duration, Instant},
 };
 
+use nix::sys::{
+    signal::{SigSet, SigmaskHow, Signal},
+    signalfd::{SfdFlags, SignalFd},
+};
 use pyo3::{exceptions::PyRuntimeError, prelude::*};
 use tokio::{
     runtime::{Builder, Runtime},
@@ -17,7 +21,7 @@ use tokio::{
     time::timeout_at,
 };
 
-use crate::error::DeadlineExceeded;
+use crate::error::{DeadlineExceeded, ServerUnavailable};
 
 /// How often Python gets to handle signals, and to cancel.
 const TICK: Duration = Duration::from_millis(50);
@@ -39,7 +43,9 @@ impl Session {
             let time = Duration::try_from_secs_f64(seconds.max(0.0)).ok()?;
             Some((Instant::now().checked_add(time)?, seconds))
         });
-        let runtime = Builder::new_current_thread().enable_all().build()?;
+        let runtime = Builder::new_current_thread().enable_all().build();
+        let runtime = runtime
+            .map_err(|error| ServerUnavailable::new_err(format!("cannot begin a call: {error}")))?;
         Ok(Self { runtime, process: process::id(), limit, check })
     }
 
@@ -59,17 +65,31 @@ impl Session {
         let mut work = pin!(work);
         loop {
             let now = Instant::now();
-            if let Some((_, seconds)) = self.limit.filter(|&(deadline, _)| deadline <= now) {
-                return Err(DeadlineExceeded::new_err(format!("no answer within {seconds:.3} s")));
-            }
             let until = self.deadline().map_or(now + TICK, |deadline| deadline.min(now + TICK));
             let step = async { timeout_at(until.into(), &mut work).await };
-            if let Ok(result) = py.detach(|| self.runtime.block_on(step)) {
+            if let Ok(result) = py.detach(|| self.block_on(step)) {
                 return Ok(result);
+            }
+            if let Some((_, seconds)) = self.limit.filter(|&(deadline, _)| deadline <= until) {
+                return Err(DeadlineExceeded::new_err(format!("no answer within {seconds:.3} s")));
             }
             py.check_signals()?;
             self.check.as_ref().map(|check| check.call0(py)).transpose()?;
         }
+    }
+
+    /// A write to a connection that has closed raises SIGPIPE, which the host may let end the process.
+    fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        let pipe = SigSet::from(Signal::SIGPIPE);
+        let before = pipe.thread_swap_mask(SigmaskHow::SIG_BLOCK);
+        let result = self.runtime.block_on(work);
+        if before.is_ok_and(|before| !before.contains(Signal::SIGPIPE)) {
+            let pending =
+                SignalFd::with_flags(&pipe, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC);
+            _ = pending.map(|pending| pending.read_signal());
+            _ = pipe.thread_unblock();
+        }
+        result
     }
 
     /// `held` is whatever lives in the runtime.
@@ -78,7 +98,7 @@ impl Session {
             // The parent shares the descriptors, and to drop them would take them from its poller.
             return std::mem::forget((self.runtime, held));
         }
-        self.runtime.block_on(async {
+        self.block_on(async {
             drop(held);
             for _ in 0..LAST_TURNS {
                 yield_now().await;

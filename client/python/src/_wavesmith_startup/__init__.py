@@ -50,7 +50,7 @@ class _Loader:
         try:
             # It turns itself on.
             __import__(f"wavesmith.{module.__name__}")
-        except (ImportError, ValueError) as error:
+        except Exception as error:
             if is_set("WAVESMITH_STRICT"):
                 raise
             import warnings

@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 # Each call holds a thread and five files, and a process often may have only 1,024 of those.
 _CALLS_AT_ONCE = 128
+_turns: dict[asyncio.AbstractEventLoop, asyncio.Semaphore] = {}
 
 
 class AsyncClient:
@@ -28,7 +29,6 @@ class AsyncClient:
         self, server: str | None = None, *, access: Access | None = None
     ) -> None:
         self._endpoint = Endpoint(server, access)
-        self._turns: dict[asyncio.AbstractEventLoop, asyncio.Semaphore] = {}
 
     async def compile(
         self,
@@ -46,11 +46,12 @@ class AsyncClient:
     def compile_batch(
         self, jobs: Iterable[Job], *, timeout: float | None = None
     ) -> AsyncGenerator[BatchResult, None]:
+        packed = _calls.pack(jobs)
         waiter = _Waiter(self._endpoint, timeout)
 
         async def results() -> AsyncGenerator[BatchResult, None]:
             with waiter:
-                batch = _calls.compile_batch(waiter.call, jobs)
+                batch = _calls.compile_batch(waiter.call, packed)
                 while result := await waiter.run(lambda _: next(batch, None)):
                     yield result
 
@@ -104,7 +105,7 @@ class AsyncClient:
     async def _run(self, timeout: float | None, work: Callable[[Call], T]) -> T:
         if self._endpoint.closed:
             raise ValueError("the client is closed")
-        turns, started = self._turns_of_this_loop(), time.monotonic()
+        turns, started = _turns_of_this_loop(), time.monotonic()
         try:
             await asyncio.wait_for(turns.acquire(), timeout if turns.locked() else None)
         except asyncio.TimeoutError:
@@ -116,15 +117,16 @@ class AsyncClient:
         finally:
             turns.release()
 
-    def _turns_of_this_loop(self) -> asyncio.Semaphore:
-        """A semaphore belongs to one loop, while a client may outlive it or serve several."""
-        loop = asyncio.get_running_loop()
-        if loop not in self._turns:
-            for other in list(self._turns):
-                if other.is_closed():
-                    self._turns.pop(other, None)
-            self._turns[loop] = asyncio.Semaphore(_CALLS_AT_ONCE)
-        return self._turns[loop]
+
+def _turns_of_this_loop() -> asyncio.Semaphore:
+    """A semaphore belongs to one loop, while a client may outlive it or serve several."""
+    loop = asyncio.get_running_loop()
+    if loop not in _turns:
+        for other in list(_turns):
+            if other.is_closed():
+                _turns.pop(other, None)
+        _turns[loop] = asyncio.Semaphore(_CALLS_AT_ONCE)
+    return _turns[loop]
 
 
 class _Waiter:

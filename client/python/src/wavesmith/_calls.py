@@ -1,6 +1,5 @@
 """The calls of both clients, which block."""
 
-import json
 from collections.abc import Generator, Iterable, Sequence
 
 from . import _messages
@@ -8,6 +7,8 @@ from ._errors import Refused, WavesmithError
 from ._native import Call, Contents
 from ._replies import Capabilities, Compiled, Legality, Report, Status
 from ._requests import BatchResult, Job, Module, Options, Source, as_tuple
+
+_Packed = tuple[list[tuple[Contents, str]], str, int, str]
 
 
 def compile(call: Call, job: Job) -> Compiled:
@@ -17,11 +18,14 @@ def compile(call: Call, job: Job) -> Compiled:
     return outcome
 
 
-def compile_batch(
-    call: Call, jobs: Iterable[Job]
-) -> Generator[BatchResult, None, None]:
+def pack(jobs: Iterable[Job]) -> list[_Packed]:
     hashed: dict[Source, Module] = {}
-    packed = [_pack(job, hashed) for job in jobs]
+    return [_pack(job, hashed) for job in jobs]
+
+
+def compile_batch(
+    call: Call, packed: list[_Packed]
+) -> Generator[BatchResult, None, None]:
     left = set(range(len(packed)))
     try:
         if packed:
@@ -57,7 +61,7 @@ def check_legality(
         "options": _messages.option_fields(options),
         **question,
     }
-    return _messages.parse(Legality, call.check_legality(json.dumps(request)))
+    return _messages.parse(Legality, call.check_legality(_messages.dump(request)))
 
 
 def capabilities(call: Call) -> Capabilities:
@@ -73,9 +77,7 @@ def _outcome(output: bytes, report_json: bytes) -> Compiled | Refused:
     return Refused(report) if report.refused else Compiled(output=output, report=report)
 
 
-def _pack(
-    job: Job, hashed: dict[Source, Module]
-) -> tuple[list[tuple[Contents, str]], str, int, str]:
+def _pack(job: Job, hashed: dict[Source, Module]) -> _Packed:
     """`hashed` spares the jobs of a batch from each hashing what they share."""
     modules = [
         _module(each, hashed)
@@ -85,7 +87,7 @@ def _pack(
         [(module._contents, module.name) for module in modules],
         job.target,
         _messages.emit_number(job.emit),
-        json.dumps(_messages.option_fields(job.options)),
+        _messages.dump(_messages.option_fields(job.options)),
     )
 
 

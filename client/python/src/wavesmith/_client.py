@@ -46,11 +46,12 @@ class Client:
 
         The work begins with the iteration, and closing the iterator cancels what is left.
         """
+        packed = _calls.pack(jobs)
         call = self._endpoint.call(timeout)
 
         def results() -> Generator[BatchResult, None, None]:
             with call as made:
-                yield from _calls.compile_batch(made, jobs)
+                yield from _calls.compile_batch(made, packed)
 
         return results()
 

@@ -70,6 +70,7 @@ class Fallback:
         self._pause = _FIRST_PAUSE
         self._resume_at = 0.0
         self._refusals = 0
+        self.was_unreachable = False
         self._identity = ("", -_IDENTITY_SECONDS)
 
     def attempt(self, work: Callable[[Client], T]) -> T | None:
@@ -90,6 +91,7 @@ class Fallback:
                 self._back_off(started)
             self.decline(error)
         except (ServerUnavailable, DeadlineExceeded, ServerError) as error:
+            self.was_unreachable = isinstance(error, ServerUnavailable)
             self._back_off(started)
             self.decline(error)
         else:

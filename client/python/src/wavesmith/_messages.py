@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import json
+import operator
 import typing
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -26,11 +27,22 @@ def option_fields(options: Options | None) -> dict[str, Any]:
         return {}
     if options.priority not in _PRIORITIES:
         raise ValueError(f"priority is {options.priority!r}, not interactive or batch")
-    return vars(options) | {
-        "math": vars(options.math),
+    return _fields(options) | {
+        "math": _fields(options.math),
         "register_limits": [vars(limit) for limit in options.register_limits],
         "priority": _PRIORITIES[options.priority],
     }
+
+
+def _fields(source: Any) -> dict[str, Any]:
+    """A switch may be given as anything that is true or false."""
+    switches = (it.name for it in dataclasses.fields(source) if it.type is bool)
+    return dict(vars(source)) | {name: bool(getattr(source, name)) for name in switches}
+
+
+def dump(fields: dict[str, Any]) -> str:
+    # For whole numbers of other types, such as NumPy's.
+    return json.dumps(fields, default=operator.index)
 
 
 def parse(cls: type[T], text: bytes) -> T:

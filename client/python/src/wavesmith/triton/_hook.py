@@ -61,8 +61,10 @@ class Hook:
             source: Any, backend: Any, options: Any, env_vars: Any
         ) -> str:
             key = str(get_key(source, backend, options, env_vars))
-            is_amd = backend.target.backend == "hip"
-            return key + _identity.options(backend.target, options) if is_amd else key
+            if backend.target.backend != "hip":
+                return key
+            self._check_installed()
+            return key + _identity.options(backend.target, options)
 
         self._patches = Patches()
         self._patches.set(
@@ -126,13 +128,28 @@ class Hook:
                 )
             return reason
         if knobs.runtime.add_stages_inspection_hook is not self:
-            return "another hook was set after this one"
+            return None
         if not (reason := _reuse.why_not(backend, stages, options, changed)):
             _reuse.Reuse(service, backend, options, language, stages).install(stages)
         return reason
 
+    def _check_installed(self) -> None:
+        """A hook that the program sets later takes this one's place, or wraps its stages."""
+        installed = knobs.runtime.add_stages_inspection_hook
+        if installed is None:
+            self._previous = None
+            knobs.runtime.add_stages_inspection_hook = self
+        elif installed is not self and self._service.settings.backend == "triton":
+            reason = (
+                "another hook was set after this one; call enable() after setting it"
+            )
+            self._service.fallback.decline(Unsupported(reason))
+
     def _keys(self) -> tuple[str, str]:
         """For Triton's disk and memory caches. Triton asks at every launch."""
+        if self._is_active and self._service.awaits_server and self._service.is_up():
+            self._service.awaits_server = False
+            self._hash = hashlib.sha256(self._hash.encode()).hexdigest()
         key, digest = ("", "") if self._previous is None else self._previous()
         return (
             (f"{key}{self._key}", f"{digest}{self._hash}")

@@ -4,7 +4,7 @@ Paths stay escaped as MLIR and LLVM print them, which is the same way.
 """
 
 import re
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from wavesmith._native import move_positions
 
@@ -18,6 +18,21 @@ _NODE = re.compile(r"^!(\d+) = (?:distinct )?!DI.*", re.MULTILINE)
 _FILE = re.compile(rf"!DIFile\(filename: {_STRING}, directory: {_STRING}")
 _PARENT = re.compile(r"[( ](file|scope): !(\d+)")
 _LINE = re.compile(r"(?<=[( ])(line|scopeLine): (\d+)")
+
+
+def printed(module: Any) -> str:
+    """The IR, and then the positions of its loops' arguments, which MLIR does not print."""
+    hidden = [str(module)]
+
+    def visit(operation: Any) -> None:
+        if operation.get_name() in ("scf.yield", "scf.condition"):
+            block = operation.get_block()
+            hidden.extend(
+                str(block.arg(at).get_loc()) for at in range(block.get_num_arguments())
+            )
+
+    module.walk(visit)
+    return "\n".join(hidden)
 
 
 def split(mlir: str) -> tuple[str, Positions]:
@@ -46,13 +61,18 @@ class Move:
             path: (new_path, dict(zip(old[path], new[new_path], strict=True)))
             for path, new_path in zip(old, new, strict=True)
         }
+        # What LLVM calls the file of a function that has no position.
+        self._in_llvm = {"<unknown>": ("<unknown>", {0: 0, 1: 1})} | {
+            _as_in_llvm(old): (_as_in_llvm(new), lines)
+            for old, (new, lines) in self._files.items()
+        }
 
     def code(self, code: bytes) -> bytes:
         if not self.is_needed:
             return code
         moves = {
             _unescape(old): (_unescape(new), lines)
-            for old, (new, lines) in self._files.items()
+            for old, (new, lines) in self._in_llvm.items()
         }
         return move_positions(code, moves)
 
@@ -79,9 +99,9 @@ class Move:
             return None
 
         def move(found: re.Match[str]) -> str:
-            if (old := path_of(found[0])) not in self._files:
+            if (old := path_of(found[0])) is None:
                 return found[0]
-            path, lines = self._files[old]
+            path, lines = self._in_llvm[old]
             if not _FILE.search(found[0]):
                 return _LINE.sub(lambda it: f"{it[1]}: {lines[int(it[2])]}", found[0])
             folder, slash, name = path.rpartition("/")
@@ -89,6 +109,11 @@ class Move:
             return _FILE.sub(lambda _: file, found[0])
 
         return _NODE.sub(move, text)
+
+
+def _as_in_llvm(path: str) -> str:
+    """LLVM parts the folder from the name, and so forgets a doubled slash there."""
+    return re.sub(r"/+(?=[^/]*$)", "/", path)
 
 
 def _unescape(path: str) -> bytes:

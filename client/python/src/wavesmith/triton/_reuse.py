@@ -127,7 +127,7 @@ class Reuse:
         return stage
 
     def _find_or_compile(self, module: Any, metadata: Metadata) -> None:
-        started, text = time.monotonic(), str(module)
+        started, text = time.monotonic(), _positions.printed(module)
         relative, self._positions = _positions.split(text)
         # An assertion's message, in the code itself, has its file, function and line.
         ir = text if "tt.assert" in text else relative

@@ -90,18 +90,25 @@ class Service:
         self.tally = Tally(settings.summary)
         # Triton's hashes of the compiles under way that an outage has hit.
         self.stand_ins: set[str] = set()
+        # Whether this process holds such a kernel, for which a server would have made other code.
+        self.awaits_server = False
 
     def note_fallback(self, metadata: Metadata) -> None:
         self.tally.add("fallback")
         if self.fallback.is_paused():
             self.stand_ins.add(metadata["hash"])
+            self._note_stand_in()
+
+    def _note_stand_in(self) -> None:
+        if self.settings.backend == "wavesmith" and self.fallback.was_unreachable:
+            self.awaits_server = True
 
     def is_up(self) -> bool:
         timeout = self.settings.timeout
-        return (
-            self.fallback.attempt(lambda client: client.status(timeout=timeout))
-            is not None
-        )
+        if self.fallback.attempt(lambda client: client.status(timeout=timeout)) is None:
+            self._note_stand_in()
+            return False
+        return True
 
     def fetch(self, keys: list[bytes]) -> list[Entry] | None:
         def fetch(client: Client) -> list[Entry]:

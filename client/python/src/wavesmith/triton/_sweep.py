@@ -70,19 +70,39 @@ def _compile_all(
     arguments: tuple[Any, ...],
     keywords: dict[str, Any],
 ) -> None:
-    """A configuration that fails here fails again in its benchmark, where Triton deals with it."""
-    sweep = _Sweep(service)
-    with AsyncCompileMode(sweep, ignore_errors=True):
-        try:
-            for config in configs:
-                with contextlib.suppress(Exception):
-                    current = keywords | config.all_kwargs()
-                    # It may change what the kernel is specialised on, such as a descriptor's block.
-                    if config.pre_hook:
-                        config.pre_hook(tuner.nargs | current)
-                    tuner.fn.run(*arguments, **current | {"warmup": True})
-        finally:
-            sweep.run()
+    """One that fails here is compiled again for its benchmark, where Triton sees why."""
+    sweep, kernels = _Sweep(service), []
+    try:
+        with AsyncCompileMode(sweep, ignore_errors=True):
+            try:
+                for config in configs:
+                    with contextlib.suppress(Exception):
+                        current = keywords | config.all_kwargs()
+                        # It may change the specialisation, as by setting a descriptor's block.
+                        if config.pre_hook:
+                            config.pre_hook(tuner.nargs | current)
+                        kernels.append(
+                            tuner.fn.run(*arguments, **current | {"warmup": True})
+                        )
+            finally:
+                sweep.run()
+    finally:
+        _async_compile.active_mode.set(None)
+        _forget_failures(tuner.fn, kernels)
+
+
+def _forget_failures(function: Any, kernels: list[Any]) -> None:
+    """Triton 3.7 leaves a failed compile in the function's cache, to be raised at every launch."""
+    failed = {
+        id(it)
+        for it in kernels
+        if isinstance(it, _async_compile.FutureKernel) and it.kernel is None
+    }
+    while failed and not hasattr(function, "device_caches"):
+        function = function.fn
+    for cache, *_ in function.device_caches.values() if failed else ():
+        for key in [key for key, kernel in cache.items() if id(kernel) in failed]:
+            del cache[key]
 
 
 class _Sweep:
@@ -106,7 +126,8 @@ class _Sweep:
     def run(self) -> None:
         threads = []
         try:
-            for job in self._jobs:
+            while self._jobs:
+                job = self._jobs.pop(0)
                 thread = threading.Thread(target=self._work, args=job, name="wavesmith")
                 try:
                     thread.start()
@@ -127,6 +148,8 @@ class _Sweep:
         finally:
             self._is_abandoned = True
             self._has_looked.set()
+            while self._jobs:
+                self._settle(*self._jobs.pop())
 
     def look_up(self, key: bytes) -> Entry | None:
         self._keys.append(key)

@@ -6,6 +6,7 @@ from __future__ import annotations
 import contextlib
 import json
 import tempfile
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ from triton.compiler import compiler
 from wavesmith import WavesmithError
 from wavesmith._patches import Patches
 
+from . import _identity
 from ._positions import Move, Positions
 from ._service import Entry, Metadata, Service, Stages
 
@@ -62,6 +64,7 @@ def note(
         "target": vars(target),
         "options": vars(options),
         "language": language.name,
+        "compiler": _identity.compiler(),
     }
     return _HEADING + json.dumps(about | {"key": key.hex(), "positions": positions})
 
@@ -150,5 +153,8 @@ class LazyAsm(compiler.AsmDict):  # type: ignore[misc]
 
 
 def _backend(about: dict[str, Any]) -> tuple[Any, Any]:
+    if about["compiler"] != _identity.compiler():
+        message = "Triton's knobs have changed since this kernel was compiled; its text may differ"
+        warnings.warn(message, RuntimeWarning, stacklevel=4)
     backend = compiler.make_backend(GPUTarget(**about["target"]))
     return backend, backend.parse_options(dict(about["options"]))
