@@ -12,6 +12,9 @@ use std::{collections::HashMap, fs::File, io, path::PathBuf};
 use pyo3::{exceptions::PyValueError, prelude::*};
 use wavesmith_dwarf::MovedFile;
 
+/// A file's new path, and its lines from old to new.
+type Move = (Vec<u8>, HashMap<u64, u64>);
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
@@ -26,10 +29,7 @@ fn digest_file(py: Python<'_>, path: PathBuf) -> io::Result<String> {
 }
 
 #[pyfunction]
-fn move_positions(
-    code: &[u8],
-    moves: HashMap<Vec<u8>, (Vec<u8>, HashMap<u64, u64>)>,
-) -> PyResult<Vec<u8>> {
+fn move_positions(code: &[u8], moves: HashMap<Vec<u8>, Move>) -> PyResult<Vec<u8>> {
     let moves = moves.into_iter().map(|(old, (path, lines))| (old, MovedFile { path, lines }));
     wavesmith_dwarf::move_positions(code, &moves.collect()).map_err(value_error)
 }
