@@ -15,6 +15,8 @@ sys.path.insert(0, sys.argv[1])
 kernels = importlib.import_module("kernels")
 if triton.knobs.cache.remote_manager_class:
     importlib.import_module("redis")
+    # Triton's Redis backend looks for its knobs where they are not.
+    triton.knobs.cache.redis = triton.knobs.redis
 no_gpu.pretend()
 print("ready", flush=True)
 sys.stdin.readline()
