@@ -20,6 +20,8 @@ const ALLOWED: &[(&str, Takes)] = &[
     ("amdgpu-atomic-optimizer-strategy", Takes::OneOf(&["DPP", "Iterative", "None"])),
     ("amdgpu-disable-clustered-low-occupancy-reschedule", Takes::Switch),
     ("amdgpu-disable-unclustered-high-rp-reschedule", Takes::Switch),
+    ("amdgpu-early-inline-all", Takes::Switch),
+    ("amdgpu-function-calls", Takes::Switch),
     ("amdgpu-kernarg-preload-count", Takes::Number),
     ("amdgpu-mfma-vgpr-form", Takes::Switch),
     (
@@ -32,10 +34,13 @@ const ALLOWED: &[(&str, Takes)] = &[
             "iterative-maxocc",
         ]),
     ),
+    ("amdgpu-unroll-threshold-local", Takes::Number),
     ("amdgpu-use-amdgpu-trackers", Takes::Switch),
     ("disable-vector-combine", Takes::Switch),
     ("enable-post-misched", Takes::Switch),
+    ("greedy-reverse-local-assignment", Takes::Switch),
     ("inline-threshold", Takes::Number),
+    ("lsr-drop-solution", Takes::Switch),
     ("sink-insts-to-avoid-spills", Takes::Switch),
     ("unroll-threshold", Takes::Number),
 ];

@@ -121,6 +121,8 @@ fn the_object_is_laid_out_as_clangs(llvm: u32) {
         "-O2 -g -mcode-object-version=5 -mwavefrontsize64 -mcumode",
         "-Os -ffast-math --offload-compress",
         "-O3 --offload-new-driver",
+        "-O3 -fclang-abi-compat=17 -fasynchronous-unwind-tables -mllvm --lsr-drop-solution=1",
+        "-O3 -mllvm -greedy-reverse-local-assignment=1 -mllvm --amdgpu-unroll-threshold-local=600",
         "-O2 -g -mcode-object-version=5 -mcumode --offload-compress --offload-new-driver",
     ] {
         let flags = format!("{flags} -MD -MF k.d");
@@ -192,13 +194,105 @@ fn what_is_not_understood_is_left_to_clang() {
         ("-S --cuda-host-only", "one object file"),
         ("-save-temps", "left to the compiler"),
     ] {
-        let found = launcher(&server, flags).env("WAVESMITH_VERBOSE", "1").run().exited(0);
+        let found = launcher(&server, flags).run().exited(0);
         assert!(found.stderr.contains(reason), "{flags}: {}", found.stderr);
         let output = take(&server, "k.o");
         clang(&server, flags).run().exited(0);
         assert!(output == take(&server, "k.o"), "{flags}");
     }
     assert_eq!(server.status().requests, 0);
+}
+
+under_each_engine!(hipccs_flags_inline_all_that_is_not_noinline);
+fn hipccs_flags_inline_all_that_is_not_noinline(major: u32) {
+    let server = with_engine_and_source(
+        major,
+        r#"static __attribute__((device)) unsigned mix(unsigned *words, unsigned state) {
+            for (unsigned *end = words + *words; words < end; words++) {
+                #pragma unroll
+                for (int i = 0; i < 200; i++) state = (state ^ state >> (i % 7 + 1)) * words[i];
+            }
+            return state;
+        }
+        KERNEL one(unsigned *out, unsigned *a, unsigned *b) { *out = mix(a, *out) + mix(b, *a); }
+        KERNEL two(unsigned *out, unsigned *a, unsigned *b) { *out = mix(a, mix(b, *out)); }"#,
+    );
+    let calls = |mut command: Command| {
+        assert_eq!(command.run().exited(0).stderr, "");
+        let (_, code) = entries(&take(&server, "k.o")).remove(0);
+        String::from_utf8(llvm("llvm-objdump", ["-d", "-"], &code))
+            .unwrap()
+            .matches("s_swappc")
+            .count()
+    };
+    let inline = "-O3 -mllvm -amdgpu-early-inline-all=true -mllvm -amdgpu-function-calls=false";
+    for (flags, count) in [("-O3", 5), (inline, 1)] {
+        assert_eq!(calls(clang(&server, flags)), count, "{flags}");
+        assert_eq!(calls(launcher(&server, flags)), count, "{flags}");
+    }
+}
+
+#[test]
+fn response_files_are_read_and_only_hip_is_spoken_of() {
+    let server = with_source("");
+    let run = |inner: &str| {
+        fs::write(server.folder().join("outer"), "@inner\r\n").unwrap();
+        fs::write(server.folder().join("inner"), inner).unwrap();
+        let mut command = server.wavesmith(["cc", CLANG, "@outer"]);
+        command.env("WAVESMITH_STRICT", "1").run().exited(0).stderr
+    };
+    assert_eq!(run(COMPILE), "");
+    assert_eq!(server.status().requests, 2);
+    assert!(run(&format!("{COMPILE} -MJ k.json")).contains("`-MJ` is not supported"));
+    fs::write(server.folder().join("ship.cpp"), "int main() {}").unwrap();
+    assert_eq!(run("-c ship.cpp -o ship"), "");
+}
+
+#[test]
+fn ccache_works_in_any_order_and_caches_only_under_the_real_compiler() {
+    let server = with_source("");
+    let (launcher, prefix) = (env!("CARGO_BIN_EXE_wavesmith"), env!("CARGO_BIN_EXE_wavesmith-cc"));
+    for (index, (words, variable, is_cached)) in [
+        (&["ccache", CLANG][..], Some(prefix), true),
+        (&[launcher, "cc", "ccache", CLANG], None, true),
+        (&[prefix, "ccache", CLANG], None, true),
+        (&["ccache", launcher, "cc", CLANG], None, false),
+        (&["ccache", prefix, CLANG], None, false),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let mut command = own_program(words[0]);
+        command.args(&words[1..]).args(COMPILE.split(' ')).current_dir(server.folder());
+        command.env("CCACHE_DIR", server.folder().join(format!("ccache{index}")));
+        command.env("WAVESMITH_SERVER", server.address()).env("WAVESMITH_STRICT", "1");
+        command.env_remove("CCACHE_PREFIX").envs(variable.map(|it| ("CCACHE_PREFIX", it)));
+        let requests = [(); 2].map(|()| {
+            let before = server.status().requests;
+            command.run().exited(0);
+            assert_eq!(entries(&take(&server, "k.o")).len(), 3);
+            server.status().requests - before
+        });
+        assert_eq!(requests, [2, if is_cached { 0 } else { 2 }], "{words:?}");
+    }
+}
+
+#[test]
+fn a_build_waits_for_a_silent_server_once() {
+    let server = with_source("");
+    let run = |strict: &str| {
+        let mut command = launcher(&server, "");
+        command.env("WAVESMITH_STRICT", strict).env("WAVESMITH_VERBOSE", "1");
+        command
+    };
+    server.process().pause();
+    let first = run("").env("WAVESMITH_CC_TIMEOUT", "0.3").run().exited(0);
+    assert!(first.stderr.contains("did not answer"), "{}", first.stderr);
+    assert!(run("").run().exited(0).stderr.contains("failed another job"));
+    server.process().resume();
+    for strict in ["1", ""] {
+        assert!(run(strict).run().exited(0).stderr.contains(" units with LLVM"));
+    }
 }
 
 #[test]

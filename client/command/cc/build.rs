@@ -32,6 +32,7 @@ use super::{
     plan::Plan,
     remote::Remote,
     say, unsupported,
+    words::Words,
 };
 use crate::{arguments::ServerArguments, printer};
 
@@ -57,10 +58,11 @@ pub async fn run(
     server: &ServerArguments,
     compiler: &OsStr,
     flags: &[OsString],
+    words: &Words,
 ) -> Result<ExitCode, Declined> {
-    let listing = driver::ask(compiler, flags).await?;
+    let listing = driver::ask(compiler, flags, words).await?;
     let mut plan = Plan::new(&listing.jobs)?;
-    if is_coloured(flags) {
+    if is_coloured(words) {
         plan.add_flag("-fcolor-diagnostics");
     }
 
@@ -179,12 +181,12 @@ fn may_be_error(job: &Job) -> bool {
 }
 
 /// The driver decides this by its own standard error, which was a pipe.
-fn is_coloured(flags: &[OsString]) -> bool {
+fn is_coloured(words: &Words) -> bool {
     let chooses = |flag: &str| flag.starts_with("-f") && flag.contains("color");
     io::stderr().is_terminal()
         && env::var_os("TERM").is_some_and(|name| name != "dumb")
         && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && !flags.iter().any(|flag| chooses(&flag.to_string_lossy()))
+        && !words.0.iter().any(|flag| chooses(flag))
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -30,7 +30,7 @@ const PLAIN: &str = "
     -fgpu-exclude-wrong-side-overloads --gpu-max-threads-per-block=* -fhip-kernel-arg-name
     -fhip-fp32-correctly-rounded-divide-sqrt -fhip-new-launch-api -foffload-uniform-block
     -fatomic-fine-grained-memory -fatomic-ignore-denormal-mode -fatomic-remote-memory
-    --no-offloadlib -nogpulib -munsafe-fp-atomics -mno-amdgpu-ieee -mprintf-kind=hostcall
+    --no-offloadlib -nogpulib -munsafe-fp-atomics -mno-amdgpu-ieee -mprintf-kind=*
 
     -faccess-control -faligned-allocation -fautolink -fbracket-depth=* -fbuiltin -fbuiltin-*
     -fchar8_t -fconstexpr-* -fconvergent-functions -fcoroutines -fcxx-exceptions -fdeclspec
@@ -39,7 +39,7 @@ const PLAIN: &str = "
     -fms-extensions -frtti -fshort-enums -fsigned-char -fsized-deallocation
     -fskip-odr-check-in-gmf -fstrict-enums -ftemplate-depth=* -fthreadsafe-statics
     -ftrivial-auto-var-init=* -fwrapv -fwrapv-pointer -fno-unroll-loops -mconstructor-aliases
-    -relaxed-aliasing
+    -relaxed-aliasing -fclang-abi-compat=* -funwind-tables=*
 
     -complex-range=* -fapprox-func -fdenormal-fp-math* -ffast-math -ffinite-math-only -fmath-errno
     -freciprocal-math -frounding-math -fsigned-zeros -funsafe-math-optimizations

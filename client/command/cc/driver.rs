@@ -2,16 +2,18 @@
 
 use std::{
     ffi::{OsStr, OsString},
-    path::Path,
     process::{Output, Stdio},
 };
 
 use tokio::{io::AsyncWriteExt, process::Command};
 
-use super::{Declined, unsupported};
+use super::{
+    Declined, unsupported,
+    words::{Words, is_hipcc, name_of},
+};
 
 /// Prefixes of flags that the driver acts on by itself, so that its jobs do not show them. A
-/// response file may hold any of them.
+/// response file that could not be read may hold any of them.
 const DRIVERS_OWN: &[&str] =
     &["@", "-###", "-MJ", "-ccc-", "-fdriver-only", "-fproc-stat-report", "-gen-", "-time"];
 
@@ -40,20 +42,14 @@ pub struct Job {
     pub arguments: Vec<String>,
 }
 
-pub async fn ask(compiler: &OsStr, flags: &[OsString]) -> Result<Listing, Declined> {
-    // Another program may make anything of `-###`, and other jobs need not pay for the question.
-    if !Path::new(compiler).file_name().unwrap_or_default().to_string_lossy().contains("clang") {
-        return unsupported("it is not clang");
+pub async fn ask(compiler: &OsStr, flags: &[OsString], words: &Words) -> Result<Listing, Declined> {
+    // Another program may make anything of `-###`. hipcc passes it on to clang.
+    if !name_of(compiler).contains("clang") && !is_hipcc(compiler) {
+        return unsupported("the compiler is neither clang nor hipcc");
     }
-    let words: Vec<_> = flags.iter().map(|flag| flag.to_string_lossy()).collect();
-    if let Some(word) =
-        words.iter().find(|word| DRIVERS_OWN.iter().any(|own| word.starts_with(own)))
-    {
+    let is_drivers = |word: &&String| DRIVERS_OWN.iter().any(|own| word.starts_with(own));
+    if let Some(word) = words.0.iter().find(is_drivers) {
         return unsupported(format!("`{word}` is not supported"));
-    }
-    let names_hip = |word: &str| word.ends_with("hip") || word.starts_with("--offload-arch");
-    if !words.iter().any(|word| word == "-c") || !words.iter().any(|word| names_hip(word)) {
-        return unsupported("the command does not compile HIP to an object file");
     }
 
     let mut command = Command::new(compiler);
@@ -61,6 +57,10 @@ pub async fn ask(compiler: &OsStr, flags: &[OsString]) -> Result<Listing, Declin
     let Some(listed) = listed.ok().filter(|listed| listed.status.success()) else {
         return unsupported("the driver does not accept the command");
     };
+    // With HIPCC_VERBOSE, hipcc says what it runs.
+    if !listed.stdout.is_empty() {
+        return unsupported("the compiler prints more than its jobs");
+    }
     match str::from_utf8(&listed.stderr).ok().and_then(parse) {
         Some(listing) => Ok(listing),
         None => unsupported("the driver's list of jobs cannot be read"),
@@ -105,8 +105,7 @@ impl Job {
     }
 
     pub fn is(&self, program: &str) -> bool {
-        let name = Path::new(&self.program).file_name().unwrap_or_default();
-        name.to_string_lossy().starts_with(program)
+        name_of(self.program.as_ref()).starts_with(program)
     }
 
     pub fn has(&self, flag: &str) -> bool {

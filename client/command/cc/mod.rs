@@ -5,15 +5,18 @@
 //! file is written last, so until then the real compiler can still take the whole job.
 
 mod build;
+mod ccache;
 mod device;
 mod driver;
 mod fat_binary;
+mod outage;
 mod plan;
 mod remote;
+mod words;
 
 use std::{
     env,
-    ffi::{OsStr, OsString},
+    ffi::OsString,
     io::ErrorKind,
     os::unix::process::CommandExt,
     process::{Command, ExitCode},
@@ -21,6 +24,7 @@ use std::{
 
 use clap::Args;
 
+use self::words::Words;
 use crate::{arguments::ServerArguments, output::print_error, render::escape};
 
 #[derive(Debug, Args)]
@@ -49,7 +53,24 @@ fn unsupported<T>(reason: impl Into<String>) -> Result<T, Declined> {
 
 pub async fn run(server: &ServerArguments, arguments: &Arguments) -> ExitCode {
     let (compiler, flags) = arguments.command.split_first().expect("clap requires a compiler");
-    let declined = match build::run(server, compiler, flags).await {
+    if let Some(mut ccache) = ccache::turned_round(compiler, flags) {
+        ccache.envs(server.server.iter().map(|address| ("WAVESMITH_SERVER", address)));
+        return become_program(&mut ccache);
+    }
+    let words = Words::new(flags);
+    if ccache::mistakes_launcher(&words) {
+        say(&format!("error: {}", ccache::ADVICE));
+        return ExitCode::from(2);
+    }
+    let mut as_typed = Command::new(compiler);
+    as_typed.args(flags).env_remove(ccache::PREFIX_VARIABLE);
+    if !words.compile_hip(compiler) {
+        if is_verbose() {
+            say("left to the compiler: the command does not compile HIP to an object file");
+        }
+        return become_program(&mut as_typed);
+    }
+    let declined = match build::run(server, compiler, flags, &words).await {
         Ok(status) => return status,
         Err(declined) => declined,
     };
@@ -58,7 +79,7 @@ pub async fn run(server: &ServerArguments, arguments: &Arguments) -> ExitCode {
         Declined::Server(reason) | Declined::Denied(reason) => (reason.as_str(), Some(3)),
         Declined::Refused(_) => ("the server refused the device code", Some(1)),
     };
-    let strict_status = strict_status.filter(|_| is_set("WAVESMITH_STRICT"));
+    let strict_status = strict_status.filter(|_| is_strict());
     if let Declined::Refused(diagnostics) = &declined
         && (strict_status.is_some() || is_verbose())
     {
@@ -68,18 +89,22 @@ pub async fn run(server: &ServerArguments, arguments: &Arguments) -> ExitCode {
         say(&format!("error: {reason}"));
         return ExitCode::from(status);
     }
-    if is_verbose() || matches!(declined, Declined::Denied(_)) {
+    if is_verbose() || is_strict() || matches!(declined, Declined::Denied(_)) {
         say(&format!("left to the compiler: {reason}"));
     }
-    become_compiler(compiler, flags)
+    become_program(&mut as_typed)
 }
 
 /// Replaces this process, so that the streams, the exit status and signals are the compiler's own.
-fn become_compiler(compiler: &OsStr, flags: &[OsString]) -> ExitCode {
-    let error = Command::new(compiler).args(flags).exec();
-    say(&format!("error: cannot run {compiler:?}: {error}"));
+fn become_program(command: &mut Command) -> ExitCode {
+    let error = command.exec();
+    say(&format!("error: cannot run {:?}: {error}", command.get_program()));
     // As a shell would.
     ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 })
+}
+
+fn is_strict() -> bool {
+    is_set("WAVESMITH_STRICT")
 }
 
 fn is_verbose() -> bool {

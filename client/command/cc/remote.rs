@@ -2,14 +2,16 @@
 
 use std::{env, time::Duration};
 
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use wavesmith_client::{Client, Code, Compiled, Error, Module, Request};
 
-use super::{Declined, plan::Plan, unsupported};
+use super::{Declined, is_strict, outage::Outage, plan::Plan, unsupported};
 use crate::{arguments::ServerArguments, printer, server::Server};
 
 /// A server that takes longer to say what it can do is taken for down.
 const GREETING_TIME: Duration = Duration::from_secs(10);
+/// A failure that comes sooner costs the next job too little to be worth a note.
+const NOTABLE_TIME: Duration = Duration::from_millis(150);
 const TIME_VARIABLE: &str = "WAVESMITH_CC_TIMEOUT";
 const DEFAULT_TIME: Duration = Duration::from_secs(600);
 
@@ -27,12 +29,25 @@ impl Remote {
         clang: u32,
     ) -> Result<Self, Declined> {
         let time = time_limit()?;
-        let (client, capabilities) = within(time.min(GREETING_TIME), async {
+        let outage = Outage::of(server.server.as_deref().unwrap_or_default());
+        if !is_strict() && outage.is_recent() {
+            return Err(Declined::Server(
+                "the server failed another job within the last minute".into(),
+            ));
+        }
+        let started = Instant::now();
+        let greeting = within(time.min(GREETING_TIME), async {
             let client = Server::choose(server)?.connect_or_start().await?;
             let capabilities = client.capabilities().await?;
             Ok((client, capabilities))
         })
-        .await?;
+        .await;
+        match &greeting {
+            Ok(_) => outage.end(),
+            Err(Declined::Server(_)) if started.elapsed() >= NOTABLE_TIME => outage.note(),
+            Err(_) => {}
+        }
+        let (client, capabilities) = greeting?;
 
         // The nearest to clang's own LLVM gives the nearest code.
         let majors = capabilities.engines.iter().map(|engine| engine.major);

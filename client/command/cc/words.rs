@@ -1,0 +1,92 @@
+//! What a compiler's command line asks for, as far as that shows without running the compiler.
+
+use std::{
+    ffi::{OsStr, OsString},
+    fs,
+    path::Path,
+};
+
+/// Response files may name each other, even in a circle.
+const MAX_RESPONSE_FILES: usize = 64;
+
+/// The arguments, with those of each response file in its place.
+pub struct Words(pub Vec<String>);
+
+impl Words {
+    /// A response file that cannot be read, or read twice, stays as `@FILE`.
+    pub fn new(flags: &[OsString]) -> Self {
+        let mut left: Vec<String> =
+            flags.iter().rev().map(|it| it.to_string_lossy().into()).collect();
+        let (mut words, mut files) = (Vec::new(), 0);
+        while let Some(word) = left.pop() {
+            let path = word
+                .strip_prefix('@')
+                .filter(|path| files < MAX_RESPONSE_FILES && Path::new(path).is_file());
+            let text = path.and_then(|path| fs::read_to_string(path).ok());
+            match text.map(|text| split(text.trim_start_matches('\u{feff}'))) {
+                Some(inner) => {
+                    files += 1;
+                    left.extend(inner.into_iter().rev());
+                }
+                None => words.push(word),
+            }
+        }
+        Self(words)
+    }
+
+    pub fn has(&self, flag: &str) -> bool {
+        self.0.iter().any(|word| word == flag)
+    }
+
+    /// Whether it may compile HIP to an object file. hipcc takes any C++ for HIP.
+    pub fn compile_hip(&self, compiler: &OsStr) -> bool {
+        let names_hip = |word: &String| {
+            word == "hip"
+                || word == "-xhip"
+                || word.ends_with(".hip")
+                || word.starts_with("--offload-arch")
+        };
+        self.has("-c") && (is_hipcc(compiler) || self.0.iter().any(names_hip))
+    }
+}
+
+pub fn name_of(program: &OsStr) -> String {
+    Path::new(program).file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn is_hipcc(compiler: &OsStr) -> bool {
+    name_of(compiler).starts_with("hipcc")
+}
+
+/// As clang does, and unlike a shell: `#` starts no comment, and a backslash works within any quotes.
+fn split(text: &str) -> Vec<String> {
+    let (mut words, mut word, mut quote) = (Vec::new(), String::new(), None);
+    let mut characters = text.chars();
+    while let Some(character) = characters.next() {
+        match (character, quote) {
+            ('\\', _) => word.extend(characters.next()),
+            ('"' | '\'', None) => quote = Some(character),
+            _ if Some(character) == quote => quote = None,
+            (' ' | '\t' | '\r' | '\n', None) => words.push(std::mem::take(&mut word)),
+            _ => word.push(character),
+        }
+    }
+    words.push(word);
+    words.retain(|word| !word.is_empty());
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_response_file_is_split_as_clang_does_and_a_circle_ends() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let itself = format!("@{}", file.path().display());
+        fs::write(&file, format!("\u{feff}#a '-DX=a \\'b'\r\n\"-M\"J {itself}")).unwrap();
+        let Words(words) = Words::new(&["-c".into(), itself.clone().into()]);
+        assert_eq!(words[..4], ["-c", "#a", "-DX=a 'b", "-MJ"]);
+        assert_eq!(words.last(), Some(&itself));
+    }
+}
