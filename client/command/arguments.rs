@@ -54,13 +54,14 @@ pub struct ServerArguments {
 impl ServerArguments {
     /// The flags, over the environment.
     pub fn access(&self) -> Access {
-        let mut access = Access::from_env();
-        access.token = access.token.filter(|_| self.token_file.is_none());
-        access.token_file = self.token_file.clone().or(access.token_file);
-        access.tenant = self.tenant.clone().or(access.tenant).filter(|name| !name.is_empty());
-        access.tls_ca = self.tls_ca.clone().or(access.tls_ca);
-        access.client_cert = self.client_cert.clone().or(access.client_cert);
-        access.client_key = self.client_key.clone().or(access.client_key);
+        let mut given = Access::default();
+        given.token_file = self.token_file.clone();
+        given.tenant = self.tenant.clone();
+        given.tls_ca = self.tls_ca.clone();
+        given.client_cert = self.client_cert.clone();
+        given.client_key = self.client_key.clone();
+        let mut access = given.or_env();
+        access.tenant = access.tenant.filter(|name| !name.is_empty());
         access
     }
 }

@@ -61,6 +61,21 @@ impl Access {
         }
     }
 
+    /// Fills each field that is not set as [`Access::from_env`] would. A token file that is set wins
+    /// over the environment's token.
+    #[must_use]
+    pub fn or_env(self) -> Self {
+        let inherited = Self::from_env();
+        Self {
+            token: self.token.or(inherited.token.filter(|_| self.token_file.is_none())),
+            token_file: self.token_file.or(inherited.token_file),
+            tenant: self.tenant.or(inherited.tenant),
+            tls_ca: self.tls_ca.or(inherited.tls_ca),
+            client_cert: self.client_cert.or(inherited.client_cert),
+            client_key: self.client_key.or(inherited.client_key),
+        }
+    }
+
     pub(crate) fn read_token(&self) -> Result<Option<String>, Error> {
         let (text, subject) = match (&self.token, &self.token_file) {
             (Some(Token(text)), _) => (text.clone(), "the token".to_owned()),

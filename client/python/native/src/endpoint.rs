@@ -36,14 +36,14 @@ struct Given {
 impl Endpoint {
     #[staticmethod]
     fn named(address: &str, given: Given) -> PyResult<Self> {
-        let mut access = Access::from_env();
-        let inherited = access.token.filter(|_| given.token_file.is_none());
-        access.token = given.token.map(Into::into).or(inherited);
-        access.token_file = given.token_file.or(access.token_file);
-        access.tenant = given.tenant.or(access.tenant);
-        access.tls_ca = given.tls_ca.or(access.tls_ca);
-        access.client_cert = given.client_cert.or(access.client_cert);
-        access.client_key = given.client_key.or(access.client_key);
+        let mut access = Access::default();
+        access.token = given.token.map(Into::into);
+        access.token_file = given.token_file;
+        access.tenant = given.tenant;
+        access.tls_ca = given.tls_ca;
+        access.client_cert = given.client_cert;
+        access.client_key = given.client_key;
+        let access = access.or_env();
         let connector = address.parse().and_then(|address| Connector::new(&address, &access));
         connector.map(Server::Named).map(Self).map_err(exception)
     }

@@ -131,9 +131,10 @@ class Reuse:
         relative, self._positions = _positions.split(text)
         # An assertion's message, in the code itself, has its file, function and line.
         ir = text if "tt.assert" in text else relative
+        self._compiler = _identity.compiler()
         parts = (
             CACHE_REVISION,
-            _identity.compiler(),
+            self._compiler,
             _identity.options(self._target, self._options),
         )
         self._key = hashlib.sha256(
@@ -163,7 +164,12 @@ class Reuse:
         # Not from the program's own generator, which may be seeded.
         if hit and random.SystemRandom().random() >= service.settings.audit:
             note = _texts.note(
-                self._key, self._positions, self._target, self._options, self._language
+                self._key,
+                self._positions,
+                self._compiler,
+                self._target,
+                self._options,
+                self._language,
             )
             self._outputs = dict.fromkeys(_texts.STAGES, note) | {"hsaco": hit.code}
             metadata.update(hit.metadata, wavesmith="hit")
@@ -176,7 +182,7 @@ class Reuse:
         if hit and self._agrees(hit, fields):
             metadata["wavesmith"] = "hit"
             return service.tally.add("hit")
-        if may_store and service.store(self._entries(fields, seconds)) is None:
+        if may_store and not service.store(self._entries(fields, seconds)):
             service.note_fallback(metadata)
         else:
             metadata["wavesmith"] = "miss"

@@ -82,7 +82,7 @@ class TritonSettings(Settings):
 
 
 class Service:
-    """Each call gives None where the compile has to go on without the server."""
+    """Each call gives None, or False, where the compile has to go on without the server."""
 
     def __init__(self, settings: TritonSettings) -> None:
         self.settings = settings
@@ -130,8 +130,8 @@ class Service:
 
             yield self.fallback.attempt(claim)
 
-    def store(self, entries: list[Entry]) -> bool | None:
-        """Leaves out those that are too large."""
+    def store(self, entries: list[Entry]) -> bool:
+        """Says whether the server answered. Entries that are too large are left out."""
         entries = [
             each for each in entries if len(each[1]) + len(each[2]) <= _MAX_ENTRY_BYTES
         ]
@@ -143,7 +143,6 @@ class Service:
             except ServerError as error:
                 if error.code != _PERMISSION_DENIED:
                     raise
-                return False
             return True
 
-        return self.fallback.attempt(store)
+        return bool(self.fallback.attempt(store))

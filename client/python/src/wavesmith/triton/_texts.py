@@ -58,13 +58,18 @@ def entry(key: bytes, positions: Positions, outputs: dict[str, Any]) -> Entry:
 
 
 def note(
-    key: bytes, positions: Positions, target: Any, options: Any, language: Any
+    key: bytes,
+    positions: Positions,
+    build: str,
+    target: Any,
+    options: Any,
+    language: Any,
 ) -> str:
     about = {
         "target": vars(target),
         "options": vars(options),
         "language": language.name,
-        "compiler": _identity.compiler(),
+        "compiler": build,
     }
     return _HEADING + json.dumps(about | {"key": key.hex(), "positions": positions})
 
