@@ -35,16 +35,24 @@ pub fn compare(
     major: Major,
     objects: [&[u8]; 2],
 ) -> Result<Vec<Pair>> {
-    let target = Target::parse(&input.gpu).map_err(|error| anyhow!("{error:?}"))?;
+    let pairs = pair_up(peers, (&input.path, &input.gpu), major, objects)?;
+    ensure!(pairs.len() == input.kernels, "the outputs lack some of the module's kernels");
+    Ok(pairs)
+}
+
+/// The same for code objects of any origin, with what to call it.
+pub fn pair_up(
+    peers: &Peers,
+    (origin, gpu): (&str, &str),
+    major: Major,
+    objects: [&[u8]; 2],
+) -> Result<Vec<Pair>> {
+    let target = Target::parse(gpu).map_err(|error| anyhow!("{error:?}"))?;
     let subtarget = Subtarget { model: Model::of_llvm(major as u32), ..Subtarget::new(target.gpu) };
     let [peer, ours] = objects.map(|object| kernels(&peers.notes(object)?, subtarget));
     let (peer, ours) = (peer?, ours?);
-    ensure!(
-        ours.len() == input.kernels && ours.keys().eq(peer.keys()),
-        "the outputs do not have the same kernels"
-    );
-    let pair =
-        |((name, peer), ours)| Pair { name: format!("`{name}` in `{}`", input.path), peer, ours };
+    ensure!(ours.keys().eq(peer.keys()), "the outputs do not have the same kernels");
+    let pair = |((name, peer), ours)| Pair { name: format!("`{name}` in `{origin}`"), peer, ours };
     Ok(peer.into_iter().zip(ours.into_values()).map(pair).collect())
 }
 

@@ -82,6 +82,8 @@ pub enum Command {
     Legal(Legal),
     /// Compare two reports, and fail if a kernel loses occupancy or starts to spill
     Diff(crate::subcommands::diff::Arguments),
+    /// Merge the reports that `cc` has left in a build folder
+    Report(crate::subcommands::merge::Arguments),
     /// Describe a diagnostic's code
     Explain(crate::subcommands::explain::Arguments),
     /// List the server's engines, GPUs and limits
@@ -243,6 +245,9 @@ pub struct Options {
     /// After the optimiser, inline every function that is not noinline, as Triton does
     #[arg(long)]
     inline_all: bool,
+    /// Run LLVM's pipelines for link-time optimisation
+    #[arg(long, value_enum, value_name = "WHICH")]
+    lto: Option<Lto>,
     /// One of LLVM's own flags that `capabilities` lists (repeatable)
     #[arg(long, value_name = "-NAME[=VALUE]", allow_hyphen_values = true)]
     llvm_flag: Vec<String>,
@@ -271,6 +276,9 @@ pub struct Machine {
     /// The major version of the LLVM to use [default: the server's choice]
     #[arg(long, value_name = "MAJOR")]
     llvm: Option<u32>,
+    /// Use ROCm's own LLVM, where `capabilities` lists one
+    #[arg(long)]
+    rocm_llvm: bool,
     /// A subtarget feature, such as +cumode (repeatable)
     #[arg(long, allow_hyphen_values = true)]
     feature: Vec<String>,
@@ -321,6 +329,7 @@ impl Options {
             whole_module: self.whole_module,
             fuse_fp: self.fuse_fp,
             inline_all: self.inline_all,
+            lto: self.lto.map_or(proto::Lto::Unspecified, Lto::to_proto).into(),
             llvm_flags: self.llvm_flag.clone(),
             priority: self.priority.map_or(proto::Priority::Unspecified, Priority::to_proto).into(),
             ..self.machine.to_proto()
@@ -351,10 +360,28 @@ impl Machine {
     pub fn to_proto(&self) -> proto::Options {
         proto::Options {
             llvm_major: self.llvm.unwrap_or(0),
+            rocm_llvm: self.rocm_llvm,
             features: self.feature.clone(),
             wavefront_size: self.wavefront_size.unwrap_or(0),
             global_isel: self.global_isel,
             ..proto::Options::default()
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Lto {
+    /// The one before the link and the one for link time, as -flto=full does
+    Full,
+    /// Only the one for link time, for modules that were optimised apart and then linked
+    Link,
+}
+
+impl Lto {
+    fn to_proto(self) -> proto::Lto {
+        match self {
+            Self::Full => proto::Lto::Full,
+            Self::Link => proto::Lto::Link,
         }
     }
 }

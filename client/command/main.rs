@@ -6,6 +6,7 @@ mod cc;
 mod exit;
 mod html;
 mod input;
+mod jobs;
 mod manual;
 mod output;
 mod printer;
@@ -33,6 +34,9 @@ use crate::{
 // Ctrl-C needs no handler: the connection closes with the process, which cancels the call.
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
+    if let Some(status) = cc::stand_in() {
+        return status;
+    }
     let arguments = Arguments::parse();
     output::choose_colour(arguments.color);
     if let Command::Cc(command) = &arguments.command {
@@ -51,6 +55,7 @@ async fn run(arguments: Arguments) -> Result<Outcome, Failure> {
     // These need no server, so its settings cannot be wrong for them.
     match arguments.command {
         Command::Diff(arguments) => return subcommands::diff::run(arguments),
+        Command::Report(arguments) => return subcommands::merge::run(arguments),
         Command::Explain(arguments) => return subcommands::explain::run(arguments),
         _ => {}
     }
@@ -61,7 +66,9 @@ async fn run(arguments: Arguments) -> Result<Outcome, Failure> {
         Command::Analyze(arguments) => analyze::run(&server, arguments).await,
         Command::Tune(arguments) => tune::run(&server, arguments).await,
         Command::Legal(arguments) => legal::run(&server, arguments).await,
-        Command::Diff(_) | Command::Explain(_) => unreachable!("they have run"),
+        Command::Diff(_) | Command::Report(_) | Command::Explain(_) => {
+            unreachable!("they have run")
+        }
         Command::Capabilities => capabilities::run(&server).await,
         Command::Start => start::run(&server).await,
         Command::Status => status::run(&server).await,

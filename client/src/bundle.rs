@@ -21,11 +21,14 @@ pub struct Conflict(String, String);
 /// its report's `target`.
 pub fn write(entries: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Result<Vec<u8>, Conflict> {
     check_targets(&entries.iter().map(|(target, _)| target).collect::<Vec<_>>())?;
-    let mut all = vec![(HOST_ID.to_owned(), &[][..])];
-    for (target, code) in entries {
-        all.push((format!("{DEVICE_PREFIX}{}", target.as_ref()), code.as_ref()));
-    }
+    let named =
+        entries.iter().map(|(it, code)| (format!("{DEVICE_PREFIX}{}", it.as_ref()), code.as_ref()));
+    Ok(with_ids(named))
+}
 
+/// The same for entries that have their whole IDs, such as `hipv4-amdgcn-amd-amdhsa--gfx942`.
+pub fn with_ids<'a>(entries: impl IntoIterator<Item = (String, &'a [u8])>) -> Vec<u8> {
+    let all: Vec<_> = [(HOST_ID.to_owned(), &[][..])].into_iter().chain(entries).collect();
     let number = |value: usize| (value as u64).to_le_bytes();
     let mut bundle = [MAGIC, &number(all.len())].concat();
     let mut end = bundle.len() + all.iter().map(|(id, _)| 3 * 8 + id.len()).sum::<usize>();
@@ -40,7 +43,7 @@ pub fn write(entries: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Result<Vec<u8>,
         bundle.resize(bundle.len().next_multiple_of(ALIGNMENT), 0);
         bundle.extend(code);
     }
-    Ok(bundle)
+    bundle
 }
 
 /// Whether these target IDs can share a bundle. [`write`] checks this too.

@@ -3,6 +3,9 @@
 #[allow(clippy::large_enum_variant, reason = "the large variant is the usual one")]
 pub mod v1 {
     tonic::include_proto!("wavesmith.v1");
+
+    /// This release's `GetCapabilitiesResponse.revision`.
+    pub const REVISION: u32 = 1;
 }
 
 pub mod encoded;

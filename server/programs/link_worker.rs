@@ -25,7 +25,7 @@ fn serve(mut channel: Channel) -> io::Result<()> {
     let startup = channel.receive()?;
     channel.start(startup, Profile::Linker, |_| Ok(((), wavesmith_link::version())))?;
     loop {
-        let Job::Link(Link { objects, kernels }) = channel.receive()? else {
+        let Job::Link(Link { objects, kernels, compression }) = channel.receive()? else {
             return Err(io::Error::other("not a job for the linker"));
         };
         let figures = |read: Result<_, _>| {
@@ -33,8 +33,10 @@ fn serve(mut channel: Channel) -> io::Result<()> {
                 .map_err(|diagnostics| Failure { diagnostics, can_run_again: true })
         };
         let linked = match objects {
-            Objects::Units(selection) => wavesmith_link::link_units(&selection, &kernels),
-            Objects::Whole(object) => wavesmith_link::link(&[&object], &kernels),
+            Objects::Units(selection) => {
+                wavesmith_link::link_units(&selection, &kernels, compression)
+            }
+            Objects::Whole(object) => wavesmith_link::link(&[&object], &kernels, compression),
             Objects::Unlinked(object) => figures(wavesmith_link::inspect(&object, &kernels)),
             Objects::Given(code, gpu) => {
                 figures(wavesmith_link::inspect_linked(&code, &gpu, &kernels))

@@ -11,7 +11,7 @@ use wavesmith_ir::{Diagnostic, diagnostic::any_error};
 use wavesmith_llvm::{DeviceLibraries, Engine, Unit};
 use wavesmith_worker::{
     channel::{self, Afterwards, Channel},
-    protocol::{Job, Startup},
+    protocol::{Job, ROCM, Startup},
     sandbox::Profile,
     trial::survives,
 };
@@ -34,7 +34,10 @@ fn serve(mut channel: Channel) -> io::Result<()> {
             true => Engine::load_for_trials(&startup.library)?,
             false => Engine::load_with(&startup.library, &startup.flags)?,
         };
-        let version = engine.version().map(|number| number.to_string()).join(".");
+        let mut version = engine.version().map(|number| number.to_string()).join(".");
+        if engine.is_rocm() {
+            version = format!("{version} {ROCM}");
+        }
         let libraries =
             startup.device_libraries.into_iter().map(|(name, bytes)| (name, bytes.into()));
         Ok(((engine, DeviceLibraries::new(libraries)), version))

@@ -104,11 +104,10 @@ impl Compiler {
     pub async fn answer(self: &Arc<Self>, mut request: Request) -> Result<Answer, Error> {
         request.settings.keep_ir =
             self.config.keep_ir.is_some() && request.settings.goal == Goal::Hsaco;
-        let answer =
-            match self.toolchain.candidates(request.llvm_major, request.settings.target.gpu) {
-                Ok(engines) => self.find_or_compile(engines, &request).await?,
-                Err(refusal) => Answer::Reply(Box::new(Reply::refusal(refusal))),
-            };
+        let answer = match self.toolchain.candidates(&request) {
+            Ok(engines) => self.find_or_compile(engines, &request).await?,
+            Err(refusal) => Answer::Reply(Box::new(Reply::refusal(refusal))),
+        };
         let is_hit = match &answer {
             Answer::Missing(_) => return Ok(answer),
             Answer::Cached(_) => true,

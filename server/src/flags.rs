@@ -1,10 +1,12 @@
 //! The `cl::opt` flags that a request may set.
 //!
 //! LLVM has thousands, some of which read files, exit or skip passes that code needs to be right.
-//! These only steer optimisation. An engine that lacks one ignores it.
+//! These only steer optimisation. An engine that lacks one ignores it, with a warning.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fs::File, path::Path};
 
+use anyhow::Context;
+use object::{Object, ObjectSection};
 use wavesmith_ir::{Code, Diagnostic, diagnostic::excerpt};
 
 #[derive(Clone, Copy)]
@@ -18,6 +20,7 @@ enum Takes {
 const ALLOWED: &[(&str, Takes)] = &[
     ("amdgpu-anti-hints-for-va-vdst", Takes::Switch),
     ("amdgpu-atomic-optimizer-strategy", Takes::OneOf(&["DPP", "Iterative", "None"])),
+    ("amdgpu-coerce-illegal-types", Takes::Switch),
     ("amdgpu-disable-clustered-low-occupancy-reschedule", Takes::Switch),
     ("amdgpu-disable-unclustered-high-rp-reschedule", Takes::Switch),
     ("amdgpu-early-inline-all", Takes::Switch),
@@ -34,9 +37,12 @@ const ALLOWED: &[(&str, Takes)] = &[
             "iterative-maxocc",
         ]),
     ),
+    ("amdgpu-spill-cfi-saved-regs", Takes::Switch),
     ("amdgpu-unroll-threshold-local", Takes::Number),
+    ("amdgpu-unroll-threshold-private", Takes::Number),
     ("amdgpu-use-amdgpu-trackers", Takes::Switch),
     ("disable-vector-combine", Takes::Switch),
+    ("enable-noalias-to-md-conversion", Takes::Switch),
     ("enable-post-misched", Takes::Switch),
     ("greedy-reverse-local-assignment", Takes::Switch),
     ("inline-threshold", Takes::Number),
@@ -47,6 +53,23 @@ const ALLOWED: &[(&str, Takes)] = &[
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     ALLOWED.iter().map(|(name, _)| *name)
+}
+
+/// That of a flag from [`canonical`].
+pub fn name_of(flag: &str) -> &str {
+    flag[1..].split_once('=').map_or(flag, |(name, _)| name)
+}
+
+/// The C API says nothing of a flag that LLVM does not know. One that it knows has its name among
+/// the library's constants.
+pub fn lacking_in(library: &Path) -> anyhow::Result<Vec<&'static str>> {
+    let reader = object::ReadCache::new(File::open(library)?);
+    let elf = object::File::parse(&reader)?;
+    let constants = elf.section_by_name(".rodata").context("it has no constants")?.data()?;
+    let is_absent = |name: &&str| {
+        memchr::memmem::find(constants, &[name, "\0"].concat().into_bytes()).is_none()
+    };
+    Ok(names().filter(is_absent).collect())
 }
 
 /// The flags as `-name=value`, sorted and each once, so that equal sets share workers and keys.

@@ -30,6 +30,7 @@ pub async fn replay(config: Config, folder: &Path) -> Result<()> {
         sources,
         settings,
         llvm_major: record.llvm_major,
+        rocm_llvm: record.rocm_llvm,
         cache_use: CacheUse::Off,
         timeout: None,
         id: String::new(),

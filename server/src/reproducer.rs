@@ -35,6 +35,8 @@ pub struct Record {
     wavesmith: String,
     pub llvm: String,
     pub llvm_major: Option<u32>,
+    #[serde(default)]
+    pub rocm_llvm: bool,
     libraries: usize,
     pub settings: Settings,
 }
@@ -55,7 +57,8 @@ pub async fn keep(
     (failure, compiler): (&Diagnostic, &Identity),
 ) {
     let digests: Vec<_> = request.sources.iter().map(|source| source.digest).collect();
-    let key = tenant.key("reproducer", &(digests, &request.settings, request.llvm_major));
+    let key = tenant
+        .key("reproducer", &(digests, &request.settings, request.llvm_major, request.rocm_llvm));
     let folder = root.join(tenant.label()).join(&key.to_string()[..16]);
     let record = Record {
         format: FORMAT,
@@ -63,6 +66,7 @@ pub async fn keep(
         wavesmith: compiler.wavesmith.clone(),
         llvm: compiler.llvm.clone(),
         llvm_major: request.llvm_major,
+        rocm_llvm: request.rocm_llvm,
         libraries: sources.len() - 1,
         settings: request.settings.clone(),
     };

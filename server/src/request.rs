@@ -16,6 +16,8 @@ pub struct Request {
     pub sources: Vec<Source>,
     pub settings: Settings,
     pub llvm_major: Option<u32>,
+    /// Whether the engine is to be one of AMD's own builds.
+    pub rocm_llvm: bool,
     pub cache_use: CacheUse,
     pub timeout: Option<Duration>,
     /// The name under which its progress can be asked for, if not empty.

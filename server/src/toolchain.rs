@@ -10,17 +10,22 @@ use std::{
 
 use anyhow::{Result, ensure};
 use futures::future::{join, try_join};
-use tokio::task::spawn_blocking;
+use tokio::{sync::OnceCell, task::spawn_blocking};
 use tokio_util::sync::CancellationToken;
 use wavesmith_driver::report::Identity;
-use wavesmith_ir::{Code, Diagnostic, gpu::Gpu};
-use wavesmith_worker::{protocol::Startup, sandbox::Enforcement};
+use wavesmith_ir::{Code, Diagnostic};
+use wavesmith_worker::{
+    protocol::{ROCM, Startup},
+    sandbox::Enforcement,
+};
 
 use self::choice::{Choice, PassedOver};
 use crate::{
     Config, VERSION,
     cache::Key,
+    flags,
     installation::{self, SUPPORTED_LLVMS, Version},
+    request::Request,
     workers::{Policy, Pool, Watch},
 };
 
@@ -36,6 +41,8 @@ const MAX_VERDICTS: u64 = 50_000;
 pub struct Toolchain {
     /// Newest first, which is the order in which they are tried. Never empty.
     pub engines: Vec<Arc<Engine>>,
+    /// AMD's own builds, newest first. One may be among `engines` too.
+    pub rocm_engines: Vec<Arc<Engine>>,
     pub passed_over: Vec<PassedOver>,
     pub linker: Arc<Pool>,
     /// The layers that every kind of worker has.
@@ -50,6 +57,11 @@ pub struct Engine {
     pub major: u32,
     pub version: Version,
     pub build: String,
+    pub is_rocm: bool,
+    /// Whether a request gets it without asking for ROCm's.
+    is_general: bool,
+    /// The allowed `cl::opt` flags that it does not have, once a request has needed to know.
+    lacking_flags: OnceCell<Vec<&'static str>>,
     pub library: PathBuf,
     /// Why this library is the one for its major version.
     pub reason: String,
@@ -63,6 +75,22 @@ pub struct Engine {
 }
 
 impl Engine {
+    /// A warning for each of a request's flags that this LLVM does not have.
+    pub async fn ignored(&self, flags: &[String]) -> Vec<Diagnostic> {
+        if flags.is_empty() {
+            return Vec::new();
+        }
+        let library = self.library.clone();
+        let search = async || spawn_blocking(move || flags::lacking_in(&library)).await?;
+        // A library that is gone can no longer be asked.
+        let Ok(lacking) = self.lacking_flags.get_or_try_init(search).await else {
+            return Vec::new();
+        };
+        let ignored = flags.iter().filter(|flag| lacking.contains(&flags::name_of(flag)));
+        let warn = |flag| format!("LLVM {} has no flag {flag}, and ignores it", self.version);
+        ignored.map(|flag| Diagnostic::warning(Code::IgnoredFlag, warn(flag))).collect()
+    }
+
     pub fn pool_with(&self, flags: &[String]) -> Arc<Pool> {
         if flags.is_empty() {
             return Arc::clone(&self.pool);
@@ -117,11 +145,15 @@ impl Toolchain {
             let build = async { spawn_blocking(move || installation::build_of(&file)).await? };
             let (build, workers) = join(build, workers).await;
             let (build, ((pool, version), (prober, _))) = (build?, workers?);
+            let (version, fork) = version.split_once(' ').unwrap_or((&version, ""));
             let version: Version = version.parse()?;
             anyhow::Ok(Engine {
                 major: version.major,
                 version,
                 build,
+                is_rocm: fork == ROCM,
+                is_general: true,
+                lacking_flags: OnceCell::new(),
                 library,
                 reason: String::new(),
                 identity: Identity::default(),
@@ -136,7 +168,7 @@ impl Toolchain {
         let ((linker, linker_version), Choice { engines, passed_over }) =
             try_join(start_linker, choice::choose(config, &start_engine)).await?;
         ensure!(
-            !engines.is_empty(),
+            engines.iter().any(|engine| engine.is_general),
             "found no libLLVM: install one of {SUPPORTED_LLVMS:?} where --find-llvm lets the server \
              look for it, or name one with --llvm-library"
         );
@@ -152,6 +184,8 @@ impl Toolchain {
         };
         let mut engines: Vec<_> = engines.into_iter().map(identify).collect();
         engines.sort_by_key(|engine| Reverse(engine.major));
+        let rocm_engines = engines.iter().filter(|engine| engine.is_rocm).cloned().collect();
+        engines.retain(|engine| engine.is_general);
         (1..most_busy.min(WARM_WORKERS)).for_each(|_| engines[0].pool.warm());
         let sandboxes = sandboxes.into_inner().unwrap_or_else(PoisonError::into_inner);
         Ok(Self {
@@ -160,6 +194,7 @@ impl Toolchain {
                 seccomp: sandboxes.iter().all(|each| each.seccomp),
             },
             engines,
+            rocm_engines,
             passed_over,
             linker,
             device_libraries_key: Key::of("device libraries", &device_libraries),
@@ -184,8 +219,9 @@ impl Toolchain {
     }
 
     /// The engines that a request may get: the one that it names, or all that know its GPU.
-    pub fn candidates(&self, major: Option<u32>, gpu: &Gpu) -> Result<&[Arc<Engine>], Diagnostic> {
-        let (engines, first) = (self.named(major)?, gpu.first_llvm());
+    pub fn candidates(&self, request: &Request) -> Result<&[Arc<Engine>], Diagnostic> {
+        let gpu = request.settings.target.gpu;
+        let (engines, first) = (self.named(request)?, gpu.first_llvm());
         let knowing = engines.partition_point(|engine| engine.major >= first);
         if knowing > 0 {
             return Ok(&engines[..knowing]);
@@ -201,23 +237,33 @@ impl Toolchain {
         Err(Diagnostic::error(Code::InvalidTarget, message).note(advice))
     }
 
-    fn named(&self, major: Option<u32>) -> Result<&[Arc<Engine>], Diagnostic> {
-        let Some(major) = major else { return Ok(&self.engines) };
-        let wanted = self.engines.iter().find(|engine| engine.major == major);
-        wanted.map(std::slice::from_ref).ok_or_else(|| {
-            let at_hand: Vec<_> =
-                self.engines.iter().map(|engine| engine.version.to_string()).collect();
-            let at_hand = at_hand.join(", ");
-            let message = format!("this server has no LLVM {major}; it has {at_hand}");
+    fn named(&self, request: &Request) -> Result<&[Arc<Engine>], Diagnostic> {
+        let (engines, whose) = match request.rocm_llvm {
+            true => (&self.rocm_engines, " of ROCm's"),
+            false => (&self.engines, ""),
+        };
+        let wanted = match request.llvm_major {
+            None => Some(&engines[..]).filter(|all| !all.is_empty()),
+            Some(major) => engines.iter().find(|it| it.major == major).map(std::slice::from_ref),
+        };
+        wanted.ok_or_else(|| {
+            let major = request.llvm_major.map(|major| format!(" {major}")).unwrap_or_default();
+            let at_hand: Vec<_> = engines.iter().map(|engine| engine.version.to_string()).collect();
+            let at_hand = if at_hand.is_empty() { "none".to_owned() } else { at_hand.join(", ") };
+            let message = format!("this server has no LLVM{major}{whose}; it has {at_hand}");
             Diagnostic::error(Code::InvalidOption, message)
         })
+    }
+
+    /// Each engine once.
+    pub fn all_engines(&self) -> impl Iterator<Item = &Arc<Engine>> {
+        self.engines.iter().chain(self.rocm_engines.iter().filter(|engine| !engine.is_general))
     }
 
     pub fn worker_failures(&self) -> u64 {
         self.linker.failures()
             + self
-                .engines
-                .iter()
+                .all_engines()
                 .map(|each| each.pool.failures() + each.prober.failures())
                 .sum::<u64>()
     }

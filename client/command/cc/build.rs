@@ -11,30 +11,29 @@
 use std::{
     env,
     ffi::{OsStr, OsString},
-    fs::{self, Permissions},
+    fs,
     io::{self, IsTerminal, Write},
     mem,
     num::NonZeroUsize,
-    os::unix::fs::PermissionsExt,
-    path::Path,
     process::{ExitCode, Output},
     thread,
+    time::SystemTime,
 };
 
-use futures::{StreamExt, stream};
-use wavesmith_client::{Compiled, proto::Diagnostic};
+use futures::{StreamExt, future::OptionFuture, stream};
+use wavesmith_client::Compiled;
 
 use super::{
-    Declined, driver,
-    driver::Job,
-    fat_binary::{self, PLACEHOLDER, Slot},
-    is_verbose,
+    declined::{Cause, Declined},
+    driver::{self, Clang},
+    fat_binary::{self, Slot},
+    headers::{Headers, Parsed},
     plan::Plan,
     remote::Remote,
-    say, unsupported,
+    tell, warnings,
     words::Words,
 };
-use crate::{arguments::ServerArguments, printer};
+use crate::{arguments::ServerArguments, output};
 
 /// What ends a job early.
 enum Stop {
@@ -49,94 +48,112 @@ impl From<Declined> for Stop {
     }
 }
 
-struct DeviceCode {
-    replies: Vec<Compiled>,
-    bundle: Vec<u8>,
-}
-
 pub async fn run(
     server: &ServerArguments,
     compiler: &OsStr,
     flags: &[OsString],
     words: &Words,
 ) -> Result<ExitCode, Declined> {
+    let started = SystemTime::now();
+    words.output().into_iter().for_each(tell::forget_report);
     let listing = driver::ask(compiler, flags, words).await?;
     let mut plan = Plan::new(&listing.jobs)?;
     if is_coloured(words) {
         plan.add_flag("-fcolor-diagnostics");
     }
 
+    let headers = Headers::open(&plan, &listing.clang, started);
     let mut messages = listing.warnings.into_bytes();
-    let device_side = device_side(server, &plan, listing.major, &mut messages);
-    let host_side = async { Ok(plan.host.run(PLACEHOLDER).await?) };
-    let (device_code, mut host) = match tokio::try_join!(device_side, host_side) {
+    let device_side = device_side(server, &plan, &listing.clang, &headers, &mut messages);
+    let host_side = async {
+        let host = OptionFuture::from(plan.host.as_ref().map(|job| headers.compile_host(job)));
+        Ok(host.await.transpose()?)
+    };
+    let ((replies, device_code), host) = match tokio::try_join!(device_side, host_side) {
         Ok(both) => both,
         Err(Stop::Errors) => return Ok(finish(&messages, ExitCode::FAILURE)),
         Err(Stop::Declined(declined)) => return Err(declined),
     };
-    if let Ok(code) = &device_code {
-        messages.extend(warnings(&plan, &code.replies)?.bytes());
-    }
-    messages.append(&mut host.stderr);
-    if found_errors(&host)? {
-        // As the driver does.
-        _ = fs::remove_file(&plan.output);
-        return Ok(finish(&messages, ExitCode::FAILURE));
-    }
 
-    let mut object = host.stdout;
-    let mut replies = Vec::new();
-    if let Some(slot) = Slot::find(&object)? {
-        let code = device_code?;
-        slot.fill(&mut object, &code.bundle);
-        replies = code.replies;
+    let mut object = device_code;
+    if let Some(mut host) = host {
+        messages.append(&mut host.stderr);
+        if found_errors(&host)? {
+            // As the driver does.
+            _ = fs::remove_file(&plan.output);
+            return Ok(finish(&messages, ExitCode::FAILURE));
+        }
+        let bundle = mem::replace(&mut object, host.stdout);
+        Slot::find(&object)?.iter().for_each(|slot| slot.fill(&mut object, &bundle));
     }
-    if let Err(error) = replace(&plan.output, &object) {
-        return unsupported(format!("cannot write {:?}: {error}", plan.output));
+    if let Err(error) = output::replace(&plan.output, &object) {
+        return Cause::Files.decline(format!("cannot write {:?}: {error}", plan.output));
     }
     let status = finish(&messages, ExitCode::SUCCESS);
-    for Compiled { report, .. } in replies.iter().filter(|_| is_verbose()) {
-        let stats = report.stats.unwrap_or_default();
-        let (compiled, total) = (stats.units_compiled, stats.units_total);
-        let llvm = report.compiler.as_ref().map_or(0, |compiler| compiler.llvm_major);
-        let (source, target) = (&plan.source, &report.target);
-        say(&format!("{source}: {target}: compiled {compiled} of {total} units with LLVM {llvm}"));
-    }
+    tell::of_job(&plan.source, &plan.output, replies, headers.have_helped());
     Ok(status)
 }
 
-/// A refusal is the inner error. It does not stop the host's job, since a file that has no device
-/// code is refused, and needs none.
+/// Returns the bundle too, or else the one code object.
 async fn device_side(
     server: &ServerArguments,
     plan: &Plan,
-    clang: u32,
+    clang: &Clang,
+    headers: &Headers<'_>,
     messages: &mut Vec<u8>,
-) -> Result<Result<DeviceCode, Declined>, Stop> {
-    let connected = async { Ok(Remote::connect(server, plan, clang).await?) };
-    let (modules, remote) = tokio::try_join!(front_ends(plan, messages), connected)?;
-    let replies = match remote.compile(plan, modules).await {
-        Err(refusal @ Declined::Refused(_)) => return Ok(Err(refusal)),
-        other => other?,
+) -> Result<(Vec<Compiled>, Vec<u8>), Stop> {
+    let back_ends = || plan.devices.iter().map(|device| &device.back_end);
+    let connected = async {
+        let remote = Remote::connect(server, clang).await?;
+        back_ends().try_for_each(|back_end| remote.check(back_end))?;
+        Ok(remote)
     };
-    let bundle = fat_binary::bundle(&plan.bundler, &replies).await?;
-    Ok(Ok(DeviceCode { replies, bundle }))
+    let (parsed, remote) = tokio::try_join!(front_ends(plan, headers, messages), connected)?;
+    let (modules, trials): (Vec<_>, Vec<_>) =
+        parsed.into_iter().map(|Parsed { output, trial }| (output.stdout, trial)).unzip();
+    let replies = remote.compile(&plan.source, back_ends().zip(modules)).await?;
+
+    for (index, trial) in trials.into_iter().enumerate() {
+        let (device, reply) = (&plan.devices[index], &replies[index]);
+        if let Some(mut trial) = trial {
+            let module = (&device.back_end, mem::take(&mut trial.module));
+            match remote.compile(&plan.source, [module]).await {
+                Ok(again) => trial.conclude(again[0].output == reply.output),
+                Err(Declined { cause: Cause::Refused(_), .. }) => trial.conclude(false),
+                Err(_) => {}
+            }
+        }
+        let mut warnings = warnings::chosen(Some(&device.front_end), reply)?;
+        if warnings.iter().any(warnings::lacks_place) {
+            warnings::place(&mut warnings, &headers.with_lines(index).await?);
+        }
+        messages.extend(warnings::text(&warnings, &plan.source).bytes());
+    }
+    let code = match &plan.bundler {
+        Some(bundler) => fat_binary::bundle(bundler, &replies).await?,
+        None => replies[0].output.to_vec(),
+    };
+    Ok((replies, code))
 }
 
 /// Like the driver, it says nothing of the jobs after the first that fails.
-async fn front_ends(plan: &Plan, messages: &mut Vec<u8>) -> Result<Vec<Vec<u8>>, Stop> {
+async fn front_ends(
+    plan: &Plan,
+    headers: &Headers<'_>,
+    messages: &mut Vec<u8>,
+) -> Result<Vec<Parsed>, Stop> {
     let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    let jobs = plan.devices.iter().map(|device| device.front_end.run(b""));
-    let (mut running, mut modules) = (stream::iter(jobs).buffered(cores), Vec::new());
-    while let Some(finished) = running.next().await {
-        let mut finished = finished?;
-        messages.append(&mut finished.stderr);
-        if found_errors(&finished)? {
+    let jobs = (0..plan.devices.len()).map(|index| headers.parse_device(index));
+    let (mut running, mut all) = (stream::iter(jobs).buffered(cores), Vec::new());
+    while let Some(parsed) = running.next().await {
+        let mut parsed = parsed?;
+        messages.append(&mut parsed.output.stderr);
+        if found_errors(&parsed.output)? {
             return Err(Stop::Errors);
         }
-        modules.push(mem::take(&mut finished.stdout));
+        all.push(parsed);
     }
-    Ok(modules)
+    Ok(all)
 }
 
 /// A crash is left to the driver, which reports it in its own way.
@@ -144,40 +161,8 @@ fn found_errors(finished: &Output) -> Result<bool, Declined> {
     match finished.status.code() {
         Some(0) => Ok(false),
         Some(1) => Ok(true),
-        _ => unsupported(format!("a job of clang's ended with {}", finished.status)),
+        _ => Cause::Compiler.decline(format!("a job of clang's ended with {}", finished.status)),
     }
-}
-
-/// The warnings that clang's back end would have given. Wavesmith's own would be news to a build,
-/// so they are shown only on request.
-fn warnings(plan: &Plan, replies: &[Compiled]) -> Result<String, Declined> {
-    let mut text = String::new();
-    for (device, reply) in plan.devices.iter().zip(replies) {
-        for warning in reply.report.diagnostics.iter().filter(|each| each.severity == "warning") {
-            let is_llvms = ["llvm", "link", "invalid-ir"].contains(&warning.code.as_str());
-            let is_shown = is_llvms && !is_silenced(warning, &device.front_end);
-            if is_shown && may_be_error(&device.front_end) {
-                return unsupported(format!("this may be an error: {}", warning.message));
-            }
-            if is_shown || (!is_llvms && is_verbose()) {
-                text += &printer::text(warning, &plan.source);
-            }
-        }
-    }
-    Ok(text)
-}
-
-fn is_silenced(warning: &Diagnostic, job: &Job) -> bool {
-    let last = job.arguments.iter().rfind(|flag| flag.ends_with("pass-failed"));
-    job.has("-w")
-        || (warning.message.contains("loop not ")
-            && last.is_some_and(|flag| flag == "-Wno-pass-failed"))
-}
-
-/// Only clang knows which group a warning belongs to. The driver adds the one exception itself.
-fn may_be_error(job: &Job) -> bool {
-    let mut flags = job.arguments.iter();
-    flags.any(|flag| flag.starts_with("-Werror") && flag != "-Werror=atomic-alignment")
 }
 
 /// The driver decides this by its own standard error, which was a pipe.
@@ -187,15 +172,6 @@ fn is_coloured(words: &Words) -> bool {
         && env::var_os("TERM").is_some_and(|name| name != "dumb")
         && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
         && !words.0.iter().any(|flag| chooses(flag))
-}
-
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    let mut builder = tempfile::Builder::new();
-    let mut file = builder.permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(bytes)?;
-    file.persist(path)?;
-    Ok(())
 }
 
 fn finish(messages: &[u8], status: ExitCode) -> ExitCode {

@@ -5,17 +5,28 @@ use std::{
     process::{Output, Stdio},
 };
 
+use serde::Serialize;
 use tokio::{io::AsyncWriteExt, process::Command};
 
 use super::{
-    Declined, unsupported,
+    declined::{Cause, Declined, unsupported_flag},
     words::{Words, is_hipcc, name_of},
 };
 
 /// Prefixes of flags that the driver acts on by itself, so that its jobs do not show them. A
 /// response file that could not be read may hold any of them.
-const DRIVERS_OWN: &[&str] =
-    &["@", "-###", "-MJ", "-ccc-", "-fdriver-only", "-fproc-stat-report", "-gen-", "-time"];
+const DRIVERS_OWN: &[&str] = &[
+    "@",
+    "-###",
+    "-MJ",
+    "-ccc-",
+    "-fdriver-only",
+    "-fproc-stat-report",
+    "-gen-",
+    "-save-temps",
+    "--save-temps",
+    "-time",
+];
 
 /// How the lines under the version begin.
 const BANNER: &[&str] = &[
@@ -29,14 +40,22 @@ const BANNER: &[&str] = &[
 ];
 
 pub struct Listing {
-    /// Clang's major version.
-    pub major: u32,
+    pub clang: Clang,
     /// The driver's own warnings, as it printed them.
     pub warnings: String,
     pub jobs: Vec<Job>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Clang {
+    pub major: u32,
+    /// Whether it is AMD's own build.
+    pub is_rocm: bool,
+    /// All that it says of its version.
+    version: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Job {
     pub program: String,
     pub arguments: Vec<String>,
@@ -45,42 +64,44 @@ pub struct Job {
 pub async fn ask(compiler: &OsStr, flags: &[OsString], words: &Words) -> Result<Listing, Declined> {
     // Another program may make anything of `-###`. hipcc passes it on to clang.
     if !name_of(compiler).contains("clang") && !is_hipcc(compiler) {
-        return unsupported("the compiler is neither clang nor hipcc");
+        return Cause::Compiler.decline("the compiler is neither clang nor hipcc");
     }
     let is_drivers = |word: &&String| DRIVERS_OWN.iter().any(|own| word.starts_with(own));
     if let Some(word) = words.0.iter().find(is_drivers) {
-        return unsupported(format!("`{word}` is not supported"));
+        return unsupported_flag(word, "");
     }
 
     let mut command = Command::new(compiler);
     let listed = command.arg("-###").args(flags).stdin(Stdio::null()).output().await;
     let Some(listed) = listed.ok().filter(|listed| listed.status.success()) else {
-        return unsupported("the driver does not accept the command");
+        return Cause::Compiler.decline("the driver does not accept the command");
     };
     // With HIPCC_VERBOSE, hipcc says what it runs.
     if !listed.stdout.is_empty() {
-        return unsupported("the compiler prints more than its jobs");
+        return Cause::Compiler.decline("the compiler prints more than its jobs");
     }
     match str::from_utf8(&listed.stderr).ok().and_then(parse) {
         Some(listing) => Ok(listing),
-        None => unsupported("the driver's list of jobs cannot be read"),
+        None => Cause::Compiler.decline("the driver's list of jobs cannot be read"),
     }
 }
 
 fn parse(text: &str) -> Option<Listing> {
-    let (mut major, mut warnings, mut jobs) = (None, String::new(), Vec::new());
+    let (mut clang, mut warnings, mut jobs) = (None, String::new(), Vec::new());
     for line in text.split_terminator('\n') {
         if line.starts_with(" \"") {
             jobs.push(Job::parse(line)?);
         } else if line.contains("warning: ") || line.contains("note: ") {
             warnings.extend([line, "\n"]);
-        } else if let (None, Some((_, version))) = (major, line.split_once("clang version ")) {
-            major = Some(version.split_once('.')?.0.parse().ok()?);
+        } else if let (None, Some((vendor, version))) = (&clang, line.split_once("clang version "))
+        {
+            let major = version.split_once('.')?.0.parse().ok()?;
+            clang = Some(Clang { major, is_rocm: vendor == "AMD ", version: line.to_owned() });
         } else if line != " (in-process)" && !BANNER.iter().any(|start| line.starts_with(start)) {
             return None;
         }
     }
-    Some(Listing { major: major?, warnings, jobs })
+    Some(Listing { clang: clang?, warnings, jobs })
 }
 
 impl Job {
@@ -123,6 +144,13 @@ impl Job {
         Some(std::mem::replace(self.arguments.get_mut(at + 1)?, value.to_owned()))
     }
 
+    /// With more flags, which win over its own.
+    pub fn with(&self, flags: &[&str]) -> Self {
+        let mut job = self.clone();
+        job.arguments.extend(flags.iter().map(|&flag| flag.to_owned()));
+        job
+    }
+
     /// Runs it with an `input` that fits in a pipe. Dropping the future kills the program.
     pub async fn run(&self, input: &[u8]) -> Result<Output, Declined> {
         let mut command = Command::new(&self.program);
@@ -134,7 +162,9 @@ impl Job {
             _ = child.stdin.take().expect("it is piped").write_all(input).await;
             child.wait_with_output().await
         };
-        finished.await.or_else(|error| unsupported(format!("cannot run {}: {error}", self.program)))
+        finished.await.or_else(|error| {
+            Cause::Compiler.decline(format!("cannot run {}: {error}", self.program))
+        })
     }
 }
 
@@ -147,7 +177,8 @@ mod tests {
         let text = "AMD clang version 19.0.0git (x)\nTarget: t\nclang: warning: unused\n \
                     \"/a b/clang\" \"-DX=\\\"\\$\\\\\\\" y\" \"\"\n";
         let listing = parse(text).unwrap();
-        assert_eq!((listing.major, &*listing.warnings), (19, "clang: warning: unused\n"));
+        assert_eq!((listing.clang.major, listing.clang.is_rocm), (19, true));
+        assert_eq!(listing.warnings, "clang: warning: unused\n");
         assert_eq!(listing.jobs[0].program, "/a b/clang");
         assert_eq!(listing.jobs[0].arguments, [r#"-DX="$\" y"#, ""]);
     }

@@ -11,9 +11,12 @@ use object::{
     elf::SectionHeader64,
     read::elf::{ElfFile64, FileHeader},
 };
-use wavesmith_client::Compiled;
+use wavesmith_client::{Compiled, bundle};
 
-use super::{Declined, driver::Job, unsupported};
+use super::{
+    declined::{Cause, Declined},
+    driver::Job,
+};
 
 pub const PLACEHOLDER: &[u8] = b"Wavesmith puts the offload bundle here";
 
@@ -30,19 +33,22 @@ impl Slot {
     /// `None` if the file has neither kernels nor device variables, and so takes no bundle.
     pub fn find(object: &[u8]) -> Result<Option<Self>, Declined> {
         let Ok(file) = ElfFile64::<LittleEndian>::parse(object) else {
-            return unsupported("the host's object file is not 64-bit little-endian ELF");
+            return Cause::Compiler
+                .decline("the host's object file is not 64-bit little-endian ELF");
         };
         let mut sections = file.sections().filter(|section| section.name() == Ok(".hip_fatbin"));
         let Some(section) = sections.next() else {
             return match file.section_by_name(".hipFatBinSegment") {
                 None => Ok(None),
-                Some(_) => unsupported("the host's object file has no `.hip_fatbin` section"),
+                Some(_) => {
+                    Cause::Compiler.decline("the host's object file has no `.hip_fatbin` section")
+                }
             };
         };
         let has_sized_symbol = (file.symbols())
             .any(|symbol| symbol.section_index() == Some(section.index()) && symbol.size() > 0);
         if section.data() != Ok(PLACEHOLDER) || has_sized_symbol || sections.next().is_some() {
-            return unsupported("`.hip_fatbin` holds more than the device code");
+            return Cause::Compiler.decline("`.hip_fatbin` holds more than the device code");
         }
         let table = file.elf_header().e_shoff(LittleEndian) as usize;
         Ok(Some(Self {
@@ -64,9 +70,16 @@ impl Slot {
     }
 }
 
-/// Clang's own bundler does it, so the entries, their alignment and any compression are its own.
+/// Starting clang's bundler takes longer than most edits, so it runs only for more than a plain bundle.
 pub async fn bundle(bundler: &Job, replies: &[Compiled]) -> Result<Vec<u8>, Declined> {
-    let failed = |error| Declined::Unsupported(format!("cannot use a temporary file: {error}"));
+    if let [kind, alignment, targets] = bundler.arguments.as_slice()
+        && (kind.as_str(), alignment.as_str()) == ("-type=o", "-bundle-align=4096")
+        && let Some(targets) = targets.strip_prefix("-targets=")
+    {
+        let ids = targets.split(',').skip(1).map(str::to_owned);
+        return Ok(bundle::with_ids(ids.zip(replies.iter().map(|reply| &reply.output[..]))));
+    }
+    let failed = |error| Cause::Files.because(format!("cannot use a temporary file: {error}"));
     let folder = tempfile::tempdir().map_err(failed)?;
     let mut job = bundler.clone();
     job.arguments.push("-input=/dev/null".to_owned());
@@ -79,7 +92,8 @@ pub async fn bundle(bundler: &Job, replies: &[Compiled]) -> Result<Vec<u8>, Decl
     job.arguments.push(format!("-output={}", path.display()));
     let finished = job.run(b"").await?;
     if !finished.status.success() || !finished.stderr.is_empty() {
-        return unsupported(format!("the bundler: {}", String::from_utf8_lossy(&finished.stderr)));
+        return Cause::Compiler
+            .decline(format!("the bundler: {}", String::from_utf8_lossy(&finished.stderr)));
     }
     fs::read(path).map_err(failed)
 }

@@ -6,16 +6,26 @@
 
 mod build;
 mod ccache;
+mod counts;
+mod declined;
 mod device;
 mod driver;
 mod fat_binary;
+mod flags;
+mod headers;
+mod linker;
 mod outage;
 mod plan;
+mod records;
+mod relocatable;
 mod remote;
+mod stand_in;
+mod tell;
+mod variables;
+mod warnings;
 mod words;
 
 use std::{
-    env,
     ffi::OsString,
     io::ErrorKind,
     os::unix::process::CommandExt,
@@ -24,31 +34,15 @@ use std::{
 
 use clap::Args;
 
-use self::words::Words;
-use crate::{arguments::ServerArguments, output::print_error, render::escape};
+pub use self::counts::Counts;
+use self::{tell::say, words::Words};
+use crate::arguments::ServerArguments;
 
 #[derive(Debug, Args)]
 pub struct Arguments {
     /// The compiler and its arguments
     #[arg(value_name = "COMPILER", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
-}
-
-/// Why the launcher made no object file.
-#[derive(Debug)]
-enum Declined {
-    /// The job is not one that it knows how to do exactly as clang would.
-    Unsupported(String),
-    /// The server is down, late or broken.
-    Server(String),
-    /// A token or certificate was refused, which no later job will find mended.
-    Denied(String),
-    /// The server refused the device code, with these rendered diagnostics.
-    Refused(String),
-}
-
-fn unsupported<T>(reason: impl Into<String>) -> Result<T, Declined> {
-    Err(Declined::Unsupported(reason.into()))
 }
 
 pub async fn run(server: &ServerArguments, arguments: &Arguments) -> ExitCode {
@@ -64,35 +58,29 @@ pub async fn run(server: &ServerArguments, arguments: &Arguments) -> ExitCode {
     }
     let mut as_typed = Command::new(compiler);
     as_typed.args(flags).env_remove(ccache::PREFIX_VARIABLE);
-    if !words.compile_hip(compiler) {
-        if is_verbose() {
+    let outcome = if words.link_device_code() {
+        relocatable::link(server, compiler, flags, &words).await
+    } else if words.compile_hip(compiler) {
+        build::run(server, compiler, flags, &words).await
+    } else {
+        if variables::is_verbose() {
             say("left to the compiler: the command does not compile HIP to an object file");
         }
         return become_program(&mut as_typed);
-    }
-    let declined = match build::run(server, compiler, flags, &words).await {
-        Ok(status) => return status,
-        Err(declined) => declined,
     };
-    let (reason, strict_status) = match &declined {
-        Declined::Unsupported(reason) => (reason.as_str(), None),
-        Declined::Server(reason) | Declined::Denied(reason) => (reason.as_str(), Some(3)),
-        Declined::Refused(_) => ("the server refused the device code", Some(1)),
-    };
-    let strict_status = strict_status.filter(|_| is_strict());
-    if let Declined::Refused(diagnostics) = &declined
-        && (strict_status.is_some() || is_verbose())
-    {
-        print_error(diagnostics);
-    }
-    if let Some(status) = strict_status {
-        say(&format!("error: {reason}"));
-        return ExitCode::from(status);
-    }
-    if is_verbose() || is_strict() || matches!(declined, Declined::Denied(_)) {
-        say(&format!("left to the compiler: {reason}"));
-    }
-    become_program(&mut as_typed)
+    outcome.unwrap_or_else(|declined| match tell::of_fall_back(&declined) {
+        Some(status) => ExitCode::from(status),
+        None => become_program(&mut as_typed),
+    })
+}
+
+/// `None` unless this process was started in place of a linker.
+pub fn stand_in() -> Option<ExitCode> {
+    Some(match stand_in::ask()? {
+        stand_in::Verdict::Linked => ExitCode::SUCCESS,
+        stand_in::Verdict::Failed => ExitCode::FAILURE,
+        stand_in::Verdict::Declined => become_program(&mut stand_in::real_linker()),
+    })
 }
 
 /// Replaces this process, so that the streams, the exit status and signals are the compiler's own.
@@ -101,21 +89,4 @@ fn become_program(command: &mut Command) -> ExitCode {
     say(&format!("error: cannot run {:?}: {error}", command.get_program()));
     // As a shell would.
     ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 })
-}
-
-fn is_strict() -> bool {
-    is_set("WAVESMITH_STRICT")
-}
-
-fn is_verbose() -> bool {
-    is_set("WAVESMITH_VERBOSE")
-}
-
-fn is_set(variable: &str) -> bool {
-    env::var(variable)
-        .is_ok_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase()))
-}
-
-fn say(message: &str) {
-    print_error(&format!("wavesmith: {}\n", escape::message(message)));
 }

@@ -1,6 +1,8 @@
 //! Lets the jobs of a build tell each other that the server is not worth waiting for.
 
-use std::{env, fs, path::PathBuf, time::Duration};
+use std::{fs, path::PathBuf, time::Duration};
+
+use super::{records::make_folder, variables};
 
 /// How long one job's finding holds for the others.
 const TIME: Duration = Duration::from_secs(60);
@@ -11,11 +13,8 @@ pub struct Outage(Option<PathBuf>);
 impl Outage {
     /// `server` is as the user named it.
     pub fn of(server: &str) -> Self {
-        let named = env::var_os("WAVESMITH_CACHE_DIR").filter(|folder| !folder.is_empty());
-        let folder =
-            named.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("wavesmith")));
         let name = blake3::hash(server.as_bytes()).to_hex();
-        Self(folder.map(|folder| folder.join("outages").join(name.as_str())))
+        Self(variables::folder().map(|folder| folder.join("outages").join(name.as_str())))
     }
 
     pub fn is_recent(&self) -> bool {
@@ -26,7 +25,7 @@ impl Outage {
     /// Without the note, other jobs only lose time.
     pub fn note(&self) {
         if let Some((note, folder)) = self.0.as_ref().and_then(|it| Some((it, it.parent()?))) {
-            _ = fs::create_dir_all(folder).and_then(|()| fs::write(note, ""));
+            _ = make_folder(folder).and_then(|()| fs::write(note, ""));
         }
     }
 

@@ -1,39 +1,42 @@
 //! The server's part of a job.
 
-use std::{env, time::Duration};
+use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
-use wavesmith_client::{Client, Code, Compiled, Error, Module, Request};
+use wavesmith_client::{
+    Client, Code, Compiled, Error, Module, Request,
+    proto::{Diagnostic, Engine},
+};
 
-use super::{Declined, is_strict, outage::Outage, plan::Plan, unsupported};
+use super::{
+    declined::{Cause, Declined, unsupported_flag},
+    device::BackEnd,
+    driver::Clang,
+    outage::Outage,
+    variables::{self, Reports},
+};
 use crate::{arguments::ServerArguments, printer, server::Server};
 
 /// A server that takes longer to say what it can do is taken for down.
 const GREETING_TIME: Duration = Duration::from_secs(10);
 /// A failure that comes sooner costs the next job too little to be worth a note.
 const NOTABLE_TIME: Duration = Duration::from_millis(150);
-const TIME_VARIABLE: &str = "WAVESMITH_CC_TIMEOUT";
-const DEFAULT_TIME: Duration = Duration::from_secs(600);
 
-/// A server that can do this plan's device jobs.
+/// A server that has an engine for this clang.
 pub struct Remote {
     client: Client,
     llvm_major: u32,
+    rocm_llvm: bool,
+    llvm_flags: Vec<String>,
     time: Duration,
 }
 
 impl Remote {
-    pub async fn connect(
-        server: &ServerArguments,
-        plan: &Plan,
-        clang: u32,
-    ) -> Result<Self, Declined> {
-        let time = time_limit()?;
+    pub async fn connect(server: &ServerArguments, clang: &Clang) -> Result<Self, Declined> {
+        let time = variables::time_limit()?;
         let outage = Outage::of(server.server.as_deref().unwrap_or_default());
-        if !is_strict() && outage.is_recent() {
-            return Err(Declined::Server(
-                "the server failed another job within the last minute".into(),
-            ));
+        if !variables::is_strict() && outage.is_recent() {
+            return Cause::Server.decline("the server failed another job within the last minute");
         }
         let started = Instant::now();
         let greeting = within(time.min(GREETING_TIME), async {
@@ -44,42 +47,59 @@ impl Remote {
         .await;
         match &greeting {
             Ok(_) => outage.end(),
-            Err(Declined::Server(_)) if started.elapsed() >= NOTABLE_TIME => outage.note(),
+            Err(it) if it.cause == Cause::Server && started.elapsed() >= NOTABLE_TIME => {
+                outage.note()
+            }
             Err(_) => {}
         }
         let (client, capabilities) = greeting?;
+        // An older server would pass over the options that it does not know.
+        if capabilities.revision < wavesmith_client::proto::REVISION {
+            return Cause::NoEngine.decline("the server is older than this launcher");
+        }
 
         // The nearest to clang's own LLVM gives the nearest code.
-        let majors = capabilities.engines.iter().map(|engine| engine.major);
-        let Some(llvm_major) = majors.filter(|&major| major >= clang).min() else {
-            return unsupported(format!("clang {clang} is newer than the server's engines"));
+        let nearest = |engines: &[Engine]| {
+            engines.iter().map(|engine| engine.major).filter(|&major| major >= clang.major).min()
         };
-        for flag in plan.devices.iter().flat_map(|device| &device.options.llvm_flags) {
-            let name = flag[1..].split('=').next();
-            if !capabilities.llvm_flags.iter().any(|known| Some(known.as_str()) == name) {
-                return unsupported(format!("the server does not take `-mllvm {flag}`"));
-            }
-        }
-        Ok(Self { client, llvm_major, time })
+        let of_rocm = nearest(&capabilities.rocm_engines).filter(|_| clang.is_rocm);
+        let Some(llvm_major) = of_rocm.or(nearest(&capabilities.engines)) else {
+            let reason = format!("clang {} is newer than the server's engines", clang.major);
+            return Cause::NoEngine.decline(reason);
+        };
+        let (rocm_llvm, llvm_flags) = (of_rocm.is_some(), capabilities.llvm_flags);
+        Ok(Self { client, llvm_major, rocm_llvm, llvm_flags, time })
     }
 
-    /// Takes a module for each of the plan's devices, and answers in the same order.
-    pub async fn compile(
-        &self,
-        plan: &Plan,
-        modules: Vec<Vec<u8>>,
-    ) -> Result<Vec<Compiled>, Declined> {
-        // It lets a step take all the time that there is. It is the longer limit, so that a slow
-        // compile is not taken for a refusal.
-        let timeout_ms = u32::try_from(2 * self.time.as_millis()).unwrap_or(u32::MAX);
-        let mut requests = Vec::new();
-        for (device, bitcode) in plan.devices.iter().zip(modules) {
-            let mut request = Request::new(Module::new(&plan.source, bitcode), &device.target);
-            request.options = device.options.clone();
-            request.options.llvm_major = self.llvm_major;
-            request.options.timeout_ms = timeout_ms;
-            requests.push(request);
+    pub fn check(&self, back_end: &BackEnd) -> Result<(), Declined> {
+        let is_taken = |flag: &&String| {
+            let name = flag[1..].split('=').next();
+            self.llvm_flags.iter().any(|known| Some(known.as_str()) == name)
+        };
+        match back_end.options.llvm_flags.iter().find(|flag| !is_taken(flag)) {
+            Some(flag) => unsupported_flag(&format!("-mllvm {flag}"), " by the server"),
+            None => Ok(()),
         }
+    }
+
+    /// Answers in the order of `modules`.
+    pub async fn compile<'a>(
+        &self,
+        name: &str,
+        modules: impl IntoIterator<Item = (&'a BackEnd, Vec<u8>)>,
+    ) -> Result<Vec<Compiled>, Declined> {
+        let request = |(back_end, bitcode): (&BackEnd, Vec<u8>)| {
+            let mut request = Request::new(Module::new(name, bitcode), back_end.target());
+            let options = &mut request.options;
+            *options = back_end.options.clone();
+            (options.llvm_major, options.rocm_llvm) = (self.llvm_major, self.rocm_llvm);
+            options.details = variables::reports() == Some(Reports::Detailed);
+            // It lets a step take all the time that there is. It is the longer limit, so that a
+            // slow compile is not taken for a refusal.
+            options.timeout_ms = u32::try_from(2 * self.time.as_millis()).unwrap_or(u32::MAX);
+            request
+        };
+        let requests: Vec<_> = modules.into_iter().map(request).collect();
         let mut replies = within(self.time, async {
             let (mut batch, mut replies) = (self.client.compile_batch(&requests), Vec::new());
             while let Some((index, reply)) = batch.next().await {
@@ -90,11 +110,16 @@ impl Remote {
         .await?;
         replies.sort_by_key(|&(index, _)| index);
 
-        if let Some((_, reply)) = replies.iter().find(|(_, reply)| reply.report.refused) {
-            let diagnostics = reply.report.diagnostics.iter();
-            let errors = diagnostics.filter(|each| each.severity == "error");
-            let text = errors.map(|each| printer::text(each, &plan.source)).collect();
-            return Err(Declined::Refused(text));
+        for (_, Compiled { report, .. }) in &replies {
+            let ignored = wavesmith_ir::Code::IgnoredFlag.name();
+            if let Some(warning) = report.diagnostics.iter().find(|each| each.code == ignored) {
+                return Cause::Flag("-mllvm".to_owned()).decline(&warning.message);
+            }
+            if report.refused {
+                let errors = report.diagnostics.iter().filter(|each| each.severity == "error");
+                let text = errors.map(|each: &Diagnostic| printer::text(each, name)).collect();
+                return Cause::Refused(text).decline("the server refused the device code");
+            }
         }
         Ok(replies.into_iter().map(|(_, reply)| reply).collect())
     }
@@ -108,21 +133,9 @@ async fn within<T>(
         Ok(result) => result.map_err(|error| match error {
             Error::InvalidAccess(_)
             | Error::Handshake { .. }
-            | Error::Server { code: Code::Unauthenticated, .. } => {
-                Declined::Denied(error.to_string())
-            }
-            _ => Declined::Server(error.to_string()),
+            | Error::Server { code: Code::Unauthenticated, .. } => Cause::Denied.because(error),
+            _ => Cause::Server.because(error),
         }),
-        Err(_) => Err(Declined::Server(format!("the server did not answer within {time:?}"))),
+        Err(_) => Cause::Server.decline(format!("the server did not answer within {time:?}")),
     }
-}
-
-fn time_limit() -> Result<Duration, Declined> {
-    let Some(text) = env::var_os(TIME_VARIABLE).filter(|text| !text.is_empty()) else {
-        return Ok(DEFAULT_TIME);
-    };
-    let seconds = text.to_str().and_then(|text| text.parse().ok());
-    seconds
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .ok_or_else(|| Declined::Server(format!("{TIME_VARIABLE} is not a number of seconds")))
 }

@@ -9,6 +9,9 @@ use std::{
 /// Response files may name each other, even in a circle.
 const MAX_RESPONSE_FILES: usize = 64;
 
+const MAKE_OBJECT: &[&str] = &["-c", "--cuda-device-only", "--offload-device-only", "--genco"];
+const STOP_EARLIER: &[&str] = &["-E", "-S", "-M", "-MM", "-fsyntax-only"];
+
 /// The arguments, with those of each response file in its place.
 pub struct Words(pub Vec<String>);
 
@@ -46,7 +49,24 @@ impl Words {
                 || word.ends_with(".hip")
                 || word.starts_with("--offload-arch")
         };
-        self.has("-c") && (is_hipcc(compiler) || self.0.iter().any(names_hip))
+        self.has_any(MAKE_OBJECT) && (is_hipcc(compiler) || self.0.iter().any(names_hip))
+    }
+
+    /// Whether it links relocatable device code.
+    pub fn link_device_code(&self) -> bool {
+        let choice =
+            self.0.iter().rfind(|word| ["-fgpu-rdc", "-fno-gpu-rdc"].contains(&word.as_str()));
+        let is_relocatable = choice.map_or(self.has("--hip-link"), |word| word == "-fgpu-rdc");
+        is_relocatable && !self.has_any(MAKE_OBJECT) && !self.has_any(STOP_EARLIER)
+    }
+
+    /// The word after the last `-o`.
+    pub fn output(&self) -> Option<&Path> {
+        self.0.windows(2).rfind(|pair| pair[0] == "-o").map(|pair| Path::new(&pair[1]))
+    }
+
+    fn has_any(&self, flags: &[&str]) -> bool {
+        flags.iter().any(|flag| self.has(flag))
     }
 }
 
@@ -59,7 +79,7 @@ pub fn is_hipcc(compiler: &OsStr) -> bool {
 }
 
 /// As clang does, and unlike a shell: `#` starts no comment, and a backslash works within any quotes.
-fn split(text: &str) -> Vec<String> {
+pub fn split(text: &str) -> Vec<String> {
     let (mut words, mut word, mut quote) = (Vec::new(), String::new(), None);
     let mut characters = text.chars();
     while let Some(character) = characters.next() {

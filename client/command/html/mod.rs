@@ -10,12 +10,13 @@ mod page;
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::json;
+use serde_json::{Value, json};
 use wavesmith_client::{Client, Request, proto::Report, report_value};
 use wavesmith_ir::gpu::Gpu;
 
 use crate::{
     exit::Failure,
+    jobs::Job,
     output::{Destination, Inputs},
     progress,
     render::names::demangled,
@@ -89,12 +90,25 @@ impl Page {
         report: &Report,
         others: Vec<legality::Answer>,
     ) -> Result<(), Failure> {
-        let names: Vec<_> = report.functions.iter().map(|each| demangled(&each.name)).collect();
-        let mut data = json!({ "module": module, "demangled": names });
-        let gpu = report.target.split(':').next().and_then(Gpu::find);
-        data["agprs_share_file"] = gpu.is_some_and(|gpu| gpu.has("gfx90a-insts")).into();
-        data["legality"] = legality::matrix(report, others);
-        data["report"] = report_value(report);
-        self.destination.write(page::assemble(&pack::pack(&data)).as_bytes())
+        self.destination.write(whole([part(module, report, others)]).as_bytes())
     }
+}
+
+/// The page of several jobs, whose modules are not checked against other GPUs.
+pub fn of_jobs(jobs: &[Job]) -> String {
+    whole(jobs.iter().map(Job::named).map(|(module, report)| part(module, report, Vec::new())))
+}
+
+fn whole(parts: impl IntoIterator<Item = Value>) -> String {
+    page::assemble(&pack::pack(&parts.into_iter().collect()))
+}
+
+fn part(module: &str, report: &Report, others: Vec<legality::Answer>) -> Value {
+    let names: Vec<_> = report.functions.iter().map(|each| demangled(&each.name)).collect();
+    let mut data = json!({ "module": module, "demangled": names });
+    let gpu = report.target.split(':').next().and_then(Gpu::find);
+    data["agprs_share_file"] = gpu.is_some_and(|gpu| gpu.has("gfx90a-insts")).into();
+    data["legality"] = legality::matrix(report, others);
+    data["report"] = report_value(report);
+    data
 }

@@ -27,6 +27,7 @@ const SCRIPT: &str = concat!(
     include_str!("script/calls.js"),
     include_str!("script/code.js"),
     include_str!("script/legality.js"),
+    include_str!("script/files.js"),
     include_str!("script/main.js"),
 );
 

@@ -91,7 +91,7 @@ fn change(limit: &ResourceLimit) -> Option<String> {
 }
 
 /// Spills to memory, then waves lost, then the lesser troubles.
-fn badness(kernel: &Kernel) -> impl Ord + use<> {
+pub fn badness(kernel: &Kernel) -> impl Ord + use<> {
     let occupancy = Reverse(kernel.occupancy);
     (kernel.vgpr_spills, occupancy, kernel.scratch_bytes, kernel.sgpr_spills, kernel.vgprs)
 }
@@ -117,15 +117,23 @@ fn rows(kernels: &[&Kernel], names: &[String], limits: &[String]) -> String {
             kernel.sgprs.to_string(),
             spills(kernel),
             lds(kernel),
-            at_least(kernel.scratch_bytes, kernel.dynamic_stack),
-            match kernel.max_occupancy {
-                0 => kernel.occupancy.to_string(),
-                most => format!("{}/{most}", kernel.occupancy),
-            },
+            scratch(kernel),
+            waves(kernel),
             limit.clone(),
         ]
     });
     table(columns, rows)
+}
+
+pub fn scratch(kernel: &Kernel) -> String {
+    at_least(kernel.scratch_bytes, kernel.dynamic_stack)
+}
+
+pub fn waves(kernel: &Kernel) -> String {
+    match kernel.max_occupancy {
+        0 => kernel.occupancy.to_string(),
+        most => format!("{}/{most}", kernel.occupancy),
+    }
 }
 
 fn at_least(bytes: u32, can_grow: bool) -> String {

@@ -1,6 +1,7 @@
 //! Replies as text for people. Nothing here does I/O, and all that a module or a server supplied
 //! passes through [`escape`].
 
+mod build;
 mod diagnostic;
 pub mod escape;
 mod findings;
@@ -14,6 +15,7 @@ mod summary;
 pub mod table;
 
 pub use self::{
+    build::build,
     diagnostic::{Setting, annotated, repeats},
     findings::{footer, is_finding, top_findings},
     kernels::{lds, limited_by, spills},

@@ -62,6 +62,9 @@ pub fn capabilities(capabilities: &GetCapabilitiesResponse) -> String {
         let label = if index == 0 { "default engine" } else { "engine" };
         lines.push((label, format!("LLVM {} ({})", engine.version, engine.build)));
     }
+    for engine in &capabilities.rocm_engines {
+        lines.push(("ROCm's engine", format!("LLVM {} ({})", engine.version, engine.build)));
+    }
     let libraries =
         if device_libraries.is_empty() { "none".to_owned() } else { device_libraries.join(" ") };
     lines.push(("device libraries", libraries));

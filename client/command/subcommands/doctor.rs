@@ -119,6 +119,10 @@ fn check_capabilities(server: &GetCapabilitiesResponse, restart: &str) -> Result
         // An older server tells neither the library nor the reason.
         show(&format!("LLVM {}", engine.major), Ok(found.trim_end().to_owned()), "")?;
     }
+    for engine in &server.rocm_engines {
+        let found = format!("{}\n{}", engine.version, engine.library);
+        show(&format!("ROCm's LLVM {}", engine.major), Ok(found), "")?;
+    }
     for unused in &server.unused_libraries {
         let text = format!("{}\n{}", unused.library, unused.reason);
         print("unused", &format!("LLVM {}", unused.major), &text)?;

@@ -8,6 +8,7 @@ pub mod diff;
 pub mod doctor;
 pub mod explain;
 pub mod legal;
+pub mod merge;
 pub mod start;
 pub mod status;
 pub mod stop;

@@ -1,16 +1,24 @@
 use crate::{
+    cc::Counts,
     exit::{Failure, Outcome},
     output, render,
     server::Server,
 };
 
+/// The launcher's counts matter most when there is no server, so they are printed even then.
 pub async fn run(server: &Server) -> Result<Outcome, Failure> {
+    let of_server = of_server(server).await;
+    let of_launcher = Counts::load().map(|counts| counts.text()).unwrap_or_default();
+    output::print(&(of_server.as_deref().unwrap_or_default().to_owned() + &of_launcher))?;
+    of_server.map(|_| Outcome::Done)
+}
+
+async fn of_server(server: &Server) -> Result<String, Failure> {
     let client = server.connect().await?;
     let status = client.status().await?;
     let log = match server {
         Server::Local(local) => Some(local.log_path()),
         Server::Named(..) => None,
     };
-    output::print(&render::status(client.address(), log.as_deref(), &status))?;
-    Ok(Outcome::Done)
+    Ok(render::status(client.address(), log.as_deref(), &status))
 }

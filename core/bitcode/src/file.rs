@@ -43,8 +43,27 @@ pub struct Function<'f> {
     pub is_defined: bool,
 }
 
+/// A function, a variable or an alias.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Symbol<'f> {
+    pub name: &'f [u8],
+    /// As the file numbers it.
+    pub linkage: u64,
+    pub is_defined: bool,
+    is_function: bool,
+    is_kernel: bool,
+}
+
 /// A module's functions, in order. `None` if `file` is not plain bitcode.
 pub fn functions(file: &[u8]) -> Option<Vec<Function<'_>>> {
+    let functions = symbols(file)?.into_iter().filter(|symbol| symbol.is_function);
+    let brief =
+        |Symbol { name, is_kernel, is_defined, .. }| Function { name, is_kernel, is_defined };
+    Some(functions.map(brief).collect())
+}
+
+/// The same with its variables and aliases.
+pub fn symbols(file: &[u8]) -> Option<Vec<Symbol<'_>>> {
     const KERNEL: u64 = 91;
     let (parts, none) = (Parts::of(file)?, Abbreviations::default());
     let (mut entries, mut found) = (Entries::new(file, &parts.module, &none), Vec::new());
@@ -52,14 +71,21 @@ pub fn functions(file: &[u8]) -> Option<Vec<Function<'_>>> {
     let mut room = file.len();
     loop {
         match entries.next()? {
-            Entry::Record(module::FUNCTION) => {
-                let (name, &[_, convention, is_declared, ..]) = parts.name(&entries.operands)?
+            Entry::Record(code @ (module::FUNCTION | module::VARIABLE | module::ALIAS)) => {
+                // The third operand says that a function is only declared, or is another's value.
+                let (name, &[_, convention, third, linkage, ..]) = parts.name(&entries.operands)?
                 else {
                     return None;
                 };
                 room = room.checked_sub(name.len().max(8))?;
-                let (is_kernel, is_defined) = (convention == KERNEL, is_declared == 0);
-                found.push(Function { name: &file[name], is_kernel, is_defined });
+                let is_function = code == module::FUNCTION;
+                found.push(Symbol {
+                    name: &file[name],
+                    linkage,
+                    is_defined: code == module::ALIAS || is_function == (third == 0),
+                    is_function,
+                    is_kernel: is_function && convention == KERNEL,
+                });
             }
             Entry::End => return Some(found),
             Entry::Record(_) | Entry::Block(_) => {}

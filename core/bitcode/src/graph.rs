@@ -61,9 +61,24 @@ pub struct Symbol<'f> {
     pub nodes: Vec<NodeId>,
     pub is_defined: bool,
     pub body: Option<Block>,
+    /// A function's `!dbg`.
+    pub subprogram: Option<NodeId>,
 }
 
 impl<'f> Graph<'f> {
+    /// The file and the line that debug information gives for a function's definition.
+    pub fn place_of(&self, function: &[u8]) -> Option<(&'f [u8], u32)> {
+        let symbol = self.symbols.iter().find(|symbol| symbol.name == function)?;
+        let &[_, Token::Node(file), ref rest @ ..] = self.tokens(symbol.subprogram?) else {
+            return None;
+        };
+        let line = rest.iter().find_map(|token| match *token {
+            Token::Line(line) => Some(line),
+            _ => None,
+        });
+        Some((self.string(*self.tokens(file).get(3)?)?, line?))
+    }
+
     pub(crate) fn kind(&self, id: NodeId) -> Kind {
         self.nodes[id as usize].kind
     }

@@ -17,5 +17,5 @@ mod places;
 mod stream;
 
 pub use compare::compare;
-pub use file::{Function, functions, hollow};
+pub use file::{Function, Symbol, functions, hollow, symbols};
 pub use graph::Graph;

@@ -7,7 +7,7 @@ use wavesmith_ir::{
     Code, Diagnostic, Severity,
     code_object::{Member, Padding, Piece, Selection},
     positions::Positions,
-    settings::{Goal, Settings},
+    settings::{Compression, Goal, Settings},
 };
 
 use crate::{
@@ -23,6 +23,7 @@ pub struct Link {
     pub objects: Objects,
     /// In the module's order.
     pub kernels: Vec<String>,
+    pub compression: Option<Compression>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -78,7 +79,11 @@ pub fn collect(
         _ => Objects::Unlinked(first.object.clone()),
     };
     let kernels = report.functions.iter().filter(|each| each.kernel).map(|each| each.name.clone());
-    Collected::ToLink(Link { objects, kernels: kernels.collect() })
+    Collected::ToLink(Link {
+        objects,
+        kernels: kernels.collect(),
+        compression: request.compress_debug,
+    })
 }
 
 fn count(plan: &Plan, units: &[CompiledUnit], report: &mut Report) {

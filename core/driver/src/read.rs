@@ -101,6 +101,9 @@ fn describe(
     let whole = match settings.goal {
         _ if settings.cautious => Some("the first attempt met a fault in Wavesmith"),
         _ if settings.whole_module => Some("the request asks for the module to be compiled whole"),
+        _ if settings.kernels_optional && view.kernels().next().is_none() => {
+            Some("the module has no kernel")
+        }
         Goal::Hsaco => why_whole(view),
         _ => Some("only a code object can be put together from several units"),
     };

@@ -131,16 +131,15 @@ pub fn is_repeatable(diagnostics: &[Diagnostic]) -> bool {
 fn follows_from_input(code: Code) -> bool {
     use Code::*;
     match code {
-        InvalidTarget | InvalidOption | NotIr | ParseError | TooNew | OlderEngine | InvalidIr
-        | WrongTriple | WrongDataLayout | CodeObjectVersion | TargetMismatch | UnknownFeature
-        | IllegalFeature | WaveSize | NoKernel | KernelName | KernelNotExported
-        | CallingConvention | AddressSpace | Unsupported | UndefinedBehaviour
-        | UnknownIntrinsic | UndefinedSymbol | FileAccess | IllegalIntrinsic | FunctionDropped
-        | InvalidAttribute | AttributeCorrected | RegisterLimit | FlatAccess | AtomicLoop
-        | DivergentBarrier | DivergentOperand | DivergentBranch | Spill | Scratch
-        | LowOccupancy | UnsoundUniformity | Sunk | LdsLimit | AllocaMoved | LibraryLink | Llvm => {
-            true
-        }
+        InvalidTarget | InvalidOption | IgnoredFlag | NotIr | ParseError | TooNew | OlderEngine
+        | InvalidIr | WrongTriple | WrongDataLayout | CodeObjectVersion | TargetMismatch
+        | UnknownFeature | IllegalFeature | WaveSize | NoKernel | KernelName
+        | KernelNotExported | CallingConvention | AddressSpace | Unsupported
+        | UndefinedBehaviour | UnknownIntrinsic | UndefinedSymbol | FileAccess
+        | IllegalIntrinsic | FunctionDropped | InvalidAttribute | AttributeCorrected
+        | RegisterLimit | FlatAccess | AtomicLoop | DivergentBarrier | DivergentOperand
+        | DivergentBranch | Spill | Scratch | LowOccupancy | UnsoundUniformity | Sunk
+        | LdsLimit | AllocaMoved | LibraryLink | Llvm => true,
         // The limits that the server inherits are among these, and lld needs files and threads.
         SizeLimit | TimeLimit | MemoryLimit | Link | WorkerKilled => false,
         // A crash may depend on what the worker did before, and each fault of ours must be counted.

@@ -195,6 +195,7 @@ macro_rules! codes {
 codes! {
     InvalidTarget = "invalid-target",
     InvalidOption = "invalid-option",
+    IgnoredFlag = "ignored-flag",
     NotIr = "not-ir",
     ParseError = "parse-error",
     TooNew = "too-new",

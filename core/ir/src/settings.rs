@@ -40,6 +40,14 @@ pub struct Settings {
     /// After the optimiser, inlines every function that allows it.
     #[serde(default)]
     pub inline_all: bool,
+    #[serde(default)]
+    pub lto: Option<Lto>,
+    #[serde(default)]
+    pub tuning: Tuning,
+    #[serde(default)]
+    pub compress_debug: Option<Compression>,
+    #[serde(default)]
+    pub kernels_optional: bool,
     /// For an analysis: what another compiler made of the module, whose figures the report gives.
     #[serde(default)]
     pub code_object: Option<Bytes>,
@@ -87,6 +95,10 @@ impl Settings {
             whole_module: false,
             fuse_fp: false,
             inline_all: false,
+            lto: None,
+            tuning: Tuning::default(),
+            compress_debug: None,
+            kernels_optional: false,
             code_object: None,
             llvm_flags: Vec::new(),
             details: false,
@@ -103,6 +115,8 @@ impl Settings {
             opt_level: self.opt_level,
             run_optimiser: self.run_optimiser,
             inline_all: self.inline_all,
+            lto: self.lto,
+            tuning: self.tuning,
             world: self.world,
             features: self.features.clone(),
             llvm_flags: self.llvm_flags.clone(),
@@ -113,6 +127,14 @@ impl Settings {
             keep_ir: self.keep_ir,
             ..Self::new(self.target)
         }
+    }
+
+    /// The `cl::opt` flags of the worker that optimises.
+    pub fn worker_flags(&self) -> Vec<String> {
+        // The pipeline for link time ends by laying out the LDS of all kernels together, which would
+        // tie a unit to its batch and hide LDS from our analyses. The code generator does it anyway.
+        const LATE_LDS: &str = "-opt-disable=amdgpu-lower-module-lds,amdgpu-lower-exec-sync";
+        self.llvm_flags.iter().cloned().chain(self.lto.map(|_| LATE_LDS.to_owned())).collect()
     }
 
     /// Whether LLVM's pipeline will do more than inline what must be inlined.
@@ -137,6 +159,28 @@ impl Goal {
     pub fn is_analysis(self) -> bool {
         matches!(self, Self::Analysis { .. })
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Lto {
+    /// The pipeline before the link, and then the one for link time.
+    Full,
+    /// Only the one for link time.
+    Link,
+}
+
+/// What is `None` is done from level 2.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tuning {
+    pub vectorise_loops: Option<bool>,
+    pub vectorise_slp: Option<bool>,
+    pub unroll_loops: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Compression {
+    Zlib,
+    Zstd,
 }
 
 /// Who can call a module's functions.

@@ -22,7 +22,7 @@ use std::io::ErrorKind;
 
 use object::elf::{SHT_DYNSYM, SHT_SYMTAB};
 use wavesmith_ir::code_object::{KernelResources, Selection};
-use wavesmith_ir::{Code, Diagnostic};
+use wavesmith_ir::{Code, Diagnostic, settings::Compression};
 
 use crate::elf::Elf;
 pub use crate::lld::version;
@@ -46,16 +46,24 @@ pub struct Failure {
 /// Links relocatable objects into a code object that exports `kernels`.
 ///
 /// Calls take turns. While lld runs, descriptor 1 is redirected and Rust's stdout is locked.
-pub fn link(objects: &[&[u8]], kernels: &[String]) -> Result<Linked, Failure> {
-    link_and_check(objects, kernels)
+pub fn link(
+    objects: &[&[u8]],
+    kernels: &[String],
+    compression: Option<Compression>,
+) -> Result<Linked, Failure> {
+    link_and_check(objects, kernels, compression)
         .map_err(|Errors(diagnostics)| Failure { diagnostics, can_run_again: lld::can_run_again() })
 }
 
 /// The same for the selected units. The result does not depend on which pieces they are in.
-pub fn link_units(selection: &Selection, kernels: &[String]) -> Result<Linked, Failure> {
+pub fn link_units(
+    selection: &Selection,
+    kernels: &[String],
+    compression: Option<Compression>,
+) -> Result<Linked, Failure> {
     let object = combine::combine(selection, kernels)
         .map_err(|Errors(diagnostics)| Failure { diagnostics, can_run_again: true })?;
-    link(&[&object], kernels)
+    link(&[&object], kernels, compression)
 }
 
 /// Reads the resources of `kernels` from one relocatable object, which may have undefined symbols.
@@ -86,7 +94,11 @@ pub fn inspect_linked(
     read().map_err(|Errors(diagnostics)| diagnostics)
 }
 
-fn link_and_check(objects: &[&[u8]], names: &[String]) -> Result<Linked, Errors> {
+fn link_and_check(
+    objects: &[&[u8]],
+    names: &[String],
+    compression: Option<Compression>,
+) -> Result<Linked, Errors> {
     check::names(names)?;
     let objects: Vec<Elf> =
         objects.iter().map(|bytes| Elf::parse_relocatable(bytes)).collect::<Result<_, _>>()?;
@@ -94,7 +106,7 @@ fn link_and_check(objects: &[&[u8]], names: &[String]) -> Result<Linked, Errors>
     let metadata = Metadata::merge(objects.iter().flat_map(|object| &object.notes))?;
     let merged = metadata.encode(names);
 
-    let run = lld::run(&archive::pack(&objects, &merged)?).map_err(|error| {
+    let run = lld::run(&archive::pack(&objects, &merged)?, compression).map_err(|error| {
         match error.kind() {
             // The latter is for a thread that gets no stack.
             ErrorKind::OutOfMemory | ErrorKind::WouldBlock => Diagnostic::error(

@@ -11,6 +11,7 @@ use std::thread;
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::stdio::dup2_stdout;
+use wavesmith_ir::settings::Compression;
 
 const STACK_BYTES: usize = 8 << 20;
 
@@ -54,12 +55,17 @@ pub struct Run {
 }
 
 /// Links every member of `archive`.
-pub fn run(archive: &[u8]) -> io::Result<Run> {
+pub fn run(archive: &[u8], compression: Option<Compression>) -> io::Result<Run> {
     let mut input = File::from(memfd_create("objects", MemfdFlags::CLOEXEC)?);
     let mut output = File::from(memfd_create("code-object", MemfdFlags::CLOEXEC)?);
     input.write_all(archive)?;
     let archive_path = format!("/proc/self/fd/{}", input.as_raw_fd());
     let path = CString::new(archive_path.as_str())?;
+    let compression = compression.map(|format| match format {
+        Compression::Zlib => c"--compress-debug-sections=zlib",
+        Compression::Zstd => c"--compress-debug-sections=zstd",
+    });
+    let arguments: Vec<_> = FLAGS.iter().copied().chain(compression).chain([&*path]).collect();
     // This lock keeps other threads out of lld, and their prints out of the code object.
     let stdout = io::stdout().lock();
     if !can_run_again() {
@@ -72,7 +78,7 @@ pub fn run(archive: &[u8]) -> io::Result<Run> {
     let finished = thread::scope(|scope| {
         let thread = thread::Builder::new().stack_size(STACK_BYTES);
         // SAFETY: this thread holds the lock until the other has ended, and lld is not broken.
-        let thread = thread.spawn_scoped(scope, || unsafe { call(&path) })?;
+        let thread = thread.spawn_scoped(scope, || unsafe { call(&arguments) })?;
         thread.join().map_err(|_| io::Error::other("its thread panicked"))
     });
     dup2_stdout(real_stdout)?;
@@ -91,8 +97,8 @@ pub fn run(archive: &[u8]) -> io::Result<Run> {
 ///
 /// # Safety
 /// lld is neither running on another thread nor broken.
-unsafe fn call(archive_path: &CStr) -> (i32, Vec<String>) {
-    let arguments: Vec<_> = FLAGS.iter().chain([&archive_path]).map(|text| text.as_ptr()).collect();
+unsafe fn call(arguments: &[&CStr]) -> (i32, Vec<String>) {
+    let arguments: Vec<_> = arguments.iter().map(|text| text.as_ptr()).collect();
     let mut messages: Vec<String> = Vec::new();
     let mut intact = false;
     // SAFETY: the arguments are C strings that outlive the call, and `receive` gets the vector that

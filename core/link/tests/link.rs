@@ -14,7 +14,7 @@ fn readelf(code_object: &[u8]) -> String {
 }
 
 fn refusal(objects: &[&[u8]], kernels: &[&str]) -> Vec<Diagnostic> {
-    let failure = link(objects, &names(kernels)).expect_err("the link should fail");
+    let failure = link(objects, &names(kernels), None).expect_err("the link should fail");
     assert!(failure.can_run_again);
     let text = format!("{:?}", failure.diagnostics);
     assert!(!text.contains("/proc") && !text.contains("wavesmith-unit"), "{text}");
@@ -47,7 +47,7 @@ fn one_object_comes_out_as_from_the_lld_program() {
     fs::write(&path, &object).unwrap();
     let expected = run("ld.lld-22", &["-shared", path.to_str().unwrap(), "-o", "-"], b"");
 
-    let linked = link(&[&object], &names(&["saxpy"])).unwrap();
+    let linked = link(&[&object], &names(&["saxpy"]), None).unwrap();
     assert!(linked.code_object == expected);
     assert_eq!(linked.warnings, []);
     assert_eq!(linked.kernels, inspect(&object, &names(&["saxpy"])).unwrap());
@@ -60,7 +60,7 @@ fn resources_are_those_of_the_metadata() {
         store volatile i32 1, ptr addrspace(3) @lds
         call void asm sideeffect \"\", \"~{v20},~{a6}\"()";
     let object = compile(&(kernel("k", body) + "@lds = addrspace(3) global [99 x i32] poison"));
-    let linked = link(&[&object], &names(&["k"])).unwrap();
+    let linked = link(&[&object], &names(&["k"]), None).unwrap();
     let text = readelf(&linked.code_object).split_whitespace().collect::<Vec<_>>().join(" ");
     let k = &linked.kernels[0];
     assert_eq!((k.agprs, k.lds_bytes, k.wavefront_size), (7, 396, 64));
@@ -86,7 +86,7 @@ fn notes_merge_into_one_in_the_order_asked_for() {
         with_formats("d", "2:1:4:second %d"),
     ];
     let order = names(&["c", "a", "d", "b"]);
-    let linked = link(&objects.each_ref().map(Vec::as_slice), &order).unwrap();
+    let linked = link(&objects.each_ref().map(Vec::as_slice), &order, None).unwrap();
     assert!(linked.kernels.iter().map(|kernel| &kernel.name).eq(&order));
 
     let text = readelf(&linked.code_object);
@@ -102,7 +102,7 @@ fn printf_numbers_must_not_clash_except_for_hip() {
     let (a, b) = (with_formats("a", "1:0:one"), with_formats("b", "1:0:two"));
     check_refusal(&[&a, &b], &["a", "b"], Code::Link, "printf");
     let (a, b) = (with_formats("a", "0:0:aa,one"), with_formats("b", "0:0:bb,two"));
-    let text = readelf(&link(&[&a, &b], &names(&["a", "b"])).unwrap().code_object);
+    let text = readelf(&link(&[&a, &b], &names(&["a", "b"]), None).unwrap().code_object);
     assert!(text.contains("aa,one") && text.contains("bb,two"));
 }
 
@@ -128,7 +128,8 @@ fn ten_thousand_objects_link() {
         object
     };
     let objects: Vec<_> = kernels.iter().map(rename).collect();
-    let linked = link(&objects.iter().map(Vec::as_slice).collect::<Vec<_>>(), &kernels).unwrap();
+    let linked =
+        link(&objects.iter().map(Vec::as_slice).collect::<Vec<_>>(), &kernels, None).unwrap();
     assert!(linked.kernels.iter().map(|kernel| &kernel.name).eq(&kernels));
 }
 
@@ -137,7 +138,7 @@ fn odd_kernel_names_link() {
     let odd = ["null", "123", "true", "~", "a \"b\"", "line\nbreak", "größe", "../x", "-o"];
     let spell = |name: &str| name.bytes().map(|byte| format!("\\{byte:02X}")).collect::<String>();
     let object = compile(&odd.map(|name| kernel(&spell(name), "")).concat());
-    let linked = link(&[&object], &names(&odd)).unwrap();
+    let linked = link(&[&object], &names(&odd), None).unwrap();
     assert!(linked.kernels.iter().map(|kernel| &kernel.name).eq(odd));
     assert!(linked.kernels.iter().all(|kernel| kernel.code_bytes > 0));
 
@@ -182,7 +183,7 @@ fn undefined_symbols_that_nothing_loaded_needs_do_no_harm() {
     let unused = compile(declarations);
     let debug = with_assembly(&[".section .debug_addr,\"\",@progbits", ".quad gone, v"]);
     let variable = compile("@v = addrspace(1) global i32 1");
-    let linked = link(&[&unused, &debug, &variable], &names(&["k"])).unwrap();
+    let linked = link(&[&unused, &debug, &variable], &names(&["k"]), None).unwrap();
     let text = readelf(&linked.code_object);
     assert!(text.lines().all(|line| !line.trim_end().contains("UND ")), "{text}");
     assert!(text.lines().any(|line| line.contains("GLOBAL") && line.ends_with(" v")), "{text}");
@@ -200,7 +201,7 @@ fn lld_errors_pass_through() {
 #[test]
 fn dependent_libraries_are_not_opened() {
     let object = compile("!llvm.dependent-libraries = !{!0}\n!0 = !{!\"absent\"}");
-    link(&[&object], &[]).unwrap();
+    link(&[&object], &[], None).unwrap();
 }
 
 #[test]
@@ -209,7 +210,7 @@ fn the_loaded_size_is_limited() {
         compile(&format!("@{name} = {linkage} addrspace(1) global [{bytes} x i8] zeroinitializer"))
     };
     let (a, b) = (zeros("a", "", 3 << 30), zeros("b", "", 3 << 30));
-    assert!(link(&[&a], &[]).unwrap().code_object.len() < 1 << 16);
+    assert!(link(&[&a], &[], None).unwrap().code_object.len() < 1 << 16);
     check_refusal(&[&a, &b], &[], Code::SizeLimit, "size limit");
     check_refusal(&[&zeros("c", "common", 1 << 40)], &[], Code::SizeLimit, "size limit");
     let aligned = compile("@d = common addrspace(1) global i8 0, align 1073741824");
@@ -220,7 +221,7 @@ fn the_loaded_size_is_limited() {
 fn notes_from_assembly_are_kept_or_refused() {
     let section = ".section .note,\"a\",@note";
     let foreign = with_assembly(&[section, ".long 4, 4, 77", ".asciz \"Own\"", ".long 1"]);
-    let text = readelf(&link(&[&foreign], &names(&["k"])).unwrap().code_object);
+    let text = readelf(&link(&[&foreign], &names(&["k"]), None).unwrap().code_object);
     assert!(text.contains("Own") && text.contains("k.kd"), "{text}");
 
     let truncated = with_assembly(&[section, ".long 4, 99999999, 77"]);
@@ -235,7 +236,7 @@ fn notes_from_assembly_are_kept_or_refused() {
 #[test]
 fn other_files_are_refused() {
     let object = compile(&kernel("k", ""));
-    let linked = link(&[&object], &[]).unwrap().code_object;
+    let linked = link(&[&object], &[], None).unwrap().code_object;
     check_refusal(&[&linked], &[], Code::Link, "not a relocatable object");
     check_refusal(&[b"INPUT(x)"], &[], Code::Link, "malformed");
     check_refusal(&[], &[], Code::Link, "no object");

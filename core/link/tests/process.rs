@@ -33,8 +33,8 @@ fn links_in_the_sandbox() {
         // lld maps a large input, and reads a small one.
         let large = compile("@v = addrspace(1) constant [99999 x i8] zeroinitializer");
         enter_sandbox();
-        assert_eq!(link(&[&small], &names(&["k"])).unwrap().kernels.len(), 1);
-        assert!(link(&[&small, &large], &names(&["k"])).unwrap().code_object.len() > 99999);
+        assert_eq!(link(&[&small], &names(&["k"]), None).unwrap().kernels.len(), 1);
+        assert!(link(&[&small, &large], &names(&["k"]), None).unwrap().code_object.len() > 99999);
     });
 }
 
@@ -47,10 +47,10 @@ fn a_fatal_error_is_reported_and_ends_linking() {
         let info = bad.len() - 20;
         bad[info..info + 4].fill(0);
         enter_sandbox();
-        let failure = link(&[&bad], &names(&["k"])).unwrap_err();
+        let failure = link(&[&bad], &names(&["k"]), None).unwrap_err();
         assert!(failure.diagnostics[0].message.contains("sh_info"), "{failure:?}");
         assert!(!failure.can_run_again);
-        assert!(!link(&[&good], &names(&["k"])).unwrap_err().can_run_again);
+        assert!(!link(&[&good], &names(&["k"]), None).unwrap_err().can_run_again);
     });
 }
 
@@ -61,7 +61,7 @@ fn repeated_links_agree_and_leak_nothing() {
         let labels: String = (0..200).map(|i| format!("module asm \"label{i}:\"\n")).collect();
         let good = compile(&(labels + &kernel("k", "")));
         let bad = compile(&(kernel("k", "call void @f()") + "declare void @f()"));
-        let both = || [&good, &bad].map(|object| link(&[object], &names(&["k"])));
+        let both = || [&good, &bad].map(|object| link(&[object], &names(&["k"]), None));
         let first = both();
         assert!(first[0].is_ok() && first[1].is_err());
         let usage_after = |rounds| {

@@ -108,6 +108,10 @@ impl Engine {
         api::version()
     }
 
+    pub fn is_rocm(&self) -> bool {
+        api::is_rocm()
+    }
+
     pub(crate) fn machine(&self, key: &MachineKey) -> Result<Rc<TargetMachine>, Diagnostic> {
         let mut machines = self.machines.borrow_mut();
         if let Some(machine) = machines.get(key) {

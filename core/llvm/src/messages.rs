@@ -1,6 +1,6 @@
 //! Turns what LLVM says into diagnostics.
 
-use wavesmith_ir::{Code, Diagnostic, Severity, diagnostic::excerpt};
+use wavesmith_ir::{Code, Diagnostic, Location, Severity, diagnostic::excerpt};
 
 use crate::api::{Context, Module};
 
@@ -40,5 +40,18 @@ fn translate(severity: Severity, text: &str) -> Diagnostic {
         let message = format!("assembly cannot read files with .include or .incbin: {text}");
         return Diagnostic::new(severity, Code::FileAccess, message);
     }
-    Diagnostic::new(severity, Code::Llvm, text)
+    match place_of(&text) {
+        Some((location, rest)) => Diagnostic::new(severity, Code::Llvm, rest).at(Some(location)),
+        None => Diagnostic::new(severity, Code::Llvm, text),
+    }
+}
+
+/// The C API gives a message's place only as the `FILE:LINE:COLUMN: ` that it starts with.
+fn place_of(text: &str) -> Option<(Location, &str)> {
+    let (place, rest) = text.split_once(": ")?;
+    let (place, column) = place.rsplit_once(':')?;
+    let (file, line) = place.rsplit_once(':')?;
+    // The assembler's own buffer is called `<inline asm>`.
+    let file = Some(file.to_owned()).filter(|file| !file.starts_with('<'))?;
+    Some((Location { file, line: line.parse().ok()?, column: column.parse().ok()? }, rest))
 }

@@ -6,7 +6,7 @@ use wavesmith_ir::{
     Code, Diagnostic,
     diagnostic::{Site, any_error, excerpt},
     edit::{Edits, Role, Stamp},
-    settings::{Goal, MAX_OUTPUT_BYTES, Machine, Settings},
+    settings::{Goal, Lto, MAX_OUTPUT_BYTES, Machine, Settings, Tuning},
     view,
 };
 
@@ -90,11 +90,7 @@ impl Unit {
             self.machine.run_passes(&mut self.module, "default<O0>").map_err(failed)?;
         }
         fold_guards(&mut self.module, &self.machine, optimises).map_err(failed)?;
-        let pipeline = match optimises {
-            true => format!("default<O{}>", self.settings.opt_level),
-            false => "globaldce".to_owned(),
-        };
-        self.machine.run_passes(&mut self.module, &pipeline).map_err(failed)?;
+        self.run_pipeline().map_err(failed)?;
         if self.settings.inline_all {
             let callees =
                 self.module.functions().filter(|it| !it.is_declaration() && !it.is_kernel());
@@ -119,6 +115,23 @@ impl Unit {
         }
         self.repair(Stage::Optimised);
         Ok(())
+    }
+
+    fn run_pipeline(&mut self) -> Result<(), String> {
+        let Self { machine, module, settings, .. } = self;
+        let (level, tuning) = (settings.opt_level, settings.tuning);
+        match settings.lto {
+            _ if !settings.optimises() => machine.run_passes(module, "globaldce"),
+            None => machine.run_tuned_passes(module, &format!("default<O{level}>"), tuning),
+            Some(lto) => {
+                if lto == Lto::Full {
+                    machine.run_tuned_passes(module, &format!("lto-pre-link<O{level}>"), tuning)?;
+                }
+                // lld unrolls at any level.
+                let tuning = Tuning { unroll_loops: Some(true), ..Tuning::default() };
+                machine.run_tuned_passes(module, &format!("lto<O{level}>"), tuning)
+            }
+        }
     }
 
     /// Deletes the shared functions that no call is left to. LLVM's warnings of transformations that

@@ -1,6 +1,6 @@
 //! What the server tells of itself: its engines, its GPUs and its limits.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use wavesmith_ir::{
     code_object::MAX_LOADED_BYTES,
@@ -9,17 +9,22 @@ use wavesmith_ir::{
 };
 use wavesmith_proto::v1;
 
-use crate::{Config, VERSION, cache::Key, installation::SUPPORTED_LLVMS, toolchain::Toolchain};
+use crate::{
+    Config, VERSION,
+    cache::Key,
+    installation::SUPPORTED_LLVMS,
+    toolchain::{Engine, Toolchain},
+};
 
 pub fn capabilities(config: &Config, toolchain: &Toolchain) -> v1::GetCapabilitiesResponse {
     let milliseconds = |time: Duration| u32::try_from(time.as_millis()).unwrap_or(u32::MAX);
-    let engines = toolchain.engines.iter().map(|engine| v1::Engine {
+    let describe = |engine: &Arc<Engine>| v1::Engine {
         major: engine.major,
         version: engine.version.to_string(),
         build: engine.build.clone(),
         library: engine.library.display().to_string(),
         reason: engine.reason.clone(),
-    });
+    };
     let passed_over = toolchain.passed_over.iter().map(|each| v1::UnusedLibrary {
         major: each.major,
         library: each.library.display().to_string(),
@@ -31,10 +36,11 @@ pub fn capabilities(config: &Config, toolchain: &Toolchain) -> v1::GetCapabiliti
         target_id_features: gpu.target_id_features().iter().map(|&name| name.to_owned()).collect(),
         lds_bytes: gpu.lds_bytes(),
     });
-    let identities: Vec<_> = toolchain.engines.iter().map(|engine| &engine.identity).collect();
+    let identities: Vec<_> = toolchain.all_engines().map(|engine| &engine.identity).collect();
     v1::GetCapabilitiesResponse {
         version: VERSION.to_owned(),
-        engines: engines.collect(),
+        engines: toolchain.engines.iter().map(describe).collect(),
+        rocm_engines: toolchain.rocm_engines.iter().map(describe).collect(),
         gpus: gpus.collect(),
         limits: Some(v1::Limits {
             input_bytes: MAX_INPUT_BYTES,
@@ -48,6 +54,7 @@ pub fn capabilities(config: &Config, toolchain: &Toolchain) -> v1::GetCapabiliti
         device_libraries: toolchain.device_libraries.clone(),
         llvm_flags: crate::flags::names().map(str::to_owned).collect(),
         unused_libraries: passed_over.collect(),
+        revision: v1::REVISION,
         newest_supported_llvm: SUPPORTED_LLVMS[0],
         identity: Key::of("identity", &(identities, toolchain.device_libraries_key)).to_string(),
     }

@@ -8,7 +8,10 @@ use wavesmith_ir::{
     Code, Diagnostic,
     diagnostic::excerpt,
     gpu::is_feature,
-    settings::{Goal, MathControls, RegisterLimit, Settings, World, split_features, wave_size_of},
+    settings::{
+        Compression, Goal, Lto, MathControls, RegisterLimit, Settings, Tuning, World,
+        split_features, wave_size_of,
+    },
     target::Target,
 };
 use wavesmith_proto::v1;
@@ -72,6 +75,7 @@ pub fn request(fields: Fields, mut caller: Caller) -> Result<Request, Diagnostic
             ..settings
         },
         llvm_major: stated(options.llvm_major),
+        rocm_llvm: options.rocm_llvm,
         cache_use: if options.no_cache { CacheUse::Off } else { CacheUse::Full },
         timeout: stated(options.timeout_ms).map(|limit| Duration::from_millis(limit.into())),
         id: fields.request_id,
@@ -201,8 +205,31 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
         dynamic_lds_bytes: options.dynamic_lds_bytes,
         fuse_fp: options.fuse_fp,
         inline_all: options.inline_all,
+        lto: match known::<v1::Lto>("lto", options.lto)? {
+            v1::Lto::Unspecified => None,
+            v1::Lto::Full => Some(Lto::Full),
+            v1::Lto::Link => Some(Lto::Link),
+        },
+        tuning: Tuning {
+            vectorise_loops: options.vectorize_loops,
+            vectorise_slp: options.vectorize_slp,
+            unroll_loops: options.unroll_loops,
+        },
+        compress_debug: match known::<v1::Compression>("compress_debug", options.compress_debug)? {
+            v1::Compression::Unspecified => None,
+            v1::Compression::Zlib => Some(Compression::Zlib),
+            v1::Compression::Zstd => Some(Compression::Zstd),
+        },
+        kernels_optional: options.kernels_optional,
         code_object: None,
         llvm_flags: crate::flags::canonical(&options.llvm_flags)?,
+    })
+}
+
+fn known<E: TryFrom<i32>>(field: &str, number: i32) -> Result<E, Diagnostic> {
+    E::try_from(number).map_err(|_| {
+        let message = format!("{field} is {number}, which this server does not know");
+        Diagnostic::error(Code::InvalidOption, message)
     })
 }
 

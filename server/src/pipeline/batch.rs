@@ -73,7 +73,7 @@ async fn compile(
     let shared = || (Arc::clone(plan), Arc::clone(units));
     let (own_plan, own_units) = shared();
     let batch = run.services.threads.run_if_large(size, move || own_plan.batch(&own_units)).await?;
-    let mut lease = run.lease(&run.engine().pool_with(&plan.settings.llvm_flags));
+    let mut lease = run.lease(&run.engine().pool_with(&plan.settings.worker_flags()));
     let optimised = run.call(&mut lease, Step::Optimise, Job::Optimise(batch.clone())).await?;
 
     let (own_plan, own_units) = shared();

@@ -67,6 +67,7 @@ async fn attempt(run: &Arc<Run>, sources: Vec<Bytes>) -> Result<Attempt, Error> 
         }
         Err(Failure::Server(error)) => return Err(error),
     };
+    report.diagnostics.extend(run.engine().ignored(&run.settings.llvm_flags).await);
     Ok(Attempt { reply: Reply::new(output, report), has_linked_units })
 }
 

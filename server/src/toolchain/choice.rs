@@ -2,6 +2,8 @@
 //!
 //! A library that was named is used, or the server does not start. Otherwise the candidates are
 //! loaded in their order until one is sound, which only its own word on its version can tell.
+//!
+//! Beside that one, the first of AMD's own builds is kept for the requests that ask for it.
 
 use std::{
     cmp::Reverse,
@@ -9,7 +11,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use futures::future::{join_all, try_join_all};
+use futures::future::{OptionFuture, join_all, try_join_all};
 
 use super::Engine;
 use crate::{
@@ -35,13 +37,17 @@ pub async fn choose<Loading: Future<Output = Result<Engine>>>(
     load: &impl Fn(PathBuf) -> Loading,
 ) -> Result<Choice> {
     let mut choice = Choice::default();
-    for engine in try_join_all(config.llvm_library.iter().cloned().map(load)).await? {
+    let mut named = try_join_all(config.llvm_library.iter().cloned().map(load)).await?;
+    named.sort_by_key(|engine| engine.is_rocm);
+    for engine in named {
         let Engine { major, version, .. } = engine;
         ensure!(
             SUPPORTED_LLVMS.contains(&major),
             "LLVM {version} is not one of {SUPPORTED_LLVMS:?}"
         );
-        ensure!(!choice.has(major), "LLVM {major} is named twice");
+        let is_twin = |other: &Engine| (other.major, other.is_rocm) == (major, engine.is_rocm);
+        ensure!(!choice.engines.iter().any(is_twin), "LLVM {major} is named twice");
+        let engine = Engine { is_general: !choice.has(major), ..engine };
         choice.take(engine, "it is named by --llvm-library or WAVESMITH_LLVM_LIBRARY");
     }
 
@@ -56,11 +62,12 @@ pub async fn choose<Loading: Future<Output = Result<Engine>>>(
 
     fallbacks.sort_by_key(|each| Reverse((!each.version.is_snapshot(), each.version)));
     for engine in fallbacks {
-        if is_needed(engine.version, choice.engines.iter().map(|chosen| chosen.major)) {
+        let general = choice.engines.iter().filter(|chosen| chosen.is_general);
+        if is_needed(engine.version, general.map(|chosen| chosen.major)) {
             choice.take(engine, "nothing better was found");
         } else {
             let reason = doubt(engine.version).unwrap_or_default();
-            choice.pass_over(engine.major, &engine.library, reason);
+            choice.keep_for_rocm(engine, reason);
         }
     }
     Ok(choice)
@@ -94,7 +101,13 @@ async fn search<Loading: Future<Output = Result<Engine>>>(
                         true => "it is slower",
                         false => "it comes later in the search",
                     };
-                    choice.pass_over(major, &later.library, reason.to_owned());
+                    let is_wanted = later.origin == Origin::Rocm && !choice.has_rocm(major);
+                    match OptionFuture::from(is_wanted.then(|| load(later.library.clone()))).await {
+                        Some(Ok(engine)) if engine.major == major => {
+                            choice.keep_for_rocm(engine, reason.to_owned());
+                        }
+                        _ => choice.pass_over(major, &later.library, reason.to_owned()),
+                    }
                 }
             }
         }
@@ -102,9 +115,8 @@ async fn search<Loading: Future<Output = Result<Engine>>>(
     (choice, unsound)
 }
 
-/// Whether an engine in doubt is better than none. A snapshot has the next major version's number
-/// long before it has its fixes, and the errata go by that number. So it must not outrank a
-/// release, even of an older LLVM.
+/// Whether an engine in doubt is better than none. A snapshot may have faults that no release
+/// had, so it must not outrank one, even of an older LLVM.
 fn is_needed(version: Version, mut chosen_majors: impl Iterator<Item = u32>) -> bool {
     !chosen_majors.any(|major| major == version.major || version.is_snapshot())
 }
@@ -120,7 +132,20 @@ fn doubt(version: Version) -> Option<String> {
 
 impl Choice {
     fn has(&self, major: u32) -> bool {
-        self.engines.iter().any(|engine| engine.major == major)
+        self.engines.iter().any(|engine| engine.major == major && engine.is_general)
+    }
+
+    fn has_rocm(&self, major: u32) -> bool {
+        self.engines.iter().any(|engine| engine.major == major && engine.is_rocm)
+    }
+
+    /// Any other engine is passed over, for this `reason`.
+    fn keep_for_rocm(&mut self, engine: Engine, reason: String) {
+        if !engine.is_rocm || self.has_rocm(engine.major) {
+            return self.pass_over(engine.major, &engine.library, reason);
+        }
+        let reason = "it is ROCm's own, for the jobs of ROCm's compiler".to_owned();
+        self.engines.push(Engine { is_general: false, reason, ..engine });
     }
 
     fn take(&mut self, engine: Engine, reason: &str) {

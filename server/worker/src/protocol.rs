@@ -32,6 +32,9 @@ pub struct Startup {
     pub flags: Vec<String>,
 }
 
+/// Follows the version of AMD's own build of LLVM, after a space.
+pub const ROCM: &str = "ROCm";
+
 pub type Started = Result<Ready, String>;
 
 #[derive(Clone, Serialize, Deserialize)]

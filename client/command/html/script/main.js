@@ -1,6 +1,7 @@
 // The frame around the views. Each view is made when it is first opened.
 
 const VIEWS = new Map([
+  ...jobs.length > 1 ? [['files', { title: 'Files', make: filesView }]] : [],
   ['overview', { title: 'Overview', make: overviewView }],
   ['occupancy', { title: 'Occupancy', make: occupancyView }],
   ['calls', { title: 'Call graph', make: callsView }],
@@ -29,7 +30,7 @@ function start() {
   const made = new Map();
   const open = () => {
     const [asked, ...numbers] = location.hash.slice(1).split('/');
-    const name = VIEWS.has(asked) ? asked : 'overview';
+    const name = VIEWS.has(asked) ? asked : jobs.length > 1 && !askedJob ? 'files' : 'overview';
     if (!made.has(name)) {
       made.set(name, VIEWS.get(name).make());
       main.append(made.get(name).element);

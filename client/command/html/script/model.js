@@ -21,7 +21,10 @@ function unpack(table) {
   return read(table.length - 1);
 }
 
-const data = unpack(JSON.parse(document.getElementById('data').textContent));
+/** One for each file and GPU. All views but that of the files show the one that the address names. */
+const jobs = unpack(JSON.parse(document.getElementById('data').textContent));
+const askedJob = jobs[Number(new URLSearchParams(location.search).get('job') ?? NaN)];
+const data = askedJob ?? jobs[0];
 const { report } = data;
 
 const functions = report.functions.map((each, id) => ({

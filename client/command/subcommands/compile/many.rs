@@ -16,6 +16,7 @@ use crate::{
     arguments::{Compile, Emit},
     exit::{Failure, Outcome},
     input,
+    jobs::{self, Job},
     output::{self, Destination},
     printer::Printer,
     render,
@@ -77,13 +78,13 @@ pub async fn run(
             }
         }
     }
+    let outcome = run.records.iter().map(|record| record.outcome).max().unwrap_or_default();
+    let done = record::into_jobs(plan, run.records);
     if let Some(destination) = &plan.reports.json {
-        destination.write(record::json(plan, &run.records).as_bytes())?;
+        destination.write(jobs::json(&done).as_bytes())?;
     }
-    let names: Vec<_> = plan.tasks.iter().map(|task| input::name(task.file)).collect();
-    let reports = run.records.iter().map(|record| &record.report);
-    plan.reports.write_sarif(job, names.iter().map(String::as_str).zip(reports))?;
-    Ok(run.records.iter().map(|record| record.outcome).max().unwrap_or_default())
+    plan.reports.write_sarif(job, done.iter().map(Job::named))?;
+    Ok(outcome)
 }
 
 struct Run<'a> {

@@ -1,15 +1,12 @@
 //! What became of each task, and the report on them all.
 
-use serde_json::{Value, json};
-use wavesmith_client::{
-    proto::{Diagnostic, Report, Stats},
-    report_value,
-};
+use wavesmith_client::proto::{Diagnostic, Report};
 
 use super::plan::{Plan, Task};
 use crate::{
     exit::{Failure, Outcome},
     input,
+    jobs::{self, Job},
 };
 
 #[derive(Default)]
@@ -38,50 +35,17 @@ impl Record {
 
 impl Task<'_> {
     pub fn label(&self) -> String {
-        let gpu = if self.gpu.is_empty() { "no GPU" } else { self.gpu };
-        format!("while compiling {} for {gpu}", input::name(self.file))
-    }
-
-    /// The diagnostic, fit to stand among those of other tasks.
-    pub fn labelled(&self, diagnostic: &Diagnostic) -> Diagnostic {
-        let mut diagnostic = diagnostic.clone();
-        diagnostic.notes.push(self.label());
-        diagnostic
+        jobs::label(&input::name(self.file), self.gpu)
     }
 }
 
-pub fn json(plan: &Plan<'_>, records: &[Record]) -> String {
-    let mut all = Report::default();
-    let mut sum = Stats { cached: true, ..Stats::default() };
-    let mut jobs = Vec::new();
-    for (task, Record { outcome, report, written }) in plan.tasks.iter().zip(records) {
-        all.refused |= report.refused;
-        all.diagnostics.extend(report.diagnostics.iter().map(|each| task.labelled(each)));
-        all.kernels.extend_from_slice(&report.kernels);
-        let stats = report.stats.unwrap_or_default();
-        sum.units_total += stats.units_total;
-        sum.units_compiled += stats.units_compiled;
-        sum.functions_total += stats.functions_total;
-        sum.functions_analyzed += stats.functions_analyzed;
-        sum.cached &= stats.cached;
-        jobs.push(json!({
-            "file": input::name(task.file),
-            "gpu": task.gpu,
-            "output": written.then(|| plan.products[task.product].path.to_string_lossy()),
-            "report": report_value(report),
-            "status": *outcome as u8,
-        }));
-    }
-    all.stats = Some(sum);
-    all.diagnostics.sort_by_key(|each| (each.severity != "error", each.severity != "warning"));
-
-    let mut all = report_value(&all);
-    let json = json!({
-        "diagnostics": all["diagnostics"].take(),
-        "jobs": Value::Array(jobs),
-        "kernels": all["kernels"].take(),
-        "refused": all["refused"].take(),
-        "stats": all["stats"].take(),
-    });
-    format!("{json:#}\n")
+pub fn into_jobs(plan: &Plan<'_>, records: Vec<Record>) -> Vec<Job> {
+    let job = |(task, Record { outcome, report, written }): (&Task<'_>, _)| Job {
+        file: Some(input::name(task.file)),
+        gpu: task.gpu.to_owned(),
+        output: written.then(|| plan.products[task.product].path.to_string_lossy().into()),
+        status: outcome as u8,
+        report,
+    };
+    plan.tasks.iter().zip(records).map(job).collect()
 }

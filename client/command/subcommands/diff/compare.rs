@@ -7,7 +7,7 @@ use std::{
 
 use wavesmith_client::proto::Kernel;
 
-use super::read::Job;
+use crate::jobs::Job;
 use crate::render::bare_name;
 
 /// A kernel of either report, or of both.

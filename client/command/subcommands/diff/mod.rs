@@ -1,10 +1,9 @@
 //! Two reports side by side, for CI.
 
 mod compare;
-mod read;
 mod show;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use wavesmith_client::proto::Report;
@@ -12,6 +11,7 @@ use wavesmith_client::proto::Report;
 use crate::{
     exit::{Failure, Outcome},
     input,
+    jobs::{self, Job},
     output::{self, Destination},
     printer, sarif,
 };
@@ -41,10 +41,10 @@ pub fn run(arguments: Arguments) -> Result<Outcome, Failure> {
     }
     let inputs = [old_path.as_path(), new_path];
     let sarif = sarif.as_deref().map(|path| Destination::new(path, inputs)).transpose()?;
-    let (old, new) = (read::jobs(old_path)?, read::jobs(new_path)?);
+    let (old, new) = (read(old_path)?, read(new_path)?);
     // A gate that compares nothing must not pass.
     let is_refused = old.iter().chain(&new).any(|job| job.report.refused);
-    let has_target = |job: &read::Job| old.iter().any(|it| it.report.target == job.report.target);
+    let has_target = |job: &Job| old.iter().any(|it| it.report.target == job.report.target);
     if !is_refused && !new.iter().any(has_target) {
         return Err(Failure::Usage("the two reports have no target in common".to_owned()));
     }
@@ -76,4 +76,16 @@ pub fn run(arguments: Arguments) -> Result<Outcome, Failure> {
     let has_failed = new.iter().any(|job| job.report.refused)
         || changes.iter().any(|change| change.verdict() == compare::Verdict::Regressed);
     Ok(if has_failed { Outcome::Refused } else { Outcome::Done })
+}
+
+fn read(path: &Path) -> Result<Vec<Job>, Failure> {
+    let jobs = jobs::read(path)?;
+    if jobs.iter().all(|job| !job.report.refused && job.report.kernels.is_empty()) {
+        return Err(Failure::Usage(format!(
+            "{:?} has no kernels to compare: `analyze` generates no code, so use the report of a \
+             `compile` to a code object",
+            input::name(path)
+        )));
+    }
+    Ok(jobs)
 }

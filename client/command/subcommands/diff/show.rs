@@ -5,8 +5,8 @@ use wavesmith_client::proto::{Diagnostic, Kernel};
 use super::{
     NEW_SPILL, OCCUPANCY_LOST,
     compare::{Change, Verdict, callee_starts_to_spill, starts_to_spill},
-    read::Job,
 };
+use crate::jobs::Job;
 use crate::render::{
     self, count, escape,
     table::{Column::Text, table},

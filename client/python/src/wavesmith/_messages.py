@@ -13,7 +13,12 @@ from ._requests import Emit, Options
 T = TypeVar("T")
 
 _EMITS = {"hsaco": 1, "object": 2, "asm": 3, "llvm": 4}
-_PRIORITIES = {None: 0, "interactive": 1, "batch": 2}
+# The options that are enums, each with its names from 1 on.
+_CHOICES = {
+    "priority": ("interactive", "batch"),
+    "lto": ("full", "link"),
+    "compress_debug": ("zlib", "zstd"),
+}
 
 
 def emit_number(emit: Emit) -> int:
@@ -25,13 +30,21 @@ def emit_number(emit: Emit) -> int:
 def option_fields(options: Options | None) -> dict[str, Any]:
     if options is None:
         return {}
-    if options.priority not in _PRIORITIES:
-        raise ValueError(f"priority is {options.priority!r}, not interactive or batch")
-    return _fields(options) | {
-        "math": _fields(options.math),
-        "register_limits": [vars(limit) for limit in options.register_limits],
-        "priority": _PRIORITIES[options.priority],
-    }
+    return (
+        _fields(options)
+        | {name: _choice(name, getattr(options, name)) for name in _CHOICES}
+        | {
+            "math": _fields(options.math),
+            "register_limits": [vars(limit) for limit in options.register_limits],
+        }
+    )
+
+
+def _choice(option: str, value: str | None) -> int:
+    names = (None, *_CHOICES[option])
+    if value not in names:
+        raise ValueError(f"{option} is {value!r}, not {' or '.join(_CHOICES[option])}")
+    return names.index(value)
 
 
 def _fields(source: Any) -> dict[str, Any]:

@@ -287,6 +287,8 @@ class Capabilities:
     unused_libraries: tuple[UnusedLibrary, ...] = ()
     newest_supported_llvm: int = 0
     identity: str = ""
+    rocm_engines: tuple[Engine, ...] = ()
+    revision: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

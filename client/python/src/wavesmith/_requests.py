@@ -85,6 +85,13 @@ class Options:
     details: bool = False
     dynamic_lds_bytes: int | None = None
     inline_all: bool = False
+    lto: Literal["full", "link"] | None = None
+    vectorize_loops: bool | None = None
+    vectorize_slp: bool | None = None
+    unroll_loops: bool | None = None
+    compress_debug: Literal["zlib", "zstd"] | None = None
+    kernels_optional: bool = False
+    rocm_llvm: bool = False
 
     def __post_init__(self) -> None:
         for name in ("features", "register_limits", "llvm_flags"):

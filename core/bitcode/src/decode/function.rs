@@ -101,10 +101,10 @@ impl<'f: 'a, 'a> Decoder<'f, 'a> {
                 let (owner, pairs) = operands.split_at(operands.len() % 2);
                 this.record(code, NUMBERS, owner)?;
                 if let ([], &[DEBUG_KIND, subprogram, ..]) = (owner, pairs) {
+                    let node = *this.metadata.get(subprogram as usize)?;
+                    this.subprogram = Some(node);
                     // The verifier refuses one that two functions share, but would not see that in a hollow one.
-                    this.subprograms
-                        .insert(*this.metadata.get(subprogram as usize)?)
-                        .then_some(())?;
+                    this.subprograms.insert(node).then_some(())?;
                 }
                 let ignored = this.source_offset;
                 let mut kept = pairs.chunks(2).filter(|pair| Some(pair[0]) != ignored);

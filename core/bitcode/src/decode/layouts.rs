@@ -51,6 +51,7 @@ pub mod module {
     pub const FUNCTION: u64 = 8;
     pub const COMDAT: u64 = 12;
     pub const NAMES_OFFSET: u64 = 13;
+    pub const ALIAS: u64 = 14;
     pub const SOURCE_NAME: u64 = 16;
     pub const HASH: u64 = 17;
 

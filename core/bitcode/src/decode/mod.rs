@@ -57,6 +57,8 @@ struct Decoder<'f, 'a> {
     source_offset: Option<u64>,
     /// The nodes that functions have as their `!dbg`.
     subprograms: FxHashSet<NodeId>,
+    /// That of the function in hand.
+    subprogram: Option<NodeId>,
     /// Of the record or the function in hand.
     tokens: Vec<Token>,
 }
@@ -82,6 +84,7 @@ impl<'f: 'a, 'a> Decoder<'f, 'a> {
             metadata: Vec::new(),
             source_offset: None,
             subprograms: FxHashSet::default(),
+            subprogram: None,
             tokens: Vec::new(),
         }
     }
@@ -127,7 +130,7 @@ impl<'f: 'a, 'a> Decoder<'f, 'a> {
             let node = self.function(&block, signature)?;
             let symbol = &mut self.graph.symbols[symbol];
             symbol.nodes.push(node);
-            symbol.body = Some(block);
+            (symbol.body, symbol.subprogram) = (Some(block), self.subprogram.take());
         }
         Some(())
     }
@@ -162,7 +165,13 @@ impl<'f: 'a, 'a> Decoder<'f, 'a> {
         let header = self.finish(Kind::Plain, block::MODULE)?;
         self.values.push(Token::Symbol(self.graph.symbols.len() as u32));
         let name = &self.graph.file[name];
-        self.graph.symbols.push(Symbol { name, nodes: vec![header], is_defined, body: None });
+        self.graph.symbols.push(Symbol {
+            name,
+            nodes: vec![header],
+            is_defined,
+            body: None,
+            subprogram: None,
+        });
         Some(())
     }
 

@@ -67,6 +67,8 @@ pub struct Module {
     pub is_batch: bool,
     /// The major version of the LLVM that holds it.
     pub llvm_major: u32,
+    /// The oldest major version whose faults that LLVM may have.
+    pub oldest_faults: u32,
 }
 
 impl Module {

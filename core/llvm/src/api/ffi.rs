@@ -5,7 +5,7 @@
 #![allow(non_snake_case)]
 
 use std::{
-    ffi::{c_char, c_int, c_uint, c_void},
+    ffi::{CStr, c_char, c_int, c_uint, c_void},
     path::Path,
     sync::OnceLock,
 };
@@ -32,6 +32,13 @@ pub fn api() -> &'static Api {
     API.get().expect("every handle descends from a loaded Engine")
 }
 
+impl Api {
+    pub fn exports(&self, symbol: &CStr) -> bool {
+        // SAFETY: the address is not used.
+        unsafe { self.library.get::<*const c_void>(symbol.to_bytes_with_nul()) }.is_ok()
+    }
+}
+
 /// Calls a function of the C API on behalf of a handle.
 macro_rules! llvm {
     ($name:ident($($argument:expr),* $(,)?)) => {{
@@ -48,7 +55,7 @@ macro_rules! functions {
     ($(fn $name:ident($($parameter:ty),*) $(-> $result:ty)?;)*) => {
         pub struct Api {
             $(pub $name: unsafe extern "C" fn($($parameter),*) $(-> $result)?,)*
-            _library: Library,
+            library: Library,
         }
 
         impl Api {
@@ -57,7 +64,7 @@ macro_rules! functions {
                     // SAFETY: each signature below is that of the function in `llvm-c/*.h`, and the
                     // library lives as long as the pointers do.
                     $($name: unsafe { *library.get(concat!(stringify!($name), "\0").as_bytes())? },)*
-                    _library: library,
+                    library,
                 })
             }
         }

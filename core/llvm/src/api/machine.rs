@@ -7,6 +7,8 @@ use std::{
     sync::OnceLock,
 };
 
+use wavesmith_ir::settings::Tuning;
+
 use super::{
     Module, c_string, copied,
     ffi::{self, Ref, llvm},
@@ -42,6 +44,18 @@ pub fn version() -> [u32; 3] {
     let (mut major, mut minor, mut patch) = (0, 0, 0);
     llvm!(LLVMGetVersion(&raw mut major, &raw mut minor, &raw mut patch));
     [major, minor, patch]
+}
+
+/// The oldest major version whose faults this LLVM may have. A snapshot of the development branch
+/// has the next version's number long before it has its fixes.
+pub fn oldest_faults() -> u32 {
+    let [major, minor, _] = version();
+    major - u32::from(minor == 0)
+}
+
+/// Whether this is AMD's fork, which alone has its own kind of DWARF expressions.
+pub fn is_rocm() -> bool {
+    ffi::api().exports(c"_ZN4llvm13DIExprBuilderC1ERNS_11LLVMContextE")
 }
 
 /// The values of `LLVMCodeGenFileType`.
@@ -101,8 +115,17 @@ impl TargetMachine {
 
     /// Runs a pipeline, written as `opt -passes=` takes it.
     pub fn run_passes(&self, module: &mut Module, pipeline: &str) -> Result<(), String> {
+        self.run_tuned_passes(module, pipeline, Tuning::default())
+    }
+
+    pub fn run_tuned_passes(
+        &self,
+        module: &mut Module,
+        pipeline: &str,
+        tuning: Tuning,
+    ) -> Result<(), String> {
         let pipeline = c_string(pipeline);
-        self.with_options(|options| {
+        self.with_options(tuning, |options| {
             llvm!(LLVMRunPasses(module.raw, pipeline.as_ptr(), self.raw, options))
         })
     }
@@ -120,7 +143,7 @@ impl TargetMachine {
             let function = functions[position];
             let is_optnone = function.has("optnone");
             function.remove_attribute("optnone");
-            let result = self.with_options(|options| {
+            let result = self.with_options(Tuning::default(), |options| {
                 llvm!(LLVMRunPassesOnFunction(function.raw, pipeline.as_ptr(), self.raw, options))
             });
             if is_optnone {
@@ -130,14 +153,14 @@ impl TargetMachine {
         })
     }
 
-    /// Tunes the pipeline as clang does at this level.
-    fn with_options(&self, run: impl FnOnce(Ref) -> Ref) -> Result<(), String> {
+    /// Tunes the pipeline as clang does.
+    fn with_options(&self, tuning: Tuning, run: impl FnOnce(Ref) -> Ref) -> Result<(), String> {
         let options = llvm!(LLVMCreatePassBuilderOptions());
-        let eager = i32::from(self.opt_level > 1);
-        llvm!(LLVMPassBuilderOptionsSetLoopVectorization(options, eager));
-        llvm!(LLVMPassBuilderOptionsSetLoopInterleaving(options, eager));
-        llvm!(LLVMPassBuilderOptionsSetSLPVectorization(options, eager));
-        llvm!(LLVMPassBuilderOptionsSetLoopUnrolling(options, eager));
+        let is_on = |choice: Option<bool>| i32::from(choice.unwrap_or(self.opt_level > 1));
+        llvm!(LLVMPassBuilderOptionsSetLoopVectorization(options, is_on(tuning.vectorise_loops)));
+        llvm!(LLVMPassBuilderOptionsSetLoopInterleaving(options, is_on(tuning.unroll_loops)));
+        llvm!(LLVMPassBuilderOptionsSetSLPVectorization(options, is_on(tuning.vectorise_slp)));
+        llvm!(LLVMPassBuilderOptionsSetLoopUnrolling(options, is_on(tuning.unroll_loops)));
         let error = run(options);
         llvm!(LLVMDisposePassBuilderOptions(options));
         if error.is_null() {

@@ -28,7 +28,7 @@ mod value;
 pub use builder::Builder;
 pub use context::Context;
 pub use instruction::{Block, Instruction, opcode};
-pub use machine::{FileType, TargetMachine, initialise, version};
+pub use machine::{FileType, TargetMachine, initialise, is_rocm, oldest_faults, version};
 pub use module::Module;
 pub use symbol::{AttributeKind, Function, Symbol, Variable};
 pub use types::{Layout, OwnedLayout, Type, TypeShape};

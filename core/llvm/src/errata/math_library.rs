@@ -43,7 +43,7 @@ fn supply<'m>(repair: &Repair<'m>, call: Instruction<'m>) {
     let functions: &[&str] = match operation {
         _ if ALWAYS.contains(&operation) => &[operation],
         _ if is_double && LOGARITHMS_AND_SINES.contains(&operation) => &[operation],
-        _ if is_double && EXPONENTIALS.contains(&operation) && api::version()[0] < 23 => {
+        _ if is_double && EXPONENTIALS.contains(&operation) && api::oldest_faults() < 23 => {
             &[operation]
         }
         "sincos" if is_double => &["sin", "cos"],

@@ -190,9 +190,11 @@ pub(crate) fn apply(
     module: &mut Module,
     surroundings: Surroundings<'_>,
 ) -> Vec<Diagnostic> {
-    let (engine, gpu) = (api::version()[0], surroundings.settings.target.gpu);
-    let is_due =
-        |each: &&Erratum| each.stage == stage && each.engines.contains(&engine) && (each.gpus)(gpu);
+    let (majors, gpu) =
+        (api::oldest_faults()..=api::version()[0], surroundings.settings.target.gpu);
+    let is_due = |each: &&Erratum| {
+        each.stage == stage && each.engines.iter().any(|it| majors.contains(it)) && (each.gpus)(gpu)
+    };
     let remedies: Vec<_> = ERRATA.iter().filter(is_due).map(|each| &each.remedy).collect();
     for remedy in &remedies {
         if let Remedy::Module(rewrite) = remedy

@@ -35,7 +35,7 @@ fn widen<'m>(repair: &Repair<'m>, division: Instruction<'m>) {
         && (divisor.constant_elements().iter().all(is_power_of_two)
             || (width <= 32 && is_optimised));
     if is_exact
-        || (api::version()[0] >= 23 && is_optimised)
+        || (api::oldest_faults() >= 23 && is_optimised)
         || (width.is_power_of_two() && division.operands().any(|each| is_unbounded(division, each)))
     {
         return;

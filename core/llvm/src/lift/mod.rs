@@ -44,6 +44,7 @@ pub fn lift(module: &Module) -> view::Module {
     lifter.view.dwarf_version = version.and_then(Value::as_unsigned);
     lifter.view.named_metadata = module.named_metadata().map(text).collect();
     lifter.view.llvm_major = crate::api::version()[0];
+    lifter.view.oldest_faults = crate::api::oldest_faults();
     lifter.view
 }
 

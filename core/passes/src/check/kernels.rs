@@ -27,7 +27,8 @@ pub(super) fn check(check: &mut Check<'_>) {
         }
     }
     let open = settings.world == World::Open;
-    if !has_entry && !(open && (settings.goal != Goal::Hsaco || !check.functions().is_empty())) {
+    let is_library = open && (settings.goal != Goal::Hsaco || !check.functions().is_empty());
+    if !has_entry && !is_library && !settings.kernels_optional {
         let message = match module.functions.is_empty() && module.variables.is_empty() {
             true => "the module is empty, so it has no kernel",
             false => "the module has no kernel: no function is defined as amdgpu_kernel",

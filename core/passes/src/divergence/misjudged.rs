@@ -294,7 +294,7 @@ impl Search<'_> {
         let mut inputs = (0..operands.len()).flat_map(|operand| graph.inputs(id, operand));
         let name = module.intrinsic(&function.values[id]);
         let is_mended =
-            module.llvm_major >= 23 && name.is_some_and(|name| MENDED_IN_23.contains(&name));
+            module.oldest_faults >= 23 && name.is_some_and(|name| MENDED_IN_23.contains(&name));
         if !is_mended && !inputs.any(|node| self.known[node]) {
             let may_be_private = |&operand: &Operand| {
                 let space = pointer_space(module, module.type_of(function, operand));

@@ -1,11 +1,13 @@
 //! `wavesmith cc`, against clang itself.
 
+mod cmake;
+mod compilers;
+mod headers;
+mod relocatable;
+mod reports;
+
 use std::{
-    collections::BTreeSet,
-    fs::{self, File},
-    os::unix::process::ExitStatusExt,
-    path::{Path, PathBuf},
-    process::{Command, Stdio},
+    collections::BTreeSet, fs, os::unix::process::ExitStatusExt, path::Path, process::Command,
 };
 
 use object::{Object, ObjectSection, ObjectSymbol};
@@ -64,11 +66,25 @@ fn take(server: &Server, name: &str) -> Vec<u8> {
     bytes
 }
 
+fn edit(path: &Path, from: &str, to: &str) {
+    let text = fs::read_to_string(path).unwrap();
+    assert!(text.contains(from));
+    fs::write(path, text.replace(from, to)).unwrap();
+}
+
+/// The listing of the first GPU's code.
+fn instructions(object: &[u8]) -> String {
+    String::from_utf8(llvm("llvm-objdump", ["-d", "-"], &entries(object)[0].1)).unwrap()
+}
+
 /// The ID and code of each entry of an object's bundle, as clang's bundler finds them.
 fn entries(object: &[u8]) -> Vec<(String, Vec<u8>)> {
     let file = object::File::parse(object).unwrap();
+    unbundle(file.section_by_name(".hip_fatbin").unwrap().data().unwrap())
+}
+
+fn unbundle(bundle: &[u8]) -> Vec<(String, Vec<u8>)> {
     let folder = tempfile::tempdir().unwrap();
-    let bundle = file.section_by_name(".hip_fatbin").unwrap().data().unwrap();
     fs::write(folder.path().join("bundle"), bundle).unwrap();
     let bundler = |flags: &[&str]| {
         let mut command = Command::new("clang-offload-bundler-22");
@@ -101,8 +117,9 @@ fn layout(object: &[u8]) -> Vec<String> {
             continue;
         }
         let file = object::File::parse(&*code).unwrap();
-        let has_dwarf = file.section_by_name(".debug_info").is_some();
-        lines.push(format!("{:?} {has_dwarf}", file.flags()));
+        let dwarf =
+            file.section_by_name(".debug_info").map(|it| it.compressed_data().unwrap().format);
+        lines.push(format!("{:?} {dwarf:?}", file.flags()));
         lines.extend(exported_symbols(&code).into_iter().filter(|name| !name.contains("cuid")));
         let notes = readelf("--notes", &code);
         let keys = [".wavefront_size", ".workgroup_processor_mode", "amdhsa.target"];
@@ -120,7 +137,10 @@ fn the_object_is_laid_out_as_clangs(llvm: u32) {
         "-O3 -Wall -Werror -std=c++17 -fPIC",
         "-O2 -g -mcode-object-version=5 -mwavefrontsize64 -mcumode",
         "-Os -ffast-math --offload-compress",
-        "-O3 --offload-new-driver",
+        "-O3 --offload-new-driver -mllvm -enable-post-misched=0",
+        "-O2 -g -gz",
+        "-O2 -g -gz=zstd --offload-new-driver",
+        "-O3 -fno-offload-uniform-block -fgpu-flush-denormals-to-zero -fno-gpu-rdc -fms-extensions",
         "-O3 -fclang-abi-compat=17 -fasynchronous-unwind-tables -mllvm --lsr-drop-solution=1",
         "-O3 -mllvm -greedy-reverse-local-assignment=1 -mllvm --amdgpu-unroll-threshold-local=600",
         "-O2 -g -mcode-object-version=5 -mcumode --offload-compress --offload-new-driver",
@@ -175,8 +195,16 @@ fn a_warning_of_the_optimiser_is_shown_silenced_or_an_error() {
     let server = with_source(
         "KERNEL stays(volatile int *out) {\n#pragma clang loop unroll(full)\nwhile (*out) {} }",
     );
-    let shown = launcher(&server, "-O3").run().exited(0).stderr;
-    assert!(shown.contains("warning[llvm]") && shown.contains("loop not unrolled"), "{shown}");
+    // Without debug information, clang too names the function's line.
+    for (flags, place) in [("-O3", "k.hip:9:8"), ("-O3 -g", "k.hip:11:1")] {
+        let shown = launcher(&server, flags).run().exited(0).stderr;
+        assert!(
+            shown.contains("warning[llvm]: loop not unrolled")
+                && shown.contains(place)
+                && shown.contains("in `stays`"),
+            "{shown}"
+        );
+    }
     assert_eq!(launcher(&server, "-O3 -Werror -Wno-pass-failed").run().exited(0).stderr, "");
     assert!(launcher(&server, "-O3 -Werror").run().exited(1).stderr.contains("[-Werror,"));
 }
@@ -189,10 +217,10 @@ fn what_is_not_understood_is_left_to_clang() {
         ("-mllvm -enable-misched=false", "-enable-misched"),
         ("-Xarch_host -fsanitize=address", "-fsanitize"),
         ("-Xoffload-linker --gc-sections", "--gc-sections"),
-        ("-O3 -fno-slp-vectorize", "vectorising"),
+        ("-O3 -Rpass=inline", "-Rpass=inline"),
         ("-E", "one object file"),
         ("-S --cuda-host-only", "one object file"),
-        ("-save-temps", "left to the compiler"),
+        ("-save-temps", "-save-temps"),
     ] {
         let found = launcher(&server, flags).run().exited(0);
         assert!(found.stderr.contains(reason), "{flags}: {}", found.stderr);
@@ -201,6 +229,89 @@ fn what_is_not_understood_is_left_to_clang() {
         assert!(output == take(&server, "k.o"), "{flags}");
     }
     assert_eq!(server.status().requests, 0);
+
+    for _ in 0..3 {
+        launcher(&server, "").run().exited(0);
+    }
+    let status = server.wavesmith(["status"]).run().exited(0).text();
+    expect_test::expect![[r#"
+        launcher's jobs   11
+          hits            2
+          misses          1
+          precompiled     0
+          fall-backs      8
+                          1: --gc-sections
+                          1: -Rpass
+                          1: -fsanitize
+                          1: -mllvm -enable-misched
+                          1: -save-temps
+                          1: compiled at link time
+                          2: not one object file
+    "#]]
+    .assert_eq(&status[status.find("launcher's").unwrap()..]);
+}
+
+#[test]
+fn each_flag_of_the_optimiser_has_clangs_effect() {
+    let server = with_source(
+        r#"struct alignas(8) Pair { float x, y; };
+        KERNEL scale(Pair *out, Pair *by) {
+            unsigned at = __builtin_amdgcn_workitem_id_x();
+            out[at] = {out[at].x * by[at].x, out[at].y * by[at].y};
+        }
+        KERNEL halves(_Float16 *__restrict out, _Float16 *__restrict by, int count) {
+            for (int i = 0; i < count; i++) out[i] += by[i];
+        }
+        KERNEL shared(int *out) {
+            __attribute__((shared)) int tile[512];
+            for (int i = 0; i < 300; i++) tile[i] = __builtin_amdgcn_mov_dpp(out[i], 1, 15, 15, 0);
+            *out = tile[*out];
+        }"#,
+    );
+    let marks = |mut command: Command| {
+        assert_eq!(command.run().exited(0).stderr, "");
+        let listing = instructions(&take(&server, "k.o"));
+        ["v_pk_mul_f32", "v_pk_add_f16", "_dpp"].map(|mark| listing.matches(mark).count())
+    };
+    let mut seen = BTreeSet::new();
+    for flags in [
+        "-O3",
+        "-O3 -fno-slp-vectorize",
+        "-O3 -fno-slp-vectorize -fno-vectorize",
+        "-O3 -mllvm --amdgpu-unroll-threshold-local=9000",
+        "-O1 -fslp-vectorize",
+    ] {
+        let expected = marks(clang(&server, flags));
+        assert_eq!(marks(launcher(&server, flags)), expected, "{flags}");
+        assert!(seen.insert(expected), "{flags} shows no effect: {seen:?}");
+    }
+}
+
+#[test]
+fn device_code_alone_and_variables_alone_are_taken() {
+    let server = with_source("");
+    let exported = |code: &[u8]| {
+        Vec::from_iter(exported_symbols(code).into_iter().filter(|name| !name.contains("cuid")))
+    };
+    let [expected, found] = [clang, launcher].map(|command| {
+        assert_eq!(command(&server, "-O2 --cuda-device-only").run().exited(0).stderr, "");
+        let bundle = unbundle(&take(&server, "k.o"));
+        let flags = "-O2 --cuda-device-only --no-gpu-bundle-output --no-offload-arch=gfx1100";
+        assert_eq!(command(&server, flags).run().exited(0).stderr, "");
+        let ids = Vec::from_iter(bundle.iter().map(|(id, _)| id.clone()));
+        (ids, exported(&bundle[0].1), exported(&take(&server, "k.o")))
+    });
+    assert_eq!(found, expected);
+    assert_eq!(server.status().requests, 3);
+
+    let variables =
+        "__attribute__((device)) int counter = 7; __attribute__((constant)) float gains[4];";
+    fs::write(server.folder().join("k.hip"), variables).unwrap();
+    let [expected, found] = [clang, launcher].map(|command| {
+        assert_eq!(command(&server, "-O2 -g").run().exited(0).stderr, "");
+        layout(&take(&server, "k.o"))
+    });
+    assert!(found == expected && found.contains(&"gains".to_owned()), "{found:?}");
 }
 
 under_each_engine!(hipccs_flags_inline_all_that_is_not_noinline);
@@ -219,11 +330,7 @@ fn hipccs_flags_inline_all_that_is_not_noinline(major: u32) {
     );
     let calls = |mut command: Command| {
         assert_eq!(command.run().exited(0).stderr, "");
-        let (_, code) = entries(&take(&server, "k.o")).remove(0);
-        String::from_utf8(llvm("llvm-objdump", ["-d", "-"], &code))
-            .unwrap()
-            .matches("s_swappc")
-            .count()
+        instructions(&take(&server, "k.o")).matches("s_swappc").count()
     };
     let inline = "-O3 -mllvm -amdgpu-early-inline-all=true -mllvm -amdgpu-function-calls=false";
     for (flags, count) in [("-O3", 5), (inline, 1)] {
@@ -264,6 +371,7 @@ fn ccache_works_in_any_order_and_caches_only_under_the_real_compiler() {
     {
         let mut command = own_program(words[0]);
         command.args(&words[1..]).args(COMPILE.split(' ')).current_dir(server.folder());
+        command.env("WAVESMITH_CACHE_DIR", server.folder().join("cache"));
         command.env("CCACHE_DIR", server.folder().join(format!("ccache{index}")));
         command.env("WAVESMITH_SERVER", server.address()).env("WAVESMITH_STRICT", "1");
         command.env_remove("CCACHE_PREFIX").envs(variable.map(|it| ("CCACHE_PREFIX", it)));
@@ -330,101 +438,4 @@ fn a_server_that_is_late_or_down_costs_only_time() {
     check(&server);
     server.stop(Signal::KILL);
     check(&server);
-}
-
-/// The runtime's package has no headers. Triton's wheel carries AMD's.
-fn hip_headers() -> PathBuf {
-    let mut python = Command::new(conda_tool("triton-3.7.1/bin/python"));
-    python.args(["-c", "import sysconfig; print(sysconfig.get_path('platlib'), end='')"]);
-    Path::new(&python.run().exited(0).text()).join("triton/backends/amd/include")
-}
-
-/// A copy of `examples/cmake` in the server's folder, configured for two GPUs.
-fn configure(server: &Server) {
-    for entry in fs::read_dir(repository("examples/cmake")).unwrap().flatten() {
-        fs::copy(entry.path(), server.folder().join(entry.file_name())).unwrap();
-    }
-    let runtime = conda_tool("hip");
-    // The runtime needs the C++ library beside it, even while CMake identifies the compiler.
-    let flags = format!(
-        "--rocm-path={0} -L{0}/lib -Qunused-arguments --hip-version=6.3.0 -isystem {1} \
-         --rocm-device-lib-path={2}",
-        runtime.display(),
-        hip_headers().display(),
-        conda_tool("device-libs/lib/amdgcn/bitcode").display(),
-    );
-    let mut command = Command::new("cmake");
-    command.args(["-S.", "-Bbuild", "-GNinja", "-DCMAKE_BUILD_TYPE=Release"]);
-    command.arg("-DCMAKE_HIP_ARCHITECTURES=gfx942;gfx1100");
-    command.arg(format!("-DCMAKE_HIP_COMPILER={CLANG}"));
-    command.arg(format!("-DCMAKE_HIP_COMPILER_ROCM_ROOT={}", runtime.display()));
-    command.arg(format!("-DCMAKE_HIP_FLAGS={flags}"));
-    command.arg(format!("-DCMAKE_HIP_COMPILER_LAUNCHER={};cc", env!("CARGO_BIN_EXE_wavesmith")));
-    command.current_dir(server.folder()).run().exited(0);
-}
-
-fn ninja(server: &Server, strict: &str) -> Command {
-    let mut command = Command::new("ninja");
-    command.current_dir(server.folder().join("build"));
-    command.env("WAVESMITH_SERVER", server.address()).env("WAVESMITH_VERBOSE", "1");
-    command.env("WAVESMITH_STRICT", strict).env_remove("WAVESMITH_CC_TIMEOUT");
-    command
-}
-
-/// The IDs in the linked program's bundle, with the kernels of each.
-fn kernels(server: &Server) -> Vec<(String, Vec<String>)> {
-    let program = fs::read(server.folder().join("build/statistics")).unwrap();
-    let names = |code: &[u8]| {
-        let symbols = if code.is_empty() { Vec::new() } else { exported_symbols(code) };
-        symbols.into_iter().filter(|name| name.ends_with(".kd")).collect()
-    };
-    entries(&program).into_iter().map(|(id, code)| (id, names(&code))).collect()
-}
-
-fn edit(path: &Path, from: &str, to: &str) {
-    let text = fs::read_to_string(path).unwrap();
-    assert!(text.contains(from));
-    fs::write(path, text.replace(from, to)).unwrap();
-}
-
-/// One test, because configuring takes longer than all the builds.
-#[test]
-fn needs_conda_a_cmake_project_is_built_edited_and_outlives_the_server() {
-    let mut server = Server::up_to_llvm(23, [""; 0]);
-    configure(&server);
-    let build = |server: &Server, units: &str| {
-        let log = ninja(server, "1").run();
-        assert_eq!(log.status, 0, "{}", log.text());
-        assert!(!log.text().contains("left to the compiler"), "{}", log.text());
-        assert!(log.text().contains("LLVM 22"), "{}", log.text());
-        assert_eq!(log.text().matches(units).count(), 2, "{}", log.text());
-    };
-    build(&server, "compiled 4 of 4 units");
-    let built = kernels(&server);
-    assert_eq!(built.len(), 3);
-    for (_, names) in built.iter().filter(|(id, _)| id.starts_with("hip")) {
-        assert_eq!(names, &["accumulate.kd", "logistic.kd", "scale.kd"]);
-    }
-    assert!(ninja(&server, "1").run().text().contains("no work to do"));
-
-    let source = server.folder().join("kernels.hip");
-    edit(&source, "*= 2.0f", "*= 3.0f");
-    build(&server, "compiled 1 of 4 units");
-    edit(&server.folder().join("kernels.h"), "= 256", "= 128");
-    build(&server, "compiled 1 of 4 units");
-
-    // Paused workers hold the requests until the server dies. Clang then makes the object.
-    edit(&source, "*= 3.0f", "*= 4.0f");
-    let workers = server.workers();
-    workers.iter().for_each(|worker| worker.pause());
-    let log = server.folder().join("ninja.log");
-    let mut command = ninja(&server, "0");
-    command.stdin(Stdio::null()).stdout(File::create(&log).unwrap());
-    let mut running = command.spawn().unwrap();
-    wait_until("the server has the job", || server.status().requests_in_flight > 0);
-    server.stop(Signal::KILL);
-    workers.iter().for_each(|worker| worker.resume());
-    assert!(running.wait().unwrap().success());
-    assert!(fs::read_to_string(log).unwrap().contains("left to the compiler"));
-    assert_eq!(kernels(&server), built);
 }

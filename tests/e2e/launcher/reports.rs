@@ -1,0 +1,50 @@
+//! The reports of a build, and `wavesmith report`.
+
+use super::*;
+
+#[test]
+fn a_builds_reports_are_merged_compared_and_never_stale() {
+    let server = with_source(
+        "KERNEL tiled(int *out) { __attribute__((shared)) int tile[64]; tile[*out] = 1; *out = tile[out[1]]; }",
+    );
+    let folder = server.folder();
+    fs::create_dir(folder.join("build")).unwrap();
+    let build =
+        |flags: &str| launcher(&server, flags).env("WAVESMITH_REPORTS", "1").run().exited(0);
+    let merge =
+        |flags: &str| server.wavesmith(["report", "build"]).args(flags.split_whitespace()).run();
+    assert!(merge("").exited(2).stderr.contains("WAVESMITH_REPORTS=1"));
+
+    build("-O3 -o build/k.o");
+    expect_test::expect![[r#"
+        file   GPU            kernel  VGPRs  spills  LDS  scratch  waves  limited by
+        k.hip  gfx90a:xnack-  count       3       0    0        0    8/8  -
+        k.hip  gfx90a:xnack-  fused       3       0    0        0    8/8  -
+        k.hip  gfx90a:xnack-  tiled       2       0  256        0    8/8  -
+        k.hip  gfx1100        count       3       0    0        0  16/16  -
+        k.hip  gfx1100        tiled       3       0  256        0  16/16  -
+        k.hip  gfx1100        fused       2       0    0        0  16/16  -
+        6 kernels in 1 file for 2 GPUs, with 0 findings
+    "#]]
+    .assert_eq(&merge("--report old.json --html page.html").exited(0).text());
+    assert!(contains(&take(&server, "page.html"), "gfx1100"));
+
+    edit(&folder.join("k.hip"), "tile[64]", "tile[16000]");
+    edit(
+        &folder.join("k.hip"),
+        "tile[*out] = 1;",
+        "if (__builtin_amdgcn_workitem_id_x()) __builtin_amdgcn_s_barrier(); tile[*out] = 1;",
+    );
+    build("-O3 -g -o build/k.o");
+    let log = merge("--report new.json --sarif -").exited(0).json();
+    let place = &log["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
+    assert_eq!(
+        (&place["artifactLocation"]["uri"], &place["region"]["startLine"]),
+        (&"k.hip".into(), &9.into())
+    );
+    let compared = server.wavesmith(["diff", "old.json", "new.json"]).run().exited(1);
+    assert!(compared.stderr.contains("occupancy-lost"), "{}", compared.stderr);
+
+    build("-O3 -Rpass=inline -o build/k.o");
+    merge("").exited(2);
+}
