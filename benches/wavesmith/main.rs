@@ -6,6 +6,7 @@
 mod baseline;
 mod code_object;
 mod command;
+mod control_group;
 mod corpus;
 mod engine;
 mod front_end;

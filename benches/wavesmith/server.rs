@@ -14,7 +14,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use tempfile::TempDir;
 use wavesmith_client::{Bytes, Client, Compiled, Request, proto::Stats};
 
-use crate::{code_object, engine::Engine, generate, usage::Family};
+use crate::{code_object, control_group::ControlGroup, engine::Engine, generate, usage::Family};
 
 /// The targets are stated for this many, whatever the machine has.
 pub const WORKERS: usize = 2;
@@ -60,6 +60,11 @@ impl Server {
         let mut command = Command::new("taskset");
         command.args(["--cpu-list", &core.to_string(), DAEMON, "--workers=1"]);
         Self::launch(command, Engine::Debian, flags).await
+    }
+
+    /// With Debian's LLVM, under the group's limit.
+    pub async fn start_in(group: &ControlGroup) -> Result<Self> {
+        Self::launch(group.command(DAEMON), Engine::Debian, &[]).await
     }
 
     async fn launch(mut command: Command, engine: Engine, flags: &[&str]) -> Result<Self> {

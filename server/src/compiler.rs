@@ -75,7 +75,8 @@ impl Compiler {
     ) -> Result<Arc<Self>> {
         let tenants = Tenants::new(&config);
         let limits = || tenants.iter().map(|each| each.workers);
-        let slots = || Scheduler::new(config.workers(), config.express_workers.into(), limits());
+        let express = config.express_workers.into();
+        let slots = || Scheduler::new(config.workers(), express, limits(), config.started_bytes());
         let store = match &config.shared_cache {
             Some(url) => Some(SharedStore::open(url).await?),
             None => None,

@@ -4,9 +4,11 @@
 
 mod admission;
 pub mod cache;
+mod check;
 mod client_store;
 mod compiler;
 mod config;
+mod connections;
 mod error;
 mod flags;
 mod grpc;
@@ -18,12 +20,14 @@ mod metrics;
 mod monitor;
 mod pipeline;
 mod progress;
+mod reload;
 mod replay;
 mod reproducer;
 mod request;
 mod serve;
 mod tenants;
 mod threads;
+mod tls;
 mod toolchain;
 mod verify;
 mod wire;

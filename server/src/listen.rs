@@ -1,20 +1,17 @@
 //! Opens the sockets, and decides whether it is safe to.
 
 use std::{
+    fs::{self, Permissions},
     net::SocketAddr,
-    os::unix::fs::FileTypeExt,
+    os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use tokio::net::{UnixListener, UnixStream, lookup_host};
-use tonic::transport::{Certificate, Identity, Server, ServerTlsConfig};
+use tonic::transport::Server;
 
-use crate::{Config, config::Listen};
-
-const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
+use crate::{Config, config::Listen, connections, tls::TlsFiles};
 
 /// What the configuration asks for, checked but not yet opened.
 pub struct Plan {
@@ -22,12 +19,15 @@ pub struct Plan {
     pub tcp: Vec<Vec<SocketAddr>>,
     pub unix: Vec<PathBuf>,
     /// For the TCP listeners.
-    pub tls: Option<Server>,
+    pub tls: Option<TlsFiles>,
+    pub transport: Server,
 }
 
 impl Plan {
     pub async fn new(config: &Config) -> Result<Self> {
-        let mut plan = Self { tcp: Vec::new(), unix: Vec::new(), tls: tls(config)? };
+        let tls = TlsFiles::are_named(config).then(|| TlsFiles::read(config)).transpose()?;
+        let transport = tls.as_ref().map_or(Ok(connections::transport()), TlsFiles::transport)?;
+        let mut plan = Self { tcp: Vec::new(), unix: Vec::new(), tls, transport };
         for address in &config.listen {
             match address {
                 Listen::Tcp(address) => plan.tcp.push(resolve(address).await?),
@@ -58,60 +58,37 @@ pub async fn resolve(address: &str) -> Result<Vec<SocketAddr>> {
     Ok(lookup_host(address).await.with_context(|| format!("cannot listen on {address}"))?.collect())
 }
 
-pub fn transport() -> Server {
-    Server::builder()
-        // With the default of 64 KiB, an upload would wait for a round trip at each step.
-        .initial_stream_window_size(8 << 20)
-        .initial_connection_window_size(16 << 20)
-        .max_frame_size(1 << 20)
-        .max_concurrent_streams(1024)
-        // Without pings, a client whose host has vanished would keep its work running.
-        .http2_keepalive_interval(Some(Duration::from_secs(60)))
-        .http2_keepalive_timeout(Some(Duration::from_secs(60)))
-}
-
-fn tls(config: &Config) -> Result<Option<Server>> {
-    let (certificate, key) = match (&config.tls_cert, &config.tls_key, &config.tls_client_ca) {
-        (None, None, None) => return Ok(None),
-        (Some(certificate), Some(key), _) => (certificate, key),
-        _ => bail!("TLS needs both --tls-cert and --tls-key"),
-    };
-    let identity = Identity::from_pem(
-        pem::<CertificateDer>("--tls-cert", certificate, "certificate")?,
-        pem::<PrivateKeyDer>("--tls-key", key, "unencrypted private key")?,
-    );
-    let mut tls = ServerTlsConfig::new().identity(identity).timeout(HANDSHAKE_TIME);
-    if let Some(path) = &config.tls_client_ca {
-        let roots = pem::<CertificateDer>("--tls-client-ca", path, "certificate")?;
-        tls = tls.client_ca_root(Certificate::from_pem(roots));
-    }
-    Ok(Some(transport().tls_config(tls).context("cannot use these files for TLS")?))
-}
-
-fn pem<T: PemObject>(flag: &str, path: &Path, what: &str) -> Result<String> {
-    let name = || format!("{flag} {}", path.display());
-    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", name()))?;
-    let text = text.trim_start_matches('\u{feff}');
-    ensure!(T::from_pem_slice(text.as_bytes()).is_ok(), "{} holds no {what} in PEM", name());
-    Ok(text.to_owned())
-}
-
 /// Takes over the socket that a killed server left behind, but no other file.
-pub async fn bind_unix(path: &Path) -> Result<(UnixListener, SocketFile)> {
-    if std::fs::symlink_metadata(path).is_ok_and(|file| file.file_type().is_socket()) {
+pub async fn bind_unix(path: &Path, for_all_users: bool) -> Result<(UnixListener, SocketFile)> {
+    if fs::symlink_metadata(path).is_ok_and(|file| file.file_type().is_socket()) {
         if UnixStream::connect(path).await.is_ok() {
             bail!("another server is listening there");
         }
-        std::fs::remove_file(path)?;
+        fs::remove_file(path)?;
     }
-    Ok((UnixListener::bind(path)?, SocketFile(path.to_owned())))
+    let listener = UnixListener::bind(path)?;
+    let file = SocketFile { path: path.to_owned(), inode: inode(path) };
+    if for_all_users {
+        fs::set_permissions(path, Permissions::from_mode(0o666))?;
+    }
+    Ok((listener, file))
 }
 
-/// Removes the file on drop.
-pub struct SocketFile(PathBuf);
+/// Removes the file on drop, unless it has become another server's. Drop it before the listener,
+/// which keeps the inode's number from being given out again.
+pub struct SocketFile {
+    path: PathBuf,
+    inode: Option<(u64, u64)>,
+}
 
 impl Drop for SocketFile {
     fn drop(&mut self) {
-        _ = std::fs::remove_file(&self.0);
+        if inode(&self.path) == self.inode {
+            _ = fs::remove_file(&self.path);
+        }
     }
+}
+
+fn inode(path: &Path) -> Option<(u64, u64)> {
+    fs::symlink_metadata(path).ok().map(|file| (file.dev(), file.ino()))
 }

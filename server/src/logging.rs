@@ -1,11 +1,17 @@
 //! The log, which holds no token and nothing of a module at any level.
 
-use std::io::{IsTerminal, stderr};
+mod outlet;
+
+use std::{
+    io::{IsTerminal, stderr},
+    sync::Arc,
+};
 
 use tracing::{Level, Metadata};
 use tracing_subscriber::{EnvFilter, filter::filter_fn, fmt, prelude::*};
 
 use crate::config::LogFormat;
+pub use outlet::Outlet;
 
 /// The target of the lines about single requests.
 pub const REQUESTS: &str = "wavesmith::requests";
@@ -13,8 +19,9 @@ pub const REQUESTS: &str = "wavesmith::requests";
 /// Where tonic says why a handshake failed, and nothing else.
 const TLS_HANDSHAKES: &str = "tonic::transport::server::io_stream";
 
-pub fn start(format: LogFormat) {
-    let lines = fmt::layer().with_writer(stderr);
+pub fn start(format: LogFormat) -> Arc<Outlet> {
+    let outlet = Arc::new(Outlet::open());
+    let lines = fmt::layer().with_writer(Arc::clone(&outlet)).log_internal_errors(false);
     let usual = format!("info,{TLS_HANDSHAKES}=debug");
     let (lines, usual) = match format {
         LogFormat::Text => (lines.with_ansi(stderr().is_terminal()).boxed(), usual),
@@ -32,6 +39,7 @@ pub fn start(format: LogFormat) {
     std::panic::set_hook(Box::new(|panic| {
         tracing::error!(at = panic.location().map(tracing::field::display), "a panic");
     }));
+    outlet
 }
 
 /// At their finer levels, libraries log headers and frames. The signer of S3 requests logs its keys.

@@ -27,6 +27,7 @@ pub struct Metrics {
     pub rejected: Family<Labels<1>, Counter>,
     pub internal_faults: Family<Labels<1>, Counter>,
     pub worker_restarts: Counter,
+    pub log_lines_dropped: Counter,
     pub batch_backlog: Gauge,
 }
 
@@ -126,6 +127,7 @@ impl Metrics {
             "workers_busy", now.workers_busy, "How many do";
             "worker_restarts", self.worker_restarts, "Workers that were replaced, for any reason";
             "worker_failures", now.worker_failures, "Workers that died or were stopped in a step";
+            "log_lines_dropped", self.log_lines_dropped, "Lines that the log's reader missed";
             "internal_faults", self.internal_faults, "Requests that met a fault in Wavesmith";
             "memory_limit_bytes", now.memory_limit, "The limit that the server keeps to, or 0";
             "sandbox", now.sandbox, "1 where a layer of the workers' sandbox is enforced";

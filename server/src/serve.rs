@@ -1,6 +1,6 @@
 //! Serves, and drains at the end.
 
-use std::{process::ExitCode, sync::Arc, time::Duration};
+use std::{io::Write, process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
@@ -10,24 +10,24 @@ use tokio::{
     net::TcpListener,
     runtime::Runtime,
     signal::unix::{SignalKind, signal},
+    sync::watch,
     task::JoinSet,
     time::{sleep, timeout},
 };
-use tokio_stream::wrappers::UnixListenerStream;
 use tokio_util::sync::CancellationToken;
-use tonic::{service::Routes, transport::server::TcpIncoming};
+use tonic::service::Routes;
 use tonic_health::{ServingStatus, server::HealthReporter};
 use wavesmith_proto::v1::compiler_server::SERVICE_NAME;
 
 use crate::{
     Config, VERSION,
-    cache::SharedStore,
+    check::check,
     compiler::Compiler,
     config::LogFormat,
-    grpc, installation,
+    connections, grpc,
     lifetime::Lifetime,
     listen::{self, Plan, SocketFile},
-    logging, monitor, reproducer,
+    logging, monitor, reload, reproducer,
 };
 
 /// How long connections get to close once no request is running.
@@ -35,12 +35,10 @@ const LINGER: Duration = Duration::from_secs(1);
 /// How long the caches get to write what is left.
 const FLUSH_TIME: Duration = Duration::from_secs(10);
 
-type Servers = JoinSet<Result<(), tonic::transport::Error>>;
-
 /// Runs the server until it is told to stop, or does the one thing that the flags ask for.
 pub fn run(config: Config) -> ExitCode {
     let format = config.log_format;
-    logging::start(format);
+    let log = logging::start(format);
     // The allocator asks for huge pages. They speed nothing up, and clearing them can take a fifth of a
     // new worker's first large job. Workers inherit this, and a kernel that refuses it costs only time.
     _ = rustix::thread::disable_transparent_huge_pages(true);
@@ -52,24 +50,15 @@ pub fn run(config: Config) -> ExitCode {
         }
     };
     let result = Runtime::new().map_err(Into::into).and_then(|runtime| runtime.block_on(work));
-    let Err(error) = result else { return ExitCode::SUCCESS };
-    match format {
-        LogFormat::Text => eprintln!("wavesmithd: {error:#}"),
-        LogFormat::Json => tracing::error!("{error:#}"),
+    match (&result, format) {
+        (Ok(()), _) => {}
+        (Err(error), LogFormat::Text) => {
+            _ = (&*log).write_all(format!("wavesmithd: {error:#}\n").as_bytes());
+        }
+        (Err(error), LogFormat::Json) => tracing::error!("{error:#}"),
     }
-    ExitCode::FAILURE
-}
-
-async fn check(config: &Config) -> Result<()> {
-    Plan::new(config).await?;
-    if let Some(address) = &config.metrics_listen {
-        listen::resolve(address).await?;
-    }
-    config.shared_cache.iter().try_for_each(SharedStore::check)?;
-    config.llvm_library.iter().try_for_each(|library| installation::build_of(library).map(drop))?;
-    config.device_libs.as_deref().map(installation::device_libraries).transpose()?;
-    println!("The configuration is valid.");
-    Ok(())
+    log.finish();
+    if result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 async fn serve(config: Config) -> Result<()> {
@@ -83,7 +72,9 @@ async fn serve(config: Config) -> Result<()> {
     config.reproducers.as_deref().map(reproducer::prepare).transpose()?;
     let (outdated, draining) = (CancellationToken::new(), CancellationToken::new());
     let compiler = Compiler::start(config.clone(), grpc::WIRE, &outdated).await?;
-    let is_shared = plan.beyond_loopback().is_some() || !config.tenants.is_empty();
+    let is_shared = plan.beyond_loopback().is_some()
+        || !config.tenants.is_empty()
+        || config.local_users.is_some();
     compiler.toolchain.check_sandbox(is_shared, config.allow_unsandboxed)?;
     tracing::info!(
         version = VERSION,
@@ -106,7 +97,9 @@ async fn serve(config: Config) -> Result<()> {
     }
     let lifetime = Arc::new(Lifetime::new());
     let (routes, health) = routes(&compiler, &lifetime).await?;
-    let (servers, sockets) = open(plan, routes, &lifetime.stopping).await?;
+    reload::follow_tokens(&config, Arc::clone(&compiler.tenants));
+    let closing = CancellationToken::new();
+    let (servers, sockets) = open(&config, plan, routes, &closing).await?;
     if let Some(listener) = probes {
         let routes = monitor::routes(Arc::clone(&compiler), draining.clone());
         tokio::spawn(axum::serve(listener, routes).into_future());
@@ -132,10 +125,12 @@ async fn serve(config: Config) -> Result<()> {
         // Now and not later: a successor may take the path while this server drains.
         drop(sockets);
         lifetime.stopping.cancel();
+        closing.cancel();
         tracing::info!("taking no more calls");
         let lingered = async {
             sleep(LINGER).await;
             lifetime.idle_for(Some(LINGER)).await;
+            lifetime.delivered().await;
         };
         tokio::select! {
             _ = servers.join_all() => {}
@@ -174,30 +169,35 @@ async fn routes(
 }
 
 async fn open(
+    config: &Config,
     plan: Plan,
     routes: Routes,
-    stopping: &CancellationToken,
-) -> Result<(Servers, Vec<SocketFile>)> {
+    closing: &CancellationToken,
+) -> Result<(JoinSet<()>, Vec<SocketFile>)> {
     let (mut servers, mut sockets) = (JoinSet::new(), Vec::new());
-    let stopping = || stopping.clone().cancelled_owned();
+    let (scheme, transports) = match plan.tls {
+        Some(files) => ("https", reload::follow_tls(config, files, plan.transport)),
+        None => ("http", watch::channel(plan.transport).1),
+    };
     for addresses in &plan.tcp {
         let listener = TcpListener::bind(&addresses[..]).await;
         let listener = listener.with_context(|| format!("cannot listen on {}", addresses[0]))?;
-        let scheme = if plan.tls.is_some() { "https" } else { "http" };
         tracing::info!("listening on {scheme}://{}", listener.local_addr()?);
-        let router = plan.tls.clone().unwrap_or_else(listen::transport).add_routes(routes.clone());
-        let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
-        servers.spawn(router.serve_with_incoming_shutdown(incoming, stopping()));
+        let transports = transports.clone();
+        servers.spawn(connections::serve_tcp(
+            listener,
+            transports,
+            routes.clone(),
+            closing.clone(),
+        ));
     }
     for path in &plan.unix {
-        let bound = listen::bind_unix(path).await;
+        let bound = listen::bind_unix(path, config.local_users.is_some()).await;
         let (listener, file) =
             bound.with_context(|| format!("cannot listen on {}", path.display()))?;
         sockets.push(file);
         tracing::info!("listening on unix:{}", path.display());
-        let router = listen::transport().add_routes(routes.clone());
-        let incoming = UnixListenerStream::new(listener);
-        servers.spawn(router.serve_with_incoming_shutdown(incoming, stopping()));
+        servers.spawn(connections::serve_unix(listener, routes.clone(), closing.clone()));
     }
     Ok((servers, sockets))
 }

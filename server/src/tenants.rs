@@ -1,9 +1,14 @@
 //! Who may call, and how much each may ask for.
 //!
-//! A server with no tenants in its configuration has one, which everybody is.
+//! A server with no tenants in its configuration has one, which everybody is. It may also make one
+//! of each user who calls at a Unix socket.
 
 use std::{
-    collections::HashMap, num::NonZeroU32, ops::Index, sync::atomic::AtomicU64, time::Duration,
+    collections::HashMap,
+    num::NonZeroU32,
+    ops::Index,
+    sync::{Mutex, OnceLock, PoisonError, RwLock, atomic::AtomicU64},
+    time::Duration,
 };
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter, clock::Clock};
@@ -13,7 +18,10 @@ use crate::{
     Config,
     admission::{Admission, Load, Place},
     cache::Key,
-    config::{TenantLimits, TokenDigest},
+    config::{
+        TenantLimits,
+        tokens::{AllTokens, TokenDigest},
+    },
     error::{Error, Excess},
 };
 
@@ -21,16 +29,27 @@ use crate::{
 pub struct TenantId(pub usize);
 
 pub struct Tenants {
-    all: Vec<Tenant>,
-    tokens: HashMap<TokenDigest, TenantId>,
+    /// Filled from the front, with room for the local users who have not called yet.
+    all: Vec<OnceLock<Box<Tenant>>>,
+    callers: Callers,
     /// The whole server's.
     pub queue: Admission,
     pub uploads: Admission,
 }
 
+enum Callers {
+    Anybody,
+    /// A token of two tenants admits to neither.
+    Tokens(RwLock<HashMap<TokenDigest, Option<TenantId>>>),
+    /// By user ID. Whoever calls over TCP is the first tenant.
+    Users(Mutex<HashMap<u32, TenantId>>),
+}
+
 pub struct Tenant {
     /// Empty for the tenant that everybody is.
     name: String,
+    /// Its namespace in the caches.
+    space: String,
     rate: Option<DefaultDirectRateLimiter>,
     /// The requests that are running or waiting.
     pub queue: Admission,
@@ -66,51 +85,112 @@ pub struct Room {
 impl Tenants {
     pub fn new(config: &Config) -> Self {
         let whole = Load { requests: config.queue_length.get(), bytes: config.queue_bytes() };
-        let parts = config.tenants.len().clamp(1, 2);
-        let tenant = |name: &str, limits: &TenantLimits| {
-            let share = Load {
-                requests: limits.queue_length.map_or(whole.requests.div_ceil(parts), usize::from),
-                bytes: limits.queue_bytes.map_or(whole.bytes / parts as u64, |size| size.0),
-            };
-            let is_capped = parts > 1 || limits.queue_bytes.is_some();
-            Tenant {
-                name: name.to_owned(),
-                rate: limits.requests_per_second.map(|rate| limiter(rate, limits.burst)),
-                queue: Admission::new(share),
-                uploads: Admission::new(Load { requests: usize::MAX, ..share }),
-                largest_message: if is_capped { share.bytes } else { u64::MAX },
-                workers: limits.workers.map_or(usize::MAX, usize::from),
-                may_store: limits.allow_client_stores,
-                counters: Counters::default(),
-            }
+        let tenants = Self {
+            all: (0..config.most_tenants()).map(|_| OnceLock::new()).collect(),
+            callers: match (config.tenants.is_empty(), config.separates_users()) {
+                (false, _) => Callers::Tokens(RwLock::default()),
+                (true, true) => Callers::Users(Mutex::default()),
+                (true, false) => Callers::Anybody,
+            },
+            queue: Admission::new(whole),
+            uploads: Admission::new(Load { requests: usize::MAX, ..whole }),
         };
-        let (mut all, mut tokens) = (Vec::new(), HashMap::new());
-        for each in &config.tenants {
-            tokens.extend(each.tokens.iter().map(|&token| (token, TenantId(all.len()))));
-            all.push(tenant(&each.name, &each.limits));
+        for (index, each) in config.tenants.iter().enumerate() {
+            tenants.add(index, &each.name, each.name.clone(), &each.limits);
         }
-        if all.is_empty() {
+        if config.tenants.is_empty() {
             let allow_client_stores = config.allow_client_stores;
-            all.push(tenant("", &TenantLimits { allow_client_stores, ..TenantLimits::default() }));
+            let limits = TenantLimits { allow_client_stores, ..TenantLimits::default() };
+            tenants.add(0, "", String::new(), &limits);
         }
-        let uploads = Admission::new(Load { requests: usize::MAX, ..whole });
-        Self { all, tokens, queue: Admission::new(whole), uploads }
+        tenants.set_tokens(&config.tokens());
+        tenants
+    }
+
+    fn add(
+        &self,
+        index: usize,
+        name: &str,
+        space: String,
+        limits: &TenantLimits,
+    ) -> Option<TenantId> {
+        let (whole, parts) = (self.queue.limit(), self.all.len().min(2));
+        let share = Load {
+            requests: limits.queue_length.map_or(whole.requests.div_ceil(parts), usize::from),
+            bytes: limits.queue_bytes.map_or(whole.bytes / parts as u64, |size| size.0),
+        };
+        let is_capped = parts > 1 || limits.queue_bytes.is_some();
+        let tenant = Tenant {
+            name: name.to_owned(),
+            space,
+            rate: limits.requests_per_second.map(|rate| limiter(rate, limits.burst)),
+            queue: Admission::new(share),
+            uploads: Admission::new(Load { requests: usize::MAX, ..share }),
+            largest_message: if is_capped { share.bytes } else { u64::MAX },
+            workers: limits.workers.map_or(usize::MAX, usize::from),
+            may_store: limits.allow_client_stores,
+            counters: Counters::default(),
+        };
+        self.all.get(index)?.set(Box::new(tenant)).ok().map(|()| TenantId(index))
+    }
+
+    /// Replaces every token. Those of a tenant that the server did not start with are left out.
+    pub fn set_tokens(&self, all: &AllTokens) {
+        let Callers::Tokens(current) = &self.callers else { return };
+        let mut owners = HashMap::new();
+        for (index, tenant) in self.iter().enumerate() {
+            let id = Some(TenantId(index));
+            for token in all.get(&tenant.name).iter().flat_map(|tokens| tokens.digests()) {
+                let owner = owners.entry(token).or_insert(id);
+                *owner = id.filter(|_| *owner == id);
+            }
+        }
+        *current.write().unwrap_or_else(PoisonError::into_inner) = owners;
     }
 
     pub fn need_tokens(&self) -> bool {
-        !self.tokens.is_empty()
+        matches!(self.callers, Callers::Tokens(_))
     }
 
-    pub fn authenticate(&self, token: Option<&[u8]>) -> Option<TenantId> {
-        match self.need_tokens() {
-            true => self.tokens.get(&TokenDigest::of(token?)).copied(),
-            false => Some(TenantId::default()),
+    /// Whether callers must learn nothing of each other.
+    pub fn are_apart(&self) -> bool {
+        !matches!(self.callers, Callers::Anybody)
+    }
+
+    /// `user` is who the kernel says is at the other end of a Unix socket.
+    pub fn identify(&self, token: Option<&[u8]>, user: Option<u32>) -> Option<TenantId> {
+        match (&self.callers, user) {
+            (Callers::Tokens(owners), _) => {
+                let digest = TokenDigest::of(token?);
+                *owners.read().unwrap_or_else(PoisonError::into_inner).get(&digest)?
+            }
+            (Callers::Users(users), Some(user)) => {
+                let mut users = users.lock().unwrap_or_else(PoisonError::into_inner);
+                if !users.contains_key(&user) {
+                    let id = self.add_user(users.len() + 1, user)?;
+                    users.insert(user, id);
+                }
+                users.get(&user).copied()
+            }
+            _ => Some(TenantId::default()),
         }
+    }
+
+    /// No configured name has a dot. The same number is somebody else on another machine, which
+    /// may use the same shared cache.
+    fn add_user(&self, index: usize, user: u32) -> Option<TenantId> {
+        let machine = std::fs::read_to_string("/etc/machine-id").unwrap_or_default();
+        let host = rustix::system::uname();
+        let name = format!("uid.{user}");
+        let space = format!("{name} {} {machine}", host.nodename().to_string_lossy());
+        // Only they would run what they store.
+        let limits = TenantLimits { allow_client_stores: true, ..TenantLimits::default() };
+        self.add(index, &name, space, &limits)
     }
 
     /// In the order of their ids.
     pub fn iter(&self) -> impl Iterator<Item = &Tenant> {
-        self.all.iter()
+        self.all.iter().map_while(|tenant| Some(&**tenant.get()?))
     }
 
     /// A place in the queue for a request that must be compiled.
@@ -128,7 +208,7 @@ impl Tenants {
     }
 
     fn room(&self, share: &Admission, whole: &Admission, bytes: u64) -> Result<Room, Error> {
-        let own = if self.need_tokens() { Excess::TenantQueue } else { Excess::Queue };
+        let own = if self.are_apart() { Excess::TenantQueue } else { Excess::Queue };
         let place = share.admit(bytes).ok_or(Error::Busy(own))?;
         Ok(Room { _places: [place, whole.admit(bytes).ok_or(Error::Busy(Excess::Queue))?] })
     }
@@ -138,7 +218,7 @@ impl Index<TenantId> for Tenants {
     type Output = Tenant;
 
     fn index(&self, id: TenantId) -> &Tenant {
-        &self.all[id.0]
+        self.all[id.0].get().expect("an id is given out once its tenant is there")
     }
 }
 
@@ -150,7 +230,7 @@ impl Tenant {
 
     /// A key in this tenant's namespace. Whatever a request leaves behind is kept under one.
     pub fn key(&self, domain: &'static str, value: &(impl Serialize + ?Sized)) -> Key {
-        Key::of(domain, &(&self.name, value))
+        Key::of(domain, &(&self.space, value))
     }
 
     /// Counts one request against the rate, or says how long it is until one may be.
@@ -173,4 +253,23 @@ fn limiter(per_second: f64, burst: Option<NonZeroU32>) -> DefaultDirectRateLimit
     let quota = quota.expect("the configuration bounds the rate");
     let usual = NonZeroU32::MIN.saturating_add((per_second.ceil() as u32).max(2) - 1);
     RateLimiter::direct(quota.allow_burst(burst.unwrap_or(usual)))
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[test]
+    fn each_local_user_keeps_one_namespace_whoever_called_first() {
+        let keys = |users: [u32; 3]| {
+            let tenants =
+                Tenants::new(&Config::parse_from(["wavesmithd", "--local-users=separate"]));
+            users.map(|user| tenants[tenants.identify(None, Some(user)).unwrap()].key("reply", &0))
+        };
+        let [first, second, again] = keys([1000, 1001, 1000]);
+        assert!(first == again && first != second);
+        assert!(keys([1001, 1000, 1000]) == [second, first, first]);
+    }
 }

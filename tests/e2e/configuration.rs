@@ -145,3 +145,17 @@ fn a_missing_layer_of_the_sandbox_takes_a_flag() {
     assert!(without(landlock, vec![shared.clone()]).exited(1).stderr.contains("no Landlock"));
     without(landlock, vec![shared, "--allow-unsandboxed".into()]).exited(0);
 }
+
+#[test]
+fn a_folder_that_cannot_be_made_is_named() {
+    for (key, value) in [
+        ("cache-dir", "w.toml/cache"),
+        ("keep-ir", "/proc/wavesmith/ir"),
+        ("reproducers", "w.toml"),
+        ("listen", "unix:w.toml/socket"),
+    ] {
+        let said = check(&format!("{key} = '{value}'"), &["--disk-cache=1GiB"]).exited(1).stderr;
+        assert!(said.contains(&format!("--{key}: cannot use")), "{said}");
+    }
+    check("cache-dir = 'not/there/yet'", &["--disk-cache=1GiB"]).exited(0);
+}

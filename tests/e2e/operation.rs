@@ -18,7 +18,8 @@ pub const MONITORED: [&str; 2] = ["--metrics-listen", "127.0.0.1:0"];
 /// The whole HTTP response.
 fn get(server: &Server, path: &str) -> String {
     let log = server.log();
-    let address = log.split_once("metrics on http://").unwrap().1.lines().next().unwrap();
+    let address =
+        log.split_once("metrics on http://").unwrap().1.split(['\n', '"']).next().unwrap();
     let mut stream = TcpStream::connect(address).unwrap();
     write!(stream, "GET {path} HTTP/1.0\r\n\r\n").unwrap();
     let mut response = String::new();

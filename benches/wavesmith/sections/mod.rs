@@ -14,6 +14,7 @@ mod quality;
 mod replicas;
 mod scaling;
 mod shared;
+mod wide;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -50,6 +51,8 @@ pub enum Section {
     Replicas,
     /// Ten times the load that the server can take: its refusals and its memory (one run)
     Overload,
+    /// 500 commands at once under a control group's limit, against 4 at once (one run; needs root)
+    Wide,
 }
 
 impl Section {
@@ -69,6 +72,7 @@ impl Section {
             Self::Shared => shared::run(bench).await,
             Self::Replicas => replicas::run(bench).await,
             Self::Overload => overload::run(bench).await,
+            Self::Wide => wide::run(bench).await,
         }
     }
 }

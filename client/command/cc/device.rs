@@ -70,10 +70,16 @@ impl Device {
         }
         let (options, level) = (&mut back_end.options, opt_level(level)?);
         options.opt_level = Some(level);
-        let if_unusual = |is_on: bool| (level > 0 && is_on != (level > 1)).then_some(is_on);
-        options.vectorize_loops = if_unusual(job.has("-vectorize-loops"));
-        options.vectorize_slp = if_unusual(job.has("-vectorize-slp"));
-        options.unroll_loops = unrolls.and_then(if_unusual);
+        for (flag, is_off) in [
+            ("-vectorize-loops", &mut options.no_vectorize_loops),
+            ("-vectorize-slp", &mut options.no_vectorize_slp),
+        ] {
+            if level == 1 && job.has(flag) {
+                return unsupported_flag(flag, " at -O1");
+            }
+            *is_off = level > 1 && !job.has(flag);
+        }
+        options.unroll_loops = unrolls.filter(|&is_on| level > 0 && is_on != (level > 1));
         if job.has("-emit-llvm-bc") && level > 0 {
             options.set_lto(Lto::Full);
         }
@@ -180,7 +186,14 @@ mod tests {
 
     #[test]
     fn what_the_server_would_not_hear_of_is_declined() {
-        for flags in ["-O5", "-flto=thin", "-Rpass=inline", "-fpass-plugin=p.so", "-fnew"] {
+        for flags in [
+            "-O5",
+            "-O1 -vectorize-slp",
+            "-flto=thin",
+            "-Rpass=inline",
+            "-fpass-plugin=p.so",
+            "-fnew",
+        ] {
             assert!(device(flags).is_err(), "{flags}");
         }
     }

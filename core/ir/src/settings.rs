@@ -134,7 +134,14 @@ impl Settings {
         // The pipeline for link time ends by laying out the LDS of all kernels together, which would
         // tie a unit to its batch and hide LDS from our analyses. The code generator does it anyway.
         const LATE_LDS: &str = "-opt-disable=amdgpu-lower-module-lds,amdgpu-lower-exec-sync";
-        self.llvm_flags.iter().cloned().chain(self.lto.map(|_| LATE_LDS.to_owned())).collect()
+        // A pipeline that is named by its text overwrites the pass builder's own switches for these.
+        let own = [
+            (self.lto.is_some(), LATE_LDS),
+            (self.tuning.no_loop_vectoriser, "-vectorize-loops=false"),
+            (self.tuning.no_slp_vectoriser, "-vectorize-slp=false"),
+        ];
+        let own = own.into_iter().filter(|(is_wanted, _)| *is_wanted).map(|(_, flag)| flag.into());
+        self.llvm_flags.iter().cloned().chain(own).collect()
     }
 
     /// Whether LLVM's pipeline will do more than inline what must be inlined.
@@ -169,11 +176,11 @@ pub enum Lto {
     Link,
 }
 
-/// What is `None` is done from level 2.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tuning {
-    pub vectorise_loops: Option<bool>,
-    pub vectorise_slp: Option<bool>,
+    pub no_loop_vectoriser: bool,
+    pub no_slp_vectoriser: bool,
+    /// With `None`, from level 2.
     pub unroll_loops: Option<bool>,
 }
 

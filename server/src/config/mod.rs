@@ -4,6 +4,7 @@
 mod cgroup;
 mod file;
 mod tenant;
+pub mod tokens;
 
 use std::{convert::Infallible, num::NonZeroUsize, path::PathBuf, str::FromStr, time::Duration};
 
@@ -13,8 +14,9 @@ use clap::{
 };
 
 use crate::{cache::SharedUrl, installation::Majors};
-pub use tenant::{TenantConfig, TenantLimits, TokenDigest};
+pub use tenant::{TenantConfig, TenantLimits};
 
+const MOST_LOCAL_USERS: usize = 4096;
 /// Under a limit of memory, what a worker is allowed for, with its part of the server's own.
 const MEMORY_FOR_EACH_WORKER: u64 = 768 * MIB;
 /// One huge kernel can take minutes, and a client that sets no limit means to wait for it. This is
@@ -41,6 +43,11 @@ pub struct Config {
         default_value = "127.0.0.1:50942"
     )]
     pub listen: Vec<Listen>,
+
+    /// Open the Unix sockets to every user of this machine, each with a cache of their own or all
+    /// with one.
+    #[arg(long, env = "WAVESMITH_LOCAL_USERS", value_name = "HOW")]
+    pub local_users: Option<LocalUsers>,
 
     /// The folder of the disk cache [default: wavesmith in the user's cache folder]
     #[arg(long, env = "WAVESMITH_CACHE_DIR", value_name = "DIR")]
@@ -177,6 +184,12 @@ pub enum LogFormat {
     Json,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum LocalUsers {
+    Separate,
+    Joined,
+}
+
 impl Config {
     /// Exits with status 2 if anything is wrong with the flags, the environment or the file.
     pub fn load() -> Self {
@@ -234,6 +247,36 @@ impl Config {
 
     pub fn queue_bytes(&self) -> u64 {
         self.queue_bytes.map_or(self.share_of_memory(8).min(2 * GIB), |size| size.0)
+    }
+
+    /// What the requests that have been read may hold before newcomers wait.
+    pub fn started_bytes(&self) -> u64 {
+        self.share_of_memory(8).min(256 * MIB * self.workers() as u64)
+    }
+
+    /// Whether each user at a Unix socket is a tenant. Where there are tokens, they decide.
+    pub fn separates_users(&self) -> bool {
+        self.local_users == Some(LocalUsers::Separate) && self.tenants.is_empty()
+    }
+
+    pub fn tokens(&self) -> tokens::AllTokens {
+        self.tenants.iter().map(|each| (each.name.clone(), each.tokens.clone())).collect()
+    }
+
+    /// How many tenants there can be.
+    pub fn most_tenants(&self) -> usize {
+        self.tenants.len().max(1) + if self.separates_users() { MOST_LOCAL_USERS } else { 0 }
+    }
+
+    /// The folders that the server writes to, each with its flag.
+    pub fn folders(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
+        let cache = self.disk().or(self.client_store_disk()).map(|(folder, _)| folder);
+        let named = [
+            ("--cache-dir", cache),
+            ("--keep-ir", self.keep_ir.clone()),
+            ("--reproducers", self.reproducers.clone()),
+        ];
+        named.into_iter().filter_map(|(flag, folder)| Some((flag, folder?)))
     }
 
     /// LLVM keeps the memory that a large job took. A worker that holds more is replaced.

@@ -211,8 +211,8 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
             v1::Lto::Link => Some(Lto::Link),
         },
         tuning: Tuning {
-            vectorise_loops: options.vectorize_loops,
-            vectorise_slp: options.vectorize_slp,
+            no_loop_vectoriser: options.no_vectorize_loops,
+            no_slp_vectoriser: options.no_vectorize_slp,
             unroll_loops: options.unroll_loops,
         },
         compress_debug: match known::<v1::Compression>("compress_debug", options.compress_debug)? {

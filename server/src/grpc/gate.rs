@@ -7,10 +7,12 @@ use std::{
     task::{Context, Poll},
 };
 
+use bytes::Bytes;
 use futures::future::BoxFuture;
 use http::{HeaderMap, HeaderValue, Request, Response, header::AUTHORIZATION};
+use http_body::Frame;
 use http_body_util::BodyExt;
-use tonic::{Code, Status, body::Body, server::NamedService};
+use tonic::{Code, Status, body::Body, server::NamedService, transport::server::UdsConnectInfo};
 use tower::Service;
 use tracing::Instrument;
 
@@ -18,7 +20,7 @@ use super::{to_proto, upload};
 use crate::{
     compiler::Compiler,
     error::{Error, Excess},
-    lifetime::Lifetime,
+    lifetime::{Busy, Lifetime},
     logging::REQUESTS,
     tenants::TenantId,
 };
@@ -60,7 +62,9 @@ where
         let mut id = request_id(request.headers());
         // It never repeats, so this keeps it out of HPACK's table.
         id.set_sensitive(true);
-        let tenant = tenants.authenticate(bearer_token(request.headers()));
+        let local = request.extensions().get::<UdsConnectInfo>();
+        let user = local.and_then(|info| Some(info.peer_cred?.uid()));
+        let tenant = tenants.identify(bearer_token(request.headers()), user);
         let method = request.uri().path().rsplit('/').next();
         let work = WORK.into_iter().find(|name| Some(*name) == method);
         // At the gravest level, so that every line that is logged at all has these.
@@ -68,23 +72,26 @@ where
             target: REQUESTS,
             "call",
             request_id = id.to_str().ok(),
-            tenant = tenant.filter(|_| tenants.need_tokens()).map(|id| tenants[id].label()),
+            tenant = tenant.filter(|_| tenants.are_apart()).map(|id| tenants[id].label()),
             method = work,
         );
         let admitted = span.in_scope(|| self.admit(tenant, work.is_some()));
         let (mut inner, tenants) = (self.inner.clone(), Arc::clone(tenants));
-        let busy = work.map(|_| self.lifetime.busy());
+        let compiler = Arc::clone(&self.compiler);
+        let busy = work.map(|_| Arc::new(self.lifetime.busy()));
         let serve = async move {
             let (tenant, (mut head, body)) = (admitted?, request.into_parts());
             let encoding = head.headers.remove("grpc-encoding");
-            let (body, claim) = upload::receive(body, encoding, tenants, tenant).await?;
+            let (body, claim) =
+                upload::receive(body, encoding, tenants, tenant, &compiler.threads).await?;
             head.extensions.insert(tenant);
             let Ok(response) = inner.call(Request::from_parts(head, body)).await;
             // A batch does its work, and any reply is sent, while the body is being read.
-            let held = (claim, busy);
-            let hold = move |frame| {
-                let _until_the_body_is_dropped = &held;
-                frame
+            let hold = move |frame: Frame<Bytes>| {
+                let _until_the_body_is_dropped = &claim;
+                let Some(busy) = busy.clone() else { return frame };
+                let is_remote = user.is_none();
+                frame.map_data(|data| Bytes::from_owner(Outgoing { data, busy, is_remote }))
             };
             Ok::<_, Status>(response.map(|body| Body::new(body.map_frame(hold))))
         };
@@ -105,11 +112,35 @@ where
     }
 }
 
+/// A piece of a reply. HTTP/2 takes it whole, and keeps it until the client has made room.
+struct Outgoing {
+    data: Bytes,
+    busy: Arc<Busy>,
+    is_remote: bool,
+}
+
+impl AsRef<[u8]> for Outgoing {
+    fn as_ref(&self) -> &[u8] {
+        &self.data
+    }
+}
+
+impl Drop for Outgoing {
+    fn drop(&mut self) {
+        if self.is_remote {
+            self.busy.note_sent(self.data.len());
+        }
+    }
+}
+
 impl<S> Gate<S> {
     fn admit(&self, tenant: Option<TenantId>, is_work: bool) -> Result<TenantId, Status> {
         let Some(tenant) = tenant else {
             to_proto::note_rejection("unauthenticated");
-            return Err(Status::unauthenticated("the bearer token is missing or unknown"));
+            return Err(Status::unauthenticated(match self.compiler.tenants.need_tokens() {
+                true => "the bearer token is missing or unknown",
+                false => "the server has no room for another local user until it is restarted",
+            }));
         };
         if is_work {
             let counted = self.compiler.tenants[tenant].count_request();

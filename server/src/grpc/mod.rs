@@ -216,7 +216,7 @@ impl compiler_server::Compiler for Service {
         let compiler = &self.compiler;
         let tenant = &compiler.tenants[caller::of(&request).tenant];
         // Totals would tell one tenant what the others do.
-        let total = |figure: u64| (!compiler.tenants.need_tokens()).then_some(figure);
+        let total = |figure: u64| (!compiler.tenants.are_apart()).then_some(figure);
         let own_failures = tenant.counters.worker_failures.load(Ordering::Relaxed);
         Ok(Response::new(v1::GetStatusResponse {
             version: VERSION.to_owned(),
@@ -243,7 +243,7 @@ impl compiler_server::Compiler for Service {
         &self,
         _: Request<v1::ShutdownRequest>,
     ) -> Result<Response<v1::ShutdownResponse>, Status> {
-        if self.compiler.config.idle_exit.is_none() || self.compiler.tenants.need_tokens() {
+        if self.compiler.config.idle_exit.is_none() || self.compiler.tenants.are_apart() {
             return Err(Status::permission_denied("this server stops only on a signal"));
         }
         self.lifetime.stopping.cancel();

@@ -21,6 +21,7 @@ use super::{MAX_MESSAGE_BYTES, to_proto};
 use crate::{
     error::Error,
     tenants::{Room, TenantId, Tenants},
+    threads::Threads,
 };
 
 /// Smaller messages need no room, so a full server still serves hits and says how it is.
@@ -47,6 +48,7 @@ pub async fn receive(
     encoding: Option<HeaderValue>,
     tenants: Arc<Tenants>,
     tenant: TenantId,
+    threads: &Threads,
 ) -> Result<(Body, Claim), Status> {
     let mut claim = Claim { tenants, tenant, bytes: FREE_BYTES, room: None };
     let (mut prefix, mut message, started) = (Vec::new(), Pieces::default(), Instant::now());
@@ -72,9 +74,10 @@ pub async fn receive(
         return Err(Status::invalid_argument("the message is missing or cut short"));
     }
     if prefix[0] != 0 {
-        let inflate = move || Ok::<_, Status>((inflate(message, encoding, &mut claim)?, claim));
-        let inflated = tokio::task::spawn_blocking(inflate).await;
-        (message, claim) = inflated.map_err(|_| Status::internal("decompression panicked"))??;
+        // On the pool, since each decoder has a window of its own beside its output.
+        let inflate =
+            move |_: &_| Ok(inflate(message, encoding, &mut claim).map(|all| (all, claim)));
+        (message, claim) = threads.run(inflate).await.map_err(to_proto::status)??;
     }
     let prefix = [&[0][..], &(message.bytes as u32).to_be_bytes()].concat();
     let pieces = std::iter::once(Bytes::from(prefix)).chain(message.into_pieces());
@@ -168,12 +171,16 @@ impl Write for Inflated<'_> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::LazyLock;
+
     use clap::Parser;
     use futures::StreamExt;
     use tonic::Code;
 
     use super::*;
     use crate::Config;
+
+    static THREADS: LazyLock<Threads> = LazyLock::new(|| Threads::new(1).unwrap());
 
     fn tenants() -> Arc<Tenants> {
         Arc::new(Tenants::new(&Config::parse_from(["wavesmithd", "--queue-bytes=1MiB"])))
@@ -195,7 +202,7 @@ mod tests {
             .collect();
         let body = Body::new(StreamBody::new(stream::iter(frames)));
         let encoding = Some(HeaderValue::from_static(encoding));
-        let received = receive(body, encoding, Arc::clone(tenants), TenantId(0)).await;
+        let received = receive(body, encoding, Arc::clone(tenants), TenantId(0), &THREADS).await;
         let (body, claim) = received.map_err(|status| status.code())?;
         Ok((body.collect().await.unwrap().to_bytes(), claim))
     }
@@ -230,7 +237,7 @@ mod tests {
         let (tenants, prefix) = (tenants(), Bytes::from_static(&[0, 0, 1, 0, 0]));
         let frames = stream::iter([Ok::<_, Status>(Frame::data(prefix))]).chain(stream::pending());
         let body = Body::new(StreamBody::new(frames));
-        let call = tokio::spawn(receive(body, None, Arc::clone(&tenants), TenantId(0)));
+        let call = tokio::spawn(receive(body, None, Arc::clone(&tenants), TenantId(0), &THREADS));
         tokio::time::sleep(GRACE / 2).await;
         assert_eq!(tenants.uploads.load().bytes, 1 << 16);
         assert_eq!(call.await.unwrap().err().unwrap().code(), Code::Unavailable);

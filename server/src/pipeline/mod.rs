@@ -31,7 +31,13 @@ use wavesmith_worker::protocol::Job;
 pub use baselines::Baselines;
 pub use run::{Run, Services};
 
-use crate::{error::Error, metrics::METRICS, progress::Step, toolchain::Engine, workers::Failure};
+use crate::{
+    error::Error,
+    metrics::METRICS,
+    progress::Step,
+    toolchain::Engine,
+    workers::{Failure, footprint},
+};
 
 /// Handling a unit's results takes about as long as copying this many bytes.
 const UNIT_WORK: usize = 4096;
@@ -79,7 +85,9 @@ async fn steps(
 ) -> Result<Bytes, Failure> {
     // The slot stays with the request until its first batch is done, so that it queues only once.
     let queued = Instant::now();
-    let slot = run.ticket.slot(u64::MAX).await;
+    // A second attempt must not wait for the room that the first still holds.
+    let slot =
+        run.ticket.start(if run.settings.cautious { 0 } else { footprint(&sources[0]) }).await;
     METRICS.queue_wait.observe(queued.elapsed());
 
     let place = baselines::Place::of(run, &sources).await?;

@@ -16,6 +16,8 @@ use rustix::process::{Pid, Signal, kill_process};
 
 /// The rest is for libLLVM's code, the kernel's buffers, and growth between two looks.
 const USABLE_PERCENT: u64 = 85;
+/// While the server holds more than all its workers, a busy one is ended only past this.
+const CRITICAL_PERCENT: u64 = 95;
 /// Ending a smaller worker would free next to nothing.
 const MIN_VICTIM_BYTES: u64 = 32 << 20;
 /// About as fast as one process can touch new pages.
@@ -76,10 +78,14 @@ impl Watch {
             .filter(|worker| worker.verdict.get().is_none())
             .map(|worker| (worker.bytes(), worker))
             .collect();
-        let total =
-            private_bytes(std::process::id()) + sizes.iter().map(|(bytes, _)| bytes).sum::<u64>();
+        let own = private_bytes(std::process::id());
+        let total = own + sizes.iter().map(|(bytes, _)| bytes).sum::<u64>();
         let usable = limit / 100 * USABLE_PERCENT;
-        let victims = sizes.iter().filter(|(bytes, _)| *bytes >= MIN_VICTIM_BYTES);
+        // The server's memory is freed by finishing requests, which takes the busy workers.
+        let spares_busy = own > total / 2 && total <= limit / 100 * CRITICAL_PERCENT;
+        let victims = sizes.iter().filter(|(bytes, each)| {
+            *bytes >= MIN_VICTIM_BYTES && (!spares_busy || each.is_idle.load(Relaxed))
+        });
         if total > usable
             && let Some((bytes, worker)) =
                 victims.max_by_key(|(bytes, each)| (each.is_idle.load(Relaxed), *bytes))

@@ -9,4 +9,4 @@ mod scheduler;
 pub use failure::{Failure, timed_out};
 pub use memory::Watch;
 pub use pool::{Lease, Policy, Pool};
-pub use scheduler::{Caller, Priority, Scheduler, Slot, Ticket};
+pub use scheduler::{Caller, Priority, Scheduler, Slot, Ticket, footprint};

@@ -10,6 +10,12 @@
 //! A step can take seconds, which is too long for a JIT. So there are express slots besides,
 //! which go in the same order, but only when no other is free, and only to a small interactive
 //! request that holds no slot. They count against a tenant's limit and as its turn.
+//!
+//! A request holds many times its input once it has been read. So while those that have started
+//! hold their budget, newcomers get no slot, and the workers go to finishing. The budget is tested
+//! without the newcomer's own size, or a large one would never fit. Small requests have a budget of
+//! their own, and each tenant may always start one request of each priority, so that nobody's long
+//! compiles shut out the rest.
 
 use std::{
     cmp::Reverse,
@@ -52,11 +58,18 @@ pub struct Caller {
 impl Caller {
     /// Libraries are left out, since only what the module calls is taken from them.
     pub fn with_module(self, module: &[u8]) -> Self {
-        let is_bitcode =
-            matches!(module, [b'B', b'C', 0xC0, 0xDE, ..] | [0xDE, 0xC0, 0x17, 0x0B, ..]);
-        let limit = if is_bitcode { SMALL_BITCODE_BYTES } else { SMALL_TEXT_BYTES };
+        let limit = if is_bitcode(module) { SMALL_BITCODE_BYTES } else { SMALL_TEXT_BYTES };
         Self { is_small: module.len() <= limit, ..self }
     }
+}
+
+fn is_bitcode(module: &[u8]) -> bool {
+    matches!(module, [b'B', b'C', 0xC0, 0xDE, ..] | [0xDE, 0xC0, 0x17, 0x0B, ..])
+}
+
+/// About what the server holds of a module between reading it and replying.
+pub fn footprint(module: &[u8]) -> u64 {
+    (256 << 10) + module.len() as u64 * if is_bitcode(module) { 24 } else { 4 }
 }
 
 pub struct Scheduler(Mutex<State>);
@@ -70,6 +83,9 @@ struct State {
     requests: FxHashMap<u64, Queue>,
     clients: FxHashMap<u64, Client>,
     tenants: Vec<Share>,
+    /// The footprints of the large and of the small requests that have started.
+    started_bytes: [u64; 2],
+    budget: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -82,10 +98,21 @@ struct Share {
     served: u64,
     /// How many more slots the tenant may take.
     allowance: usize,
+    /// Its requests that have started, for each [`Priority`].
+    started: [usize; 3],
+}
+
+impl Share {
+    fn new(allowance: usize) -> Self {
+        Self { served: 0, allowance, started: [0; 3] }
+    }
 }
 
 struct Queue {
     caller: Caller,
+    /// What it adds to the started bytes with its next slot, and what it has added.
+    footprint: u64,
+    has_started: bool,
     served: u64,
     held: usize,
     waiters: BTreeMap<(Reverse<u64>, u64), oneshot::Sender<Slot>>,
@@ -115,14 +142,16 @@ struct Grant {
 }
 
 impl Scheduler {
-    /// `limits` has the most slots that each tenant may hold.
+    /// `limits` has the most slots that each tenant may hold; later tenants have no limit. `budget`
+    /// is in bytes of [`footprint`].
     pub fn new(
         slots: usize,
         express_slots: usize,
         limits: impl IntoIterator<Item = usize>,
+        budget: u64,
     ) -> Arc<Self> {
-        let tenants = limits.into_iter().map(|allowance| Share { served: 0, allowance }).collect();
-        let state = State { free: [slots, express_slots], tenants, ..State::default() };
+        let tenants = limits.into_iter().map(Share::new).collect();
+        let state = State { free: [slots, express_slots], tenants, budget, ..State::default() };
         Arc::new(Self(Mutex::new(state)))
     }
 
@@ -134,7 +163,12 @@ impl Scheduler {
     pub fn ticket(self: &Arc<Self>, caller: Caller) -> Ticket {
         let mut state = self.lock();
         let id = state.tick();
-        state.requests.insert(id, Queue { caller, served: id, held: 0, waiters: BTreeMap::new() });
+        let known = state.tenants.len().max(caller.tenant.0 + 1);
+        state.tenants.resize_with(known, || Share::new(usize::MAX));
+        let waiters = BTreeMap::new();
+        let queue =
+            Queue { caller, footprint: 0, has_started: false, served: id, held: 0, waiters };
+        state.requests.insert(id, queue);
         state
             .clients
             .entry(caller.client)
@@ -173,8 +207,14 @@ impl State {
             return None;
         }
         let (clients, tenants) = (&self.clients, &self.tenants);
+        let [large, small] = self.started_bytes;
+        let has_room = [large < self.budget, small < self.budget / 4];
         let waiting = self.requests.iter_mut().filter(|(_, queue)| {
-            queue.waits_for(lane) && tenants[queue.caller.tenant.0].allowance > 0
+            let Caller { tenant, priority, is_small, .. } = queue.caller;
+            let share = &tenants[tenant.0];
+            let may_start =
+                has_room[usize::from(is_small)] || share.started[priority as usize] == 0;
+            queue.waits_for(lane) && share.allowance > 0 && (may_start || !queue.is_newcomer())
         });
         let (&id, queue) = waiting.min_by_key(|(id, queue)| {
             let Caller { tenant, client, priority, .. } = queue.caller;
@@ -189,8 +229,13 @@ impl State {
         let now = self.tick();
         self.free[lane as usize] -= 1;
         let share = &mut self.tenants[tenant.0];
-        *share = Share { served: now, allowance: share.allowance - 1 };
+        (share.served, share.allowance) = (now, share.allowance - 1);
         let Some(queue) = self.requests.get_mut(&request) else { return };
+        if queue.is_newcomer() {
+            queue.has_started = true;
+            share.started[queue.caller.priority as usize] += 1;
+            self.started_bytes[usize::from(queue.caller.is_small)] += queue.footprint;
+        }
         (queue.served, queue.held) = (now, queue.held + 1);
         self.clients.entry(queue.caller.client).and_modify(|client| client.served = now);
     }
@@ -203,6 +248,10 @@ impl State {
 }
 
 impl Queue {
+    fn is_newcomer(&self) -> bool {
+        self.footprint > 0 && !self.has_started
+    }
+
     fn waits_for(&self, lane: Lane) -> bool {
         let Caller { priority, is_small, .. } = self.caller;
         let may_use = match lane {
@@ -214,6 +263,12 @@ impl Queue {
 }
 
 impl Ticket {
+    /// Waits for a request's first slot. Its footprint counts until the ticket is dropped.
+    pub async fn start(&self, footprint: u64) -> Slot {
+        self.scheduler.lock().requests.entry(self.id).and_modify(|each| each.footprint = footprint);
+        self.slot(u64::MAX).await
+    }
+
     /// Waits for a slot for a step of some estimated cost.
     pub async fn slot(&self, cost: u64) -> Slot {
         let (sender, receiver) = oneshot::channel();
@@ -233,11 +288,17 @@ impl Ticket {
 impl Drop for Ticket {
     fn drop(&mut self) {
         let mut state = self.scheduler.lock();
-        let Some(Queue { caller, .. }) = state.requests.remove(&self.id) else { return };
+        let Some(queue) = state.requests.remove(&self.id) else { return };
+        let caller = queue.caller;
         let client = state.clients.entry(caller.client).or_default();
         client.requests -= 1;
         if client.requests == 0 {
             state.clients.remove(&caller.client);
+        }
+        if queue.has_started {
+            state.tenants[caller.tenant.0].started[caller.priority as usize] -= 1;
+            state.started_bytes[usize::from(caller.is_small)] -= queue.footprint;
+            self.scheduler.dispatch(&mut state);
         }
     }
 }
@@ -253,150 +314,4 @@ impl Drop for Slot {
 }
 
 #[cfg(test)]
-mod tests {
-    use futures::{FutureExt, future::BoxFuture};
-
-    use super::*;
-
-    /// Queues the steps behind a busy slot, and returns the order in which they then run.
-    fn order(scheduler: &Arc<Scheduler>, steps: &[(&Ticket, u64)]) -> Vec<usize> {
-        let first = scheduler.ticket(Caller { client: u64::MAX, ..Caller::default() });
-        let mut running = first.slot(0).now_or_never();
-        let mut waiting: Vec<(usize, BoxFuture<'_, Slot>)> =
-            steps.iter().map(|(ticket, cost)| ticket.slot(*cost).boxed()).enumerate().collect();
-        let mut order = Vec::new();
-        assert!(waiting.iter_mut().all(|(_, step)| step.now_or_never().is_none()));
-        while running.take().is_some() {
-            waiting.retain_mut(|(index, step)| {
-                let Some(slot) = step.now_or_never() else { return true };
-                assert!(running.replace(slot).is_none(), "two steps hold the one slot");
-                order.push(*index);
-                false
-            });
-        }
-        order
-    }
-
-    fn ticket(scheduler: &Arc<Scheduler>, client: u64, priority: Priority) -> Ticket {
-        scheduler.ticket(Caller { client, priority, ..Caller::default() })
-    }
-
-    #[test]
-    fn the_costliest_unit_of_a_request_runs_first() {
-        let scheduler = Scheduler::new(1, 0, [1]);
-        let one = ticket(&scheduler, 1, Priority::Interactive);
-        assert_eq!(order(&scheduler, &[(&one, 5), (&one, 9), (&one, 7)]), [1, 2, 0]);
-    }
-
-    #[test]
-    fn interactive_requests_go_before_batch_ones() {
-        let scheduler = Scheduler::new(1, 0, [1]);
-        let batch = ticket(&scheduler, 1, Priority::Batch);
-        let interactive = ticket(&scheduler, 2, Priority::Interactive);
-        assert_eq!(
-            order(&scheduler, &[(&batch, 9), (&interactive, 1), (&interactive, 1)]),
-            [1, 2, 0]
-        );
-    }
-
-    #[test]
-    fn a_client_with_many_requests_and_units_takes_turns_with_another() {
-        let scheduler = Scheduler::new(1, 0, [1]);
-        let greedy: Vec<_> = (0..10).map(|_| ticket(&scheduler, 1, Priority::Batch)).collect();
-        let modest = ticket(&scheduler, 2, Priority::Batch);
-        let mut steps: Vec<_> = greedy.iter().cycle().take(1000).map(|each| (each, 9)).collect();
-        steps.extend([(&modest, 1), (&modest, 1)]);
-        assert_eq!(order(&scheduler, &steps)[..4], [0, 1000, 1, 1001]);
-    }
-
-    #[test]
-    fn tenants_take_turns_whatever_their_clients_and_priorities() {
-        let scheduler = Scheduler::new(1, 0, [1, 1]);
-        let many: Vec<_> = (0..3).map(|n| ticket(&scheduler, n, Priority::Interactive)).collect();
-        let other = scheduler.ticket(Caller {
-            tenant: TenantId(1),
-            client: 9,
-            priority: Priority::Batch,
-            ..Caller::default()
-        });
-        let mut steps: Vec<_> = many.iter().map(|each| (each, 1)).collect();
-        steps.extend([(&other, 1), (&other, 1)]);
-        assert_eq!(order(&scheduler, &steps), [3, 0, 4, 1, 2]);
-    }
-
-    #[test]
-    fn a_tenant_at_its_limit_leaves_the_other_slots_free() {
-        let scheduler = Scheduler::new(2, 0, [1, 2]);
-        let limited = ticket(&scheduler, 1, Priority::Interactive);
-        let other = scheduler.ticket(Caller { tenant: TenantId(1), ..Caller::default() });
-        let running = limited.slot(0).now_or_never().unwrap();
-        let mut waiting = limited.slot(0).boxed();
-        assert!((&mut waiting).now_or_never().is_none());
-        drop(other.slot(0).now_or_never().unwrap());
-        assert!((&mut waiting).now_or_never().is_none());
-        drop(running);
-        assert!(waiting.now_or_never().is_some());
-        assert_eq!(scheduler.free(), 2);
-    }
-
-    fn small(scheduler: &Arc<Scheduler>, tenant: usize, priority: Priority) -> Ticket {
-        let caller = Caller { tenant: TenantId(tenant), priority, ..Caller::default() };
-        scheduler.ticket(caller.with_module(b"small"))
-    }
-
-    #[test]
-    fn an_express_slot_is_for_a_small_interactive_request_that_holds_no_other() {
-        let scheduler = Scheduler::new(1, 1, [usize::MAX]);
-        let first = small(&scheduler, 0, Priority::Interactive);
-        let large = ticket(&scheduler, 1, Priority::Interactive);
-        let running = first.slot(0).now_or_never().unwrap();
-        assert_eq!(scheduler.free(), 0, "an ordinary slot goes first");
-        let batch = small(&scheduler, 0, Priority::Batch);
-        for each in [&first, &large, &batch] {
-            assert!(each.slot(0).now_or_never().is_none());
-        }
-
-        // It loses the ordinary slot to one that has waited longer, and so holds none.
-        let (mut second_step, mut other) = (first.slot(0).boxed(), large.slot(0).boxed());
-        assert!((&mut second_step).now_or_never().is_none());
-        assert!((&mut other).now_or_never().is_none());
-        drop(running);
-        let both = (second_step.now_or_never(), other.now_or_never());
-        assert!(both.0.is_some() && both.1.is_some());
-        assert!(small(&scheduler, 0, Priority::Interactive).slot(0).now_or_never().is_none());
-    }
-
-    #[test]
-    fn an_express_slot_counts_against_its_tenants_limit() {
-        let scheduler = Scheduler::new(1, 2, [1, 1]);
-        let _running = small(&scheduler, 0, Priority::Batch).slot(0).now_or_never().unwrap();
-        let slot = |tenant| small(&scheduler, tenant, Priority::Interactive).slot(0).now_or_never();
-        assert!(slot(0).is_none());
-        let express = slot(1).unwrap();
-        assert!(slot(1).is_none());
-        drop(express);
-        assert!(slot(1).is_some());
-    }
-
-    #[test]
-    fn newcomers_do_not_overtake_a_request_that_has_begun() {
-        let scheduler = Scheduler::new(1, 0, [1]);
-        let begun = ticket(&scheduler, 1, Priority::Interactive);
-        drop(begun.slot(0).now_or_never());
-        let [same, other] = [1, 2].map(|client| ticket(&scheduler, client, Priority::Interactive));
-        assert_eq!(order(&scheduler, &[(&same, 1), (&other, 1), (&begun, 1)]), [2, 1, 0]);
-    }
-
-    #[test]
-    fn a_cancelled_step_loses_no_slot() {
-        let scheduler = Scheduler::new(1, 0, [1]);
-        let one = ticket(&scheduler, 1, Priority::Interactive);
-        let running = one.slot(0).now_or_never();
-        assert!(one.slot(0).now_or_never().is_none());
-        let mut granted_then_dropped = one.slot(0).boxed();
-        assert!((&mut granted_then_dropped).now_or_never().is_none());
-        drop(running);
-        drop(granted_then_dropped);
-        assert!(one.slot(0).now_or_never().is_some());
-    }
-}
+mod tests;

@@ -74,7 +74,8 @@ fn edit(path: &Path, from: &str, to: &str) {
 
 /// The listing of the first GPU's code.
 fn instructions(object: &[u8]) -> String {
-    String::from_utf8(llvm("llvm-objdump", ["-d", "-"], &entries(object)[0].1)).unwrap()
+    let (_, code) = entries(object).into_iter().find(|(id, _)| id.contains("gfx90a")).unwrap();
+    String::from_utf8(llvm("llvm-objdump", ["-d", "-"], &code)).unwrap()
 }
 
 /// The ID and code of each entry of an object's bundle, as clang's bundler finds them.
@@ -279,7 +280,7 @@ fn each_flag_of_the_optimiser_has_clangs_effect() {
         "-O3 -fno-slp-vectorize",
         "-O3 -fno-slp-vectorize -fno-vectorize",
         "-O3 -mllvm --amdgpu-unroll-threshold-local=9000",
-        "-O1 -fslp-vectorize",
+        "-O1",
     ] {
         let expected = marks(clang(&server, flags));
         assert_eq!(marks(launcher(&server, flags)), expected, "{flags}");

@@ -3,6 +3,7 @@
 use std::{
     ffi::{OsStr, OsString},
     fs::{self, File},
+    io::{PipeWriter, Write},
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     sync::{Arc, Mutex, PoisonError, Weak},
@@ -30,6 +31,8 @@ pub struct Server {
     daemon: Daemon,
     arguments: Vec<OsString>,
     variables: Vec<(OsString, OsString)>,
+    /// `cat`, and the pipe to it, where the log does not go straight to its file.
+    log_reader: Option<(Daemon, PipeWriter)>,
     folder: TempDir,
 }
 
@@ -59,12 +62,38 @@ impl Server {
         arguments: impl IntoIterator<Item: AsRef<OsStr>>,
         variables: &[(&str, &OsStr)],
     ) -> Self {
+        Self::create(arguments, variables, false)
+    }
+
+    /// Its log goes through a pipe, as under a supervisor.
+    pub fn with_log_reader(
+        arguments: impl IntoIterator<Item: AsRef<OsStr>>,
+        variables: &[(&str, &OsStr)],
+    ) -> Self {
+        Self::create(arguments, variables, true)
+    }
+
+    fn create(
+        arguments: impl IntoIterator<Item: AsRef<OsStr>>,
+        variables: &[(&str, &OsStr)],
+        is_piped: bool,
+    ) -> Self {
         let variables: Vec<_> =
             variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
         let folder = tempfile::tempdir().unwrap();
         let arguments: Vec<_> = arguments.into_iter().map(|each| each.as_ref().into()).collect();
-        let (daemon, client) = launch(folder.path(), &arguments, &variables);
-        Self { client, daemon, arguments, variables, folder }
+        let (log, log_reader) = open_log(folder.path(), is_piped);
+        let (daemon, client) = launch(folder.path(), &arguments, &variables, log);
+        Self { client, daemon, arguments, variables, log_reader, folder }
+    }
+
+    /// Pauses the log's reader, which it returns, and fills the pipe.
+    pub fn stall_log(&self) -> Process {
+        let (reader, pipe) = self.log_reader.as_ref().expect("it should have a log reader");
+        let (reader, mut pipe) = (Process(reader.0.id()), pipe.try_clone().unwrap());
+        reader.pause();
+        std::thread::spawn(move || pipe.write_all(&[b'\n'; 1 << 17]));
+        reader
     }
 
     /// One server for all the tests that hold it at a time. Its caches and counters are anyone's.
@@ -82,7 +111,10 @@ impl Server {
     /// Ends the server with a signal, and starts another with the same folder and flags.
     pub fn restart(&mut self, signal: Signal) {
         self.stop(signal);
-        (self.daemon, self.client) = launch(self.folder.path(), &self.arguments, &self.variables);
+        let (is_piped, folder) = (self.log_reader.take().is_some(), self.folder.path());
+        let (log, log_reader) = open_log(folder, is_piped);
+        (self.daemon, self.client) = launch(folder, &self.arguments, &self.variables, log);
+        self.log_reader = log_reader;
     }
 
     /// Ends the server with a signal, and says whether it exited with success.
@@ -229,7 +261,8 @@ impl Drop for Call {
 const CACHE: &str = "cache";
 const LOG: &str = "server.log";
 
-struct Daemon(Child);
+/// Killed on drop.
+pub struct Daemon(pub Child);
 
 impl Drop for Daemon {
     fn drop(&mut self) {
@@ -238,10 +271,21 @@ impl Drop for Daemon {
     }
 }
 
+fn open_log(folder: &Path, is_piped: bool) -> (Stdio, Option<(Daemon, PipeWriter)>) {
+    let file = File::create(folder.join(LOG)).unwrap();
+    if !is_piped {
+        return (file.into(), None);
+    }
+    let (source, pipe) = std::io::pipe().unwrap();
+    let reader = Daemon(Command::new("cat").stdin(source).stdout(file).spawn().unwrap());
+    (pipe.try_clone().unwrap().into(), Some((reader, pipe)))
+}
+
 fn launch(
     folder: &Path,
     arguments: &[OsString],
     variables: &[(OsString, OsString)],
+    log: Stdio,
 ) -> (Daemon, Client) {
     let mut command = own_program(env!("CARGO_BIN_EXE_wavesmithd"));
     // A flag outranks its variable.
@@ -250,7 +294,6 @@ fn launch(
     command.env("WAVESMITH_EXPRESS_WORKERS", "0");
     command.env("WAVESMITH_CACHE_DIR", folder.join(CACHE)).envs(variables.iter().cloned());
     command.args(arguments).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::null());
-    let log = File::create(folder.join(LOG)).unwrap();
     let mut daemon = Daemon(command.stderr(log).spawn().unwrap());
 
     let address = || {

@@ -86,8 +86,8 @@ class Options:
     dynamic_lds_bytes: int | None = None
     inline_all: bool = False
     lto: Literal["full", "link"] | None = None
-    vectorize_loops: bool | None = None
-    vectorize_slp: bool | None = None
+    no_vectorize_loops: bool = False
+    no_vectorize_slp: bool = False
     unroll_loops: bool | None = None
     compress_debug: Literal["zlib", "zstd"] | None = None
     kernels_optional: bool = False

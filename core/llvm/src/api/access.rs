@@ -53,6 +53,10 @@ impl<'m> Instruction<'m> {
         llvm!(LLVMSetMetadata(self.raw, kind, node));
     }
 
+    pub fn has_range(self, module: &'m Module) -> bool {
+        self.metadata(module, "range").is_some()
+    }
+
     pub(super) fn metadata(self, module: &'m Module, name: &str) -> Option<Value<'m>> {
         if llvm!(LLVMHasMetadata(self.raw)) == 0 {
             return None;

@@ -389,9 +389,7 @@ functions! {
     fn LLVMTargetMachineEmitToMemoryBuffer(Ref, Ref, c_int, *mut Message, *mut Ref) -> Bool;
     fn LLVMCreatePassBuilderOptions() -> Ref;
     fn LLVMDisposePassBuilderOptions(Ref);
-    fn LLVMPassBuilderOptionsSetLoopVectorization(Ref, Bool);
     fn LLVMPassBuilderOptionsSetLoopInterleaving(Ref, Bool);
-    fn LLVMPassBuilderOptionsSetSLPVectorization(Ref, Bool);
     fn LLVMPassBuilderOptionsSetLoopUnrolling(Ref, Bool);
     fn LLVMRunPasses(Ref, Text, Ref, Ref) -> Ref;
     fn LLVMRunPassesOnFunction(Ref, Text, Ref, Ref) -> Ref;

@@ -156,11 +156,9 @@ impl TargetMachine {
     /// Tunes the pipeline as clang does.
     fn with_options(&self, tuning: Tuning, run: impl FnOnce(Ref) -> Ref) -> Result<(), String> {
         let options = llvm!(LLVMCreatePassBuilderOptions());
-        let is_on = |choice: Option<bool>| i32::from(choice.unwrap_or(self.opt_level > 1));
-        llvm!(LLVMPassBuilderOptionsSetLoopVectorization(options, is_on(tuning.vectorise_loops)));
-        llvm!(LLVMPassBuilderOptionsSetLoopInterleaving(options, is_on(tuning.unroll_loops)));
-        llvm!(LLVMPassBuilderOptionsSetSLPVectorization(options, is_on(tuning.vectorise_slp)));
-        llvm!(LLVMPassBuilderOptionsSetLoopUnrolling(options, is_on(tuning.unroll_loops)));
+        let unrolls = i32::from(tuning.unroll_loops.unwrap_or(self.opt_level > 1));
+        llvm!(LLVMPassBuilderOptionsSetLoopInterleaving(options, unrolls));
+        llvm!(LLVMPassBuilderOptionsSetLoopUnrolling(options, unrolls));
         let error = run(options);
         llvm!(LLVMDisposePassBuilderOptions(options));
         if error.is_null() {

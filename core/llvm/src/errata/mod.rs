@@ -5,6 +5,7 @@
 //! No option turns an erratum off.
 
 mod asm_goto;
+mod bounds;
 mod buffer_atomics;
 mod byte_dot_product;
 mod carry_after_wrap;

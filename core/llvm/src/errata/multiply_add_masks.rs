@@ -5,7 +5,7 @@
 //! a 32-bit multiply-add from the start. `llvm.amdgcn.mul.u24` has no masks to shed, so its result
 //! is hidden.
 
-use super::{Erratum, Remedy, Repair, Stage, narrow_division::is_unbounded};
+use super::{Erratum, Remedy, Repair, Stage, bounds::is_unbounded};
 use crate::api::{Builder, Instruction, Value, opcode};
 
 pub const ERRATUM: Erratum = Erratum {
@@ -30,12 +30,12 @@ fn hide_factor<'m>(repair: &Repair<'m>, product: Instruction<'m>) {
         }
         return;
     }
-    let is_wide = |factor: Value<'_>| {
+    let is_wide = |factor: Value<'m>| {
         let extension = factor
             .as_instruction()
             .filter(|each| matches!(each.opcode(), opcode::ZEXT | opcode::SEXT));
         let source = extension.and_then(|each| each.operand(0)).unwrap_or(factor);
-        source.ty().integer_bits() >= Some(32) && is_unbounded(product, source)
+        source.ty().integer_bits() >= Some(32) && is_unbounded(repair.module, product, source)
     };
     if !product.operands().any(is_wide)
         && let Some(masked) = product.operands().position(|factor| is_masked(factor, MAX_DEPTH))

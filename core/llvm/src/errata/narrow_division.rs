@@ -6,8 +6,8 @@
 //! The dividend's low bits are hidden, so it is no longer narrow. A 64-bit division that 32 bits
 //! can do is still done in 32.
 
-use super::{Erratum, Remedy, Repair, Stage, every_gpu};
-use crate::api::{self, AttributeKind, Instruction, Value, opcode};
+use super::{Erratum, Remedy, Repair, Stage, bounds::is_unbounded, every_gpu};
+use crate::api::{self, Instruction, Value, opcode};
 
 pub const ERRATUM: Erratum = Erratum {
     name: "narrow-division",
@@ -34,9 +34,16 @@ fn widen<'m>(repair: &Repair<'m>, division: Instruction<'m>) {
     let is_exact = divisor.is_constant()
         && (divisor.constant_elements().iter().all(is_power_of_two)
             || (width <= 32 && is_optimised));
+    // 32 free bits are too many for `float`, and one too many for a signed division in 32.
+    let is_wide = |operand: Value<'m>| {
+        let extension = operand.as_instruction().filter(|each| each.opcode() == opcode::ZEXT);
+        let source = extension.and_then(|each| each.operand(0));
+        let source = source.filter(|each| each.ty().integer_bits() == Some(32));
+        is_unbounded(repair.module, division, source.unwrap_or(operand))
+    };
     if is_exact
         || (api::oldest_faults() >= 23 && is_optimised)
-        || (width.is_power_of_two() && division.operands().any(|each| is_unbounded(division, each)))
+        || (width.is_power_of_two() && division.operands().any(is_wide))
     {
         return;
     }
@@ -48,6 +55,12 @@ fn widen<'m>(repair: &Repair<'m>, division: Instruction<'m>) {
         _ => ("srem", true),
     };
     let bits = if is_signed && width > 32 && !divisor.is_constant() { 32 } else { 30 };
+    // These become other instructions while they are still IR. Any other may reach the selector,
+    // which has the faults too.
+    let is_shift = divisor.as_instruction().is_some_and(|each| each.opcode() == opcode::SHL);
+    if width == 32 && is_optimised && !divisor.is_constant() && !is_shift {
+        return division.set_operand(0, repair.hide_until_selection(division, dividend, bits));
+    }
     if width <= EXACT_IN_FLOAT || width >= 32 {
         return repair.hide_operand(division, 0, bits.min(width));
     }
@@ -59,15 +72,4 @@ fn widen<'m>(repair: &Repair<'m>, division: Instruction<'m>) {
     let ir = format!("%exact = {name} {wide} %a, %b\n%narrow = trunc {wide} %exact to {narrow}");
     let operands = [repair.hide(division, dividend, bits), divisor];
     repair.replace(division, repair.insert(division, &operands, &ir));
-}
-
-/// Whether it is an argument of `user`'s function, of whose high bits LLVM can know nothing.
-pub fn is_unbounded(user: Instruction<'_>, value: Value<'_>) -> bool {
-    let function = user.function();
-    let Some(index) = function.parameters().position(|each| each == value) else { return false };
-    let is_assumption = |user: Value<'_>| {
-        user.as_instruction().and_then(Instruction::intrinsic) == Some("llvm.assume")
-    };
-    AttributeKind::named("range").is_some_and(|range| !function.parameter_has(index as u32, range))
-        && !value.users().flat_map(Value::users).any(is_assumption)
 }

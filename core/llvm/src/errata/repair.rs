@@ -119,12 +119,23 @@ impl<'m> Repair<'m> {
     /// the lowest `bits` bits, of at most 32. It is mixed with a zero that comes from assembly in a
     /// scalar register, so it stays uniform if it was, and costs one instruction.
     pub fn hide(&self, before: Instruction<'m>, value: Value<'m>, bits: u32) -> Value<'m> {
+        let zero = "%opaque = call i32 asm \"\", \"=s,0\"(i32 0) nounwind willreturn memory(none)";
+        self.mix(before, value, bits, zero)
+    }
+
+    /// The same for the passes on IR alone. The selector sees the zero, so it costs nothing.
+    pub fn hide_until_selection(
+        &self,
+        before: Instruction<'m>,
+        value: Value<'m>,
+        bits: u32,
+    ) -> Value<'m> {
+        self.mix(before, value, bits, "%opaque = call i32 @llvm.expect(i32 0, i32 0)")
+    }
+
+    fn mix(&self, before: Instruction<'m>, value: Value<'m>, bits: u32, opaque: &str) -> Value<'m> {
         let mask = u32::MAX >> (32 - bits);
-        let zero = format!(
-            "%opaque = call i32 asm \"\", \"=s,0\"(i32 0) nounwind willreturn memory(none)
-             %zero = and i32 %opaque, {}",
-            mask.cast_signed()
-        );
+        let zero = format!("{opaque}\n%zero = and i32 %opaque, {}", mask.cast_signed());
         let (zero, scalar) = (self.insert(before, &[], &zero), value.ty().scalar());
         let ty = scalar.print();
         let mix = |width: u32| match width {
