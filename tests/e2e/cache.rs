@@ -8,7 +8,7 @@ use wavesmith_client::{
     proto::{Emit, Report},
 };
 
-use crate::support::*;
+use crate::support::{volume::SmallVolume, *};
 
 fn storing(number: u32) -> Request {
     request(storing_module(number), "gfx942")
@@ -203,6 +203,34 @@ fn a_disk_cache_with_no_room_is_a_miss() {
     wait_until("it is logged", || server.log().contains("does not fit"));
     server.restart(Signal::TERM);
     assert!(!server.compile(&storing(1)).accepted().is_cached());
+}
+
+/// Whether a server with no memory tier keeps a new reply.
+fn keeps(server: &Server, number: u32) -> bool {
+    server.compile(&storing(number)).accepted();
+    // A reply waits for the disk only briefly.
+    (0..3).any(|_| server.compile(&storing(number)).is_cached())
+}
+
+#[test]
+fn a_volume_smaller_than_the_limit_keeps_the_newest_entries() {
+    let volume = SmallVolume::of(128 << 10);
+    let server = volume.server(&["--memory-cache=0", "--disk-cache=1GiB"]);
+    assert!((0..30).all(|number| keeps(&server, number)));
+    assert!(server.compile(&storing(27)).is_cached() && !server.compile(&storing(0)).is_cached());
+    assert!(!server.log().contains("disk cache"));
+}
+
+#[test]
+fn the_disk_cache_makes_do_with_the_room_that_other_files_leave() {
+    let volume = SmallVolume::of(256 << 10);
+    let server = volume.server(&["--memory-cache=0", "--disk-cache=1GiB"]);
+    let other_files = volume.fill();
+    assert!(!keeps(&server, 0));
+    drop(other_files);
+    assert!((0..6).all(|number| keeps(&server, number)));
+    let _other_files = volume.fill();
+    assert!((6..16).all(|number| keeps(&server, number)));
 }
 
 /// Permissions do not bind root, so this puts a file where a folder must go.

@@ -141,6 +141,11 @@ impl Cache {
         self.shared.as_ref().is_some_and(|shared| shared.is_healthy())
     }
 
+    /// The shared store, if replicas can divide their work through it now.
+    pub fn store_with_leases(&self) -> Option<&Arc<SharedStore>> {
+        self.shared.as_ref().filter(|shared| shared.has_leases())
+    }
+
     pub fn memory_bytes(&self) -> u64 {
         self.memory.bytes()
     }

@@ -6,6 +6,7 @@ mod batch;
 mod generate;
 mod keep_ir;
 mod legality;
+mod replicas;
 mod run;
 #[cfg(debug_assertions)]
 mod sabotage;

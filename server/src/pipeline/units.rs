@@ -1,5 +1,5 @@
-//! Gets each unit of a plan: from the cache, from a batch that another request has under way, or from
-//! a batch of its own.
+//! Gets each unit of a plan: from the cache, from a batch that another request or replica has under
+//! way, or from a batch of its own.
 
 use std::sync::Arc;
 
@@ -11,12 +11,19 @@ use wavesmith_driver::{
 };
 use wavesmith_ir::Code;
 
-use super::{Run, batch, store};
+use super::{Run, batch, replicas, store};
 use crate::{
     metrics::METRICS,
     request::CacheUse,
     workers::{Failure, Slot},
 };
+
+/// Only a first try leaves units to other replicas, so that none is waited for twice.
+#[derive(Clone, Copy, PartialEq)]
+enum Try {
+    First,
+    Again,
+}
 
 /// Fills the gaps in `units`, which is in the plan's order. `slot` goes to the longest batch. A unit
 /// that is refused lets the others finish, so that all errors are listed; one that runs into a limit, a
@@ -42,7 +49,7 @@ pub async fn find_or_compile(
     let workers = run.services.config.workers().min(run.tenant().workers);
     let batches = plan.batches(&missing, workers).into_iter();
     let mut running: FuturesUnordered<_> =
-        batches.map(|batch| fly(run, plan, batch, slot.take())).collect();
+        batches.map(|batch| fly(run, plan, batch, slot.take(), Try::First)).collect();
     drop(slot);
     while let Some(landed) = running.try_next().await? {
         let (mut again, mut together) = (Vec::new(), Vec::new());
@@ -54,7 +61,7 @@ pub async fn find_or_compile(
             }
         }
         again.extend(plan.batches(&together, 1));
-        running.extend(again.into_iter().map(|batch| fly(run, plan, batch, None)));
+        running.extend(again.into_iter().map(|batch| fly(run, plan, batch, None, Try::Again)));
         run.progress.set_units(done, units.len());
     }
     Ok(units.into_iter().flatten().collect())
@@ -67,6 +74,7 @@ async fn fly(
     plan: &Arc<Plan>,
     units: Vec<usize>,
     slot: Option<Slot>,
+    attempt: Try,
 ) -> Result<Vec<(usize, Fate)>, Failure> {
     let slot = match slot {
         Some(slot) => slot,
@@ -76,9 +84,18 @@ async fn fly(
     let work = {
         let (run, plan) = (Arc::clone(run), Arc::clone(plan));
         async move {
-            let _slot = slot;
             let members = members.await.unwrap_or_default();
-            batch::compile_and_keep(&run, &plan, members.into()).await.map(Arc::new)
+            let may_share = attempt == Try::First && run.cache_use == CacheUse::Full;
+            let fates = match run.services.cache.store_with_leases().filter(|_| may_share) {
+                Some(shared) => {
+                    replicas::compile_or_await(&run, &plan, shared, &members, slot).boxed().await
+                }
+                None => {
+                    let _slot = slot;
+                    batch::compile_and_keep(&run, &plan, members.into()).await
+                }
+            };
+            fates.map(Arc::new)
         }
     };
     let work = work.boxed().shared();
@@ -100,7 +117,7 @@ async fn fly(
             let (is_leader, was_hasty) = (flight.is_leader(), *flight.context() < run.step_time);
             let follow = move |result| match result {
                 Ok(Fate::Compiled(unit)) => {
-                    Ok(Fate::Compiled(CompiledUnit { is_new: is_leader, ..unit }))
+                    Ok(Fate::Compiled(CompiledUnit { is_new: is_leader && unit.is_new, ..unit }))
                 }
                 // A follower does not pay for its leader's impatience or bad luck.
                 Err(Failure::Refused(error))

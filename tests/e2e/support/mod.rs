@@ -8,14 +8,17 @@
 //! call.wait_for_step("emit");
 //! ```
 
+pub mod aws;
 mod certificates;
 mod command;
 mod modules;
 mod process;
+pub mod proxy;
 mod replies;
 mod server;
 pub mod services;
 mod tools;
+pub mod volume;
 
 use std::{
     sync::LazyLock,

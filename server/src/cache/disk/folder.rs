@@ -89,6 +89,12 @@ impl Folder {
         })
     }
 
+    /// The room left on the volume, if its file system tells.
+    pub fn available_bytes(&self) -> Option<u64> {
+        let volume = rustix::fs::statvfs(&self.0).ok().filter(|volume| volume.f_blocks > 0)?;
+        Some(volume.f_bavail.saturating_mul(volume.f_frsize))
+    }
+
     fn shard(&self, first_byte: u8) -> PathBuf {
         self.0.join(format!("{first_byte:02x}"))
     }

@@ -101,7 +101,7 @@ impl Disk {
 
 impl State {
     fn read(&self, key: &Key) -> Option<Bytes> {
-        self.folder.read(key, self.budget.limit()).unwrap_or_else(|error| {
+        self.folder.read(key, self.budget.configured()).unwrap_or_else(|error| {
             tracing::warn!(%key, %error, "ignoring an entry of the disk cache");
             None
         })
@@ -129,11 +129,20 @@ impl State {
             tracing::warn!(%key, bytes, "an entry does not fit in the disk cache");
             return;
         }
-        match self.folder.write(key, value) {
+        let mut written = self.folder.write(key, value);
+        if written.as_ref().is_err_and(is_out_of_room) {
+            self.budget.sweep_full_volume(&self.folder, bytes);
+            written = self.folder.write(key, value);
+        }
+        match written {
             Ok(()) => self.budget.spend(bytes),
             Err(error) => tracing::warn!(%key, %error, "cannot write to the disk cache"),
         }
     }
+}
+
+fn is_out_of_room(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
 }
 
 impl Job {

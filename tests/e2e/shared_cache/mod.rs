@@ -1,9 +1,16 @@
 //! Replicas that share a cache in Redis, Valkey, S3 or a folder, whatever state the store is in.
 
+mod bucket;
+mod cluster;
+mod leases;
+mod network;
+mod released;
+
 use std::{
     fs,
     io::{Read, Write},
     net::{Ipv4Addr, TcpListener, TcpStream},
+    ops::Range,
     path::Path,
     process::Command,
 };
@@ -12,12 +19,15 @@ use tempfile::tempdir;
 use wavesmith_client::{Compiled, Request};
 
 use crate::support::{
+    aws::MockAws,
+    proxy::Proxy,
     services::{Service, reserved_address},
     *,
 };
 
 const SECRET: &str = "hunter2-secret";
 const GAVE_UP: &str = "going on without the shared cache";
+const IS_BACK: &str = "the shared cache is back";
 
 fn free_ports<const N: usize>() -> [u16; N] {
     let listeners = [(); N].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
@@ -33,6 +43,13 @@ fn redis(program: impl AsRef<Path>) -> (Service, String) {
 fn redis_command<T: redis::FromRedisValue>(url: &str, words: &[&str]) -> T {
     let mut client = redis::Client::open(url).unwrap();
     redis::cmd(words[0]).arg(&words[1..]).query(&mut client).unwrap()
+}
+
+/// How many times Redis has run a command.
+fn calls(url: &str, command: &str) -> u32 {
+    let counts: String = redis_command(url, &["INFO", "commandstats"]);
+    let count = counts.split_once(&format!("cmdstat_{command}:calls="));
+    count.map_or(0, |(_, rest)| rest.split(',').next().unwrap().parse().unwrap())
 }
 
 /// Writes a file through SeaweedFS's filer, which holds the buckets.
@@ -88,6 +105,12 @@ fn replica(url: &str) -> Server {
 fn version(number: u32) -> Request {
     let storing = |name, n| kernel(name, &format!("store i32 {n}, ptr addrspace(1) %out"));
     request([storing("a", 1), storing("b", 2), storing("c", number)].concat(), "gfx942")
+}
+
+/// A kernel for each number, which is the same in any module.
+fn kernels(numbers: Range<u32>) -> Request {
+    let storing = |n| kernel(&format!("k{n}"), &format!("store i32 {n}, ptr addrspace(1) %out"));
+    request(numbers.map(storing).collect::<String>(), "gfx942")
 }
 
 fn units_compiled(compiled: &Compiled) -> u32 {
@@ -249,8 +272,9 @@ fn each_key_is_asked_for_once() {
     for _ in 0..2 {
         server.compile(&request(&padded, "gfx942")).accepted();
     }
-    let counts: String = redis_command(&url, &["INFO", "commandstats"]);
-    assert!(counts.contains("_get:calls=2,") && counts.contains("_set:calls=2,"), "{counts}");
+    // The start's ping, the reply and the unit. The unit's lease is set twice.
+    wait_until("the lease has ended", || calls(&url, "set") >= 4);
+    assert_eq!((calls(&url, "get"), calls(&url, "set")), (3, 4));
 }
 
 #[test]
@@ -272,13 +296,9 @@ fn a_store_that_comes_back_is_used_again() {
     server.compile(&version(3)).accepted();
     assert!(server.log().contains(GAVE_UP));
     Process(store.id()).resume();
-    let mut number = 3;
-    wait_until("the store is tried again", || {
-        number += 1;
-        server.compile(&version(number)).accepted();
-        server.log().contains("the shared cache is back")
-    });
-    assert!(replica(&url).compile(&version(number)).is_cached());
+    wait_until("it is noticed with no request", || server.log().contains(IS_BACK));
+    server.compile(&version(4)).accepted();
+    assert!(replica(&url).compile(&version(4)).is_cached());
 }
 
 #[test]
@@ -300,6 +320,10 @@ fn a_malformed_url_is_an_error_that_keeps_its_secret() {
         ("s3://cache?endpoint=http://127.0.0.1:1", "S3 needs keys"),
         ("s3://cache?secret=SECRET", "region=NAME"),
         ("s3://me:SECRET@cache?endpoint=nowhere", "the endpoint must be"),
+        ("s3://cache?endpoint=http://127.0.0.1:1&credentials=SECRET", "expected credentials="),
+        ("s3://cache?endpoint=http://127.0.0.1:1&credentials=web-identity", "needs AWS_ROLE_ARN"),
+        ("s3://cache?endpoint=http://127.0.0.1:1&credentials=container", "needs AWS_CONTAINER"),
+        ("s3://me:SECRET@cache?endpoint=http://127.0.0.1:1&credentials=container", "either"),
         ("file://relative/path", "file:///ABSOLUTE/PATH"),
     ] {
         let (is_success, text) = run(url, &[]);
