@@ -37,6 +37,10 @@ pub struct ServerArguments {
     /// A file with your token [env: WAVESMITH_TOKEN_FILE, or the token itself in WAVESMITH_TOKEN]
     #[arg(long, global = true, value_name = "FILE")]
     token_file: Option<PathBuf>,
+    /// Send the token over http:// beyond loopback, where others may read it [env:
+    /// WAVESMITH_ALLOW_PLAINTEXT_TOKEN=1]
+    #[arg(long, global = true)]
+    allow_plaintext_token: bool,
     /// Your tenant's name, which only helps a load balancer to route [env: WAVESMITH_TENANT]
     #[arg(long, global = true, value_name = "NAME")]
     tenant: Option<String>,
@@ -56,6 +60,7 @@ impl ServerArguments {
     pub fn access(&self) -> Access {
         let mut given = Access::default();
         given.token_file = self.token_file.clone();
+        given.allow_plaintext_token = self.allow_plaintext_token;
         given.tenant = self.tenant.clone();
         given.tls_ca = self.tls_ca.clone();
         given.client_cert = self.client_cert.clone();
@@ -197,7 +202,8 @@ pub struct Job {
     /// Print errors and warnings only
     #[arg(short, long)]
     pub quiet: bool,
-    /// How often to try again after a lost connection, a busy server or a killed worker
+    /// How often to try again after a lost connection or a killed worker; unless it is 0, a busy
+    /// server is waited for
     #[arg(long, env = "WAVESMITH_RETRIES", value_name = "N", default_value_t = Retry::default().retries)]
     retries: u32,
     #[command(flatten)]

@@ -13,6 +13,8 @@ use crate::{arguments::Job, render::escape};
 
 const DELAY: Duration = Duration::from_secs(1);
 const POLL_INTERVAL: Duration = Duration::from_millis(150);
+/// For a request that the server has not taken yet. A wide build has hundreds of those.
+const SLOW_POLL_INTERVAL: Duration = Duration::from_secs(1);
 const SPINNER: &str = "{spinner} {msg} ({elapsed})";
 const BAR: &str = "{spinner} {msg:8} [{bar:24}] {pos}/{len} units ({elapsed})";
 
@@ -48,8 +50,10 @@ async fn show(client: &Client, request: &Request) {
             bar.set_length(progress.units_total.into());
             bar.set_position(progress.units_done.into());
             bar.set_message(escape::name(&progress.step));
+            sleep(POLL_INTERVAL).await;
+        } else {
+            sleep(SLOW_POLL_INTERVAL).await;
         }
-        sleep(POLL_INTERVAL).await;
     }
 }
 

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::Error;
+use crate::{Address, Error};
 
 /// Credentials for [`Client::connect_with`](crate::Client::connect_with). Start with
 /// [`Access::default`] or [`Access::from_env`], then set fields. Files are read on connecting, and
@@ -17,6 +17,8 @@ pub struct Access {
     pub token: Option<Token>,
     /// A file whose first line is the token. Lines that start with `#` do not count.
     pub token_file: Option<PathBuf>,
+    /// Lets the token go over `http://` to a host other than loopback, where others may read it.
+    pub allow_plaintext_token: bool,
     /// The tenant's name, for routing alone. Without it, a digest of the token stands in.
     pub tenant: Option<String>,
     /// The certificate authorities to trust, as PEM, in place of the system's.
@@ -46,7 +48,8 @@ impl fmt::Debug for Token {
 pub(crate) const TOKEN_VARIABLE: &str = "WAVESMITH_TOKEN";
 
 impl Access {
-    /// Takes each field from `WAVESMITH_` and its name in capitals. An empty variable is unset.
+    /// Takes each field from `WAVESMITH_` and its name in capitals. An empty variable is unset,
+    /// and a switch is on if it is `1` or `true`.
     pub fn from_env() -> Self {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
         let text = |name| variable(name).map(|value| value.to_string_lossy().into_owned());
@@ -54,6 +57,8 @@ impl Access {
         Self {
             token: text(TOKEN_VARIABLE).map(Token),
             token_file: path("WAVESMITH_TOKEN_FILE"),
+            allow_plaintext_token: text("WAVESMITH_ALLOW_PLAINTEXT_TOKEN")
+                .is_some_and(|value| value == "1" || value == "true"),
             tenant: text("WAVESMITH_TENANT"),
             tls_ca: path("WAVESMITH_TLS_CA"),
             client_cert: path("WAVESMITH_CLIENT_CERT"),
@@ -69,6 +74,7 @@ impl Access {
         Self {
             token: self.token.or(inherited.token.filter(|_| self.token_file.is_none())),
             token_file: self.token_file.or(inherited.token_file),
+            allow_plaintext_token: self.allow_plaintext_token || inherited.allow_plaintext_token,
             tenant: self.tenant.or(inherited.tenant),
             tls_ca: self.tls_ca.or(inherited.tls_ca),
             client_cert: self.client_cert.or(inherited.client_cert),
@@ -76,7 +82,19 @@ impl Access {
         }
     }
 
-    pub(crate) fn read_token(&self) -> Result<Option<String>, Error> {
+    /// The token, if there is one. It is an error if it may not go to this address.
+    pub(crate) fn token_for(&self, address: &Address) -> Result<Option<String>, Error> {
+        let token = self.read_token()?;
+        if token.is_some() && address.is_exposed() && !self.allow_plaintext_token {
+            return Err(Error::InvalidAccess(format!(
+                "the token would go to {address} in clear text; use https://, or on a network that \
+                 you trust set WAVESMITH_ALLOW_PLAINTEXT_TOKEN=1 or pass --allow-plaintext-token"
+            )));
+        }
+        Ok(token)
+    }
+
+    fn read_token(&self) -> Result<Option<String>, Error> {
         let (text, subject) = match (&self.token, &self.token_file) {
             (Some(Token(text)), _) => (text.clone(), "the token".to_owned()),
             (None, Some(path)) => {

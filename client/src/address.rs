@@ -1,6 +1,6 @@
 //! Where a server listens.
 
-use std::{fmt, os::unix::net::SocketAddr, str::FromStr, sync::Arc};
+use std::{fmt, net::IpAddr, os::unix::net::SocketAddr, str::FromStr, sync::Arc};
 
 use tonic::transport::{Endpoint, Uri};
 
@@ -13,6 +13,21 @@ pub struct Address(Arc<str>);
 impl Address {
     pub(crate) fn is_unix(&self) -> bool {
         self.0.starts_with("unix:")
+    }
+
+    pub(crate) fn socket_path(&self) -> Option<&str> {
+        self.0.strip_prefix("unix://").or_else(|| self.0.strip_prefix("unix:"))
+    }
+
+    /// Whether others may read what is sent. No name is looked up: the answer could change.
+    pub(crate) fn is_exposed(&self) -> bool {
+        let is_loopback = |host: &str| match host.parse::<IpAddr>() {
+            Ok(ip) => ip.to_canonical().is_loopback(),
+            Err(_) => host.eq_ignore_ascii_case("localhost"),
+        };
+        !self.is_tls()
+            && !self.is_unix()
+            && !self.host_and_port().is_some_and(|(host, _)| is_loopback(host))
     }
 
     pub(crate) fn is_tls(&self) -> bool {
@@ -97,6 +112,23 @@ mod tests {
         ] {
             assert_eq!(text.parse::<Address>().unwrap().to_string(), canonical);
         }
+    }
+
+    #[test]
+    fn only_plain_http_beyond_loopback_is_exposed() {
+        let is_exposed = |text: &str| text.parse::<Address>().unwrap().is_exposed();
+        for host in
+            ["localhost", "LocalHost", "127.0.0.1", "127.8.9.1", "[::1]", "[::ffff:127.0.0.1]"]
+        {
+            assert!(!is_exposed(&format!("{host}:1")), "{host}");
+        }
+        for host in
+            ["farm", "localhost.example", "127.0.0.1.example", "192.0.2.1", "0.0.0.0", "[::]"]
+        {
+            assert!(is_exposed(&format!("{host}:1")), "{host}");
+            assert!(!is_exposed(&format!("https://{host}:1")), "{host}");
+        }
+        assert!(!is_exposed("unix:a.sock"));
     }
 
     #[test]

@@ -1,6 +1,9 @@
 //! The calls.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use bytes::Bytes;
 use prost::Message;
@@ -11,7 +14,7 @@ use crate::{
     connection::Connection,
     proto::{self, Report, compiler_client::CompilerClient},
     request::Upload,
-    retry::{self, Attempts, GRACE},
+    retry::{self, Attempts, BusyNotice, GRACE},
     route, size_limit_report,
 };
 
@@ -30,6 +33,7 @@ pub struct Client {
     connection: Connection,
     local: Option<Arc<LocalServer>>,
     retry: Retry,
+    busy_notice: Option<BusyNotice>,
 }
 
 /// The answer to [`Client::compile`].
@@ -65,11 +69,11 @@ impl Client {
     /// Connects with credentials that were read earlier.
     pub async fn connect_through(connector: &Connector) -> Result<Self, Error> {
         let connection = Connection::open(connector).await?;
-        Ok(Self { connection, local: None, retry: Retry::default() })
+        Ok(Self { connection, local: None, retry: Retry::default(), busy_notice: None })
     }
 
-    /// Connects to a local server, starting it now, and again whenever a call finds it gone.
-    /// `status`, `progress` and `shutdown` never start one.
+    /// Connects to a local server, starting it now, and again whenever a call finds it gone or
+    /// frozen. `status`, `progress` and `shutdown` never start one.
     pub async fn local(server: LocalServer) -> Result<Self, Error> {
         let client = server.connect_or_start().await?;
         Ok(Self { local: Some(Arc::new(server)), ..client })
@@ -79,6 +83,13 @@ impl Client {
     #[must_use]
     pub fn with_retry(self, retry: Retry) -> Self {
         Self { retry, ..self }
+    }
+
+    /// Calls `notice` with the server's refusal, each time that a request begins a pause because of
+    /// a full queue or a rate limit.
+    #[must_use]
+    pub fn on_busy(self, notice: impl Fn(&Error) + Send + Sync + 'static) -> Self {
+        Self { busy_notice: Some(BusyNotice(Arc::new(notice))), ..self }
     }
 
     /// Tells the server when the caller will stop waiting, and begins no pause that would end later.
@@ -238,7 +249,7 @@ impl Client {
     /// A client whose calls carry this request's route.
     pub(crate) fn routed(&self, request: &Request) -> Self {
         let connection = self.connection.routed(route::subject(&request.module), &request.target);
-        Self { connection, local: self.local.clone(), retry: self.retry }
+        Self { connection, ..self.clone() }
     }
 
     pub(crate) fn routed_by_key(&self, key: Option<&Bytes>) -> Self {
@@ -247,7 +258,9 @@ impl Client {
     }
 
     pub(crate) fn attempts(&self, timeout_ms: u32) -> Attempts {
-        Attempts::new(self.retry, timeout_ms).until(self.connection.deadline)
+        Attempts::new(self.retry, timeout_ms)
+            .until(self.connection.deadline)
+            .telling(self.busy_notice.clone())
     }
 
     /// Gives up on a server that lets a request's timeout pass in silence.
@@ -257,8 +270,14 @@ impl Client {
         work: impl Future<Output = Result<T, Error>>,
     ) -> Result<T, Error> {
         let Some(timeout) = retry::timeout(timeout_ms) else { return work.await };
-        let result = tokio::time::timeout(timeout + GRACE, work).await;
-        result.unwrap_or_else(|_| Err(Error::TimedOut { address: self.address().clone(), timeout }))
+        if let Ok(result) = tokio::time::timeout(timeout + GRACE, work).await {
+            return result;
+        }
+        // Or a user whose timeouts are all shorter than the pings' would never get another.
+        if let Some(server) = &self.local {
+            Box::pin(server.end_if_frozen()).await;
+        }
+        Err(Error::TimedOut { address: self.address().clone(), timeout })
     }
 
     /// Sends a message. If a local server has gone or is going, it goes to the successor.
@@ -295,7 +314,19 @@ impl Client {
     async fn reply<T>(&self, result: Result<T, Status>) -> Result<T, Error> {
         match result {
             Ok(response) => Ok(response),
-            Err(status) => Err(self.connection.explain(&status).await),
+            // Boxed, as above.
+            Err(status) => Err(Box::pin(self.explain(&status, Duration::ZERO)).await),
+        }
+    }
+
+    /// A frozen local server is killed here, so that the retry starts another.
+    pub(crate) async fn explain(&self, status: &Status, quiet: Duration) -> Error {
+        match (self.connection.explain(status, quiet).await, &self.local) {
+            (Error::Unresponsive { address }, Some(server)) => {
+                server.end_if_frozen().await;
+                Error::Disconnected { address, reason: "it stopped answering".to_owned() }
+            }
+            (error, _) => error,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The HTTP/2 connection under the calls, and the headers that go with each.
 
 use std::{
-    fmt, io,
+    fmt,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -12,11 +12,7 @@ use std::{
 
 use futures::{FutureExt, future::BoxFuture};
 use hyper_util::rt::TokioIo;
-use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
-    net::TcpStream,
-    time::{Instant, timeout},
-};
+use tokio::time::Instant;
 use tonic::{
     Code, Status,
     body::Body,
@@ -30,21 +26,20 @@ use tower::{Service, service_fn};
 
 use crate::{
     Access, Address, Error,
-    error::{HttpStatus, is_from_connecting},
+    dial::Dialer,
+    error::{HttpStatus, is_from_connecting, is_unanswered_ping},
     route::{Route, Tenant},
-    tls::{self, Tls},
+    tls::Tls,
 };
 
 /// A window limits what is received, so these pace replies. The server's windows pace uploads.
 const STREAM_WINDOW_BYTES: u32 = 16 << 20;
 const CONNECTION_WINDOW_BYTES: u32 = 64 << 20;
 const MAX_FRAME_BYTES: u32 = 1 << 20;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// A compile can be silent for minutes, so only pings tell a busy server from a vanished one.
-const PING_INTERVAL: Duration = Duration::from_secs(30);
-const GREETING_TIMEOUT: Duration = Duration::from_secs(2);
-/// HTTP/2's preface, and an empty SETTINGS frame.
-const GREETING: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
+/// A compile can be silent for minutes, so only pings tell a busy server from a frozen one. These
+/// two, and the greeting that follows, come to less than 30 s.
+const PING_INTERVAL: Duration = Duration::from_secs(5);
+const PING_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// The header that carries a deadline takes eight digits at most.
 const MAX_TIMEOUT_COUNT: u128 = 99_999_999;
@@ -53,8 +48,7 @@ const MAX_TIMEOUT_COUNT: u128 = 99_999_999;
 /// runtime, so it can be kept across a `fork`.
 #[derive(Clone)]
 pub struct Connector {
-    address: Address,
-    tls: Option<Tls>,
+    dialer: Dialer,
     authorization: Option<HeaderValue>,
     tenant: Tenant,
 }
@@ -70,20 +64,12 @@ pub(crate) struct Connection {
 
 impl Connection {
     pub(crate) async fn open(peer: &Connector) -> Result<Self, Error> {
-        let Connector { address, tls, .. } = peer;
-        let endpoint = tune(address.endpoint()?);
-        let channel = match tls.clone().zip(address.host_and_port()) {
-            None => endpoint.connect().await,
-            Some((tls, (host, port))) => {
-                let host = host.to_owned();
-                let connector = service_fn(move |_| {
-                    let (tls, host) = (tls.clone(), host.clone());
-                    async move { tls.connect(&host, port).await.map(TokioIo::new) }
-                });
-                endpoint.connect_with_connector(connector).await
-            }
-        };
-        match channel {
+        let (address, dialer) = (&peer.dialer.address, peer.dialer.clone());
+        let connector = service_fn(move |_| {
+            let dialer = dialer.clone();
+            async move { dialer.connect().await.map(TokioIo::new) }.boxed()
+        });
+        match tune(address.endpoint()?).connect_with_connector(connector).await {
             Ok(channel) => {
                 let (peer, has_answered) = (Arc::new(peer.clone()), Arc::default());
                 Ok(Self { channel, route: None, deadline: None, peer, has_answered })
@@ -91,7 +77,7 @@ impl Connection {
             Err(error) => match Error::no_server(address, &error) {
                 // TCP connected, and then HTTP/2's first write failed.
                 absent @ Error::NoServer { .. } if !is_from_connecting(&error) => {
-                    Err(peer.diagnose(absent).await)
+                    Err(peer.dialer.diagnose(absent).await)
                 }
                 error => Err(error),
             },
@@ -99,7 +85,7 @@ impl Connection {
     }
 
     pub(crate) fn address(&self) -> &Address {
-        &self.peer.address
+        &self.peer.dialer.address
     }
 
     /// The same connection, for calls about this subject.
@@ -108,11 +94,22 @@ impl Connection {
         Self { route: Some(route.try_into().expect("it is hexadecimal")), ..self.clone() }
     }
 
-    pub(crate) async fn explain(&self, status: &Status) -> Error {
-        match Error::from_status(self.address(), status) {
+    /// `quiet` is how long a reply that had begun was silent before it failed: there, hyper reports
+    /// an unanswered ping as any other broken connection.
+    pub(crate) async fn explain(&self, status: &Status, quiet: Duration) -> Error {
+        let (address, dialer) = (self.address().clone(), &self.peer.dialer);
+        match Error::from_status(&address, status) {
+            lost @ Error::Disconnected { .. }
+                if is_unanswered_ping(status) || quiet >= PING_TIMEOUT =>
+            {
+                if dialer.is_silent().await { Error::Unresponsive { address } } else { lost }
+            }
+            silent @ Error::Unresponsive { .. } => match dialer.is_silent().await {
+                true => silent,
+                false => Error::Disconnected { address, reason: "a replica is silent".to_owned() },
+            },
             lost @ Error::Disconnected { .. } if !self.has_answered.load(Relaxed) => {
-                // Boxed, so that this rare path does not swell the future of every call.
-                Box::pin(self.peer.diagnose(lost)).await
+                dialer.diagnose(lost).await
             }
             Error::Server { code: Code::Unauthenticated, message, request_id, .. } => {
                 let advice = match self.peer.authorization {
@@ -130,58 +127,20 @@ impl Connection {
 impl Connector {
     /// Reads the files that `access` names.
     pub fn new(address: &Address, access: &Access) -> Result<Self, Error> {
-        let token = access.read_token()?;
+        let token = access.token_for(address)?;
+        let tls = address.is_tls().then(|| Tls::new(access)).transpose()?;
         Ok(Self {
-            address: address.clone(),
-            tls: address.is_tls().then(|| Tls::new(access)).transpose()?,
+            dialer: Dialer::new(address.clone(), tls),
             authorization: token.as_deref().map(bearer),
             tenant: Tenant::new(access.tenant.as_deref(), token.as_deref()),
         })
     }
-
-    /// A server that wants TLS, or under TLS 1.3 a client certificate, says so after the client
-    /// takes itself for connected, and the call sees only a broken connection. This asks again.
-    async fn diagnose(&self, mut error: Error) -> Error {
-        let Some((host, port)) = self.address.host_and_port() else { return error };
-        let ask = async {
-            match &self.tls {
-                Some(tls) => greet(tls.connect(host, port).await?).await,
-                None => greet(TcpStream::connect((host, port)).await?).await,
-            }
-        };
-        let refusal = match timeout(GREETING_TIMEOUT, ask).await {
-            // A TLS alert.
-            Ok(Ok([0x15, 0x03])) => Some("it speaks TLS; use https:// in the address".to_owned()),
-            Ok(Ok([b'H', b'T'])) => {
-                Some("it speaks HTTP/1, so this is not the gRPC port".to_owned())
-            }
-            Ok(Err(fault)) if self.tls.is_none() && tls::is_hang_up(&fault) => {
-                if let Error::Disconnected { reason, .. } | Error::NoServer { reason, .. } =
-                    &mut error
-                {
-                    *reason += "; it never answered, so the address may need https://";
-                }
-                None
-            }
-            Ok(Err(fault)) => tls::refusal(&fault),
-            _ => None,
-        };
-        refusal.map_or(error, |reason| Error::Handshake { address: self.address.clone(), reason })
-    }
-}
-
-/// The first bytes of the server's answer.
-async fn greet(mut stream: impl AsyncRead + AsyncWrite + Unpin) -> io::Result<[u8; 2]> {
-    // A server that has hung up already may still have said why.
-    let _ = stream.write_all(GREETING).await;
-    Ok(stream.read_u16().await?.to_be_bytes())
 }
 
 fn tune(endpoint: Endpoint) -> Endpoint {
     endpoint
-        .tcp_nodelay(true)
-        .connect_timeout(CONNECT_TIMEOUT)
         .http2_keep_alive_interval(PING_INTERVAL)
+        .keep_alive_timeout(PING_TIMEOUT)
         .initial_stream_window_size(STREAM_WINDOW_BYTES)
         .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
         .max_frame_size(MAX_FRAME_BYTES)
@@ -234,7 +193,7 @@ impl Service<http::Request<Body>> for Connection {
 
 impl fmt::Debug for Connector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Connector").field(&self.address).finish()
+        f.debug_tuple("Connector").field(&self.dialer.address).finish()
     }
 }
 

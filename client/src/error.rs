@@ -13,7 +13,8 @@ pub enum Error {
     #[error("`{address}` is not a server's address: {reason}")]
     #[non_exhaustive]
     InvalidAddress { address: String, reason: String },
-    /// A token, certificate or key of the [`Access`](crate::Access) is unusable.
+    /// A token, certificate or key of the [`Access`](crate::Access) is unusable, or the token would
+    /// cross a network in clear text.
     #[error("{0}")]
     InvalidAccess(String),
     /// One side refuses the other's certificate, or they speak different protocols.
@@ -28,6 +29,10 @@ pub enum Error {
     #[error("lost the connection to {address}: {reason}")]
     #[non_exhaustive]
     Disconnected { address: Address, reason: String },
+    /// The server answers neither pings nor a new connection: it is frozen, or its host is gone.
+    #[error("the server at {address} has stopped answering")]
+    #[non_exhaustive]
+    Unresponsive { address: Address },
     /// The request's timeout passed, and the server did not even say so.
     #[error("the server at {address} did not answer within the time limit of {} s", timeout.as_secs_f64())]
     #[non_exhaustive]
@@ -61,6 +66,11 @@ pub enum Error {
 #[error("a proxy answered with HTTP {0}")]
 pub(crate) struct HttpStatus(pub StatusCode);
 
+/// A server that took a connection, and never began TLS.
+#[derive(Debug, thiserror::Error)]
+#[error("it does not answer")]
+pub(crate) struct Silence;
+
 /// How tonic words a reply that ends early but in good order, as when a proxy loses its server.
 const TRUNCATIONS: [&str; 3] =
     ["protocol error: missing grpc-status", "Unexpected EOF decoding", "Missing response message"];
@@ -89,6 +99,11 @@ impl Error {
         }
     }
 
+    /// Whether the server has no room for the request now, and expects to have later.
+    pub(crate) fn is_busy(&self) -> bool {
+        matches!(self, Self::Server { code: Code::ResourceExhausted, retry_after: Some(_), .. })
+    }
+
     /// Whether this is how a server that is exiting, or has exited, looks to a client.
     pub(crate) fn is_departure(&self) -> bool {
         matches!(
@@ -105,6 +120,7 @@ impl Error {
             || matches!(
                 self,
                 Self::Handshake { .. }
+                    | Self::Unresponsive { .. }
                     | Self::TimedOut { .. }
                     | Self::Server { code: Code::Unavailable | Code::Unauthenticated, .. }
             )
@@ -112,6 +128,11 @@ impl Error {
 
     pub(crate) fn no_server(address: &Address, error: &(dyn StdError + 'static)) -> Self {
         let address = address.clone();
+        let mut faults =
+            causes(error).filter_map(|cause| cause.downcast_ref::<io::Error>()?.get_ref());
+        if faults.any(|fault| fault.is::<Silence>()) {
+            return Self::Unresponsive { address };
+        }
         match causes(error).find_map(|cause| tls::refusal(cause.downcast_ref()?)) {
             Some(reason) => Self::Handshake { address, reason },
             None => Self::NoServer { address, reason: root_cause(error) },
@@ -159,6 +180,10 @@ pub(crate) fn request_id(headers: &MetadataMap) -> Option<String> {
 
 pub(crate) fn is_from_connecting(error: &(dyn StdError + 'static)) -> bool {
     causes(error).any(|cause| cause.is::<ConnectError>())
+}
+
+pub(crate) fn is_unanswered_ping(status: &Status) -> bool {
+    causes(status).filter_map(|cause| cause.downcast_ref()).any(hyper::Error::is_timeout)
 }
 
 fn causes<'a>(

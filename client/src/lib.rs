@@ -15,6 +15,7 @@ mod batch;
 pub mod bundle;
 mod client;
 mod connection;
+mod dial;
 mod error;
 mod json;
 mod local;

@@ -1,10 +1,10 @@
 //! When a call is made again, and when it is given up.
 
-use std::time::Duration;
+use std::{fmt, sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
-use crate::{Code, Error, proto::Report};
+use crate::{Error, proto::Report};
 
 /// How long past a request's own timeout the server has to say so, with the step that it was in.
 pub(crate) const GRACE: Duration = Duration::from_secs(2);
@@ -13,7 +13,7 @@ const MAX_CASUALTIES: u32 = 3;
 /// Over TCP, though, one death can break several calls, until a proxy learns of it.
 const MAX_NETWORK_LOSSES: u32 = 7;
 
-/// A server that asks for a longer pause is not waited for.
+/// A server that asks for a longer pause is waited for only if it is busy, and patience lasts.
 const MAX_ASKED: Duration = Duration::from_secs(60);
 
 /// How a [`Client`](crate::Client) repeats work after a lost connection, a busy server or a killed
@@ -21,11 +21,11 @@ const MAX_ASKED: Duration = Duration::from_secs(60);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Retry {
-    /// The most times that one request is sent again.
+    /// The most times that one request is sent again, beside those that `patience` covers.
     pub retries: u32,
     /// The first pause. Each later one doubles, and each is cut by up to half at random.
     pub first_pause: Duration,
-    /// Where the doubling ends. A server may ask for a longer pause, of up to a minute.
+    /// Where the doubling ends. A server may ask for a longer pause.
     pub max_pause: Duration,
     /// For this long, being turned away by a busy server does not count among the retries.
     pub patience: Duration,
@@ -34,16 +34,27 @@ pub struct Retry {
 impl Retry {
     pub const NEVER: Self = Self::times(0);
 
-    /// The usual pauses, with this many retries.
+    /// The usual pauses, with this many retries. Unless that is 0, patience has no end.
     pub const fn times(retries: u32) -> Self {
         let (first_pause, max_pause) = (Duration::from_millis(50), Duration::from_secs(2));
-        Self { retries, first_pause, max_pause, patience: Duration::ZERO }
+        let patience = if retries == 0 { Duration::ZERO } else { Duration::MAX };
+        Self { retries, first_pause, max_pause, patience }
     }
 }
 
 impl Default for Retry {
     fn default() -> Self {
         Self::times(12)
+    }
+}
+
+/// Whom to tell that a request waits for a busy server.
+#[derive(Clone)]
+pub(crate) struct BusyNotice(pub(crate) Arc<dyn Fn(&Error) + Send + Sync>);
+
+impl fmt::Debug for BusyNotice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("BusyNotice(..)")
     }
 }
 
@@ -54,6 +65,7 @@ pub(crate) struct Attempts {
     deadline: Option<Instant>,
     /// The caller's own, which is no part of the request.
     last_moment: Option<Instant>,
+    notice: Option<BusyNotice>,
     busy_since: Option<Instant>,
     retries: u32,
     /// The retries that do not count against the policy's.
@@ -69,6 +81,7 @@ impl Attempts {
             policy,
             deadline,
             last_moment: None,
+            notice: None,
             busy_since: None,
             retries: 0,
             forgiven: 0,
@@ -81,9 +94,8 @@ impl Attempts {
         Self { last_moment, ..self }
     }
 
-    /// Grants the full number of retries again. The pauses stay as long as they have grown.
-    pub(crate) fn renew(&mut self) {
-        (self.forgiven, self.busy_since) = (self.retries, None);
+    pub(crate) fn telling(self, notice: Option<BusyNotice>) -> Self {
+        Self { notice, ..self }
     }
 
     /// The `timeout_ms` for a retry of a request that has a deadline. Never 0, which is no limit.
@@ -111,13 +123,14 @@ impl Attempts {
             Ok(_) => return None,
         }
         let Retry { retries, first_pause, max_pause, patience } = self.policy;
-        let is_forgiven =
-            matches!(result, Err(Error::Server { code: Code::ResourceExhausted, .. }))
-                && self.busy_since.get_or_insert_with(Instant::now).elapsed() < patience;
+        let busy = result.err().filter(|error| error.is_busy());
+        let is_forgiven = busy.is_some()
+            && self.busy_since.get_or_insert_with(Instant::now).elapsed().saturating_add(asked)
+                < patience;
         let is_spent = !is_forgiven && self.retries - self.forgiven >= retries;
         let is_harmful =
             self.casualties > MAX_CASUALTIES || self.network_losses > MAX_NETWORK_LOSSES;
-        if is_spent || is_harmful || asked > max_pause.max(MAX_ASKED) {
+        if is_spent || is_harmful || (!is_forgiven && asked > max_pause.max(MAX_ASKED)) {
             return None;
         }
         let full = first_pause.saturating_mul(2u32.saturating_pow(self.retries)).min(max_pause);
@@ -126,6 +139,9 @@ impl Attempts {
         let mut ends = self.deadline.into_iter().chain(self.last_moment);
         if ends.any(|end| end.duration_since(Instant::now()) <= pause) {
             return None;
+        }
+        if let Some((BusyNotice(tell), error)) = self.notice.as_ref().zip(busy) {
+            tell(error);
         }
         self.retries += 1;
         self.forgiven += u32::from(is_forgiven);
@@ -142,6 +158,9 @@ mod tests {
     use std::iter;
 
     use super::*;
+    use crate::Code;
+
+    const IMPATIENT: Retry = Retry { patience: Duration::ZERO, ..Retry::times(12) };
 
     fn busy(milliseconds: u64) -> Error {
         let retry_after = Some(Duration::from_millis(milliseconds));
@@ -159,7 +178,7 @@ mod tests {
 
     #[test]
     fn pauses_grow_within_bounds_and_respect_the_servers_advice() {
-        let pauses = pauses(&mut Attempts::new(Retry::default(), 0), &busy(200));
+        let pauses = pauses(&mut Attempts::new(IMPATIENT, 0), &busy(200));
         assert_eq!(pauses.len(), 12);
         assert!(pauses.iter().all(|pause| (200..=2000).contains(pause)), "{pauses:?}");
         assert!(pauses[0] <= 225 && pauses[7] >= 1000, "{pauses:?}");
@@ -167,9 +186,10 @@ mod tests {
 
     #[test]
     fn patience_outlasts_the_retries_but_only_with_a_busy_server() {
-        let patient = Retry { patience: Duration::from_secs(3600), ..Retry::times(2) };
+        let patient = Retry::times(2);
         let mut attempts = Attempts::new(patient, 0);
         assert!((0..100).all(|_| attempts.pause_after(Err(&busy(1))).is_some()));
+        assert!(attempts.pause_after(Err(&busy(3_600_000))) >= Some(Duration::from_secs(3600)));
         let address = "localhost:1".parse().unwrap();
         assert_eq!(
             pauses(&mut attempts, &Error::NoServer { address, reason: String::new() }).len(),
@@ -184,7 +204,8 @@ mod tests {
         for (policy, timeout_ms, error) in [
             (Retry::NEVER, 0, busy(1)),
             (Retry::default(), 100, busy(200)),
-            (Retry::default(), 0, busy(3_600_000)),
+            (IMPATIENT, 0, busy(3_600_000)),
+            (Retry::default(), 0, Error::Unresponsive { address: "localhost:1".parse().unwrap() }),
             (Retry::default(), 0, Error::NO_REPORT),
         ] {
             assert_eq!(Attempts::new(policy, timeout_ms).pause_after(Err(&error)), None, "{error}");

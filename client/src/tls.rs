@@ -44,10 +44,12 @@ impl Tls {
         Ok(Self(Arc::new(config).into()))
     }
 
-    pub(crate) async fn connect(&self, host: &str, port: u16) -> io::Result<TlsStream<TcpStream>> {
+    pub(crate) async fn connect(
+        &self,
+        host: &str,
+        socket: TcpStream,
+    ) -> io::Result<TlsStream<TcpStream>> {
         let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
-        let socket = TcpStream::connect((host, port)).await?;
-        socket.set_nodelay(true)?;
         let stream =
             self.0.connect(name, socket).await.map_err(|error| match is_hang_up(&error) {
                 true => io::Error::other(

@@ -311,10 +311,45 @@ fn a_rate_limit_slows_a_batch_without_failing_it() {
     let (_server, address) = tenant_server("requests-per-second = 4\nburst = 1", None);
     let mut access = Access::default();
     access.token = Some(TOKEN.into());
-    // They last about a second, and the batch's 24 calls take six.
-    let mut retry = Retry::times(5);
+    let mut retry = Retry::times(1);
     retry.max_pause = Duration::from_millis(300);
     let client = connect(&address, &access).with_retry(retry);
     compile_all(&client, &files(12));
     block_on(client.compile(&named("alone.ll", 100))).unwrap().accepted();
+}
+
+#[test]
+fn a_rate_limit_slows_a_wide_build_without_failing_it() {
+    let (_server, address) = tenant_server("requests-per-second = 10\nburst = 1", None);
+    let folder = tempfile::tempdir().unwrap();
+    std::thread::scope(|scope| {
+        for number in 0..8 {
+            let line = "compile - --gpu gfx942 -o - --retries 1 --server";
+            let mut command = wavesmith_in(folder.path(), line.split(' '));
+            command.arg(&address).env("WAVESMITH_TOKEN", TOKEN);
+            scope.spawn(move || command.run_with_input(storing_module(number)).exited(0));
+        }
+    });
+}
+
+#[test]
+fn beyond_loopback_a_token_needs_tls_or_the_users_word() {
+    let (_server, loopback) = tenant_server("", None);
+    // It is no loopback address, but leads to the same listener.
+    let beyond = loopback.replace("127.0.0.1", "0.0.0.0");
+    let folder = tempfile::tempdir().unwrap();
+    for (address, flag, variable, status) in [
+        (&loopback, None, "", 0),
+        (&beyond, None, "", 2),
+        (&beyond, None, "0", 2),
+        (&beyond, None, "1", 0),
+        (&beyond, Some("--allow-plaintext-token"), "", 0),
+    ] {
+        let mut command = wavesmith_in(folder.path(), ["status", "--server", address]);
+        command.args(flag).env("WAVESMITH_ALLOW_PLAINTEXT_TOKEN", variable);
+        let stderr = command.env("WAVESMITH_TOKEN", TOKEN).run().exited(status).stderr;
+        assert_eq!(stderr.contains("--allow-plaintext-token"), status != 0, "{stderr}");
+    }
+    let without_token = block_on(connect(&beyond, &Access::default()).status()).unwrap_err();
+    assert!(matches!(without_token, Error::Server { code: Code::Unauthenticated, .. }));
 }

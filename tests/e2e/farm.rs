@@ -204,6 +204,36 @@ fn a_full_queue_is_retried_but_not_past_the_deadline() {
 }
 
 #[test]
+fn a_busy_server_costs_no_retries_and_a_terminal_is_told_once() {
+    let server = Server::with(["--workers", "1", "--step-time", "600", "--queue-length", "1"]);
+    let hanging = server.begin(&request(hanging_module(), "gfx942"));
+    hanging.wait_for_step("emit");
+    let refusals = Arc::new(AtomicUsize::new(0));
+    let count = Arc::clone(&refusals);
+    let client = server.client.clone().with_retry(Retry::times(1));
+    let client = client.on_busy(move |_| _ = count.fetch_add(1, SeqCst));
+
+    let user = User::of(&server);
+    let line = format!("compile saxpy.ll --gpu gfx942 --retries 1 --server {}", server.address());
+    let mut terminal = own_program("script");
+    terminal.args(["-qefc", &format!("'{}' {line}", env!("CARGO_BIN_EXE_wavesmith")), "screen"]);
+    let notices = || {
+        let screen = user.read("screen").unwrap_or_default();
+        String::from_utf8_lossy(&screen).matches("the server is busy").count()
+    };
+    std::thread::scope(|scope| {
+        let shown = scope.spawn(|| terminal.current_dir(&user.folder).run().exited(0));
+        scope.spawn(|| assert_eq!(user.run(&line).exited(0).stderr, ""));
+        wait_until("the terminal is told", || notices() > 0 || shown.is_finished());
+        compile_three(&client, || {
+            wait_until("they are turned away again and again", || refusals.load(SeqCst) >= 9);
+            hanging.cancel();
+        });
+    });
+    assert_eq!(notices(), 1);
+}
+
+#[test]
 fn a_lost_connection_is_retried() {
     let server = lone_worker();
     let relay = Relay::to(&server);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout};
 use wavesmith_client::{
     Client, Code, Compiled, Error, Module, Request,
-    proto::{Diagnostic, Engine},
+    proto::{Diagnostic, Engine, GetCapabilitiesResponse},
 };
 
 use super::{
@@ -39,12 +39,7 @@ impl Remote {
             return Cause::Server.decline("the server failed another job within the last minute");
         }
         let started = Instant::now();
-        let greeting = within(time.min(GREETING_TIME), async {
-            let client = Server::choose(server)?.connect_or_start().await?;
-            let capabilities = client.capabilities().await?;
-            Ok((client, capabilities))
-        })
-        .await;
+        let greeting = greet(server, time.min(GREETING_TIME)).await;
         match &greeting {
             Ok(_) => outage.end(),
             Err(it) if it.cause == Cause::Server && started.elapsed() >= NOTABLE_TIME => {
@@ -123,6 +118,29 @@ impl Remote {
         }
         Ok(replies.into_iter().map(|(_, reply)| reply).collect())
     }
+}
+
+/// A local server that has had all of [`GREETING_TIME`] may be frozen, and is then replaced.
+async fn greet(
+    server: &ServerArguments,
+    time: Duration,
+) -> Result<(Client, GetCapabilitiesResponse), Declined> {
+    let ask = || async {
+        let client = Server::choose(server)?.connect_or_start().await?;
+        let capabilities = client.capabilities().await?;
+        Ok((client, capabilities))
+    };
+    let started = Instant::now();
+    let greeting = within(time, ask()).await;
+    if greeting.is_err()
+        && started.elapsed() >= GREETING_TIME
+        && let Ok(Server::Local(local)) = Server::choose(server)
+    {
+        // Even if it is not frozen now: another job may have just replaced it.
+        local.end_if_frozen().await;
+        return within(time, ask()).await;
+    }
+    greeting
 }
 
 async fn within<T>(

@@ -33,7 +33,7 @@ pub async fn run(server: &Server, arguments: Analyze) -> Result<Outcome, Failure
     }
     request.options.details |= page.is_some();
     request.request_id = progress::request_id(&job);
-    let client = server.connect_or_start().await?.with_retry(job.retry());
+    let client = server.client_for(&job).await?;
     let report = progress::watch(&client, &request, client.analyze(&request)).await?;
 
     let outcome = report::deliver(&job, &name, &report, &reports)?;

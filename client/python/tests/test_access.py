@@ -194,6 +194,20 @@ def test_unusable_credentials_are_wrong_arguments(pki, tmp_path):
         assert "secret" not in str(caught.value)
 
 
+def test_beyond_loopback_a_token_needs_tls_or_the_users_word(start_tenant, monkeypatch):
+    # It is no loopback address, but leads to the same listener.
+    url = start_tenant().url.replace("127.0.0.1", "0.0.0.0")
+    with pytest.raises(ValueError, match="clear text"):
+        Client(url, access=Access(token=TOKEN))
+    allowed = Access(token=TOKEN, allow_plaintext_token=True)
+    assert Client(url, access=allowed).capabilities().engines
+
+    monkeypatch.setenv("WAVESMITH_ALLOW_PLAINTEXT_TOKEN", "1")
+    assert Client(url, access=Access(token=TOKEN)).capabilities().engines
+    with pytest.raises(ValueError, match="clear text"):
+        Client(url, access=Access(token=TOKEN, allow_plaintext_token=False))
+
+
 def test_the_local_server_needs_no_credentials(monkeypatch):
     monkeypatch.setenv("WAVESMITH_TOKEN_FILE", "absent")
     assert Client().status().workers > 0

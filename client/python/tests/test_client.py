@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import pickle
 import random
+import shutil
 import signal
 import socket
 import subprocess
@@ -258,6 +259,23 @@ def test_the_local_server_is_started_again(saxpy, programs):
     os.kill(second, signal.SIGKILL)
     assert client.compile(saxpy, "gfx942").output.startswith(ELF)
     assert len({first, second, client.status().pid}) == 3
+
+
+def test_another_installation_has_its_own_local_server(programs, monkeypatch, tmp_path):
+    first = Client().status().pid
+    shutil.copy(programs / "wavesmith", tmp_path)
+    (tmp_path / "wavesmithd").write_text(
+        f'#!/bin/sh\nexec "{programs}/wavesmithd" "$@"\n'
+    )
+    (tmp_path / "wavesmithd").chmod(0o755)
+    try:
+        with monkeypatch.context() as other:
+            other.setenv("WAVESMITH_COMMAND", str(tmp_path / "wavesmith"))
+            client = Client()
+        assert client.status().pid == client.status().pid != first
+        assert Client().status().pid == first
+    finally:
+        subprocess.run([tmp_path / "wavesmith", "stop"], check=True, timeout=60)
 
 
 def test_a_failed_start_says_why(monkeypatch, tmp_path):

@@ -3,9 +3,10 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use futures::{FutureExt, Stream, stream};
+use tokio::time::Instant;
 use tonic::{Code, Response, Streaming};
 
-use super::{activity::OpenCall, packing::Part};
+use super::packing::Part;
 use crate::{
     Client, Error,
     error::request_id,
@@ -16,11 +17,7 @@ use crate::{
 pub(super) type Answer = (usize, Result<CompileResponse, Error>);
 
 /// Gives exactly one answer for each of the part's jobs, whatever the server does.
-pub(super) fn exchange(
-    client: Client,
-    part: Part,
-    call: OpenCall,
-) -> impl Stream<Item = Answer> + Send {
+pub(super) fn exchange(client: Client, part: Part) -> impl Stream<Item = Answer> + Send {
     let open = async move {
         let jobs = part.message.jobs.iter();
         let timeouts: Vec<_> =
@@ -31,7 +28,7 @@ pub(super) fn exchange(
         let request_id = response.as_ref().ok().and_then(|it| request_id(it.metadata()));
         let replies = response.map(Response::into_inner);
         let unanswered = (0..).zip(part.indices).collect();
-        let exchange = Exchange { client, replies, unanswered, timeouts, request_id, _call: call };
+        let exchange = Exchange { client, replies, unanswered, timeouts, request_id };
         stream::unfold(exchange, async |mut exchange| Some((exchange.next().await?, exchange)))
     };
     open.flatten_stream()
@@ -46,7 +43,6 @@ struct Exchange {
     /// Each job's `timeout_ms`, by its position.
     timeouts: Vec<u32>,
     request_id: Option<String>,
-    _call: OpenCall,
 }
 
 impl Exchange {
@@ -58,9 +54,12 @@ impl Exchange {
             };
             // A timeout counts from its job's start. Jobs start in order, so only the oldest is sure
             // to have started, and a server that is silent for all of its time has hung.
-            let address = self.client.address();
+            let (client, since) = (&self.client, Instant::now());
             let reply = async {
-                replies.message().await.map_err(|status| Error::from_status(address, &status))
+                match replies.message().await {
+                    Ok(reply) => Ok(reply),
+                    Err(status) => Err(Box::pin(client.explain(&status, since.elapsed())).await),
+                }
             };
             let error = match self.client.within(self.timeouts[oldest as usize], reply).await {
                 Ok(Some(reply)) => match self.unanswered.remove(&reply.job) {

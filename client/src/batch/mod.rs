@@ -1,6 +1,5 @@
 //! Many compiles that share their uploads.
 
-mod activity;
 mod exchange;
 mod packing;
 mod rounds;

@@ -14,30 +14,23 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
     Item,
-    activity::{Activity, Moment},
     exchange::{Answer, exchange},
     packing::{LIMITS, pack},
     spread::Jobs,
 };
-use crate::{Client, Code, Compiled, Error, Request, request::Upload, retry::Attempts};
+use crate::{Client, Compiled, Error, Request, request::Upload, retry::Attempts};
 
 /// A follow-up waits for the rounds under way to end, so that one upload serves all its jobs. But a
 /// slow job must not hold up the rest, so it goes anyway this long after the last `missing`.
 const GATHERING_TIME: Duration = Duration::from_millis(250);
 
-pub(super) fn rounds(
-    client: Client,
-    jobs: Jobs,
-    activity: Activity,
-) -> impl Stream<Item = Item> + Send {
+pub(super) fn rounds(client: Client, jobs: Jobs) -> impl Stream<Item = Item> + Send {
     let (indices, requests): (Vec<_>, Vec<_>) = jobs.into_iter().unzip();
     let rounds = Rounds {
         uploads: requests.iter().map(|request| Upload::first(&request.options)).collect(),
         attempts: requests.iter().map(|each| client.attempts(each.options.timeout_ms)).collect(),
-        turned_away: vec![Moment::default(); requests.len()],
         waiting: (0..requests.len()).collect(),
         client,
-        activity,
         requests,
         running: SelectAll::new(),
         deadline: Instant::now(),
@@ -54,13 +47,10 @@ enum Event {
 
 struct Rounds {
     client: Client,
-    activity: Activity,
     requests: Vec<Request>,
     /// What each request sends in its current or coming round.
     uploads: Vec<Upload>,
     attempts: Vec<Attempts>,
-    /// When a busy server last turned each request away.
-    turned_away: Vec<Moment>,
     running: SelectAll<BoxStream<'static, Event>>,
     /// The jobs of the next round, and when it starts at the latest.
     waiting: Vec<usize>,
@@ -77,15 +67,6 @@ impl Rounds {
                     continue;
                 }
             };
-            match result {
-                Ok(_) => self.activity.count_reply(),
-                Err(Error::Server { code: Code::ResourceExhausted, .. })
-                    if self.activity.has_advanced_since(&mut self.turned_away[index]) =>
-                {
-                    self.attempts[index].renew();
-                }
-                Err(_) => {}
-            }
             let report = result.as_ref().map(|reply| reply.report.as_ref());
             if let Some(pause) = self.attempts[index].pause_after(report) {
                 let rest = sleep(pause).map(move |()| Event::Rested(index));
@@ -132,8 +113,8 @@ impl Rounds {
             }
         }
         let parts = pack(&self.requests, &self.uploads, &indices, LIMITS);
-        let (client, activity) = (self.client.clone(), self.activity.clone());
-        let send = move |part| exchange(client.clone(), part, activity.open_call());
+        let client = self.client.clone();
+        let send = move |part| exchange(client.clone(), part);
         let answers = stream::iter(parts).flat_map(send);
         self.running.push(answers.map(|answer| Event::Answer(Box::new(answer))).boxed());
     }

@@ -12,7 +12,7 @@ use std::{
 use futures::{FutureExt, Stream, StreamExt, stream};
 use tokio::time::timeout;
 
-use super::{Item, activity::Activity, rounds::rounds};
+use super::{Item, rounds::rounds};
 use crate::{Client, Error, Request};
 
 /// The modules under way at once are enough to keep a few replicas busy. Any more would only wait
@@ -29,7 +29,6 @@ pub(super) fn spread(client: Client, jobs: Jobs) -> impl Stream<Item = Item> + S
     let start = async move {
         let groups = group(jobs, client.address().is_unix());
         let at_once = if groups.len() > MIN_MODULES { width(&client).await } else { MIN_MODULES };
-        let activity = Activity::default();
         // Once one module has waited for the server in vain, those not yet begun do not.
         let outage = Arc::new(OnceLock::<Error>::new());
         let run = move |jobs: Jobs| {
@@ -42,7 +41,7 @@ pub(super) fn spread(client: Client, jobs: Jobs) -> impl Stream<Item = Item> + S
                 Err(error) if error.is_outage() => drop(outage.set(error.clone())),
                 _ => {}
             };
-            rounds(client.routed(&jobs[0].1), jobs, activity.clone()).inspect(note).boxed()
+            rounds(client.routed(&jobs[0].1), jobs).inspect(note).boxed()
         };
         stream::iter(groups).map(run).flatten_unordered(at_once)
     };

@@ -12,13 +12,17 @@ use rustix::{
     io::Errno,
     process::geteuid,
 };
+use tokio::time::sleep;
 
+use super::POLL_INTERVAL;
 use crate::{Address, Error};
 
 pub(super) const SOCKET: &str = "server.sock";
 pub(super) const LOG: &str = "server.log";
 /// Says which program the server runs.
 pub(super) const STAMP: &str = "server.stamp";
+/// Says which limits the server inherited.
+pub(super) const LIMITS: &str = "server.limits";
 /// Locked for as long as the server lives. Each server gets a new file of this name.
 pub(super) const LIFE_LOCK: &str = "server.lock";
 /// Locked by the client that is starting a server.
@@ -63,6 +67,11 @@ impl Folder {
         Err(failure(&self.0)(io::Error::new(ErrorKind::PermissionDenied, fault)))
     }
 
+    pub(super) fn write(&self, name: &str, contents: &[u8]) -> Result<(), Error> {
+        let path = self.path(name);
+        fs::write(&path, contents).map_err(failure(&path))
+    }
+
     pub(super) fn remove(&self, name: &str) -> Result<(), Error> {
         let path = self.path(name);
         match fs::remove_file(&path) {
@@ -80,6 +89,14 @@ impl Folder {
     pub(super) fn open(&self, name: &str) -> Result<File, Error> {
         let path = self.path(name);
         File::options().read(true).append(true).create(true).open(&path).map_err(failure(&path))
+    }
+
+    /// Polls, because a thread that is blocked on a lock cannot be cancelled.
+    pub(super) async fn lock(&self, file: &File) -> Result<(), Error> {
+        while !self.try_lock(file)? {
+            sleep(POLL_INTERVAL).await;
+        }
+        Ok(())
     }
 
     /// Locks a file until every copy of its descriptor is closed, unless another holds the lock.

@@ -1,22 +1,24 @@
 //! Has the `wavesmith` command start the server, which then is no child of this process.
 
 use std::{
+    fs::File,
     io::{self, Read, Seek},
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    sync::Mutex,
 };
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use tokio::time::sleep;
 
-use super::POLL_INTERVAL;
-use crate::Error;
+use super::{POLL_INTERVAL, folder::Folder};
+use crate::{Address, Error};
 
 #[derive(Debug)]
 pub(super) struct Launcher {
-    command: PathBuf,
-    has_run: AtomicBool,
+    pub(super) command: PathBuf,
+    /// Nobody waits for the lock, which a `fork` may leave held.
+    home: Mutex<Option<Folder>>,
 }
 
 /// Ends a command that nobody waits for any more.
@@ -24,20 +26,23 @@ struct Running(Child);
 
 impl Launcher {
     pub(super) fn new(command: PathBuf) -> Self {
-        Self { command, has_run: AtomicBool::new(false) }
+        Self { command, home: Mutex::default() }
     }
 
-    /// If it has, a server that answers is taken to be the command's own.
-    pub(super) fn has_run(&self) -> bool {
-        self.has_run.load(Relaxed)
+    /// Where the command last said that its server is. One that answers there is taken for its own.
+    pub(super) fn home(&self) -> Option<Folder> {
+        self.home.try_lock().ok()?.clone()
     }
 
-    pub(super) async fn run(&self, folder: &Path) -> Result<(), Error> {
+    /// Gives the folder of the server's socket.
+    pub(super) async fn run(&self, folder: &Path) -> Result<Folder, Error> {
         let command = self.command.display();
         match self.start(folder).await {
-            Ok(Ok(())) => {
-                self.has_run.store(true, Relaxed);
-                Ok(())
+            Ok(Ok(home)) => {
+                if let Ok(mut known) = self.home.try_lock() {
+                    *known = Some(home.clone());
+                }
+                Ok(home)
             }
             Ok(Err(said)) => Err(Error::LocalStart(format!("`{command} start` failed: {said}"))),
             Err(error) => Err(Error::LocalStart(format!(
@@ -49,30 +54,35 @@ impl Launcher {
 
     /// It polls, and reads no pipe: the host's signal handlers stay as they are, and a child that the
     /// host forks meanwhile cannot hold this up.
-    async fn start(&self, folder: &Path) -> io::Result<Result<(), String>> {
-        let mut errors = std::fs::File::from(memfd_create("errors", MemfdFlags::CLOEXEC)?);
+    async fn start(&self, folder: &Path) -> io::Result<Result<Folder, String>> {
+        let output = File::from(memfd_create("output", MemfdFlags::CLOEXEC)?);
+        let errors = File::from(memfd_create("errors", MemfdFlags::CLOEXEC)?);
         let child = Command::new(&self.command)
             .arg("start")
             .env("WAVESMITH_RUNTIME_DIR", folder)
             .env_remove("WAVESMITH_SERVER")
             .stdin(Stdio::null())
-            .stdout(Stdio::null())
+            .stdout(output.try_clone()?)
             .stderr(errors.try_clone()?)
             .spawn()?;
         let mut running = Running(child);
-        let has_failed = loop {
-            match running.0.try_wait() {
-                Ok(None) => sleep(POLL_INTERVAL).await,
-                Ok(Some(status)) => break !status.success(),
-                // The host reaps every child itself. Connecting will tell.
-                Err(_) => break false,
-            }
-        };
-        let mut said = Vec::new();
-        errors.rewind()?;
-        errors.read_to_end(&mut said)?;
-        Ok(if has_failed { Err(String::from_utf8_lossy(&said).trim().to_owned()) } else { Ok(()) })
+        // An error means that the host reaps every child itself, so only the output can tell.
+        while let Ok(None) = running.0.try_wait() {
+            sleep(POLL_INTERVAL).await;
+        }
+        let address = text(output)?.parse::<Address>().ok();
+        match address.as_ref().and_then(|address| Path::new(address.socket_path()?).parent()) {
+            Some(home) => Ok(Ok(Folder(home.to_owned()))),
+            None => Ok(Err(text(errors)?)),
+        }
     }
+}
+
+fn text(mut file: File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).trim().to_owned())
 }
 
 impl Drop for Running {

@@ -5,42 +5,39 @@
 //! written after the old server's socket has gone and before the new one's appears, so a current
 //! stamp never vouches for an old program.
 //!
+//! The runtime folder is the home of the first installation that uses it. Each other one has a
+//! folder within it, and they all share the start lock.
+//!
 //! The server's standard input is an empty, locked file. The system drops that lock when the
 //! process ends, however it ends and whether or not it is reaped, which a process id cannot tell.
 
 mod folder;
 mod launcher;
+mod limits;
 mod program;
+mod stop;
 
-use std::{
-    env,
-    ffi::OsString,
-    fs::{self, File},
-    path::PathBuf,
-    sync::Arc,
-    time::Duration,
-};
+use std::{env, ffi::OsString, fs, path::PathBuf, sync::Arc, time::Duration};
 
-use rustix::process::{Pid, geteuid, test_kill_process};
+use rustix::process::geteuid;
 use tokio::{
     process::{Child, Command},
     time::{Instant, sleep, timeout},
 };
 
 use self::{
-    folder::{Folder, LIFE_LOCK, LOG, SOCKET, STAMP, START_LOCK, failure},
+    folder::{Folder, LIFE_LOCK, LIMITS, LOG, SOCKET, STAMP, START_LOCK, failure},
     launcher::Launcher,
+    limits::Limits,
     program::Program,
 };
-use crate::{Address, Client, Error, access::TOKEN_VARIABLE};
+use crate::{Client, Error, access::TOKEN_VARIABLE};
 
 const DEFAULT_IDLE_EXIT_SECONDS: u64 = 600;
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a departing server may hold up its successor. After that it finishes beside it.
 const HANDOVER_TIMEOUT: Duration = Duration::from_secs(5);
-/// How long to wait for an exited server's id to go. Some containers never reap an orphan.
-const REAP_TIMEOUT: Duration = Duration::from_millis(200);
 const STORES_VARIABLE: &str = "WAVESMITH_ALLOW_CLIENT_STORES";
 const LOG_LINES_QUOTED: usize = 12;
 
@@ -91,7 +88,7 @@ impl LocalServer {
     }
 
     pub fn log_path(&self) -> PathBuf {
-        self.folder.path(LOG)
+        self.home().path(LOG)
     }
 
     /// The `wavesmithd` that would be started.
@@ -100,12 +97,34 @@ impl LocalServer {
     }
 
     fn find_program(&self) -> Result<Program, Error> {
-        self.program.as_deref().map_or_else(Program::find, Program::at)
+        match (&self.launcher, &self.program) {
+            (Some(launcher), _) => Program::of_command(&launcher.command),
+            (None, Some(path)) => Program::at(path),
+            (None, None) => Program::find(),
+        }
+    }
+
+    /// The folder of this installation's server.
+    fn home(&self) -> Folder {
+        let told = self.launcher.as_ref().and_then(|launcher| launcher.home());
+        let found = || self.find_program().ok().map(|program| self.home_of(&program));
+        told.or_else(found).unwrap_or_else(|| self.folder.clone())
+    }
+
+    /// It does not depend on which servers are running, so a client's address stays good.
+    fn home_of(&self, program: &Program) -> Folder {
+        let own = Folder(self.folder.path(&program.installation()));
+        let is_taken = || fs::read(self.folder.path(STAMP)).is_ok_and(|it| program.is_rival(&it));
+        if own.0.exists() || is_taken() { own } else { self.folder.clone() }
     }
 
     /// Connects to the server if it is running. The client never starts one.
     pub async fn connect(&self) -> Result<Client, Error> {
-        let address = self.folder.address()?;
+        self.connect_in(&self.home()).await
+    }
+
+    async fn connect_in(&self, home: &Folder) -> Result<Client, Error> {
+        let address = home.address()?;
         if let Err(error) = fs::symlink_metadata(&self.folder.0) {
             return Err(Error::no_server(&address, &error));
         }
@@ -113,103 +132,48 @@ impl LocalServer {
         Client::connect(&address).await
     }
 
-    /// Lets the server finish its requests, and waits until its process is gone. Gives
-    /// [`Error::NoServer`] if none is running.
-    pub async fn stop(&self) -> Result<(), Error> {
-        let client = self.connect().await?;
-        let life = self.folder.open(LIFE_LOCK)?;
-        let asked = async {
-            let pid = client.status().await?.pid;
-            client.shutdown().await.map(|()| pid)
-        };
-        let pid = match asked.await {
-            Ok(pid) => i32::try_from(pid).ok().and_then(Pid::from_raw),
-            Err(error) if error.is_departure() => None,
-            Err(error) => return Err(error),
-        };
-        drop(client);
-
-        self.lock(&life).await?;
-        drop(life);
-        let deadline = Instant::now() + REAP_TIMEOUT;
-        while pid.is_some_and(|pid| test_kill_process(pid).is_ok()) && Instant::now() < deadline {
-            sleep(POLL_INTERVAL).await;
-        }
-        Ok(())
-    }
-
     pub(crate) async fn connect_or_start(&self) -> Result<Client, Error> {
         if let Some(launcher) = &self.launcher {
-            if launcher.has_run()
-                && let Ok(client) = self.connect().await
+            if let Some(home) = launcher.home()
+                && let Ok(client) = self.connect_in(&home).await
             {
                 return Ok(client);
             }
-            launcher.run(&self.folder.0).await?;
-            return self.connect().await;
+            return self.connect_in(&launcher.run(&self.folder.0).await?).await;
         }
-        let address = self.folder.address()?;
+        self.folder.address()?;
         let program = self.find_program()?;
         self.folder.create()?;
-        if let Some(client) = self.connect_if_current(&address, &program).await {
+        let home = self.home_of(&program);
+        if is_current(&home, &program)
+            && let Ok(client) = Client::connect(&home.address()?).await
+        {
             return Ok(client);
         }
 
         let start_lock = self.folder.open(START_LOCK)?;
-        self.lock(&start_lock).await?;
-        match timeout(HANDOVER_TIMEOUT, self.await_predecessor(&address, &program)).await {
+        self.folder.lock(&start_lock).await?;
+        // Another installation may have moved in meanwhile.
+        let home = self.home_of(&program);
+        home.create()?;
+        match timeout(HANDOVER_TIMEOUT, await_predecessor(&home, &program)).await {
             Ok(Ok(Some(client))) => return Ok(client),
+            Ok(Ok(None)) => {}
             Ok(Err(error)) => return Err(error),
-            Ok(Ok(None)) | Err(_) => {}
+            Err(_) => _ = stop::end_if_frozen(&home).await,
         }
-        let child = self.spawn(&address, &program)?;
-        self.await_start(&address, child).await
+        await_start(&home, self.spawn(&home, &program)?).await
     }
 
-    async fn connect_if_current(&self, address: &Address, program: &Program) -> Option<Client> {
-        if !self.is_current(program) {
-            return None;
-        }
-        Client::connect(address).await.ok()
-    }
-
-    fn is_current(&self, program: &Program) -> bool {
-        fs::read(self.folder.path(STAMP)).is_ok_and(|stamp| program.can_use(&stamp))
-    }
-
-    /// Waits until the last server that was started either answers and is current, or has exited.
-    async fn await_predecessor(
-        &self,
-        address: &Address,
-        program: &Program,
-    ) -> Result<Option<Client>, Error> {
-        let life = self.folder.open(LIFE_LOCK)?;
-        let mut dismissed = false;
-        loop {
-            if !dismissed && let Ok(client) = Client::connect(address).await {
-                if self.is_current(program) {
-                    return Ok(Some(client));
-                }
-                // One that cannot be asked is on its way out already, or will exit when idle.
-                let _ = client.shutdown().await;
-                dismissed = true;
-            }
-            if self.folder.try_lock(&life)? {
-                return Ok(None);
-            }
-            sleep(POLL_INTERVAL).await;
-        }
-    }
-
-    fn spawn(&self, address: &Address, program: &Program) -> Result<Child, Error> {
-        self.folder.remove(SOCKET)?;
-        let stamp = self.folder.path(STAMP);
-        fs::write(&stamp, &program.stamp).map_err(failure(&stamp))?;
-        let life = self.folder.replace(LIFE_LOCK)?;
-        self.folder.try_lock(&life)?;
+    fn spawn(&self, home: &Folder, program: &Program) -> Result<Child, Error> {
+        home.remove(SOCKET)?;
+        home.write(LIMITS, &Limits::own().record())?;
+        home.write(STAMP, &program.stamp)?;
+        let life = home.replace(LIFE_LOCK)?;
+        home.try_lock(&life)?;
 
         Command::new(&program.path)
-            .args(["--listen", &address.to_string()])
+            .args(["--listen", &home.address()?.to_string()])
             .args(["--idle-exit", &self.idle_exit_seconds.to_string()])
             // Only this user can reach the socket.
             .env(STORES_VARIABLE, variable(STORES_VARIABLE).unwrap_or("1".into()))
@@ -219,47 +183,66 @@ impl LocalServer {
             // Out of reach of the Ctrl-C that is meant for this client.
             .process_group(0)
             .stdin(life)
-            .stdout(self.folder.replace(LOG)?)
-            .stderr(self.folder.open(LOG)?)
+            .stdout(home.replace(LOG)?)
+            .stderr(home.open(LOG)?)
             .spawn()
             .map_err(|error| Error::LocalStart(format!("{}: {error}", program.path.display())))
     }
+}
 
-    async fn await_start(&self, address: &Address, mut child: Child) -> Result<Client, Error> {
-        let deadline = Instant::now() + START_TIMEOUT;
-        let fault = loop {
-            if let Ok(client) = Client::connect(address).await {
-                // A server may bind its socket and then fail, so only an answer proves it up.
-                if let Ok(Ok(_)) = timeout(START_TIMEOUT, client.status()).await {
-                    return Ok(client);
-                }
-            }
-            if let Ok(Some(status)) = child.try_wait() {
-                break format!("it ended ({status})");
-            }
-            if Instant::now() >= deadline {
-                let _ = child.kill().await;
-                break format!("it did not answer within {} s", START_TIMEOUT.as_secs());
-            }
-            sleep(POLL_INTERVAL).await;
-        };
+/// Whether the last server that was started is as good as one that this client would start.
+fn is_current(home: &Folder, program: &Program) -> bool {
+    fs::read(home.path(STAMP)).is_ok_and(|stamp| program.can_use(&stamp))
+        && !fs::read(home.path(LIMITS)).is_ok_and(|record| Limits::own().are_better_than(&record))
+}
 
-        let path = self.log_path();
-        let log = fs::read(&path).map_err(failure(&path))?;
-        let log = String::from_utf8_lossy(&log);
-        let lines: Vec<_> = log.lines().collect();
-        let end = lines[lines.len().saturating_sub(LOG_LINES_QUOTED)..].join("\n");
-        let quote = if end.is_empty() { " is empty".to_owned() } else { format!(" ends:\n{end}") };
-        Err(Error::LocalStart(format!("{fault}; its log, {},{quote}", path.display())))
-    }
-
-    /// Polls, because a thread that is blocked on a lock cannot be cancelled.
-    async fn lock(&self, file: &File) -> Result<(), Error> {
-        while !self.folder.try_lock(file)? {
-            sleep(POLL_INTERVAL).await;
+/// Waits until the last server that was started either answers and is current, or has exited.
+async fn await_predecessor(home: &Folder, program: &Program) -> Result<Option<Client>, Error> {
+    let (address, life) = (home.address()?, home.open(LIFE_LOCK)?);
+    let mut dismissed = false;
+    loop {
+        if !dismissed && let Ok(client) = Client::connect(&address).await {
+            if is_current(home, program) {
+                return Ok(Some(client));
+            }
+            // One that cannot be asked is on its way out already, or will exit when idle.
+            let _ = client.shutdown().await;
+            dismissed = true;
         }
-        Ok(())
+        if home.try_lock(&life)? {
+            return Ok(None);
+        }
+        sleep(POLL_INTERVAL).await;
     }
+}
+
+async fn await_start(home: &Folder, mut child: Child) -> Result<Client, Error> {
+    let address = &home.address()?;
+    let deadline = Instant::now() + START_TIMEOUT;
+    let fault = loop {
+        if let Ok(client) = Client::connect(address).await {
+            // A server may bind its socket and then fail, so only an answer proves it up.
+            if let Ok(Ok(_)) = timeout(START_TIMEOUT, client.status()).await {
+                return Ok(client);
+            }
+        }
+        if let Ok(Some(status)) = child.try_wait() {
+            break format!("it ended ({status})");
+        }
+        if Instant::now() >= deadline {
+            let _ = child.kill().await;
+            break format!("it did not answer within {} s", START_TIMEOUT.as_secs());
+        }
+        sleep(POLL_INTERVAL).await;
+    };
+
+    let path = home.path(LOG);
+    let log = fs::read(&path).map_err(failure(&path))?;
+    let log = String::from_utf8_lossy(&log);
+    let lines: Vec<_> = log.lines().collect();
+    let end = lines[lines.len().saturating_sub(LOG_LINES_QUOTED)..].join("\n");
+    let quote = if end.is_empty() { " is empty".to_owned() } else { format!(" ends:\n{end}") };
+    Err(Error::LocalStart(format!("{fault}; its log, {},{quote}", path.display())))
 }
 
 fn variable(name: &str) -> Option<OsString> {

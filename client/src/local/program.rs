@@ -24,7 +24,16 @@ pub(super) struct Program {
 impl Program {
     /// The `wavesmithd` beside the running executable, or else on `PATH`.
     pub(super) fn find() -> Result<Self, Error> {
-        let beside = env::current_exe().ok().map(|executable| executable.with_file_name(NAME));
+        Self::beside(env::current_exe().ok())
+    }
+
+    /// The `wavesmithd` that this `wavesmith` would find.
+    pub(super) fn of_command(command: &Path) -> Result<Self, Error> {
+        Self::beside(which::which(command).ok().and_then(|path| fs::canonicalize(path).ok()))
+    }
+
+    fn beside(executable: Option<PathBuf>) -> Result<Self, Error> {
+        let beside = executable.map(|executable| executable.with_file_name(NAME));
         let found = beside.filter(|path| path.is_file()).or_else(|| which::which(NAME).ok());
         let absent =
             || Error::LocalStart(format!("{NAME} is neither beside this program nor on PATH"));
@@ -43,11 +52,27 @@ impl Program {
     /// the virtual environments that have one wheel share one server.
     pub(super) fn can_use(&self, stamp: &[u8]) -> bool {
         let is_copy = || {
-            let path = stamp.splitn(2, |&byte| byte == b'\n').nth(1)?;
-            let other = Self::at(Path::new(OsStr::from_bytes(path))).ok()?;
+            let other = Self::in_place_of(stamp)?;
             Some(other.stamp == stamp && other.build()? == self.build()?)
         };
         self.stamp == stamp || is_copy() == Some(true)
+    }
+
+    /// Whether this stamp is of another installation that is still there, and has another build.
+    pub(super) fn is_rival(&self, stamp: &[u8]) -> bool {
+        Self::in_place_of(stamp).is_some_and(|other| other.path != self.path)
+            && !self.can_use(stamp)
+    }
+
+    /// Names the installation, whatever its build. It is short, since a socket's path must be.
+    pub(super) fn installation(&self) -> String {
+        blake3::hash(self.path.as_os_str().as_bytes()).to_hex()[..8].to_owned()
+    }
+
+    /// What is now at a stamp's path.
+    fn in_place_of(stamp: &[u8]) -> Option<Self> {
+        let path = stamp.splitn(2, |&byte| byte == b'\n').nth(1)?;
+        Self::at(Path::new(OsStr::from_bytes(path))).ok()
     }
 
     fn build(&self) -> Option<(u64, Vec<u8>)> {

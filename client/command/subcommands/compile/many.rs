@@ -68,7 +68,7 @@ pub async fn run(
     }
 
     if !requests.is_empty() {
-        let client = server.connect_or_start().await?.with_retry(job.retry());
+        let client = server.client_for(job).await?;
         let mut batch = client.compile_batch(&requests);
         while let Some((position, result)) = batch.next().await {
             let index = indices[position];

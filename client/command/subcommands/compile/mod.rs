@@ -31,7 +31,7 @@ pub async fn run(server: &Server, arguments: Compile) -> Result<Outcome, Failure
     request.emit = emit.to_proto();
     request.options.details |= reports.page.is_some();
     request.request_id = progress::request_id(job);
-    let client = server.connect_or_start().await?.with_retry(job.retry());
+    let client = server.client_for(job).await?;
     let compiled = progress::watch(&client, &request, client.compile(&request)).await?;
 
     let outcome = report::deliver(job, &name, &compiled.report, reports)?;

@@ -51,7 +51,7 @@ pub async fn run(server: &Server, arguments: Arguments) -> Result<Outcome, Failu
         return report::deliver(&job, &name, &size_limit_report(&name), &outputs);
     };
     request.request_id = progress::request_id(&job);
-    let client = server.connect_or_start().await?.with_retry(job.retry());
+    let client = server.client_for(&job).await?;
     let current = progress::watch(&client, &request, client.compile(&request)).await?.report;
     if current.refused {
         return report::deliver(&job, &name, &current, &outputs);

@@ -18,10 +18,12 @@ use crate::{
     value_error,
 };
 
-/// A full queue is no fault, so it is outwaited for longer than one.
-const PATIENCE: Duration = Duration::from_secs(60);
 /// Whoever asks the store can also do the work, and should not wait long for it.
-const STORE_RETRY: Retry = Retry::times(3);
+const STORE_RETRY: Retry = {
+    let mut retry = Retry::times(3);
+    retry.patience = Duration::ZERO;
+    retry
+};
 
 type Output<'py> = (Bound<'py, PyBytes>, Vec<u8>);
 type Entry<'py> = (Bound<'py, PyBytes>, Bound<'py, PyBytes>, String);
@@ -151,9 +153,7 @@ impl Call {
         let session = self.session.as_ref().ok_or_else(|| value_error("the call is closed"))?;
         let (endpoint, deadline) = (&self.endpoint, session.deadline());
         let work = async move {
-            let mut retry = Retry::default();
-            retry.patience = PATIENCE;
-            let client = endpoint.connect().await?.with_retry(retry);
+            let client = endpoint.connect().await?;
             question(deadline.into_iter().fold(client, Client::with_deadline)).await
         };
         session.run(py, work)?.map_err(exception)

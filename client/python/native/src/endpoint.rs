@@ -26,6 +26,7 @@ enum Server {
 struct Given {
     token: Option<String>,
     token_file: Option<PathBuf>,
+    allow_plaintext_token: Option<bool>,
     tenant: Option<String>,
     tls_ca: Option<PathBuf>,
     client_cert: Option<PathBuf>,
@@ -43,7 +44,10 @@ impl Endpoint {
         access.tls_ca = given.tls_ca;
         access.client_cert = given.client_cert;
         access.client_key = given.client_key;
-        let access = access.or_env();
+        let mut access = access.or_env();
+        if let Some(is_allowed) = given.allow_plaintext_token {
+            access.allow_plaintext_token = is_allowed;
+        }
         let connector = address.parse().and_then(|address| Connector::new(&address, &access));
         connector.map(Server::Named).map(Self).map_err(exception)
     }
