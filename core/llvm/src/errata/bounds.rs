@@ -3,6 +3,31 @@
 use crate::api::{AttributeKind, Instruction, Module, TypeShape, Value, opcode};
 
 const CONSTANT_SPACE: u32 = 4;
+/// Code that cannot run may hold a value that is made from itself.
+const MAX_STEPS: usize = 8;
+
+/// Of how many of a number's lowest bits LLVM can know nothing, at least.
+pub fn free_bits<'m>(module: &'m Module, user: Instruction<'m>, mut value: Value<'m>) -> u32 {
+    // What is left of the operand that has been reached is its `kept` bits above the lowest `lost`.
+    let (mut kept, mut lost) = (u32::MAX, 0);
+    for _ in 0..MAX_STEPS {
+        let Some(width) = value.ty().integer_bits() else { break };
+        kept = kept.min(width.saturating_sub(lost));
+        if is_unbounded(module, user, value) {
+            return kept;
+        }
+        let Some(step) = value.as_instruction() else { break };
+        let constant = step.operand(1).and_then(Value::as_unsigned);
+        match (step.opcode(), constant) {
+            (opcode::ZEXT | opcode::SEXT | opcode::TRUNC, _) => {}
+            (opcode::LSHR | opcode::ASHR, Some(amount @ ..64)) => lost += amount as u32,
+            (opcode::AND, Some(mask)) => kept = kept.min(mask.trailing_ones().saturating_sub(lost)),
+            _ => break,
+        }
+        value = step.operand(0).expect("each of those has an operand");
+    }
+    0
+}
 
 /// Whether LLVM can know nothing of the high bits of `value`: it is an argument of `user`'s
 /// function, or is read from a kernel's arguments, and nothing is stated of it.
@@ -34,6 +59,5 @@ fn base(address: Value<'_>) -> Value<'_> {
         |each: &Value<'_>| each.as_instruction().is_some_and(|it| it.opcode() == opcode::GEP);
     let steps =
         std::iter::successors(Some(address), |each| inner(each).then(|| each.operand(0))?);
-    // Code that cannot run may hold an address that is made from itself.
-    steps.take(8).last().unwrap_or(address)
+    steps.take(MAX_STEPS).last().unwrap_or(address)
 }

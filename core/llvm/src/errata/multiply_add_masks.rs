@@ -5,7 +5,7 @@
 //! a 32-bit multiply-add from the start. `llvm.amdgcn.mul.u24` has no masks to shed, so its result
 //! is hidden.
 
-use super::{Erratum, Remedy, Repair, Stage, bounds::is_unbounded};
+use super::{Erratum, Remedy, Repair, Stage, bounds::free_bits};
 use crate::api::{Builder, Instruction, Value, opcode};
 
 pub const ERRATUM: Erratum = Erratum {
@@ -18,6 +18,7 @@ pub const ERRATUM: Erratum = Erratum {
 
 /// As deep as LLVM looks for bits that are not needed.
 const MAX_DEPTH: u32 = 6;
+const MULTIPLIER_BITS: u32 = 24;
 
 fn hide_factor<'m>(repair: &Repair<'m>, product: Instruction<'m>) {
     if !matches!(product.ty().integer_bits(), Some(33..=64)) {
@@ -30,13 +31,7 @@ fn hide_factor<'m>(repair: &Repair<'m>, product: Instruction<'m>) {
         }
         return;
     }
-    let is_wide = |factor: Value<'m>| {
-        let extension = factor
-            .as_instruction()
-            .filter(|each| matches!(each.opcode(), opcode::ZEXT | opcode::SEXT));
-        let source = extension.and_then(|each| each.operand(0)).unwrap_or(factor);
-        source.ty().integer_bits() >= Some(32) && is_unbounded(repair.module, product, source)
-    };
+    let is_wide = |factor| free_bits(repair.module, product, factor) > MULTIPLIER_BITS;
     if !product.operands().any(is_wide)
         && let Some(masked) = product.operands().position(|factor| is_masked(factor, MAX_DEPTH))
     {
