@@ -159,3 +159,43 @@ fn a_folder_that_cannot_be_made_is_named() {
     }
     check("cache-dir = 'not/there/yet'", &["--disk-cache=1GiB"]).exited(0);
 }
+
+#[test]
+fn a_file_of_the_first_release_still_opens() {
+    let authority = Authority::create();
+    let [certificate, key, roots] =
+        ["server.pem", "server.key", "ca.pem"].map(|name| authority.file(name));
+    let config = format!(
+        "listen = ['0.0.0.0:50942', 'unix:socket']
+        cache-dir = 'cache'
+        disk-cache = '1GiB'
+        memory-cache = '64MiB'
+        memory-limit = '2GiB'
+        shared-cache = 'redis://127.0.0.1:1'
+        workers = 2
+        queue-length = 64
+        queue-bytes = '64MiB'
+        worker-memory = '2GiB'
+        step-time = 30
+        max-step-time = 600
+        verify-cache = 0.01
+        idle-exit = 600
+        allow-unsandboxed = true
+        allow-unauthenticated = true
+        tls-cert = {certificate:?}
+        tls-key = {key:?}
+        tls-client-ca = {roots:?}
+        metrics-listen = '127.0.0.1:9942'
+        log-format = 'json'
+        drain-delay = 5
+        reproducers = 'reproducers'
+        [tenants.a]
+        tokens = ['0123456789abcdef']
+        requests-per-second = 10
+        burst = 20
+        queue-length = 8
+        queue-bytes = '8MiB'
+        workers = 1"
+    );
+    check(&config, &[]).exited(0);
+}

@@ -2,20 +2,22 @@
 //!
 //! The clients never pause. Each fault waits for a count of answered requests, and lasts until the
 //! replicas show that it has struck them, so a slow machine changes the totals and not the test.
-//! `WAVESMITH_SEED=N` picks other modules and other damage.
+//! `WAVESMITH_SEED=N` picks other modules and other damage, and `WAVESMITH_REQUESTS=N` stretches
+//! the test to that many.
 
 mod damage;
 mod replica;
 mod traffic;
 mod workload;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use fastrand::Rng;
 use futures::{StreamExt, stream};
 use rustix::process::Signal;
 
 use crate::support::{
+    proxy::Proxy,
     services::{Service, reserved_address},
     *,
 };
@@ -23,6 +25,8 @@ use replica::{Replica, Store};
 use traffic::{Answer, CLIENTS, Traffic};
 
 const MIN_REQUESTS: usize = 2000;
+/// Far more than the replicas' queues take.
+const WIDE_BUILD: usize = 200;
 /// For each replica, each time that workers are killed.
 const MIN_WORKERS_LOST: usize = 2;
 
@@ -37,11 +41,13 @@ fn every_request_ends_with_the_bytes_of_a_cold_compile_needs_conda() {
     let (program, store_address) = (conda_tool("valkey/bin/valkey-server"), reserved_address());
     let start_valkey = || Service::redis(&program, store_address, &[]).unwrap();
     let (valkey, store_url) = (start_valkey(), format!("redis://{store_address}"));
-    let mut replicas = [(); 2].map(|()| Replica::start(&store_url));
+    let store_link = Proxy::to(store_address);
+    let mut replicas = [(); 2].map(|()| Replica::start(&format!("redis://{}", store_link.address)));
     let proxy_address = reserved_address();
     let addresses = replicas.each_ref().map(|replica| replica.address);
     let _proxy = Service::haproxy(proxy_address, &addresses).unwrap();
-    let traffic = Traffic::start(proxy_address, rng.fork());
+    let requests = std::env::var("WAVESMITH_REQUESTS").map_or(MIN_REQUESTS, |n| n.parse().unwrap());
+    let traffic = Traffic::start(proxy_address, rng.fork(), requests.div_ceil(MIN_REQUESTS));
 
     traffic.pass(200, "workers are killed");
     kill_workers(&traffic, &replicas);
@@ -76,9 +82,29 @@ fn every_request_ends_with_the_bytes_of_a_cold_compile_needs_conda() {
     let mut successor = None;
     switch_store(&traffic, &replicas, Store::Up, || successor = Some(start_valkey()));
 
-    traffic.pass(MIN_REQUESTS.saturating_sub(traffic.answered()).max(100), "the clients stop");
+    traffic.pass(50, "Valkey is far away, and loses connections");
+    store_link.set_round_trip(Duration::from_millis(80));
+    store_link.set_drop_chance(0.02);
+    traffic.pass(100, "Valkey is near, and the disks are full");
+    store_link.set_round_trip(Duration::ZERO);
+    store_link.set_drop_chance(0.0);
+    let fillers = replicas.each_ref().map(Replica::fill_disk);
+    traffic.pass(100, "the disks have room, and the logs are not read");
+    drop(fillers);
+
+    let readers = replicas.each_ref().map(Replica::stall_log);
+    replicas.iter().for_each(|replica| replica.kill_workers(&traffic));
+    traffic.pass(100, "the logs are read, and a wide build begins");
+    readers.into_iter().for_each(Process::resume);
+    traffic.build(WIDE_BUILD);
+
+    traffic.pass(50, "a replica is frozen");
+    replicas[0].freeze_until_left(&traffic);
+
+    traffic.pass(100, "the clients stop");
+    traffic.until("there have been enough requests", || traffic.answered() >= requests);
     let answers = traffic.finish();
-    assert!(answers.len() >= MIN_REQUESTS);
+    assert!(answers.len() >= requests);
     check_coverage(&answers, &replicas);
     check_against_cold_compiles(&answers);
 }

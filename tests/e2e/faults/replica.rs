@@ -1,6 +1,7 @@
 //! A replica at a fixed address, with the logs and counters of all its lives.
 
 use std::{
+    fs::File,
     io::{Read, Write},
     net::TcpStream,
     path::PathBuf,
@@ -10,11 +11,12 @@ use std::{
 use rustix::process::Signal;
 
 use super::traffic::Traffic;
-use crate::support::{services::ReplicaAddress, *};
+use crate::support::{services::ReplicaAddress, volume::SmallVolume, *};
 
 pub struct Replica {
     pub address: ReplicaAddress,
     server: Server,
+    volume: SmallVolume,
     earlier_logs: String,
     earlier_hits: Vec<(String, u64)>,
 }
@@ -30,7 +32,10 @@ impl Replica {
     pub fn start(store_url: &str) -> Self {
         let address = ReplicaAddress::reserve();
         let [listen, metrics] = address.flags();
+        let volume = SmallVolume::of(64 << 20);
         let flags = [
+            &volume.cache_flag(),
+            "--queue-length=48",
             &listen,
             &metrics,
             &format!("--shared-cache={store_url}"),
@@ -41,8 +46,8 @@ impl Replica {
         ];
         // The test reads the log over and over, so it goes without a line for each request.
         let level = ("WAVESMITH_LOG", "info,wavesmith::requests=warn".as_ref());
-        let server = Server::with_variables(flags, &[level]);
-        Self { address, server, earlier_logs: String::new(), earlier_hits: Vec::new() }
+        let server = Server::with_log_reader(flags, &[level]);
+        Self { address, server, volume, earlier_logs: String::new(), earlier_hits: Vec::new() }
     }
 
     /// Kills them all at a moment when one is computing. It may still be starting, and have no job.
@@ -89,7 +94,28 @@ impl Replica {
     }
 
     pub fn cache_folder(&self) -> PathBuf {
-        self.server.cache_folder()
+        self.volume.path().join("cache")
+    }
+
+    pub fn fill_disk(&self) -> File {
+        self.volume.fill()
+    }
+
+    pub fn stall_log(&self) -> Process {
+        self.server.stall_log()
+    }
+
+    /// The requests that it holds must be answered elsewhere before it goes on.
+    pub fn freeze_until_left(&self, traffic: &Traffic) {
+        traffic.until("the replica is at work", || self.server.status().requests_in_flight >= 4);
+        let before = self.server.status().requests;
+        self.server.process().pause();
+        traffic.wait_for_those_under_way();
+        traffic.pass(50, "the replica goes on");
+        self.server.process().resume();
+        let is_back =
+            || block_on(self.server.client.status()).is_ok_and(|now| now.requests > before + 50);
+        traffic.until("it gets requests again", is_back);
     }
 
     pub fn log(&self) -> String {

@@ -20,6 +20,9 @@ pub const CLIENTS: usize = 32;
 pub struct Traffic {
     state: Arc<Mutex<State>>,
     clients: JoinSet<()>,
+    proxy: SocketAddr,
+    /// A factor for every count of requests that is waited for.
+    stretch: usize,
     start: Instant,
 }
 
@@ -40,7 +43,7 @@ struct State {
 }
 
 impl Traffic {
-    pub fn start(proxy: SocketAddr, rng: Rng) -> Self {
+    pub fn start(proxy: SocketAddr, rng: Rng, stretch: usize) -> Self {
         let state = Arc::new(Mutex::new(State {
             workload: Some(Workload::new(rng)),
             sent: 0,
@@ -55,7 +58,7 @@ impl Traffic {
                 clients.spawn(send_requests(client, Arc::clone(&state)));
             }
         });
-        Self { state, clients, start: Instant::now() }
+        Self { state, clients, proxy, stretch, start: Instant::now() }
     }
 
     pub fn answered(&self) -> usize {
@@ -65,9 +68,21 @@ impl Traffic {
     /// Waits until this many more requests have been answered, and says what comes next.
     #[track_caller]
     pub fn pass(&self, requests: usize, next: &str) {
-        let goal = self.answered() + requests;
-        self.until("more requests are answered", || self.answered() >= goal);
+        for _ in 0..self.stretch {
+            let goal = self.answered() + requests;
+            self.until("more requests are answered", || self.answered() >= goal);
+        }
         println!("after {} answers and {:.1?}: {next}", self.answered(), self.start.elapsed());
+    }
+
+    /// Sends this many new files at once, each from a client of its own, and waits for them.
+    pub fn build(&self, files: usize) {
+        let address = self.proxy.to_string().parse().unwrap();
+        let send_one = async |_| {
+            let client = Client::connect(&address).await.unwrap();
+            send(&client, &self.state, Workload::new_file).await
+        };
+        block_on(futures::future::join_all((0..files).map(send_one)));
     }
 
     #[track_caller]
@@ -103,8 +118,8 @@ impl Traffic {
 }
 
 impl State {
-    fn begin(&mut self) -> Option<(usize, Version)> {
-        let module = self.workload.as_mut()?.draw();
+    fn begin(&mut self, draw: fn(&mut Workload) -> Version) -> Option<(usize, Version)> {
+        let module = draw(self.workload.as_mut()?);
         self.sent += 1;
         self.under_way.insert(self.sent);
         Some((self.sent, module))
@@ -112,18 +127,22 @@ impl State {
 }
 
 async fn send_requests(client: Client, state: Arc<Mutex<State>>) {
-    loop {
-        let Some((number, module)) = state.lock().unwrap().begin() else { return };
-        let result = client.compile(&module.request()).await;
-        let mut state = state.lock().unwrap();
-        state.under_way.remove(&number);
-        match result {
-            Ok(compiled) if !compiled.report.refused => {
-                let (output, stats) = (compiled.output, compiled.report.stats.unwrap_or_default());
-                state.answers.push(Answer { number, module, output, stats });
-            }
-            Ok(refusal) => state.failures.push(format!("request {number}: {}", refusal.messages())),
-            Err(error) => state.failures.push(format!("request {number}: {error}")),
+    while send(&client, &state, Workload::draw).await {}
+}
+
+/// False once the clients are to stop.
+async fn send(client: &Client, state: &Mutex<State>, draw: fn(&mut Workload) -> Version) -> bool {
+    let Some((number, module)) = state.lock().unwrap().begin(draw) else { return false };
+    let result = client.compile(&module.request()).await;
+    let mut state = state.lock().unwrap();
+    state.under_way.remove(&number);
+    match result {
+        Ok(compiled) if !compiled.report.refused => {
+            let (output, stats) = (compiled.output, compiled.report.stats.unwrap_or_default());
+            state.answers.push(Answer { number, module, output, stats });
         }
+        Ok(refusal) => state.failures.push(format!("request {number}: {}", refusal.messages())),
+        Err(error) => state.failures.push(format!("request {number}: {error}")),
     }
+    true
 }

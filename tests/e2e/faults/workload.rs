@@ -29,18 +29,23 @@ impl Workload {
     /// Of a hundred, eight are new files, sixteen are edits of one kernel, and the rest repeats.
     pub fn draw(&mut self) -> Version {
         let earlier = self.rng.choice(&self.versions).cloned();
-        let version = match (self.rng.u8(..100), earlier) {
-            (24.., Some(repeated)) => return repeated,
+        match (self.rng.u8(..100), earlier) {
+            (24.., Some(repeated)) => repeated,
             (8.., Some(mut edited)) => {
                 let kernel = self.rng.usize(..edited.constants.len());
                 edited.constants[kernel] = self.new_constant();
-                edited
+                self.keep(edited)
             }
-            _ => {
-                let constants = (0..self.rng.u8(2..=4)).map(|_| self.new_constant()).collect();
-                Version { file: self.versions.len(), constants }
-            }
-        };
+            _ => self.new_file(),
+        }
+    }
+
+    pub fn new_file(&mut self) -> Version {
+        let constants = (0..self.rng.u8(2..=4)).map(|_| self.new_constant()).collect();
+        self.keep(Version { file: self.versions.len(), constants })
+    }
+
+    fn keep(&mut self, version: Version) -> Version {
         self.versions.push(version.clone());
         version
     }
