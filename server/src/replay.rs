@@ -46,7 +46,7 @@ pub async fn replay(config: Config, folder: &Path) -> Result<()> {
     };
     let allow_unsandboxed = config.allow_unsandboxed;
     let compiler = Compiler::start(config, grpc::WIRE, &CancellationToken::new()).await?;
-    compiler.toolchain.check_sandbox(false, allow_unsandboxed)?;
+    compiler.toolchain.check_sandbox(allow_unsandboxed)?;
     let Answer::Reply(reply) = compiler.answer(request).await? else {
         unreachable!("no cache is in use, and every source has its bytes");
     };

@@ -83,8 +83,7 @@ async fn serve(config: Config) -> Result<()> {
     config.reproducers.as_deref().map(reproducer::prepare).transpose()?;
     let (outdated, draining) = (CancellationToken::new(), CancellationToken::new());
     let compiler = Compiler::start(config.clone(), grpc::WIRE, &outdated).await?;
-    let is_shared = plan.beyond_loopback().is_some() || !config.tenants.is_empty();
-    compiler.toolchain.check_sandbox(is_shared, config.allow_unsandboxed)?;
+    compiler.toolchain.check_sandbox(config.allow_unsandboxed)?;
     tracing::info!(
         version = VERSION,
         workers = config.workers(),

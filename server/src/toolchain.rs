@@ -202,14 +202,12 @@ impl Toolchain {
         })
     }
 
-    /// Seccomp alone denies LLVM every file. Landlock is a second wall, and the linker's only one,
-    /// so a server that others use needs both.
-    pub fn check_sandbox(&self, is_shared: bool, is_waived: bool) -> Result<()> {
+    /// Seccomp alone denies the workers every file. Landlock is a second wall.
+    pub fn check_sandbox(&self, is_waived: bool) -> Result<()> {
         let Enforcement { seccomp, landlock } = self.sandbox;
-        let missing = if seccomp { "Landlock" } else { "seccomp" };
         ensure!(
-            is_waived || (seccomp && (landlock || !is_shared)),
-            "the workers cannot be confined here (no {missing}), so a module could read the \
+            is_waived || seccomp,
+            "the workers cannot be confined here (no seccomp), so a module could read the \
              server's files; pass --allow-unsandboxed if every client is trusted"
         );
         if !seccomp || !landlock {

@@ -118,9 +118,9 @@ fn the_wrong_files_for_tls_are_named() {
 }
 
 #[test]
-fn a_missing_layer_of_the_sandbox_takes_a_flag() {
+fn the_sandbox_needs_seccomp_but_not_landlock() {
     // The filter holds for this thread and what it starts, as a container's would.
-    let without = |call: i64, flags: Vec<String>| {
+    let without = |call: i64, body: fn()| {
         let start = move || {
             let filter = SeccompFilter::new(
                 [(call, Vec::new())].into(),
@@ -129,19 +129,25 @@ fn a_missing_layer_of_the_sandbox_takes_a_flag() {
                 std::env::consts::ARCH.try_into().unwrap(),
             );
             seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
-            wavesmithd(&["--listen=127.0.0.1:0", "--idle-exit=0.1"]).args(flags).run()
+            body();
         };
-        std::thread::spawn(start).join().unwrap()
+        std::thread::spawn(start).join().unwrap();
     };
-    let mut config = tempfile::NamedTempFile::new().unwrap();
-    std::io::Write::write_all(&mut config, format!("tenants.a.tokens = ['{TOKEN}']").as_bytes())
-        .unwrap();
-    let shared = format!("--config={}", config.path().display());
-    let landlock = libc::SYS_landlock_create_ruleset;
+    const BRIEFLY: [&str; 2] = ["--listen=127.0.0.1:0", "--idle-exit=0.1"];
 
-    let error = without(libc::SYS_seccomp, Vec::new()).exited(1).stderr;
-    assert!(error.contains("no seccomp") && error.contains("--allow-unsandboxed"), "{error}");
-    assert!(without(landlock, Vec::new()).exited(0).stderr.contains("incomplete"));
-    assert!(without(landlock, vec![shared.clone()]).exited(1).stderr.contains("no Landlock"));
-    without(landlock, vec![shared, "--allow-unsandboxed".into()]).exited(0);
+    without(libc::SYS_seccomp, || {
+        let error = wavesmithd(&BRIEFLY).run().exited(1).stderr;
+        assert!(error.contains("no seccomp") && error.contains("--allow-unsandboxed"), "{error}");
+        wavesmithd(&BRIEFLY).arg("--allow-unsandboxed").run().exited(0);
+    });
+    without(libc::SYS_landlock_create_ruleset, || {
+        let config = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&config, format!("tenants.a.tokens = ['{TOKEN}']")).unwrap();
+        let log = wavesmithd(&BRIEFLY).arg("--config").arg(config.path()).run().exited(0).stderr;
+        assert!(log.contains("incomplete"), "{log}");
+
+        let server = Server::with(["--workers=1"]);
+        let reply = block_on(server.stub().compile(upload(storing_module(1)))).unwrap();
+        assert!(reply.into_inner().output.starts_with(b"\x7fELF"));
+    });
 }

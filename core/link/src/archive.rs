@@ -1,4 +1,4 @@
-//! Packs lld's input into one archive, so that any number of objects costs one descriptor.
+//! Packs lld's input into one archive, so that any number of objects is one buffer.
 
 use std::mem::offset_of;
 

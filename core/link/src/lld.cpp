@@ -1,7 +1,8 @@
-// lld has no C API. These two functions are declared again in lld.rs.
+// lld has no C API. The two C functions here are declared again in lld.rs.
 
 #include <lld/Common/Driver.h>
 #include <llvm/Support/CrashRecoveryContext.h>
+#include <llvm/Support/MemoryBuffer.h>
 
 LLD_HAS_DRIVER(elf)
 
@@ -28,16 +29,33 @@ private:
   void *context;
 };
 
+// The one file that lld can read, while it runs.
+std::optional<llvm::MemoryBufferRef> input;
+
 } // namespace
 
-extern "C" int wavesmith_lld_main(const char *const *arguments, size_t count, Receiver receive,
-                                  void *context, bool *can_run_again) {
+// lld takes its inputs only by path, and reads them all through this function. lld is linked
+// statically, so it gets this definition in place of libLLVM's, and the sandbox can deny `open`.
+llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>>
+llvm::MemoryBuffer::getFile(const Twine &path, bool, bool needs_terminator, bool,
+                            std::optional<Align>) {
+  if (!input || needs_terminator || path.str() != input->getBufferIdentifier())
+    return std::make_error_code(std::errc::no_such_file_or_directory);
+  return getMemBuffer(*input, /*RequiresNullTerminator=*/false);
+}
+
+// The last argument is the path under which lld finds `archive`.
+extern "C" int wavesmith_lld_main(const char *const *arguments, size_t count, const char *archive,
+                                  size_t archive_size, Receiver receive, void *context,
+                                  bool *can_run_again) {
+  input.emplace(llvm::StringRef(archive, archive_size), arguments[count - 1]);
   MessageStream messages(receive, context);
   // Without recovery, a fatal error in lld ends the process and its message is lost.
   llvm::CrashRecoveryContext::Enable();
   lld::Result result =
       lld::lldMain({arguments, count}, messages, messages, {{lld::Gnu, &lld::elf::link}});
   llvm::CrashRecoveryContext::Disable();
+  input.reset();
   *can_run_again = result.canRunAgain;
   return result.retCode;
 }

@@ -1,10 +1,10 @@
-//! Runs lld in this process, from one memfd to another.
+//! Runs lld in this process, from an archive in memory to a memfd.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::fs::File;
-use std::io::{self, Seek, Write};
-use std::os::fd::{AsFd, AsRawFd};
+use std::io::{self, Seek};
+use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -14,6 +14,9 @@ use rustix::stdio::dup2_stdout;
 use wavesmith_ir::settings::Compression;
 
 const STACK_BYTES: usize = 8 << 20;
+
+/// What lld and its messages call the archive. No such file is opened.
+pub const ARCHIVE_PATH: &str = "/wavesmith/objects.a";
 
 /// lld's fixed cost is about 0.25 ms, and no flag that turns a feature off was seen to lower it.
 const FLAGS: &[&CStr] = &[
@@ -39,6 +42,8 @@ unsafe extern "C" {
     fn wavesmith_lld_main(
         arguments: *const *const c_char,
         count: usize,
+        archive: *const u8,
+        archive_size: usize,
         receive: Receiver,
         context: *mut c_void,
         can_run_again: *mut bool,
@@ -50,17 +55,12 @@ pub struct Run {
     /// The linked file, or lld's exit status.
     pub output: Result<Vec<u8>, i32>,
     pub messages: Vec<String>,
-    /// What the messages call the archive.
-    pub archive_path: String,
 }
 
 /// Links every member of `archive`.
 pub fn run(archive: &[u8], compression: Option<Compression>) -> io::Result<Run> {
-    let mut input = File::from(memfd_create("objects", MemfdFlags::CLOEXEC)?);
     let mut output = File::from(memfd_create("code-object", MemfdFlags::CLOEXEC)?);
-    input.write_all(archive)?;
-    let archive_path = format!("/proc/self/fd/{}", input.as_raw_fd());
-    let path = CString::new(archive_path.as_str())?;
+    let path = CString::new(ARCHIVE_PATH)?;
     let compression = compression.map(|format| match format {
         Compression::Zlib => c"--compress-debug-sections=zlib",
         Compression::Zstd => c"--compress-debug-sections=zstd",
@@ -78,34 +78,42 @@ pub fn run(archive: &[u8], compression: Option<Compression>) -> io::Result<Run> 
     let finished = thread::scope(|scope| {
         let thread = thread::Builder::new().stack_size(STACK_BYTES);
         // SAFETY: this thread holds the lock until the other has ended, and lld is not broken.
-        let thread = thread.spawn_scoped(scope, || unsafe { call(&arguments) })?;
+        let thread = thread.spawn_scoped(scope, || unsafe { call(&arguments, archive) })?;
         thread.join().map_err(|_| io::Error::other("its thread panicked"))
     });
     dup2_stdout(real_stdout)?;
     let (status, messages) = finished?;
     if status != 0 || !can_run_again() {
-        return Ok(Run { output: Err(status), messages, archive_path });
+        return Ok(Run { output: Err(status), messages });
     }
     drop(stdout);
 
     let mut bytes = vec![0; output.stream_position()? as usize];
     output.read_exact_at(&mut bytes, 0)?;
-    Ok(Run { output: Ok(bytes), messages, archive_path })
+    Ok(Run { output: Ok(bytes), messages })
 }
 
-/// Returns lld's exit status and messages.
+/// Returns lld's exit status and messages. The last argument names `archive`.
 ///
 /// # Safety
-/// lld is neither running on another thread nor broken.
-unsafe fn call(arguments: &[&CStr]) -> (i32, Vec<String>) {
+/// There is an argument, and lld is neither running on another thread nor broken.
+unsafe fn call(arguments: &[&CStr], archive: &[u8]) -> (i32, Vec<String>) {
     let arguments: Vec<_> = arguments.iter().map(|text| text.as_ptr()).collect();
     let mut messages: Vec<String> = Vec::new();
     let mut intact = false;
-    // SAFETY: the arguments are C strings that outlive the call, and `receive` gets the vector that
-    // it expects.
+    // SAFETY: the arguments are C strings. They and the archive, which lld only reads, outlive the
+    // call, and `receive` gets the vector that it expects.
     let status = unsafe {
         let context = (&raw mut messages).cast();
-        wavesmith_lld_main(arguments.as_ptr(), arguments.len(), receive, context, &raw mut intact)
+        wavesmith_lld_main(
+            arguments.as_ptr(),
+            arguments.len(),
+            archive.as_ptr(),
+            archive.len(),
+            receive,
+            context,
+            &raw mut intact,
+        )
     };
     BROKEN.store(!intact, Ordering::Relaxed);
     (status, messages)

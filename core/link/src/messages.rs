@@ -4,13 +4,12 @@ use wavesmith_ir::diagnostic::any_error;
 use wavesmith_ir::{Code, Diagnostic, Severity};
 
 use crate::archive::MEMBER_NAME;
-use crate::lld::Run;
+use crate::lld::{ARCHIVE_PATH, Run};
 
 /// Holds an error whenever the run has no output.
 pub fn diagnostics(run: &Run) -> Vec<Diagnostic> {
     let messages = run.messages.iter().filter(|message| !message.trim().is_empty());
-    let mut diagnostics: Vec<_> =
-        messages.map(|message| diagnostic(message, &run.archive_path)).collect();
+    let mut diagnostics: Vec<_> = messages.map(|message| diagnostic(message)).collect();
     if let Err(status) = run.output
         && !any_error(&diagnostics)
     {
@@ -35,7 +34,7 @@ pub fn undefined(symbol: &str) -> Diagnostic {
 }
 
 /// A message is `ld.lld: SEVERITY: TEXT`, with details on lines that start with `>>>`.
-fn diagnostic(message: &str, archive_path: &str) -> Diagnostic {
+fn diagnostic(message: &str) -> Diagnostic {
     let message = message.strip_suffix('\n').unwrap_or(message);
     let message = message.trim_start().trim_start_matches("ld.lld: ");
     let (severity, message) = match message.strip_prefix("error: ") {
@@ -52,20 +51,20 @@ fn diagnostic(message: &str, archive_path: &str) -> Diagnostic {
         Some(symbol) => undefined(symbol),
         None => {
             let text = text.trim_end_matches(" (use --error-limit=0 to see all errors)");
-            Diagnostic::new(severity, Code::Link, without_paths(text, archive_path))
+            Diagnostic::new(severity, Code::Link, without_paths(text))
         }
     };
-    let details = details.split("\n>>> ").map(|line| without_paths(line.trim(), archive_path));
+    let details = details.split("\n>>> ").map(|line| without_paths(line.trim()));
     let mut notes: Vec<_> = details.filter(|line| !line.is_empty()).collect();
     notes.dedup();
     diagnostic.notes.splice(0..0, notes);
     diagnostic
 }
 
-fn without_paths(text: &str, archive_path: &str) -> String {
-    text.replace(&format!(" in archive {archive_path}"), "")
-        .replace(&format!("{archive_path}({MEMBER_NAME})"), MEMBER_NAME)
+fn without_paths(text: &str) -> String {
+    text.replace(&format!(" in archive {ARCHIVE_PATH}"), "")
+        .replace(&format!("{ARCHIVE_PATH}({MEMBER_NAME})"), MEMBER_NAME)
         .replace(&format!("{MEMBER_NAME}:("), "the module (")
         .replace(MEMBER_NAME, "the module")
-        .replace(archive_path, "the linker's input")
+        .replace(ARCHIVE_PATH, "the linker's input")
 }

@@ -30,7 +30,6 @@ fn enter_sandbox() {
 fn links_in_the_sandbox() {
     in_child(|| {
         let small = compile(&kernel("k", ""));
-        // lld maps a large input, and reads a small one.
         let large = compile("@v = addrspace(1) constant [99999 x i8] zeroinitializer");
         enter_sandbox();
         assert_eq!(link(&[&small], &names(&["k"]), None).unwrap().kernels.len(), 1);

@@ -19,7 +19,7 @@ use crate::{
 
 /// LLVM recurses over types, expressions and graphs. Only the pages that it touches cost memory.
 const STACK_BYTES: usize = 64 << 20;
-/// A worker's files are the linker's input and output, and its own standard error.
+/// A worker's files are the linker's output, and its own standard error.
 const FILE_BYTES: u64 = 2 * wavesmith_ir::settings::MAX_OUTPUT_BYTES;
 
 /// What a worker exits with after a panic in our own code. LLVM never uses it.

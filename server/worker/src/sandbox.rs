@@ -1,8 +1,8 @@
 //! Confines a worker before it reads its first job.
 //!
 //! A module can make LLVM read files (`.incbin`), write without end or corrupt its own memory, so a
-//! worker keeps only the descriptors that it already has. Two layers overlap: seccomp admits a short
-//! list of system calls, and Landlock denies every path to the one profile that needs `openat`.
+//! worker keeps only the descriptors that it already has. Seccomp admits a short list of system
+//! calls, none of which takes a path. Landlock, where the kernel has it, is a second wall.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -26,7 +26,7 @@ pub enum Profile {
     Compiler,
     /// A compiler that may also fork, wait for its children, make pipes and set timers.
     Prober,
-    /// A compiler that may also start threads, make memfds and read them through `/proc/self/fd`.
+    /// A compiler that may also start threads and make memfds.
     Linker,
 }
 
@@ -84,7 +84,7 @@ fn lower_limit(resource: Resource, wanted: u64) -> io::Result<()> {
     Ok(setrlimit(resource, Rlimit { current: limit, maximum: limit })?)
 }
 
-/// A ruleset with no rules. Memfds are outside Landlock's reach, even when opened by path.
+/// A ruleset with no rules.
 fn deny_files_and_network() -> Result<RestrictionStatus, RulesetError> {
     Ruleset::default()
         .handle_access(AccessFs::from_all(ABI::V6))?
@@ -156,7 +156,7 @@ const PROBER: &[libc::c_long] = &[
 ];
 
 const LINKER: &[libc::c_long] =
-    &[libc::SYS_memfd_create, libc::SYS_newfstatat, libc::SYS_set_robust_list, libc::SYS_rseq];
+    &[libc::SYS_memfd_create, libc::SYS_set_robust_list, libc::SYS_rseq];
 
 /// What `pthread_create` passes to `clone`.
 const THREAD_FLAGS: libc::c_int = libc::CLONE_VM
@@ -207,8 +207,6 @@ fn filter(profile: Profile, signals_scoped: bool) -> Result<BpfProgram, BackendE
         Profile::Linker => {
             calls.allow(LINKER);
             calls.allow_if(libc::SYS_clone, [equals(0, THREAD_FLAGS)?])?;
-            let writing = libc::O_ACCMODE | libc::O_CREAT | libc::O_TRUNC;
-            calls.allow_if(libc::SYS_openat, [lacks(2, writing)?])?;
         }
     }
 

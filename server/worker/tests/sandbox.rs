@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpListener;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
@@ -12,6 +13,7 @@ use std::{env, thread};
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::{Resource, Rlimit, getppid, getrlimit, setrlimit, test_kill_process};
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 use wavesmith_worker::sandbox::{Enforcement, Limits, Profile, enter};
 
 const LIMITS: Limits = Limits { memory_bytes: 2 << 30, file_bytes: 1 << 20 };
@@ -61,6 +63,8 @@ fn confine(profile: Profile) -> Enforcement {
     let program = env::current_exe().unwrap();
     let enforcement = enter(profile, &LIMITS).unwrap();
     assert!(enforcement.seccomp);
+    denied(File::open("secret"));
+    denied(fs::metadata("secret"));
     denied(File::create("new"));
     denied(File::create("secret"));
     denied(fs::remove_file("secret"));
@@ -71,7 +75,7 @@ fn confine(profile: Profile) -> Enforcement {
     denied(setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) }));
     let thread = thread::Builder::new().spawn(|| File::open("secret").is_err());
     let confined_thread = thread.ok().map(|thread| thread.join().unwrap());
-    assert_eq!(confined_thread, (profile == Profile::Linker).then_some(enforcement.landlock));
+    assert_eq!(confined_thread, (profile == Profile::Linker).then_some(true));
     assert!(Vec::<u8>::new().try_reserve(3 << 30).is_err());
     assert!(Vec::<u8>::new().try_reserve(64 << 20).is_ok());
     assert_eq!(getrlimit(Resource::Core).maximum, Some(0));
@@ -99,8 +103,6 @@ fn fork_and_wait(child: impl FnOnce()) -> io::Result<ExitStatus> {
 fn a_compiler_has_only_its_socket() {
     let reply = finishes(|| {
         confine(Profile::Compiler);
-        denied(File::open("secret"));
-        denied(fs::metadata("secret"));
         denied(memfd_create("scratch", MemfdFlags::CLOEXEC));
         denied(fork_and_wait(|| ()));
 
@@ -117,7 +119,6 @@ fn a_compiler_has_only_its_socket() {
 fn a_prober_forks_children_that_are_confined_too() {
     finishes(|| {
         confine(Profile::Prober);
-        denied(fs::metadata("secret"));
         let status = fork_and_wait(|| {
             denied(File::open("secret"));
             let signal = Some(rustix::process::Signal::KILL);
@@ -138,15 +139,24 @@ fn a_prober_forks_children_that_are_confined_too() {
 }
 
 #[test]
-fn a_linker_reads_its_own_memfds() {
+fn a_linker_has_memfds_and_opens_nothing_even_without_landlock() {
     finishes(|| {
-        let enforcement = confine(Profile::Linker);
-        assert_eq!(File::open("secret").is_err(), enforcement.landlock);
+        let calls = [(libc::SYS_landlock_create_ruleset, Vec::new())].into();
+        let absent = SeccompAction::Errno(libc::ENOSYS.cast_unsigned());
+        let architecture = env::consts::ARCH.try_into().unwrap();
+        let filter = SeccompFilter::new(calls, SeccompAction::Allow, absent, architecture);
+        seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
+        assert_eq!(fs::read("secret").unwrap(), b"secret");
+
+        assert!(!confine(Profile::Linker).landlock);
         denied(fork_and_wait(|| ()));
 
-        let mut file = File::from(memfd_create("input", MemfdFlags::CLOEXEC).unwrap());
+        let mut file = File::from(memfd_create("output", MemfdFlags::CLOEXEC).unwrap());
         file.write_all(b"object").unwrap();
-        assert_eq!(fs::read(format!("/proc/self/fd/{}", file.as_raw_fd())).unwrap(), b"object");
+        let mut written = [0; 6];
+        file.read_exact_at(&mut written, 0).unwrap();
+        assert_eq!(&written, b"object");
+        denied(File::open(format!("/proc/self/fd/{}", file.as_raw_fd())));
     });
 }
 
