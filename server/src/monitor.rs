@@ -3,7 +3,7 @@
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use axum::{Router, routing::get};
-use http::{StatusCode, header::CONTENT_TYPE};
+use http::{StatusCode, Uri, header::CONTENT_TYPE};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -20,7 +20,9 @@ pub fn routes(compiler: Arc<Compiler>, draining: CancellationToken) -> Router {
         Err(_) => Err(StatusCode::INTERNAL_SERVER_ERROR),
     };
     // Neither a full queue nor a lost shared cache fails this: it would fail every replica at once.
-    let ready = async move || match draining.is_cancelled() {
+    let ready = async move |uri: Uri| match draining.is_cancelled() {
+        // By this status HAProxy tells a replica that will finish its calls from one that is down.
+        true if uri.query() == Some("draining=404") => (StatusCode::NOT_FOUND, "draining\n"),
         true => (StatusCode::SERVICE_UNAVAILABLE, "draining\n"),
         false => (StatusCode::OK, "ready\n"),
     };

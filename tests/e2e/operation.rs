@@ -139,8 +139,10 @@ fn json_logs_carry_the_callers_request_id_or_one_that_it_is_told() {
 fn sigterm_fails_readiness_while_calls_are_still_taken() {
     let mut server = Server::with(["--drain-delay=600"].iter().chain(&MONITORED));
     assert!(get(&server, "/ready").contains(" 200 "));
+    assert!(get(&server, "/ready?draining=404").contains(" 200 "));
     server.process().signal(Signal::TERM);
     wait_until("it is not ready", || get(&server, "/ready").contains(" 503 "));
+    assert!(get(&server, "/ready?draining=404").contains(" 404 "));
     assert!(get(&server, "/live").contains(" 200 "));
     let reply = block_on(server.stub().compile(upload(storing_module(1)))).unwrap();
     assert!(!reply.into_inner().output.is_empty());
