@@ -19,7 +19,10 @@ x-replica: &replica
       exec tini -- wavesmithd --config /etc/wavesmith/wavesmith.toml
   volumes:
     - ./wavesmith.toml:/etc/wavesmith/wavesmith.toml:ro
-  secrets: [alpha, beta, valkey-password]
+    # Folders, since the mount of a single file does not follow it when an editor replaces it.
+    - ${SECRETS:-./secrets}/tokens:/run/tokens:ro
+    - ${SECRETS:-./secrets}/replica:/run/tls:ro
+  secrets: [valkey-password]
   networks: [inside]
   depends_on: [valkey]
   # The server fits its workers and caches to these.
@@ -50,13 +53,17 @@ services:
     user: "99:99"
     environment:
       PROXY_LISTEN: 0.0.0.0:50942
+      PROXY_TLS_CERT: /run/secrets/tls.crt
       PROXY_METRICS_LISTEN: 0.0.0.0:9464
+      REPLICA_TLS_CA: /run/secrets/replica.crt
+      REPLICA_TLS_NAME: replica
       REPLICA_1: replica-1:50942
       REPLICA_1_METRICS_PORT: "9464"
       REPLICA_2: replica-2:50942
       REPLICA_2_METRICS_PORT: "9464"
     volumes:
       - ../haproxy/haproxy.cfg:/etc/haproxy/haproxy.cfg:ro
+    secrets: [tls.crt, tls.key, replica.crt]
     ports: ["${PUBLISH:-127.0.0.1:50942}:50942"]
     networks: [outside, inside]
     depends_on: [replica-1, replica-2]
@@ -96,9 +103,11 @@ networks:
     internal: true
 
 secrets:
-  alpha:
-    file: ${SECRETS:-./secrets}/alpha
-  beta:
-    file: ${SECRETS:-./secrets}/beta
+  tls.crt:
+    file: ${SECRETS:-./secrets}/tls.crt
+  tls.key:
+    file: ${SECRETS:-./secrets}/tls.key
+  replica.crt:
+    file: ${SECRETS:-./secrets}/replica/tls.crt
   valkey-password:
     file: ${SECRETS:-./secrets}/valkey-password

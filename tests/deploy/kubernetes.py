@@ -128,10 +128,13 @@ def docker_arguments(
     for mount in only["volumeMounts"]:
         match volumes[mount["name"]]:
             case {"configMap": {"name": name}} | {"secret": {"secretName": name}}:
-                (folder / name).mkdir(exist_ok=True)
-                for key, text in files[name].items():
-                    (folder / name / key).write_text(text)
-                flags.append(f"--volume={folder / name}:{mount['mountPath']}:ro")
+                items = volumes[mount["name"]].get("secret", {}).get("items", [])
+                paths = {item["key"]: item["path"] for item in items}
+                source = folder / f"{only['name']}-{mount['name']}"
+                source.mkdir(exist_ok=True)
+                for key in paths or files[name]:
+                    (source / paths.get(key, key)).write_text(files[name][key])
+                flags.append(f"--volume={source}:{mount['mountPath']}:ro")
             case {"emptyDir": _}:
                 flags.append(f"--tmpfs={mount['mountPath']}:mode=1777")
     return [*flags, only["image"], *only.get("command", []), *only.get("args", [])]

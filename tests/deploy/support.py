@@ -47,8 +47,8 @@ def wait_for(what: str, is_done: Callable[[], object]) -> None:
         time.sleep(0.25)
 
 
-def make_certificate(stem: Path) -> None:
-    """Writes STEM.crt and STEM.key for 127.0.0.1, signed by a new authority in STEM.ca."""
+def make_certificate(stem: Path, names: str = "IP:127.0.0.1") -> None:
+    """Writes STEM.crt and STEM.key for the names, signed by a new authority in STEM.ca."""
     new = ("openssl", "req", "-x509", "-nodes", "-days", "2", "-newkey", "rsa:2048")
     authority, its_key, key = (
         stem.with_suffix(end) for end in (".ca", ".ca-key", ".key")
@@ -66,7 +66,7 @@ def make_certificate(stem: Path) -> None:
         *(*new, "-subj", f"/CN={stem.name}", "-CA", authority, "-CAkey", its_key),
         *(
             "-addext",
-            "subjectAltName=IP:127.0.0.1",
+            f"subjectAltName={names}",
             "-addext",
             "basicConstraints=CA:FALSE",
         ),

@@ -27,6 +27,7 @@ HERE = Path(__file__).parent
 CHART = DEPLOY / "helm/wavesmith"
 # Each file of values, with a release's name. The last is as long as Helm allows.
 RELEASES = {"least": "wavesmith", "most": "farm", "bare": "x" * 53}
+PLAINTEXT = "allowPlaintextTokens=true,proxy.tlsSecret=,replica.tlsSecret="
 
 
 def render(values: str) -> dict[str, Object]:
@@ -67,6 +68,7 @@ def keys(tmp_path_factory: pytest.TempPathFactory) -> Path:
     folder = tmp_path_factory.mktemp("keys")
     make_certificate(folder / "server")
     make_certificate(folder / "client")
+    make_certificate(folder / "replica", "DNS:farm-wavesmith-replica.most.svc")
     for tenant in ("alpha", "team_b-2"):
         (folder / tenant).write_text(secrets.token_hex())
     return folder
@@ -78,6 +80,11 @@ def pod_of(
     paths = {
         "tokens": {"alpha": "alpha", "team_b-2": "team_b-2"},
         "server": {"tls.crt": "server.crt", "tls.key": "server.key"},
+        "replica": {
+            "tls.crt": "replica.crt",
+            "tls.key": "replica.key",
+            "ca.crt": "replica.ca",
+        },
         "clients": {"ca.crt": "client.ca"},
     }
     files = {
@@ -160,6 +167,7 @@ def test_its_proxies_find_new_replicas_in_dns_and_route_alike(
     objects, network = render("most"), f"wavesmith-test-chart-{os.getpid()}"
     # Docker answers for an alias as a cluster does for a headless service.
     assert objects["Service/replica"]["spec"]["clusterIP"] == "None"
+    assert objects["Service/replica"]["spec"]["publishNotReadyAddresses"]
     name = "{name}.{namespace}.svc.cluster.test".format(
         **objects["Service/replica"]["metadata"]
     )
@@ -228,9 +236,31 @@ def test_its_proxies_find_new_replicas_in_dns_and_route_alike(
             # These replicas share no cache.
             assert "cached" in run(*job(late, module), *identity)
 
+        assert early.run("ls", "/etc/haproxy-replica-ca") == "ca.crt"
+        for wrong in (
+            "REPLICA_TLS_NAME=another.most.svc",
+            "REPLICA_TLS_CA=/etc/haproxy-client-ca/ca.crt",
+        ):
+            pod_flags = pod_of(objects, "proxy", keys, tmp_path)
+            pod_flags.insert(pod_flags.index(SERVICES), f"--env={wrong}")
+            with container(
+                f"--network={network}", "--publish=127.0.0.1::50942", *pod_flags
+            ) as wary:
+                wait_for("a wary proxy", wary.replicas_up)
+                refused = attempt(*job(wary, EXAMPLE), *identity, "--retries", "0")
+                assert (
+                    refused.returncode == 3 and "no replica answered" in refused.stderr
+                )
+
         run("docker", "stop", replicas[0].id)
         assert replicas[0].inspect(".State.ExitCode") == "0"
         wait_for("the proxy to drop a replica", lambda: early.replicas_up() == 2)
+
+
+def test_it_goes_without_tls_when_told_to() -> None:
+    least = HERE / "values/least.yaml"
+    text = run(TOOLS / "helm", "template", CHART, "--values", least, "--set", PLAINTEXT)
+    assert not re.search(r"name: \w+_TLS_|tls-cert =", text)
 
 
 def test_only_keda_sets_the_count_when_it_scales() -> None:
@@ -242,6 +272,23 @@ def test_only_keda_sets_the_count_when_it_scales() -> None:
     assert "ScaledObject/replica" not in fixed
 
 
+def test_only_the_replicas_get_the_service_account() -> None:
+    accounts = {"least": None, "most": "farm-wavesmith-replica", "bare": "existing"}
+    for values, name in accounts.items():
+        objects = render(values)
+        replica, proxy = (
+            objects[f"Deployment/{component}"]["spec"]["template"]["spec"]
+            for component in ("replica", "proxy")
+        )
+        assert replica.get("serviceAccountName") == name
+        assert "serviceAccountName" not in proxy
+        assert replica["automountServiceAccountToken"] is False
+        assert ("ServiceAccount/replica" in objects) == (values == "most")
+    made = render("most")["ServiceAccount/replica"]["metadata"]
+    assert made["name"] == accounts["most"]
+    assert list(made["annotations"]) == ["eks.amazonaws.com/role-arn"]
+
+
 @pytest.mark.parametrize(
     ("setting", "complaint"),
     [
@@ -251,8 +298,11 @@ def test_only_keda_sets_the_count_when_it_scales() -> None:
         ("replica.cuont=3", "cuont"),
         ("replica.count=65", "proxy.slots must be at least 65"),
         ("autoscaling.enabled=true", "prometheusAddress is required"),
-        ("service.type=LoadBalancer", "needs proxy.tlsSecret"),
-        ("proxy.clientCaSecret=clients", "needs proxy.tlsSecret"),
+        ("proxy.tlsSecret=", "allowPlaintextTokens"),
+        ("replica.tlsSecret=", "allowPlaintextTokens"),
+        (f"{PLAINTEXT},service.type=LoadBalancer", "needs proxy.tlsSecret"),
+        (f"{PLAINTEXT},proxy.clientCaSecret=clients", "needs proxy.tlsSecret"),
+        ("serviceAccount.annotations.role=x", "needs serviceAccount.create"),
     ],
 )
 def test_a_wrong_value_is_named(setting: str, complaint: str) -> None:

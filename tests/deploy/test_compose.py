@@ -3,8 +3,13 @@
 import csv
 import json
 import os
+import socket
+import ssl
+import struct
+import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +24,6 @@ from support import (
     Word,
     attempt,
     container,
-    make_certificate,
     run,
     wait_for,
 )
@@ -68,12 +72,13 @@ class Stack:
         )
 
     def compile(
-        self, *arguments: Word, tenant: str = "alpha", scheme: str = "http"
+        self, *arguments: Word, tenant: str = "alpha", scheme: str = "https"
     ) -> Result:
         server = ("--server", f"{scheme}://{self['proxy'].address()}")
-        token = ("--token-file", self.secrets / tenant)
+        trust = ("--tls-ca", self.secrets / "tls.crt") if scheme == "https" else ()
+        token = ("--token-file", self.secrets / "tokens" / tenant)
         return attempt(
-            self.programs / "wavesmith", "compile", *server, *token, *arguments
+            self.programs / "wavesmith", "compile", *server, *trust, *token, *arguments
         )
 
     def stats(self, module: Path, tenant: str = "alpha") -> dict[str, int]:
@@ -227,6 +232,107 @@ def test_clients_wait_out_a_time_without_replicas(stack: Stack, tmp_path: Path) 
         stack.settle()
 
 
+@contextmanager
+def held_call(
+    stack: Stack, module: Path, *flags: str
+) -> Iterator[tuple[str, Future[Result]]]:
+    """A call that waits in a replica whose workers are stopped, and that replica's name."""
+    before = stack.units_compiled()
+    stack.stats(write_kernels(module, 1))
+    home = REPLICAS[stack.units_compiled()[1] > before[1]]
+    job = (
+        write_kernels(module, 2),
+        "--gpu",
+        "gfx942",
+        "-o",
+        module.parent,
+        "--timeout",
+        "90",
+    )
+    signal_workers(stack[home], "STOP")
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(stack.compile, *job, *flags)
+        wait_for("the call", lambda: stack[home].metrics()["wavesmith_queue_depth"])
+        yield home, call
+
+
+def signal_workers(replica: Container, signal: str) -> None:
+    script = "cd /proc; kill -$0 $(grep -sl ^wavesmith-llvm [0-9]*/comm | cut -d/ -f1)"
+    replica.run("bash", "-ec", script, signal)
+
+
+def test_a_call_leaves_a_frozen_replica(stack: Stack, tmp_path: Path) -> None:
+    with held_call(stack, tmp_path / "frozen.ll") as (home, call):
+        run("docker", "pause", stack[home].id)
+        try:
+            result = call.result(timeout=30)
+            assert result.returncode == 0, result.stderr
+            assert "end=D" in stack["proxy"].log()
+        finally:
+            run("docker", "unpause", stack[home].id)
+            stack.compose("restart", "--timeout", "0", home)
+            stack.settle()
+
+
+def test_a_draining_replica_keeps_its_calls(stack: Stack, tmp_path: Path) -> None:
+    with (
+        held_call(stack, tmp_path / "drained.ll", "--retries", "0") as (home, call),
+        ThreadPoolExecutor() as pool,
+    ):
+        stopped = pool.submit(stack.compose, "stop", "--timeout", "60", home)
+        try:
+            wait_for("the proxy to notice", lambda: stack["proxy"].replicas_up() == 1)
+            wait_for(
+                "the delay",
+                lambda: (
+                    "taking no more calls"
+                    in stack[home].log().rpartition('"starting"')[2]
+                ),
+            )
+            # Time for three more checks.
+            time.sleep(3)
+            assert not call.done(), call.result().stderr
+            signal_workers(stack[home], "CONT")
+            assert call.result().returncode == 0, call.result().stderr
+        finally:
+            stopped.result()
+            stack.compose("start", home)
+            stack.settle()
+
+
+def test_the_proxy_offers_a_wide_window(stack: Stack) -> None:
+    settings, initial_window_size = 4, 4
+    context = ssl.create_default_context(cafile=stack.secrets / "tls.crt")
+    context.set_alpn_protocols(["h2"])
+    host, port = stack["proxy"].address().split(":")
+    plain = socket.create_connection((host, int(port)), timeout=30)
+    with (
+        context.wrap_socket(plain, server_hostname=host) as peer,
+        peer.makefile("rb") as frames,
+    ):
+        peer.sendall(
+            b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + struct.pack(">3xB5x", settings)
+        )
+        header = frames.read(9)
+        assert header[3] == settings
+        offered = dict(
+            struct.iter_unpack(">HI", frames.read(int.from_bytes(header[:3])))
+        )
+    assert offered[initial_window_size] == 8 << 20
+
+
+def test_a_replaced_token_file_needs_no_restart(stack: Stack, tmp_path: Path) -> None:
+    tokens, job = stack.secrets / "tokens", (EXAMPLE, "--gpu", "gfx942", "-o", tmp_path)
+    (tokens / "beta").rename(tokens / "revoked")
+    run(DEPLOY / "compose/make-secrets", env={"SECRETS": stack.secrets})
+    wait_for(
+        "the new token", lambda: stack.compile(*job, tenant="beta").returncode == 0
+    )
+    wait_for(
+        "a refusal", lambda: "token" in stack.compile(*job, tenant="revoked").stderr
+    )
+
+
 def test_tenants_need_their_tokens_and_share_nothing(
     stack: Stack, tmp_path: Path
 ) -> None:
@@ -249,21 +355,21 @@ def test_the_logs_share_request_ids_and_hold_no_secret(
 
     everything = stack.compose("logs", "--no-color")
     everything += run("docker", "inspect", *stack.compose("ps", "-q").split())
-    for secret in stack.secrets.iterdir():
+    for secret in filter(Path.is_file, stack.secrets.rglob("*")):
         assert secret.read_text().strip() not in everything, secret.name
 
 
 def test_a_module_cannot_read_a_token(stack: Stack, tmp_path: Path) -> None:
-    token = (stack.secrets / "beta").read_text().strip()
+    token = (stack.secrets / "tokens/beta").read_text().strip()
     for name in REPLICAS:
         assert stack[name].sandbox() == {"seccomp", "landlock"}
-        assert stack[name].run("cat", "/run/secrets/beta") == token
+        assert stack[name].run("cat", "/run/tokens/beta") == token
     module = write_kernels(tmp_path / "including.ll", 8)
     module.write_text(
-        'module asm ".incbin \\22/run/secrets/beta\\22"\n' + module.read_text()
+        'module asm ".incbin \\22/run/tokens/beta\\22"\n' + module.read_text()
     )
     result = stack.compile(module, "--gpu", "gfx942", "-o", "-")
-    assert result.returncode == 1 and "/run/secrets/beta" in result.stderr
+    assert result.returncode == 1 and "/run/tokens/beta" in result.stderr
     assert token not in result.stdout + result.stderr
 
 
@@ -298,19 +404,16 @@ def test_valkey_is_bounded_and_wants_its_password(stack: Stack) -> None:
     assert {f"maxmemory:{GIB}", "maxmemory_policy:allkeys-lru"} <= set(memory)
 
 
-def test_the_proxy_can_end_tls(stack: Stack, tmp_path: Path) -> None:
-    make_certificate(stack.secrets / "tls")
+def test_plain_text_takes_an_override(stack: Stack, tmp_path: Path) -> None:
     job = (EXAMPLE, "--gpu", "gfx942", "-o", tmp_path, "--retries", "0")
+    assert stack.compile(*job, scheme="http").returncode == 3
     stack.compose(
-        "-f", DEPLOY / "compose/tls.yaml", "up", "--detach", "--no-deps", "proxy"
+        "-f", DEPLOY / "compose/plaintext.yaml", "up", "--detach", "--no-deps", "proxy"
     )
     try:
         stack.settle()
-        result = stack.compile(
-            *job, "--tls-ca", stack.secrets / "tls.ca", scheme="https"
-        )
+        result = stack.compile(*job, scheme="http")
         assert result.returncode == 0, result.stderr
-        assert stack.compile(*job).returncode == 3
     finally:
         stack.compose("up", "--detach", "--no-deps", "proxy")
         stack.settle()

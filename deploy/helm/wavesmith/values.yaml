@@ -10,6 +10,15 @@ tenants: {}
 tokensSecret: ""
 # A Secret whose keys join the server's environment: WAVESMITH_SHARED_CACHE, and any AWS_ keys.
 sharedCacheSecret: ""
+# The replicas' account, for a shared cache in S3 with credentials=web-identity or container.
+serviceAccount:
+  create: false
+  # Without create, an account that exists. With it, the default is the replicas' own name.
+  name: ""
+  # Such as eks.amazonaws.com/role-arn.
+  annotations: {}
+# Waives proxy.tlsSecret and replica.tlsSecret, as where a service mesh encrypts the traffic.
+allowPlaintextTokens: false
 # Further keys of the server's file, such as step-time.
 config:
   disk-cache: 8GiB
@@ -22,6 +31,9 @@ replica:
   resources:
     requests: {cpu: "4", memory: 16Gi}
     limits: {cpu: "4", memory: 16Gi}
+  # A Secret with tls.crt, tls.key and ca.crt, by which the proxies verify the replicas. The
+  # certificate is for their service, as in wavesmith-replica.NAMESPACE.svc. Required.
+  tlsSecret: ""
   # Keep it above config.disk-cache: a pod that outgrows it is evicted.
   cacheVolumeSize: 10Gi
   # A replica that is told to stop takes calls for this long, while the proxies notice,
@@ -55,7 +67,7 @@ proxy:
     limits: {cpu: "2", memory: 512Mi}
   # How many replicas a proxy can know of.
   slots: 64
-  # A Secret of type kubernetes.io/tls. Without it, tokens cross the network in the clear.
+  # A Secret of type kubernetes.io/tls. Clients verify its certificate. Required.
   tlsSecret: ""
   # A Secret with ca.crt. Clients then need a certificate from that authority, and a token too.
   clientCaSecret: ""

@@ -4,6 +4,12 @@
 {{- $name | trunc 55 | trimSuffix "-" }}
 {{- end }}
 
+{{/* The replicas' account. Empty for the namespace's default one. */}}
+{{- define "wavesmith.serviceAccount" -}}
+{{- $account := .Values.serviceAccount }}
+{{- $account.name | default ($account.create | ternary (printf "%s-replica" (include "wavesmith.name" .)) "") }}
+{{- end }}
+
 {{/* These take a list: the root, and "replica" or "proxy". */}}
 {{- define "wavesmith.selector" -}}
 app.kubernetes.io/name: {{ (first .).Chart.Name }}
@@ -13,6 +19,10 @@ app.kubernetes.io/component: {{ last . }}
 
 {{- define "wavesmith.metadata" -}}
 name: {{ include "wavesmith.name" (first .) }}-{{ last . }}
+{{ include "wavesmith.namespaceAndLabels" . }}
+{{- end }}
+
+{{- define "wavesmith.namespaceAndLabels" -}}
 namespace: {{ (first .).Release.Namespace | quote }}
 labels:
   {{- include "wavesmith.selector" . | nindent 2 }}
@@ -66,6 +76,10 @@ listen = ["0.0.0.0:50942"]
 metrics-listen = "0.0.0.0:9464"
 cache-dir = "/var/cache/wavesmith"
 drain-delay = {{ int .Values.replica.drainDelaySeconds }}
+{{- if .Values.replica.tlsSecret }}
+tls-cert = "/etc/wavesmith-tls/tls.crt"
+tls-key = "/etc/wavesmith-tls/tls.key"
+{{- end }}
 {{- include "wavesmith.keys" .Values.config }}
 {{- range $name, $limits := .Values.tenants }}
 

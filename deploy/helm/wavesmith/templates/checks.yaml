@@ -9,6 +9,12 @@
 {{- if and (ne .Values.service.type "ClusterIP") (not .Values.proxy.tlsSecret) }}
 {{- fail "a service.type other than ClusterIP needs proxy.tlsSecret" }}
 {{- end }}
+{{- if not (or .Values.allowPlaintextTokens (and .Values.proxy.tlsSecret .Values.replica.tlsSecret)) }}
+{{- fail "tokens would cross the network in the clear: set proxy.tlsSecret and replica.tlsSecret, or allowPlaintextTokens=true" }}
+{{- end }}
+{{- if and .Values.serviceAccount.annotations (not .Values.serviceAccount.create) }}
+{{- fail "serviceAccount.annotations needs serviceAccount.create" }}
+{{- end }}
 {{- $most := .Values.autoscaling.enabled | ternary .Values.autoscaling.maxReplicas .Values.replica.count }}
 {{- if gt (int $most) (int .Values.proxy.slots) }}
 {{- fail (printf "proxy.slots must be at least %d, the most replicas" (int $most)) }}

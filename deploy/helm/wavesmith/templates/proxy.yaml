@@ -44,6 +44,10 @@ spec:
             {{- if $values.clientCaSecret }}
             - {name: PROXY_TLS_CLIENT_CA, value: /etc/haproxy-client-ca/ca.crt}
             {{- end }}
+            {{- if .Values.replica.tlsSecret }}
+            - {name: REPLICA_TLS_CA, value: /etc/haproxy-replica-ca/ca.crt}
+            - {name: REPLICA_TLS_NAME, value: "{{ $name }}-replica.{{ .Release.Namespace }}.svc"}
+            {{- end }}
           ports:
             - {name: grpc, containerPort: 50942}
             - {name: metrics, containerPort: 9464}
@@ -70,6 +74,9 @@ spec:
             {{- if $values.clientCaSecret }}
             - {name: client-ca, mountPath: /etc/haproxy-client-ca, readOnly: true}
             {{- end }}
+            {{- if .Values.replica.tlsSecret }}
+            - {name: replica-ca, mountPath: /etc/haproxy-replica-ca, readOnly: true}
+            {{- end }}
       volumes:
         - name: config
           configMap: {name: {{ $name }}-proxy}
@@ -80,6 +87,10 @@ spec:
         {{- with $values.clientCaSecret }}
         - name: client-ca
           secret: {secretName: {{ quote . }}, defaultMode: 0440}
+        {{- end }}
+        {{- with .Values.replica.tlsSecret }}
+        - name: replica-ca
+          secret: {secretName: {{ quote . }}, defaultMode: 0440, items: [{key: ca.crt, path: ca.crt}]}
         {{- end }}
 ---
 apiVersion: v1

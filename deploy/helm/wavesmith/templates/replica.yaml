@@ -28,6 +28,9 @@ spec:
         {{- include "wavesmith.podAnnotations" $replica | nindent 8 }}
     spec:
       {{- include "wavesmith.pod" $replica | nindent 6 }}
+      {{- with include "wavesmith.serviceAccount" . }}
+      serviceAccountName: {{ quote . }}
+      {{- end }}
       terminationGracePeriodSeconds: {{ add $values.drainDelaySeconds $values.drainSeconds }}
       containers:
         - name: wavesmith
@@ -54,24 +57,35 @@ spec:
             failureThreshold: 6
           resources: {{- toYaml $values.resources | nindent 12 }}
           securityContext: {{- include "wavesmith.containerSecurity" . | nindent 12 }}
+          # Whole volumes, since a subPath would not follow a change of its Secret.
           volumeMounts:
             - {name: config, mountPath: /etc/wavesmith, readOnly: true}
             - {name: tokens, mountPath: /etc/wavesmith-tokens, readOnly: true}
+            {{- if $values.tlsSecret }}
+            - {name: tls, mountPath: /etc/wavesmith-tls, readOnly: true}
+            {{- end }}
             - {name: cache, mountPath: /var/cache/wavesmith}
       volumes:
         - name: config
           configMap: {name: {{ include "wavesmith.name" . }}-replica}
         - name: tokens
           secret: {secretName: {{ quote .Values.tokensSecret }}, defaultMode: 0440}
+        {{- with $values.tlsSecret }}
+        - name: tls
+          secret: {secretName: {{ quote . }}, defaultMode: 0440}
+        {{- end }}
         - name: cache
           emptyDir: {sizeLimit: {{ quote $values.cacheVolumeSize }}}
 ---
-# Headless, so that its name has the address of each ready replica.
+# Headless, so that its name has the address of each replica.
 apiVersion: v1
 kind: Service
 metadata: {{- include "wavesmith.metadata" $replica | nindent 2 }}
 spec:
   clusterIP: None
+  # The proxies check readiness themselves, and would cut the calls of a draining replica if its
+  # address left DNS.
+  publishNotReadyAddresses: true
   selector: {{- include "wavesmith.selector" $replica | nindent 4 }}
   ports:
     - {name: grpc, port: 50942, targetPort: grpc}
