@@ -29,7 +29,10 @@ RUN apt-get update \
     && install -d -o wavesmith -g wavesmith -m 700 /var/cache/wavesmith
 COPY --from=conda /out /opt
 COPY wavesmith_*.deb /tmp/
-RUN apt-get install -y --no-install-recommends /tmp/wavesmith_*.deb && rm /tmp/wavesmith_*.deb
+# A container has one user and may be read-only, so it gets its own loopback in place of the socket.
+RUN apt-get install -y --no-install-recommends /tmp/wavesmith_*.deb && rm /tmp/wavesmith_*.deb \
+    && printf '%s\n' 'listen = ["127.0.0.1:50942"]' 'cache-dir = "/var/cache/wavesmith"' \
+        >/etc/wavesmith/wavesmith.toml
 
 ENV WAVESMITH_DEVICE_LIBS=/opt/rocm
 USER 10001:10001

@@ -1,12 +1,20 @@
 """The Debian package, alone and under systemd."""
 
+import base64
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
-from support import DEBIAN, MICROMAMBA, Container, container, wait_for
+import pytest
+from support import DEBIAN, MICROMAMBA, ROOT, Container, container, wait_for
 
 CONFIG = "/etc/wavesmith/wavesmith.toml"
-SERVER = ("--server", "http://127.0.0.1:50942")
+SOCKET = "/run/wavesmith/server.sock"
+SERVER = ("--server", f"unix:{SOCKET}")
+EXAMPLE = "/usr/share/doc/wavesmith/examples/saxpy.ll"
+MODULE = b"define amdgpu_kernel void @secret() { ret void }"
+# Its BLAKE3 digest, in base 64.
+DIGEST = "i4uHt73y+uf03Ardhlp/Ewsxs9rfftLwfCtd36lYWfU="
 # A mirror may have an authority that only this machine knows.
 HOST_AUTHORITIES = (
     *("--volume", "/etc/ssl/certs/ca-certificates.crt:/host.crt:ro"),
@@ -21,8 +29,7 @@ def install(host: Container, *packages: str) -> None:
 
 
 def compile_example(host: Container, engine: int, *flags: str) -> None:
-    example = "/usr/share/doc/wavesmith/examples/saxpy.ll"
-    command = ("wavesmith", "compile", example, "--gpu", "gfx942", "-o", "/out")
+    command = ("wavesmith", "compile", EXAMPLE, "--gpu", "gfx942", "-o", "/out")
     report = json.loads(host.run(*command, "--report", "-", *flags))
     assert report["kernels"][0]["name"] == "saxpy"
     assert report["compiler"]["llvm_major"] == engine
@@ -39,10 +46,21 @@ def test_it_installs_with_only_its_dependencies_and_keeps_an_edited_file(
         assert host.run("dpkg", "--verify", "wavesmith") == ""
         compile_example(host, 22)
         host.run("wavesmith", "stop")
+        assert "wavesmith cc" in host.run("wavesmith-cc", "--help")
         host.run("wavesmithd", "--config", CONFIG, "--check-config")
 
-        host.run("sed", "-i", "$a workers = 3", CONFIG)
-        host.run("dpkg", "--install", "/it.deb")
+        def upgraded(text: str) -> str:
+            host.run("sh", "-c", f'echo "$0" >{CONFIG}', text)
+            host.run("dpkg", "--install", "/it.deb")
+            host.run("wavesmithd", "--config", CONFIG, "--check-config")
+            return host.run("cat", CONFIG)
+
+        port = 'listen = ["127.0.0.1:50942"]\n'
+        guarded = port + 'tenants.a.tokens = ["0123456789abcdef"]'
+        assert upgraded(guarded) == guarded
+        assert upgraded(port + "# [tenants.a]\nworkers = 3").startswith(
+            f'listen = ["unix:{SOCKET}"]\nlocal-users = "separate"\n'
+        )
         host.run("dpkg", "--remove", "wavesmith")
         assert host.run("tail", "-n1", CONFIG) == "workers = 3"
         host.run("dpkg", "--purge", "wavesmith")
@@ -51,7 +69,9 @@ def test_it_installs_with_only_its_dependencies_and_keeps_an_edited_file(
         )
 
 
-def test_the_sandbox_is_enforced_under_the_hardened_unit(package: Path) -> None:
+@pytest.fixture(scope="module")
+def host(package: Path) -> Iterator[Container]:
+    """A machine with systemd, the package and LLVM 23. The tests leave the service running."""
     boot = "apt-get update && apt-get install -y --no-install-recommends systemd dbus"
     # Docker's cgroup mounts are read-only, so systemd makes its own, of this container's groups.
     boot += " && umount -R /sys/fs/cgroup && exec /lib/systemd/systemd"
@@ -64,6 +84,7 @@ def test_the_sandbox_is_enforced_under_the_hardened_unit(package: Path) -> None:
         "container=docker",
     ]
     flags += ["--tmpfs", "/run", "--volume", f"{package}:/it.deb:ro"]
+    flags += ["--volume", f"{ROOT}/.tools/grpcurl/bin/grpcurl:/usr/bin/grpcurl:ro"]
     with container(*flags, *HOST_AUTHORITIES, MICROMAMBA, "sh", "-c", boot) as host:
         wait_for(
             "systemd",
@@ -76,37 +97,72 @@ def test_the_sandbox_is_enforced_under_the_hardened_unit(package: Path) -> None:
         install(host, "/it.deb")
         host.run("wavesmith-install-llvm", "--system")
         host.run("systemctl", "restart", "wavesmith")
-        verdict = host.attempt("systemd-analyze", "verify", "wavesmith.service")
-        assert (verdict.returncode, verdict.stderr) == (0, "")
-        host.run("systemd-analyze", "security", "--threshold=20", "wavesmith.service")
-        assert host.run("systemctl", "is-enabled", "wavesmith") == "enabled"
+        wait_for("the server", lambda: " 200 " in host.get("/ready"))
+        yield host
 
-        def unit(name: str) -> str:
-            return host.run(
-                "systemctl", "show", "--value", "--property", name, "wavesmith"
+
+def test_a_user_can_neither_probe_for_nor_fetch_anothers_module(
+    host: Container,
+) -> None:
+    def is_hit(user: str) -> bool:
+        job = (EXAMPLE, "--gpu", "gfx90a", "-o", "/dev/null", "--report", "-")
+        report = host.run(
+            "runuser", "-u", user, "--", "wavesmith", "compile", *SERVER, *job
+        )
+        stats = json.loads(report)["stats"]
+        return bool(stats["cached"] or not stats["units_compiled"])
+
+    def reply(user: str, **module: str) -> dict[str, object]:
+        request = json.dumps({"target": "gfx942", "module": module})
+        call = ("-d", request, f"unix://{SOCKET}", "wavesmith.v1.Compiler/Compile")
+        return dict(
+            json.loads(
+                host.run("runuser", "-u", user, "--", "grpcurl", "-plaintext", *call)
             )
-
-        wait_for("the server", lambda: " 200 " in host.get("/ready"))
-        assert host.sandbox() == {"seccomp", "landlock"}
-        compile_example(host, 23, *SERVER)
-        assert host.run(
-            "find", "/var/cache/wavesmith", "-type", "f", "-user", "wavesmith"
-        )
-        # systemd skips what a container does not allow, so see that it confined the server.
-        server = f"/proc/{unit('MainPID')}"
-        assert host.run("stat", "--format=%U", server) == "wavesmith"
-        assert "CapBnd:\t0000000000000000" in host.run("cat", f"{server}/status")
-        assert (
-            host.run("findmnt", "-F", f"{server}/mountinfo", "-no", "VFS-OPTIONS", "/")[
-                :2
-            ]
-            == "ro"
         )
 
-        host.run("systemctl", "set-property", "wavesmith", "MemoryMax=2G")
-        host.run("systemctl", "restart", "wavesmith")
-        wait_for("the server", lambda: " 200 " in host.get("/ready"))
-        assert host.metrics()["wavesmith_memory_limit_bytes"] == 2 << 30
+    for user in ("first", "second"):
+        host.run("useradd", "--create-home", user)
+    assert [is_hit(user) for user in ("first", "first", "second")] == [
+        False,
+        True,
+        False,
+    ]
 
-        host.run("systemctl", "stop", "wavesmith")
-        assert (unit("Result"), unit("ExecMainStatus")) == ("success", "0")
+    output = reply("first", data=base64.b64encode(MODULE).decode())["output"]
+    assert reply("first", digest=DIGEST)["output"] == output
+    refused = reply("second", digest=DIGEST)
+    assert refused["missing"] == [DIGEST] and "output" not in refused
+    assert host.attempt("bash", "-c", ": </dev/tcp/127.0.0.1/50942").returncode
+
+
+def test_the_sandbox_is_enforced_under_the_hardened_unit(host: Container) -> None:
+    verdict = host.attempt("systemd-analyze", "verify", "wavesmith.service")
+    assert (verdict.returncode, verdict.stderr) == (0, "")
+    host.run("systemd-analyze", "security", "--threshold=20", "wavesmith.service")
+    assert host.run("systemctl", "is-enabled", "wavesmith") == "enabled"
+
+    def unit(name: str) -> str:
+        return host.run("systemctl", "show", "--value", "--property", name, "wavesmith")
+
+    assert host.sandbox() == {"seccomp", "landlock"}
+    compile_example(host, 23, *SERVER)
+    assert host.run("find", "/var/cache/wavesmith", "-type", "f", "-user", "wavesmith")
+    # systemd skips what a container does not allow, so see that it confined the server.
+    server = f"/proc/{unit('MainPID')}"
+    assert host.run("stat", "--format=%U", server) == "wavesmith"
+    assert "CapBnd:\t0000000000000000" in host.run("cat", f"{server}/status")
+    assert (
+        host.run("findmnt", "-F", f"{server}/mountinfo", "-no", "VFS-OPTIONS", "/")[:2]
+        == "ro"
+    )
+
+    host.run("systemctl", "set-property", "wavesmith", "MemoryMax=2G")
+    host.run("systemctl", "restart", "wavesmith")
+    wait_for("the server", lambda: " 200 " in host.get("/ready"))
+    assert host.metrics()["wavesmith_memory_limit_bytes"] == 2 << 30
+
+    host.run("systemctl", "stop", "wavesmith")
+    assert (unit("Result"), unit("ExecMainStatus")) == ("success", "0")
+    host.run("systemctl", "start", "wavesmith")
+    wait_for("the server", lambda: " 200 " in host.get("/ready"))
