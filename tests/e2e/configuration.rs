@@ -151,3 +151,17 @@ fn the_sandbox_needs_seccomp_but_not_landlock() {
         assert!(reply.into_inner().output.starts_with(b"\x7fELF"));
     });
 }
+
+#[test]
+fn a_folder_that_cannot_be_made_is_named() {
+    for (key, value) in [
+        ("cache-dir", "w.toml/cache"),
+        ("keep-ir", "/proc/wavesmith/ir"),
+        ("reproducers", "w.toml"),
+        ("listen", "unix:w.toml/socket"),
+    ] {
+        let said = check(&format!("{key} = '{value}'"), &["--disk-cache=1GiB"]).exited(1).stderr;
+        assert!(said.contains(&format!("--{key}: cannot use")), "{said}");
+    }
+    check("cache-dir = 'not/there/yet'", &["--disk-cache=1GiB"]).exited(0);
+}
