@@ -39,8 +39,13 @@ async fn follow<T: Clone + PartialEq + Send + 'static>(
 
 pub fn follow_tokens(config: &Config, tenants: Arc<Tenants>) {
     let Some(path) = config.config.clone().filter(|_| tenants.need_tokens()) else { return };
-    let apply = move |all: &AllTokens| {
+    let apply = move |(all, is_read): &(AllTokens, bool)| {
         tenants.set_tokens(all);
+        if !is_read {
+            tracing::error!(
+                "the configuration file cannot be read as TOML, so its tokens stay valid"
+            );
+        }
         for (name, tokens) in all {
             let tenant = name.escape_debug();
             if !tenants.iter().any(|each| each.label() == name) {
@@ -51,7 +56,8 @@ pub fn follow_tokens(config: &Config, tenants: Arc<Tenants>) {
         }
         tracing::info!("the tokens were read again");
     };
-    tokio::spawn(follow(config.tokens(), move |known| tokens::read_again(&path, known), apply));
+    let read = move |(known, _): &(AllTokens, bool)| tokens::read_again(&path, known);
+    tokio::spawn(follow((config.tokens(), true), read, apply));
 }
 
 /// Gives the transport for TCP, anew whenever the files have changed and can be used.

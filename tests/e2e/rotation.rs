@@ -40,7 +40,9 @@ fn a_token_is_revoked_without_a_restart() {
     becomes([true, false, false]);
     fs::write(&config, "no TOML").unwrap();
     fs::remove_file(&file).unwrap();
+    std::os::unix::fs::symlink("/dev/null", &file).unwrap();
     becomes([false, true, false]);
+    wait_until("the broken file is logged", || server.log().contains("cannot be read as TOML"));
 }
 
 #[test]

@@ -62,6 +62,8 @@ pub async fn run(server: &ServerArguments, arguments: &Arguments) -> ExitCode {
         relocatable::link(server, compiler, flags, &words).await
     } else if words.compile_hip(compiler) {
         build::run(server, compiler, flags, &words).await
+    } else if words.generate_hip(compiler) {
+        declined::Cause::OtherJob.decline("the command does not stop at an object file; use -c")
     } else {
         if variables::is_verbose() {
             say("left to the compiler: the command does not compile HIP to an object file");

@@ -52,6 +52,17 @@ impl Words {
         self.has_any(MAKE_OBJECT) && (is_hipcc(compiler) || self.0.iter().any(names_hip))
     }
 
+    /// Whether it makes code of a HIP source in some other way, as when it links in the same command.
+    pub fn generate_hip(&self, compiler: &OsStr) -> bool {
+        let is_source = |word: &String| {
+            let extension = word.rsplit_once('.').map_or("", |(_, extension)| extension);
+            let is_cpp = ["cu", "cpp", "cc", "cxx"].contains(&extension);
+            let is_for_hip = is_hipcc(compiler) || self.has_any(&["hip", "-xhip"]);
+            !word.starts_with('-') && (extension == "hip" || (is_cpp && is_for_hip))
+        };
+        self.0.iter().any(is_source) && (self.has("-S") || !self.has_any(STOP_EARLIER))
+    }
+
     /// Whether it links relocatable device code.
     pub fn link_device_code(&self) -> bool {
         let choice =

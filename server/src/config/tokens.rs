@@ -3,10 +3,12 @@
 use std::{
     collections::BTreeMap,
     fs, io,
+    os::unix::fs::FileTypeExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
+use rustix::io::Errno;
 use toml::{Table, Value};
 
 /// Short enough for any generator of secrets, and too long to be guessed over a network.
@@ -86,24 +88,32 @@ fn read(path: &Path) -> io::Result<Vec<Option<TokenDigest>>> {
     Ok(tokens.map(TokenDigest::if_sound).collect())
 }
 
-/// The tokens as the files give them now. One fault must not keep a revoked token alive, so this
-/// takes whatever is sound. Only while `config` is no TOML file do its `known` tables stand.
-pub fn read_again(config: &Path, known: &AllTokens) -> AllTokens {
-    let mut all = tables(config).unwrap_or_else(|| known.clone());
+/// The tokens as the files give them now, and whether `config` is still a TOML file. While it is
+/// not, its `known` tables stand. One fault must not keep another's revoked token alive, so this
+/// takes whatever is sound.
+pub fn read_again(config: &Path, known: &AllTokens) -> (AllTokens, bool) {
+    let tables = tables(config);
+    let is_read = tables.is_some() || is_pipe(config);
+    let mut all = tables.unwrap_or_else(|| known.clone());
     for (name, tokens) in &mut all {
         let Some(path) = &tokens.file else { continue };
-        let earlier = || known.get(name).map(|each| each.filed.clone()).unwrap_or_default();
-        // A pipe gives its text once.
-        let is_pipe = fs::metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir());
-        use io::ErrorKind::{InvalidData, IsADirectory, NotFound, PermissionDenied};
-        tokens.filed = match (!is_pipe).then(|| read(path).map_err(|error| error.kind())) {
+        let earlier = known.get(name).filter(|each| each.file == tokens.file);
+        let is_passing = |error: &io::Error| {
+            let lacks = [Errno::MFILE, Errno::NFILE, Errno::NOMEM].map(Some);
+            lacks.contains(&Errno::from_io_error(error))
+        };
+        tokens.filed = match (!is_pipe(path)).then(|| read(path)) {
             Some(Ok(filed)) => filed,
-            Some(Err(NotFound | PermissionDenied | InvalidData | IsADirectory)) => Vec::new(),
-            // Running out of descriptors, say, tells nothing of the file.
-            Some(Err(_)) | None => earlier(),
+            Some(Err(error)) if !is_passing(&error) => Vec::new(),
+            _ => earlier.map(|each| each.filed.clone()).unwrap_or_default(),
         };
     }
-    all
+    (all, is_read)
+}
+
+/// A pipe gives its text once.
+fn is_pipe(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.file_type().is_fifo())
 }
 
 fn tables(config: &Path) -> Option<AllTokens> {

@@ -179,3 +179,15 @@ fn the_cache_keeps_to_its_size_and_survives_damage() {
     }
     assert!((limit / 2..=limit).contains(&size()), "{} of {limit}", size());
 }
+
+#[test]
+fn a_source_that_includes_itself_is_never_stale() {
+    let project = Project::new("");
+    let twice = "#include <prelude.h>\n#ifndef NAME\n#define NAME first\n#include \"k.hip\"\n\
+                 #undef NAME\n#define NAME second\n#endif\nKERNEL NAME(int *out) { *out = 101; }\n";
+    project.write("k.hip", twice);
+    for number in 101..105 {
+        project.build(0);
+        project.edit("k.hip", &number.to_string(), &(number + 1).to_string());
+    }
+}

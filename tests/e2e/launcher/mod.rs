@@ -440,3 +440,14 @@ fn a_server_that_is_late_or_down_costs_only_time() {
     server.stop(Signal::KILL);
     check(&server);
 }
+
+#[test]
+fn a_strict_job_that_makes_no_object_says_that_it_is_left() {
+    let server = with_source("");
+    let said = |flags: &str| {
+        let mut command = server.wavesmith(["cc", CLANG, "k.hip", "-nogpuinc", "-nogpulib"]);
+        command.args(flags.split(' ')).env("WAVESMITH_STRICT", "1").run().exited(0).stderr
+    };
+    assert!(said("-S").contains("use -c"));
+    assert_eq!(said("-E"), "");
+}

@@ -71,7 +71,8 @@ impl Inputs {
             let stamp = (stamp.changed + TICK < started).then_some(stamp);
             files.push((path.clone(), blake3::hash(&text).into(), stamp));
         }
-        is_traceable(prefix).then(|| Self { files, sought: search.finish() })
+        let texts = job.arguments.iter().map(String::as_bytes);
+        texts.chain([prefix]).all(is_traceable).then(|| Self { files, sought: search.finish() })
     }
 
     pub fn are_unchanged(&self) -> bool {

@@ -156,8 +156,9 @@ async fn make(setting: &Setting, stem: &Path, job: &Job) -> Option<Manifest> {
         ["-emit-pch", "-fmodules-embed-all-files", "-fno-pch-timestamp", "-remap-file", &remap];
     let made = maker.with(&flags).with(&["-o", header.to_str()?]).run(PLACEHOLDER).await.ok()?;
 
+    // A source that includes itself is one of its headers.
     let headers =
-        inputs::listed(&list, |path| is_source(source, path)).filter(|_| made.status.success());
+        inputs::listed(&list, |path| path.ends_with(SEEMING)).filter(|_| made.status.success());
     let inputs = headers.and_then(|headers| Inputs::of(job, (source, prefix), &headers, *started));
     // Its diagnostics would be lost.
     let is_fit = inputs.is_some() && made.stderr.is_empty() && shelf.make_room();

@@ -16,7 +16,7 @@ pub fn free_bits<'m>(module: &'m Module, user: Instruction<'m>, mut value: Value
         if is_unbounded(module, user, value) {
             return kept;
         }
-        let Some(step) = value.as_instruction() else { break };
+        let Some(step) = value.as_instruction().filter(|_| !is_assumed(value)) else { break };
         let constant = step.operand(1).and_then(Value::as_unsigned);
         match (step.opcode(), constant) {
             (opcode::ZEXT | opcode::SEXT | opcode::TRUNC, _) => {}
@@ -48,10 +48,17 @@ pub fn is_unbounded<'m>(module: &'m Module, user: Instruction<'m>, value: Value<
         }
         Some(_) => false,
     };
+    is_free && !is_assumed(value)
+}
+
+/// Whether an `llvm.assume` may speak of it, or of it after one cast, mask, shift or offset.
+fn is_assumed(value: Value<'_>) -> bool {
     let is_assumption = |user: Value<'_>| {
         user.as_instruction().and_then(Instruction::intrinsic) == Some("llvm.assume")
     };
-    is_free && !value.users().flat_map(Value::users).any(is_assumption)
+    let is_simple = |user: &Value<'_>| user.operands().skip(1).all(Value::is_constant);
+    let forms = value.users().filter(is_simple).chain([value]);
+    forms.flat_map(Value::users).flat_map(Value::users).any(is_assumption)
 }
 
 fn base(address: Value<'_>) -> Value<'_> {

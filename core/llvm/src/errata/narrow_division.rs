@@ -6,7 +6,11 @@
 //! The dividend's low bits are hidden, so it is no longer narrow. A 64-bit division that 32 bits
 //! can do is still done in 32.
 
-use super::{Erratum, Remedy, Repair, Stage, bounds::is_unbounded, every_gpu};
+use super::{
+    Erratum, Remedy, Repair, Stage,
+    bounds::{free_bits, is_unbounded},
+    every_gpu,
+};
 use crate::api::{self, Instruction, Value, opcode};
 
 pub const ERRATUM: Erratum = Erratum {
@@ -36,10 +40,10 @@ fn widen<'m>(repair: &Repair<'m>, division: Instruction<'m>) {
             || (width <= 32 && is_optimised));
     // 32 free bits are too many for `float`, and one too many for a signed division in 32.
     let is_wide = |operand: Value<'m>| {
-        let extension = operand.as_instruction().filter(|each| each.opcode() == opcode::ZEXT);
-        let source = extension.and_then(|each| each.operand(0));
-        let source = source.filter(|each| each.ty().integer_bits() == Some(32));
-        is_unbounded(repair.module, division, source.unwrap_or(operand))
+        let is_zero_extended =
+            operand.as_instruction().is_some_and(|each| each.opcode() == opcode::ZEXT);
+        is_unbounded(repair.module, division, operand)
+            || (is_zero_extended && free_bits(repair.module, division, operand) >= 32)
     };
     if is_exact
         || (api::oldest_faults() >= 23 && is_optimised)
