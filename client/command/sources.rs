@@ -1,7 +1,8 @@
 //! Finding the source lines that diagnostics point at.
 //!
 //! A module chooses the paths in its debug information, and what is quoted may end in a public
-//! log. So a file is read only if it lies in a folder that the user chose, once links are followed.
+//! log. So a file is read only if, once links are followed, it has a source's extension and lies in a
+//! folder that the user chose.
 
 use std::{
     collections::HashMap,
@@ -14,6 +15,8 @@ use wavesmith_client::proto::Location;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_LINE_BYTES: usize = 4096;
+const EXTENSIONS: &str = "c cc cl cpp cu cuh cxx c++ d def f f03 f08 f90 f95 h hh hip hpp hxx inc \
+                          inl ipp jl ll mlir mojo py rs tcc tpp zig";
 
 pub struct Sources {
     /// The module, if it is a regular file. This and the folders are canonical.
@@ -69,7 +72,10 @@ impl Sources {
         let is_hidden = |part: Component| part.as_os_str().as_encoded_bytes().starts_with(b".");
         let folders = self.folders.iter().chain(&self.roots);
         let mut below = folders.filter_map(|folder| path.strip_prefix(folder).ok());
-        below.any(|rest| !rest.components().any(is_hidden)) && path.is_file()
+        let extension = path.extension().unwrap_or_default();
+        EXTENSIONS.split(' ').any(|known| extension.eq_ignore_ascii_case(known))
+            && below.any(|rest| !rest.components().any(is_hidden))
+            && path.is_file()
     }
 }
 
@@ -80,4 +86,20 @@ fn read(path: &Path) -> Option<String> {
     let mut bytes = Vec::new();
     file.take(size).read_to_end(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_source_is_quoted_whatever_a_link_is_called() {
+        let folder = tempfile::tempdir().unwrap();
+        let names = ["k.hip", "K.F90", "secrets.toml", "id_rsa", "link.hip"];
+        names[..4].iter().for_each(|name| fs::write(folder.path().join(name), "text").unwrap());
+        std::os::unix::fs::symlink("id_rsa", folder.path().join("link.hip")).unwrap();
+        let sources = Sources::new(Path::new("-"), &[folder.path().to_owned()]);
+        let found = names.map(|name| sources.find(name).is_some());
+        assert_eq!(found, [true, true, false, false, false]);
+    }
 }
