@@ -28,7 +28,7 @@ macro_rules! topics {
     };
 }
 
-topics!(analyses instructions kernels lds legality libraries options reading symbols targets variables);
+topics!(advice analyses instructions kernels lds legality libraries options reading symbols targets variables);
 
 #[test]
 fn every_folder_is_a_topic() {

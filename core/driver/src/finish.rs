@@ -104,6 +104,7 @@ fn describe(
             callee_spill_bytes: profile.callee_spill_bytes(&resources),
             resources,
             occupancy,
+            worth_specializing: profile.worth_specializing,
             dynamic_lds: profile.dynamic_lds,
             dynamic_lds_bytes,
             location: profile.location,

@@ -6,7 +6,7 @@ use wavesmith_ir::{
     Code, Diagnostic, Location, code_object::KernelResources, diagnostic::any_error, fact::Fact,
     listing::Listing, occupancy::Limits, settings::Settings, target::Target,
 };
-use wavesmith_passes::registers::Budget;
+use wavesmith_passes::{advice::ArgumentAdvice, registers::Budget};
 
 use crate::tidy::tidy;
 
@@ -41,6 +41,7 @@ pub struct KernelGroup {
 pub struct Kernel {
     pub resources: KernelResources,
     pub occupancy: Limits,
+    pub worth_specializing: Vec<ArgumentAdvice>,
     pub dynamic_lds: bool,
     pub dynamic_lds_bytes: Option<u32>,
     pub callee_spill_bytes: Option<u32>,
@@ -139,7 +140,7 @@ fn follows_from_input(code: Code) -> bool {
         | IllegalIntrinsic | FunctionDropped | InvalidAttribute | AttributeCorrected
         | RegisterLimit | FlatAccess | AtomicLoop | DivergentBarrier | DivergentOperand
         | DivergentBranch | Spill | Scratch | LowOccupancy | UnsoundUniformity | Sunk
-        | LdsLimit | AllocaMoved | LibraryLink | Llvm => true,
+        | WorthSpecializing | LdsLimit | AllocaMoved | LibraryLink | Llvm => true,
         // The limits that the server inherits are among these, and lld needs files and threads.
         SizeLimit | TimeLimit | MemoryLimit | Link | WorkerKilled => false,
         // A crash may depend on what the worker did before, and each fault of ours must be counted.

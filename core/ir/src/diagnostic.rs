@@ -231,6 +231,7 @@ codes! {
     Spill = "spill",
     Scratch = "scratch",
     LowOccupancy = "low-occupancy",
+    WorthSpecializing = "worth-specializing",
     UnsoundUniformity = "unsound-uniformity",
     Sunk = "sunk",
     LdsLimit = "lds-limit",

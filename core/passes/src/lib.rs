@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 pub mod address_spaces;
+pub mod advice;
 pub mod attributes;
 pub mod check;
 pub mod divergence;

@@ -306,7 +306,7 @@ impl<'a> Planner<'a> {
         let words = ty.size.div_ceil(4).min(u32::MAX.into());
         // Uniform floating-point arithmetic and most uniform loads still use the vector unit.
         let is_vector = self.divergence.is_divergent(self.id, id)
-            || matches!(value.opcode, Opcode::Float | Opcode::Load(_));
+            || matches!(value.opcode, Opcode::Float { .. } | Opcode::Load(_));
         match ty.kind {
             TypeKind::Int { bits: 1 } => Registers { vector: 0, scalar: 2 },
             _ if is_vector => Registers { vector: words, scalar: 0 },

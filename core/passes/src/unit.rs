@@ -1,5 +1,6 @@
 //! Runs the analyses that come after the optimiser over one unit.
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     Diagnostic,
@@ -13,8 +14,8 @@ use wavesmith_ir::{
 };
 
 use crate::{
-    address_spaces, attributes, check, divergence, kernel_findings::Profile, legality::Survey,
-    listing, sinking, summary::summarise,
+    address_spaces, advice, attributes, check, divergence, kernel_findings::Profile,
+    legality::Survey, listing, sinking, summary::summarise,
 };
 
 pub struct Analysed {
@@ -72,6 +73,14 @@ pub fn analyse(
     analysed.diagnostics.extend(spaces.diagnostics(module));
     analysed.diagnostics.extend(sinking.diagnostics);
 
+    let advice = advice::analyse(module, &graph, &divergence, cancel)?;
+    let ids: FxHashMap<_, _> = module.kernels().map(|(id, kernel)| (kernel.name(), id)).collect();
+    for (name, profile) in &mut analysed.kernels {
+        if let Some(&id) = ids.get(name.as_str()) {
+            profile.worth_specializing = advice.of_kernel(module, id);
+        }
+    }
+
     if settings.goal.is_analysis() || settings.details {
         let values = settings.goal == Goal::Analysis { values: true };
         for (id, function) in module.definitions() {
@@ -89,6 +98,8 @@ pub fn analyse(
         }
     }
     if settings.goal.is_analysis() {
+        // Nearly every kernel has some, so a compile gives it only as data.
+        analysed.diagnostics.extend(advice.findings(module));
         return Ok(analysed);
     }
 

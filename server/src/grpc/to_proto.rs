@@ -15,7 +15,10 @@ use wavesmith_ir::{
     listing::{Line, Listing},
     occupancy::{Limit, Step},
 };
-use wavesmith_passes::registers::{Budget, Register};
+use wavesmith_passes::{
+    advice::{ArgumentAdvice, Reason},
+    registers::{Budget, Register},
+};
 use wavesmith_proto::{encoded::Encoded, v1};
 
 use crate::{
@@ -201,6 +204,18 @@ pub fn diagnostic(diagnostic: Diagnostic) -> v1::Diagnostic {
     }
 }
 
+fn advice(ArgumentAdvice { argument, reasons }: ArgumentAdvice) -> v1::ArgumentAdvice {
+    let reason = |reason| match reason {
+        Reason::LoopBound => v1::AdviceReason::LoopBound,
+        Reason::Divisor => v1::AdviceReason::Divisor,
+        Reason::UniformBranch => v1::AdviceReason::UniformBranch,
+    };
+    v1::ArgumentAdvice {
+        argument,
+        reasons: reasons.into_iter().map(reason).map(i32::from).collect(),
+    }
+}
+
 fn kernel(kernel: Kernel) -> v1::Kernel {
     let Kernel { resources, occupancy, location: at, .. } = kernel;
     let step = |Step { up_to, waves }| v1::OccupancyStep { up_to, waves };
@@ -226,6 +241,7 @@ fn kernel(kernel: Kernel) -> v1::Kernel {
         max_work_group_size: resources.max_work_group_size,
         dynamic_stack: resources.dynamic_stack,
         code_bytes: resources.code_bytes,
+        worth_specializing: kernel.worth_specializing.into_iter().map(advice).collect(),
         max_occupancy: occupancy.max_waves,
         limits: occupancy.limits.into_iter().map(limit).collect(),
         next_occupancy: occupancy.next_waves.unwrap_or(0),
@@ -233,6 +249,7 @@ fn kernel(kernel: Kernel) -> v1::Kernel {
         dynamic_lds: kernel.dynamic_lds,
         dynamic_lds_bytes: kernel.dynamic_lds_bytes,
         callee_spill_bytes: kernel.callee_spill_bytes,
+        assumed: None,
     }
 }
 

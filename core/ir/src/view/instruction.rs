@@ -37,7 +37,10 @@ pub enum Opcode {
     Select,
     Binary(BinaryOp),
     /// `fneg`, `fcmp` and floating-point arithmetic.
-    Float,
+    Float {
+        /// Whether it is `fdiv` or `frem`.
+        divides: bool,
+    },
     Compare(Predicate),
     Cast(CastOp),
     /// Operands: the base, then the indices. `None` where the offset has no simple form.

@@ -394,7 +394,7 @@ impl Search<'_> {
                 _ if terms.is_empty() => return true,
                 Opcode::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Xor)
                 | Opcode::Cast(CastOp::ZExt | CastOp::SExt | CastOp::Float)
-                | Opcode::Float
+                | Opcode::Float { .. }
                 | Opcode::Gep(_)
                 | Opcode::Load(_)
                 | Opcode::Phi(_) => terms,

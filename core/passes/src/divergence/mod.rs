@@ -131,6 +131,11 @@ impl Divergence {
         graph.holds(graph.masks[value.index()] & Mask::of_scope(scope))
     }
 
+    /// Whether it diverges even where all of its function's arguments are uniform.
+    pub(crate) fn diverges_under_any_caller(&self, function: FunctionId, value: ValueId) -> bool {
+        (self.graph(function).masks[value.index()].opaque() & Mask::SOURCE & Mask::LANES).any()
+    }
+
     /// Also true of a uniform value that lanes bring from different iterations of a cycle.
     pub fn is_divergent_use(&self, function: FunctionId, user: ValueId, operand: usize) -> bool {
         let graph = self.graph(function);

@@ -9,7 +9,7 @@ use wavesmith_ir::{
     view::{AddressSpace, EntityRef, FunctionId, Module, Opcode, Operand},
 };
 
-use crate::launch::Launch;
+use crate::{advice::ArgumentAdvice, launch::Launch};
 
 /// What a frame may hold besides its arrays and spills: alignment, a slot for emergencies, and in
 /// a function that makes calls, its own return address.
@@ -22,6 +22,8 @@ pub struct Profile {
     pub location: Option<Location>,
     /// Whether it uses LDS whose size is given at launch.
     pub dynamic_lds: bool,
+    /// Empty until the analyses have run.
+    pub worth_specializing: Vec<ArgumentAdvice>,
     /// The largest allocas that the optimiser left, largest first. The back end may yet remove some.
     pub(super) arrays: Vec<String>,
     /// The most scratch that all of its frames could take if no register went to memory. `None` if
@@ -101,6 +103,7 @@ impl Profile {
             launch: Launch::of(kernel, gpu),
             location: module.location(kernel.position),
             dynamic_lds,
+            worth_specializing: Vec::new(),
             arrays: arrays.into_iter().take(MAX_NAMED_ARRAYS).map(describe).collect(),
             frame_bytes: frame_bytes.try_into().ok().filter(|_| !copies_arguments),
             calls,

@@ -164,7 +164,7 @@ fn tests_range(module: &Module, function: &Function, condition: Operand, depth: 
     match value.opcode {
         Opcode::Call(_) => matches!(module.intrinsic(value), Some("llvm.fabs" | "llvm.is.fpclass")),
         Opcode::Cast(CastOp::BitCast) => true,
-        Opcode::Float => {
+        Opcode::Float { .. } => {
             let is_test = module.types[value.ty].size == 1;
             is_test && value.operands.iter().any(|it| it.value().is_none()) && of_operands()
         }

@@ -290,7 +290,7 @@ fn transfer(
     let is_condition = kind == TypeKind::Int { bits: 1 };
     Some(match (&value.opcode, spread) {
         (_, Index | Pattern) if reads_memory(module, value) => Data,
-        (Opcode::Float, Unknown) => LikelyData,
+        (Opcode::Float { .. }, Unknown) => LikelyData,
         (Opcode::Phi(_), Index | Pattern)
             if in_header && matches!(kind, TypeKind::Float { .. }) =>
         {

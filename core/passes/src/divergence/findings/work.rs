@@ -178,7 +178,7 @@ fn cost(module: &Module, value: &Value, callees: &[u64]) -> u64 {
             }
         },
         Opcode::Binary(_)
-        | Opcode::Float
+        | Opcode::Float { .. }
         | Opcode::Compare(_)
         | Opcode::Select
         | Opcode::Gep(_)
