@@ -233,7 +233,8 @@ pub struct Options {
     open_world: bool,
     #[command(flatten)]
     machine: Machine,
-    /// Set amdgpu-num-vgpr on a kernel, named by its symbol; 0 lifts its own limit (repeatable)
+    /// Set amdgpu-num-vgpr on a kernel, named by its symbol or its demangled name; 0 lifts its own
+    /// limit (repeatable)
     #[arg(long, value_name = "KERNEL=N", value_parser = register_limit)]
     max_vgprs: Vec<(String, u32)>,
     /// The same for amdgpu-num-sgpr (repeatable)
@@ -274,6 +275,8 @@ pub struct Options {
     timeout_ms: Option<u32>,
     #[command(flatten)]
     math: MathControls,
+    #[command(flatten)]
+    specializing: crate::specializing::Arguments,
 }
 
 /// The options that decide what is legal on a target.
@@ -330,6 +333,8 @@ impl Options {
             no_cache: self.no_cache,
             timeout_ms: self.timeout_ms.unwrap_or(0),
             register_limits: self.register_limits(),
+            kernels: self.specializing.kernel.clone(),
+            specializations: self.specializing.specializations(),
             dynamic_lds_bytes: self.dynamic_lds,
             assume_divergent: self.assume_divergent,
             whole_module: self.whole_module,

@@ -16,6 +16,7 @@ mod report;
 mod sarif;
 mod server;
 mod sources;
+mod specializing;
 mod subcommands;
 
 use std::process::ExitCode;

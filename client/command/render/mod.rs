@@ -1,6 +1,7 @@
 //! Replies as text for people. Nothing here does I/O, and all that a module or a server supplied
 //! passes through [`escape`].
 
+mod assumed;
 mod build;
 mod diagnostic;
 pub mod escape;

@@ -6,6 +6,7 @@ use indicatif::BinaryBytes;
 use wavesmith_client::proto::{Function, Report};
 
 use super::{
+    assumed::assumed,
     escape,
     kernels::kernels,
     reasons::{kept_together, register_limits},
@@ -22,6 +23,7 @@ const MAX_VALUES: usize = 6;
 
 pub fn compiled(report: &Report, path: &Path, size: usize, verbose: bool) -> String {
     kernels(&report.kernels, if verbose { usize::MAX } else { MAX_ROWS })
+        + &assumed(&report.kernels)
         + &register_limits(&report.register_limits)
         + &kept_together(&report.kept_together)
         + &summary(report, &path.to_string_lossy(), size)

@@ -29,19 +29,20 @@ use crate::{
     server::Server,
 };
 
+const KERNEL_HELP: &str =
+    "A kernel, by its mangled or demangled name (repeatable) [default: those with most to gain]";
+
 #[derive(Debug, Args)]
+#[command(mut_arg("kernel", |flag| flag.help(KERNEL_HELP).help_heading(None)))]
 pub struct Arguments {
     /// LLVM IR, as text or bitcode; - is standard input
     file: PathBuf,
-    /// A kernel, by its mangled or demangled name (repeatable) [default: those with most to gain]
-    #[arg(long, value_name = "NAME")]
-    kernel: Vec<String>,
     #[command(flatten)]
     job: Job,
 }
 
 pub async fn run(server: &Server, arguments: Arguments) -> Result<Outcome, Failure> {
-    let Arguments { file, kernel: names, job } = arguments;
+    let Arguments { file, job } = arguments;
     if job.gpu.len() > 1 {
         return Err(Failure::Usage("tune takes one --gpu at a time".to_owned()));
     }
@@ -50,6 +51,8 @@ pub async fn run(server: &Server, arguments: Arguments) -> Result<Outcome, Failu
     let Some(mut request) = input::read_request(&file, &job)? else {
         return report::deliver(&job, &name, &size_limit_report(&name), &outputs);
     };
+    // Here a name may stand for several kernels, so they are picked from the report.
+    let names = std::mem::take(&mut request.options.kernels);
     request.request_id = progress::request_id(&job);
     let client = server.client_for(&job).await?;
     let current = progress::watch(&client, &request, client.compile(&request)).await?.report;
@@ -62,6 +65,12 @@ pub async fn run(server: &Server, arguments: Arguments) -> Result<Outcome, Failu
     outputs.write_sarif(&job, [(&*name, &current)])?;
 
     let choice = choice::choose(&current.kernels, &names)?;
+    // A trial finds the limit that it replaces by the kernel's symbol.
+    for limit in &mut request.options.register_limits {
+        if let Some(kernel) = choice::only(&current.kernels, &limit.kernel) {
+            limit.kernel.clone_from(&kernel.name);
+        }
+    }
     let mut trials = Vec::new();
     for kernel in &choice.kernels {
         trials.extend(trial::plan(&current, kernel)?);
