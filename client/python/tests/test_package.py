@@ -4,7 +4,7 @@ import dataclasses
 import os
 import subprocess
 
-from wavesmith.v1 import compiler_pb2, report_pb2
+from wavesmith.v1 import compiler_pb2, report_pb2, specialization_pb2
 
 import wavesmith
 
@@ -13,6 +13,7 @@ def test_the_dataclasses_have_every_field():
     known = {
         **compiler_pb2.DESCRIPTOR.message_types_by_name,
         **report_pb2.DESCRIPTOR.message_types_by_name,
+        **specialization_pb2.DESCRIPTOR.message_types_by_name,
     }
     messages = {name: name for name in wavesmith.__all__ if name in known}
     del messages["Module"]
@@ -22,6 +23,8 @@ def test_the_dataclasses_have_every_field():
     for name, message in messages.items():
         ours = {field.name for field in dataclasses.fields(getattr(wavesmith, name))}
         assert ours == set(known[message].fields_by_name), name
+    reasons = [reason.value for reason in wavesmith.AdviceReason]
+    assert reasons == report_pb2.AdviceReason.keys()
 
 
 def test_the_example_runs(root, server, tmp_path):

@@ -21,6 +21,8 @@ from ._errors import (
     WavesmithError,
 )
 from ._replies import (
+    AdviceReason,
+    ArgumentAdvice,
     Block,
     Capabilities,
     Compiled,
@@ -57,6 +59,13 @@ from ._requests import (
     RegisterLimit,
     Source,
 )
+from ._specialization import (
+    ArgumentFact,
+    Constant,
+    Extent,
+    Specialization,
+    VariableFact,
+)
 
 if TYPE_CHECKING:
     from ._async_client import AsyncClient
@@ -72,6 +81,9 @@ else:
 
 __all__ = [
     "Access",
+    "AdviceReason",
+    "ArgumentAdvice",
+    "ArgumentFact",
     "AsyncClient",
     "BatchResult",
     "Block",
@@ -79,10 +91,12 @@ __all__ = [
     "Client",
     "Compiled",
     "CompilerIdentity",
+    "Constant",
     "DeadlineExceeded",
     "Diagnostic",
     "Emit",
     "Engine",
+    "Extent",
     "Fact",
     "Function",
     "Gpu",
@@ -108,9 +122,11 @@ __all__ = [
     "ServerError",
     "ServerUnavailable",
     "Source",
+    "Specialization",
     "Stats",
     "Status",
     "TargetVerdict",
     "UnusedLibrary",
+    "VariableFact",
     "WavesmithError",
 ]

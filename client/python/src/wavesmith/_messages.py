@@ -1,6 +1,8 @@
 """Between the public dataclasses and the JSON form of the messages with the same fields."""
 
+import base64
 import dataclasses
+import enum
 import functools
 import json
 import operator
@@ -36,6 +38,9 @@ def option_fields(options: Options | None) -> dict[str, Any]:
         | {
             "math": _fields(options.math),
             "register_limits": [vars(limit) for limit in options.register_limits],
+            "specializations": [
+                dataclasses.asdict(it) for it in options.specializations
+            ],
         }
     )
 
@@ -54,8 +59,14 @@ def _fields(source: Any) -> dict[str, Any]:
 
 
 def dump(fields: dict[str, Any]) -> str:
-    # For whole numbers of other types, such as NumPy's.
-    return json.dumps(fields, default=operator.index)
+    return json.dumps(fields, default=_plain)
+
+
+def _plain(value: Any) -> str | int:
+    """For bytes, and for whole numbers of other types, such as NumPy's."""
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    return operator.index(value)
 
 
 def parse(cls: type[T], text: bytes) -> T:
@@ -80,7 +91,9 @@ def _reader(annotation: Any) -> Callable[[Any], object]:
             return lambda value: (
                 annotation() if value is None else _fill(annotation, value)
             )
-        return lambda value: value
+        if isinstance(annotation, enum.EnumMeta):
+            return annotation
+        return base64.b64decode if annotation is bytes else lambda value: value
     if origin is Mapping:
         return lambda value: dict(sorted(value.items()))
     read = _reader(typing.get_args(annotation)[0])

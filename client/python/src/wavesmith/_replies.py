@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum
+
+from ._specialization import Specialization
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +65,27 @@ class ResourceLimit:
     steps: tuple[OccupancyStep, ...]
 
 
+class AdviceReason(Enum):
+    """What an argument does. A reason that only a later release knows is `UNSPECIFIED`."""
+
+    UNSPECIFIED = "ADVICE_REASON_UNSPECIFIED"
+    LOOP_BOUND = "ADVICE_REASON_LOOP_BOUND"
+    DIVISOR = "ADVICE_REASON_DIVISOR"
+    UNIFORM_BRANCH = "ADVICE_REASON_UNIFORM_BRANCH"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "AdviceReason":
+        return cls.UNSPECIFIED
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArgumentAdvice:
+    """Why the argument with this index from 0 is worth specialising."""
+
+    argument: int
+    reasons: tuple[AdviceReason, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Kernel:
     """What a kernel needs in order to run, as its code object records it."""
@@ -86,6 +110,8 @@ class Kernel:
     dynamic_lds: bool = False
     callee_spill_bytes: int | None = None
     dynamic_lds_bytes: int | None = None
+    assumed: Specialization | None = None
+    worth_specializing: tuple[ArgumentAdvice, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

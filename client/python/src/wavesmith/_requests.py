@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias, TypeVar
 from ._errors import WavesmithError
 from ._native import Contents
 from ._replies import Compiled
+from ._specialization import Specialization
 
 T = TypeVar("T")
 
@@ -92,9 +93,17 @@ class Options:
     compress_debug: Literal["zlib", "zstd"] | None = None
     kernels_optional: bool = False
     rocm_llvm: bool = False
+    kernels: Sequence[str] = ()
+    specializations: Sequence[Specialization] = ()
 
     def __post_init__(self) -> None:
-        for name in ("features", "register_limits", "llvm_flags"):
+        for name in (
+            "features",
+            "register_limits",
+            "llvm_flags",
+            "kernels",
+            "specializations",
+        ):
             object.__setattr__(self, name, as_tuple(name, getattr(self, name)))
 
 
