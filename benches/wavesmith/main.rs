@@ -48,8 +48,8 @@ struct Arguments {
     #[arg(long, value_name = "N", default_value = "3")]
     runs: NonZeroUsize,
 
-    /// The builds of LLVM for `miss`, `incremental`, `cold` and `quality`. The other sections take
-    /// Debian's.
+    /// The builds of LLVM for `miss`, `incremental`, `specialise`, `cold` and `quality`. The other
+    /// sections take Debian's.
     #[arg(
         long = "engine",
         value_name = "NAME",
@@ -58,8 +58,8 @@ struct Arguments {
     )]
     engines: Vec<Engine>,
 
-    /// In `miss`, `incremental`, `cold`, `passes`, `quality`, `precision` and `shared`, take only
-    /// the modules whose path holds this text. May be repeated.
+    /// In `miss`, `incremental`, `specialise`, `cold`, `passes`, `quality`, `precision` and
+    /// `shared`, take only the modules whose path holds this text. May be repeated.
     #[arg(long, value_name = "TEXT")]
     only: Vec<String>,
 

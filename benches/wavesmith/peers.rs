@@ -10,6 +10,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
+use wavesmith_client::Module;
 
 use crate::{
     code_object,
@@ -22,6 +23,7 @@ use crate::{
 const TRIPLE: &str = "amdgcn-amd-amdhsa";
 /// Only kernels are called from outside, as HIP's driver tells LLVM.
 const INTERNALISE: &str = "-amdgpu-internalize-symbols";
+const EXTRACTED: &str = "extracted.bc";
 const OPTIMISED: &str = "optimised.bc";
 const OBJECT: &str = "out.o";
 const OUTPUT: &str = "out.hsaco";
@@ -50,14 +52,55 @@ impl Peers {
 
     /// `opt` where the module needs it, `llc` and `ld.lld`, as the corpus's README gives them.
     pub fn tools(&self, input: &Input) -> Result<Built> {
+        let commands = self.opt_and_llc(input, self.stage(input)?, &[]);
+        self.measure(input, commands.into_iter().chain([self.lld()]))
+    }
+
+    /// The same for one kernel, which `llvm-extract` first takes out of the module.
+    pub fn extracting_tools(&self, input: &Input, kernel: &str) -> Result<Built> {
+        let mut commands = vec![self.extract(input, kernel)?];
+        commands.extend(self.opt_and_llc(input, EXTRACTED.into(), &[INTERNALISE]));
+        commands.push(self.lld());
+        self.measure(&Input { kernels: 1, ..input.clone() }, commands)
+    }
+
+    /// A module with one kernel, and only what that uses.
+    pub fn kernel_alone(&self, input: &Input, kernel: &str) -> Result<Input> {
+        run(&mut self.extract(input, kernel)?)?;
+        let mut opt = self.opt(&input.gpu, "internalize,globaldce");
+        opt.arg(format!("-internalize-public-api-list={kernel}"));
+        let bitcode = output(opt.args([EXTRACTED, "-o", "-"]))?.stdout;
+        Ok(Input { kernels: 1, module: Module::new(kernel, bitcode), ..input.clone() })
+    }
+
+    pub fn text(&self, input: &Input) -> Result<String> {
+        self.print(input.module.data(), "llvm-dis-22", "-o=-")
+    }
+
+    /// `input`, with the bitcode of `text` for its module.
+    pub fn assemble(&self, input: &Input, text: &str) -> Result<Input> {
+        fs::write(self.folder.path().join("input"), text)?;
+        let bitcode = output(self.command("llvm-as-22").args(["input", "-o", "-"]))?.stdout;
+        Ok(Input { module: Module::new(&input.path, bitcode), ..input.clone() })
+    }
+
+    /// The variables must be asked for, or they become declarations.
+    fn extract(&self, input: &Input, kernel: &str) -> Result<Command> {
+        let mut extract = self.command("llvm-extract-22");
+        extract.args(["--func", kernel, "--recursive", "--rglob=.*", "-o", EXTRACTED]);
+        extract.arg(self.stage(input)?);
+        Ok(extract)
+    }
+
+    fn lld(&self) -> Command {
         let mut lld = self.command("ld.lld-22");
         lld.args(["-shared", "--no-undefined", OBJECT, "-o", OUTPUT]);
-        self.measure(input, self.opt_and_llc(input, &[])?.into_iter().chain([lld]))
+        lld
     }
 
     /// The optimised IR and the object file, when only kernels are called from outside.
     pub fn internalised(&self, input: &Input) -> Result<(Vec<u8>, Vec<u8>)> {
-        for mut command in self.opt_and_llc(input, &[INTERNALISE])? {
+        for mut command in self.opt_and_llc(input, self.stage(input)?, &[INTERNALISE]) {
             run(&mut command)?;
         }
         let read = |name| fs::read(self.folder.path().join(name));
@@ -87,9 +130,9 @@ impl Peers {
         run(self.command(program).args([flag, "input"]))
     }
 
-    fn opt_and_llc(&self, input: &Input, opt_flags: &[&str]) -> Result<Vec<Command>> {
+    fn opt_and_llc(&self, input: &Input, mut source: PathBuf, opt_flags: &[&str]) -> Vec<Command> {
         let flags = ["-O3".into(), format!("-mtriple={TRIPLE}"), format!("-mcpu={}", input.gpu)];
-        let (mut commands, mut source) = (Vec::new(), self.stage(input)?);
+        let mut commands = Vec::new();
         if !input.is_optimised {
             let mut opt = self.command("opt-22");
             opt.args(&flags).args(opt_flags).arg(source).args(["-o", OPTIMISED]);
@@ -102,7 +145,7 @@ impl Peers {
         llc.args(&flags).args(["-relocation-model=pic", "-filetype=obj"]);
         llc.arg(source).args(["-o", OBJECT]);
         commands.push(llc);
-        Ok(commands)
+        commands
     }
 
     pub fn clang(&self, input: &Input, major: Major) -> Result<Built> {

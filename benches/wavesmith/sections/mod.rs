@@ -14,6 +14,7 @@ mod quality;
 mod replicas;
 mod scaling;
 mod shared;
+mod specialise;
 mod wide;
 
 use anyhow::Result;
@@ -31,6 +32,8 @@ pub enum Section {
     Memory,
     /// Edits to a module of many kernels, against clang and against opt with lld
     Incremental,
+    /// New values for one kernel, against that kernel alone and against llvm-extract, opt, llc and ld.lld
+    Specialise,
     /// HIP and OpenCL modules with an empty cache, against clang and against opt with lld
     Cold,
     /// Ten times the kernels, with and without debug information
@@ -62,6 +65,7 @@ impl Section {
             Self::Hit => hit::run(bench).await,
             Self::Memory => memory::run(bench).await,
             Self::Incremental => incremental::run(bench).await,
+            Self::Specialise => specialise::run(bench).await,
             Self::Cold => cold::run(bench).await,
             Self::Scaling => scaling::run(bench).await,
             Self::Latency => latency::run(bench).await,
