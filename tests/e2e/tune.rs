@@ -36,6 +36,16 @@ fn compiled(server: &Server, ir: impl AsRef<[u8]>, gpu: &str) -> Value {
 }
 
 #[test]
+fn a_trial_replaces_a_limit_that_was_given_by_demangled_name() {
+    let (server, module) = (Server::shared(), holding("_ZN2ns1kEPf", 100, BOUNDED));
+    let tuned = |name: &str| {
+        let limit = format!("--max-vgprs={name}=40");
+        occupancies(&tunings(&server, &module, &["--kernel", "k", &limit])[0])
+    };
+    assert_eq!(tuned("ns::k"), tuned("_ZN2ns1kEPf"));
+}
+
+#[test]
 fn writing_a_rows_attribute_gives_that_row() {
     let server = Server::shared();
     let scalars = r#"call void asm sideeffect "", "~{s90}"() ret void"#;
