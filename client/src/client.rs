@@ -46,7 +46,11 @@ pub struct Compiled {
 }
 
 impl Compiled {
-    pub(crate) fn from_reply(reply: proto::CompileResponse) -> Result<Self, Error> {
+    pub(crate) fn from_reply(
+        request: &Request,
+        reply: proto::CompileResponse,
+    ) -> Result<Self, Error> {
+        request.check_revision(reply.revision)?;
         Ok(Self { output: reply.output, report: reply.report.ok_or(Error::NO_REPORT)? })
     }
 
@@ -113,7 +117,7 @@ impl Client {
         let reply = self.submit(request, Request::to_compile, send, |reply| {
             (&reply.missing, reply.report.as_ref())
         });
-        Compiled::from_reply(reply.await?)
+        Compiled::from_reply(request, reply.await?)
     }
 
     /// Compiles many requests, which share their uploads. Over TCP each module has its own calls,
@@ -134,7 +138,9 @@ impl Client {
         let reply = self.submit(request, Request::to_analyze, send, |reply| {
             (&reply.missing, reply.report.as_ref())
         });
-        reply.await?.report.ok_or(Error::NO_REPORT)
+        let reply = reply.await?;
+        request.check_revision(reply.revision)?;
+        reply.report.ok_or(Error::NO_REPORT)
     }
 
     /// Says whether a feature, or an intrinsic call, is legal on a target.
@@ -335,6 +341,21 @@ impl Client {
 mod tests {
     use super::*;
     use crate::Module;
+
+    #[test]
+    fn a_reply_from_a_server_that_passed_over_the_kernels_is_an_error() {
+        let report = Some(Report::default());
+        let reply = |revision| proto::CompileResponse {
+            report: report.clone(),
+            revision,
+            ..Default::default()
+        };
+        let mut request = Request::new(Module::new("empty.ll", ""), "gfx942");
+        assert!(Compiled::from_reply(&request, reply(0)).is_ok());
+        request.options.kernels.push("k".to_owned());
+        assert!(Compiled::from_reply(&request, reply(0)).is_err());
+        assert!(Compiled::from_reply(&request, reply(proto::REVISION)).is_ok());
+    }
 
     /// The spawning is part of the test: it compiles only while the futures are `Send`.
     #[tokio::test]

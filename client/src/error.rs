@@ -76,6 +76,9 @@ const TRUNCATIONS: [&str; 3] =
     ["protocol error: missing grpc-status", "Unexpected EOF decoding", "Missing response message"];
 
 impl Error {
+    pub(crate) const TOO_OLD: Self = Self::Protocol(
+        "it comes from an older release, which can neither select kernels nor specialise them",
+    );
     pub(crate) const NO_REPORT: Self = Self::Protocol("it has no report");
     pub(crate) const STILL_MISSING: Self =
         Self::Protocol("it asks for a module that was just uploaded");

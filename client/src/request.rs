@@ -109,6 +109,16 @@ impl Request {
         self.modules().map(|module| module.data.len() as u64).sum()
     }
 
+    /// A server passes over the options that it does not know. Each reply says how much it knew, since
+    /// the replicas behind one address may differ.
+    pub(crate) fn check_revision(&self, revision: u32) -> Result<(), crate::Error> {
+        let is_plain = self.options.kernels.is_empty() && self.options.specializations.is_empty();
+        match is_plain || revision >= proto::SPECIALIZING_REVISION {
+            true => Ok(()),
+            false => Err(crate::Error::TOO_OLD),
+        }
+    }
+
     pub(crate) fn to_compile(&self, upload: &Upload, timeout_ms: u32) -> proto::CompileRequest {
         proto::CompileRequest {
             module: Some(self.module.to_proto(upload)),

@@ -24,6 +24,8 @@ const MAX_UNKNOWN_BYTES: usize = 64 << 10;
 /// In a `BatchJob`. No other message that a request holds has a length under these numbers.
 const JOB_OPTIONS: u32 = 4;
 const JOB_LIBRARIES: u32 = 5;
+/// In `Options`, likewise.
+const SPECIALIZATIONS: u32 = 30;
 
 pub struct Codec<Reply, Request>(PhantomData<(Reply, Request)>);
 pub struct Decoder<Request>(PhantomData<Request>);
@@ -71,10 +73,14 @@ impl<Request: Message + Default> codec::Decoder for Decoder<Request> {
 }
 
 fn has_too_many_fields(message: &[u8]) -> bool {
-    let weight = |(number, content): (u32, &[u8])| match number {
-        JOB_OPTIONS => 1 + fields(content).take(MAX_INNER_FIELDS).count(),
-        JOB_LIBRARIES => 1 + content.len(),
+    let of_option = |(number, content): (u32, &[u8])| match number {
+        SPECIALIZATIONS => 1 + fields(content).take(MAX_INNER_FIELDS).count(),
         _ => 1,
+    };
+    let weight = |(number, content): (u32, &[u8])| match number {
+        JOB_OPTIONS => 1 + fields(content).take(MAX_INNER_FIELDS).map(of_option).sum::<usize>(),
+        JOB_LIBRARIES => 1 + content.len(),
+        _ => of_option((number, content)),
     };
     let mut inner = 0;
     fields(message).enumerate().any(|(outer, (_, content))| {
@@ -105,7 +111,10 @@ fn fields(mut message: &[u8]) -> impl Iterator<Item = (u32, &[u8])> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::v1::{BatchJob, CompileBatchRequest, Module, Options, module::Source};
+    use crate::v1::{
+        BatchJob, CompileBatchRequest, CompileRequest, Module, Options, Specialization,
+        module::Source,
+    };
 
     fn is_refused(modules: Vec<Module>, jobs: Vec<BatchJob>) -> bool {
         has_too_many_fields(&CompileBatchRequest { modules, jobs }.encode_to_vec())
@@ -128,5 +137,12 @@ mod tests {
         assert!(is_refused(vec![Module::default(); MAX_OUTER_FIELDS + 1], Vec::new()));
         assert!(is_refused(Vec::new(), vec![job(MAX_INNER_FIELDS / 2, 0); 2]));
         assert!(is_refused(Vec::new(), vec![job(0, MAX_INNER_FIELDS)]));
+
+        let arguments = vec![Default::default(); MAX_INNER_FIELDS];
+        let specializations = vec![Specialization { arguments, ..Default::default() }];
+        let options = Some(Options { specializations, ..Options::default() });
+        let single = CompileRequest { options: options.clone(), ..Default::default() };
+        assert!(has_too_many_fields(&single.encode_to_vec()));
+        assert!(is_refused(Vec::new(), vec![BatchJob { options, ..BatchJob::default() }]));
     }
 }

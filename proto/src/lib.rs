@@ -5,7 +5,11 @@ pub mod v1 {
     tonic::include_proto!("wavesmith.v1");
 
     /// This release's `GetCapabilitiesResponse.revision`.
-    pub const REVISION: u32 = 1;
+    pub const REVISION: u32 = 2;
+    /// The first that knows `Options.lto`, and the options up to `rocm_llvm`.
+    pub const LTO_REVISION: u32 = 1;
+    /// The first that knows `Options.kernels` and `Options.specializations`.
+    pub const SPECIALIZING_REVISION: u32 = 2;
 }
 
 pub mod encoded;

@@ -21,6 +21,7 @@ const CRATES: &[&str] = &["core", "proto"];
 const SERVER_SOURCES: &[&str] = &[
     "server/programs",
     "server/src/grpc/from_proto.rs",
+    "server/src/grpc/specialization.rs",
     "server/src/grpc/to_proto.rs",
     "server/src/pipeline",
     // They word the refusal of a module that LLVM gives up on, and name its step.

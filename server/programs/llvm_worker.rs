@@ -5,7 +5,8 @@ use std::{io, process::ExitCode};
 use wavesmith_driver::{
     batch::{self, Emit},
     probe::probe,
-    read::read,
+    read::{read, read_selection},
+    select::select,
 };
 use wavesmith_ir::{Diagnostic, diagnostic::any_error};
 use wavesmith_llvm::{DeviceLibraries, Engine, Unit};
@@ -47,6 +48,13 @@ fn serve(mut channel: Channel) -> io::Result<()> {
         match (channel.receive()?, current.take()) {
             (Job::Read(input), _) => {
                 let (read, _module) = read(&engine, &device_libraries, input);
+                channel.send(&read, Afterwards::Reuse)?;
+            }
+            (Job::Select(input), _) => {
+                channel.send(&select(&engine, &device_libraries, &input), Afterwards::Reuse)?;
+            }
+            (Job::ReadSelection(selection, settings), _) => {
+                let (read, _module) = read_selection(&engine, selection, &settings);
                 channel.send(&read, Afterwards::Reuse)?;
             }
             (Job::Optimise(input), _) => {

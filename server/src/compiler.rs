@@ -266,6 +266,7 @@ impl Compiler {
             chosen: OnceLock::new(),
             crash: OnceLock::new(),
             asking: Default::default(),
+            digests: request.sources.iter().map(|source| source.digest).collect(),
             settings: request.settings.clone(),
             caller: request.caller,
             ticket: self.llvm_slots.ticket(request.caller),

@@ -49,7 +49,7 @@ impl Remote {
         }
         let (client, capabilities) = greeting?;
         // An older server would pass over the options that it does not know.
-        if capabilities.revision < wavesmith_client::proto::REVISION {
+        if capabilities.revision < wavesmith_client::proto::LTO_REVISION {
             return Cause::NoEngine.decline("the server is older than this launcher");
         }
 

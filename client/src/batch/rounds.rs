@@ -78,7 +78,7 @@ impl Rounds {
                 Err(error) => return Some((index, Err(error))),
             };
             if reply.missing.is_empty() {
-                return Some((index, Compiled::from_reply(reply)));
+                return Some((index, Compiled::from_reply(&self.requests[index], reply)));
             }
             let Some(upload) = self.uploads[index].next(reply.missing) else {
                 return Some((index, Err(Error::STILL_MISSING)));

@@ -2,6 +2,7 @@
 //!
 //! | step | takes | gives | needs |
 //! |---|---|---|---|
+//! | [`select::select`] | a [`read::Input`] that names kernels | a smaller module, for [`read::read_selection`] | LLVM |
 //! | [`read::read`] | a [`read::Input`] | checks, summaries, the graph of symbols and the text | LLVM |
 //! | [`plan::Plan::new`] | that | units, each with its digest, and a [`batch::Batch`] of any of them | |
 //! | [`revision::Baseline::revise`] | an earlier plan, and a read of what an edit reaches | the same | |
@@ -30,6 +31,7 @@ pub mod read;
 pub mod recovery;
 pub mod report;
 pub mod revision;
+pub mod select;
 pub mod study;
 mod target_id;
 mod tidy;

@@ -94,8 +94,15 @@ impl Plan {
         report: &mut Report,
         cancel: &Cancel,
     ) -> Result<Self, Cancelled> {
-        let ReadModule { machine, summary, register_limits, incompatible, is_revisable, ir } =
-            module;
+        let ReadModule {
+            machine,
+            summary,
+            register_limits,
+            assumed,
+            incompatible,
+            is_revisable,
+            ir,
+        } = module;
         // An edit is read by the first engine, so a module that went to another is no baseline.
         let is_first = !report.has(Code::OlderEngine);
         let baseline_diagnostics = (is_revisable && is_first).then(|| report.diagnostics.clone());
@@ -103,6 +110,7 @@ impl Plan {
         report.target = Some(machine.target);
         report.code_object_version = machine.code_object_version;
         report.register_limits = register_limits;
+        report.assumed = assumed;
         let solve = || {
             let solution = attributes::solve(&summary, cancel)?;
             describe(request, &summary, &solution, report);

@@ -9,6 +9,7 @@ use wavesmith_ir::{
     code_object::MAX_LOADED_BYTES,
     occupancy::Model,
     settings::{Goal, MAX_OUTPUT_BYTES, Machine, Settings},
+    specialization::Specialization,
     view::{Linkage, Module},
 };
 use wavesmith_llvm::{DeviceLibraries, Engine, Prepared};
@@ -18,6 +19,8 @@ use wavesmith_passes::{
     summary::{ModuleSummary, summarise},
 };
 use wavesmith_units::{Graph, why_whole};
+
+use crate::select::Selection;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Input {
@@ -40,6 +43,7 @@ pub struct ReadModule<I = Ir> {
     pub machine: Machine,
     pub summary: ModuleSummary,
     pub register_limits: Vec<Budget>,
+    pub assumed: Vec<Specialization>,
     /// A remark for each function whose features the GPU lacks.
     pub incompatible: Vec<Diagnostic>,
     /// Whether all that was found of a function would be the same with unrelated functions left out.
@@ -64,13 +68,34 @@ pub fn read(
     let Input { module, libraries, settings } = input;
     let libraries: Vec<&[u8]> = libraries.iter().map(AsRef::as_ref).collect();
     let mut found = Vec::new();
-    let mut prepared =
+    let prepared =
         Prepared::read(engine, &module, &libraries, device_libraries, &settings, &mut found);
     drop(module);
+    conclude(engine, prepared, &settings, found)
+}
+
+/// The same for a module that this engine has reduced to some kernels.
+pub fn read_selection(
+    engine: &Engine,
+    selection: Selection,
+    settings: &Settings,
+) -> (Read, Option<Prepared>) {
+    let Selection { diagnostics: mut found, bitcode } = selection;
+    let read = |bitcode: Bytes| Prepared::read_selection(engine, &bitcode, settings, &mut found);
+    let prepared = bitcode.and_then(read);
+    conclude(engine, prepared, settings, found)
+}
+
+fn conclude(
+    engine: &Engine,
+    mut prepared: Option<Prepared>,
+    settings: &Settings,
+    mut found: Vec<Diagnostic>,
+) -> (Read, Option<Prepared>) {
     let dropped_debug_info = found.iter().any(|each| each.code == Code::InvalidIr);
     let lossy = dropped_debug_info || prepared.as_ref().is_some_and(Prepared::is_lossy);
     let model = Model::of_llvm(engine.version()[0]);
-    let module = prepared.as_mut().and_then(|each| describe(each, &settings, model, &mut found));
+    let module = prepared.as_mut().and_then(|each| describe(each, settings, model, &mut found));
     (Read { diagnostics: found, module, lossy }, prepared)
 }
 
@@ -118,6 +143,7 @@ fn describe(
     Some(ReadModule {
         is_revisable: !has_limits && is_revisable(view, &summary, diagnostics),
         register_limits: limits.budgets,
+        assumed: prepared.assumed.clone(),
         incompatible: legality::incompatible_functions(view, machine.target.gpu),
         summary,
         ir,

@@ -4,7 +4,8 @@ use bytes::Bytes;
 use serde::Serialize;
 use wavesmith_ir::{
     Code, Diagnostic, Location, code_object::KernelResources, diagnostic::any_error, fact::Fact,
-    listing::Listing, occupancy::Limits, settings::Settings, target::Target,
+    listing::Listing, occupancy::Limits, settings::Settings, specialization::Specialization,
+    target::Target,
 };
 use wavesmith_passes::registers::Budget;
 
@@ -26,6 +27,8 @@ pub struct Report {
     pub code_object_version: u32,
     pub compiler: Identity,
     pub register_limits: Vec<Budget>,
+    /// For each kernel that was specialised.
+    pub assumed: Vec<Specialization>,
     pub kept_together: Vec<KernelGroup>,
     /// Whether the request asked for details.
     pub details: bool,
@@ -133,8 +136,8 @@ fn follows_from_input(code: Code) -> bool {
     match code {
         InvalidTarget | InvalidOption | IgnoredFlag | NotIr | ParseError | TooNew | OlderEngine
         | InvalidIr | WrongTriple | WrongDataLayout | CodeObjectVersion | TargetMismatch
-        | UnknownFeature | IllegalFeature | WaveSize | NoKernel | KernelName
-        | KernelNotExported | CallingConvention | AddressSpace | Unsupported
+        | UnknownFeature | IllegalFeature | WaveSize | NoKernel | KernelName | UnknownKernel
+        | Specialization | KernelNotExported | CallingConvention | AddressSpace | Unsupported
         | UndefinedBehaviour | UnknownIntrinsic | UndefinedSymbol | FileAccess
         | IllegalIntrinsic | FunctionDropped | InvalidAttribute | AttributeCorrected
         | RegisterLimit | FlatAccess | AtomicLoop | DivergentBarrier | DivergentOperand

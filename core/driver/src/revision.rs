@@ -136,6 +136,7 @@ impl Baseline {
             machine: self.plan.machine.clone(),
             summary,
             register_limits: Vec::new(),
+            assumed: Vec::new(),
             incompatible,
             is_revisable: false,
             ir: cut,

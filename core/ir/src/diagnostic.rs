@@ -210,6 +210,8 @@ codes! {
     WaveSize = "wave-size",
     NoKernel = "no-kernel",
     KernelName = "kernel-name",
+    UnknownKernel = "unknown-kernel",
+    Specialization = "specialization",
     KernelNotExported = "kernel-not-exported",
     CallingConvention = "calling-convention",
     AddressSpace = "address-space",

@@ -15,6 +15,7 @@ pub mod edit;
 pub mod fact;
 pub mod gpu;
 pub mod listing;
+pub mod naming;
 pub mod occupancy;
 pub mod partition;
 pub mod pointer_edit;
@@ -22,6 +23,7 @@ pub mod positions;
 pub mod references;
 pub mod repair;
 pub mod settings;
+pub mod specialization;
 pub mod target;
 pub mod view;
 

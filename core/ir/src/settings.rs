@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::target::Target;
+use crate::{specialization::Specialization, target::Target};
 
 /// The largest module, with its libraries, that a request may carry.
 pub const MAX_INPUT_BYTES: u64 = 256 << 20;
@@ -48,6 +48,11 @@ pub struct Settings {
     pub compress_debug: Option<Compression>,
     #[serde(default)]
     pub kernels_optional: bool,
+    /// The only kernels that are wanted, by the request's names, sorted. With none, all are.
+    #[serde(default)]
+    pub kernels: Vec<String>,
+    #[serde(default)]
+    pub specializations: Vec<Specialization>,
     /// For an analysis: what another compiler made of the module, whose figures the report gives.
     #[serde(default)]
     pub code_object: Option<Bytes>,
@@ -99,6 +104,8 @@ impl Settings {
             tuning: Tuning::default(),
             compress_debug: None,
             kernels_optional: false,
+            kernels: Vec::new(),
+            specializations: Vec::new(),
             code_object: None,
             llvm_flags: Vec::new(),
             details: false,
@@ -126,6 +133,17 @@ impl Settings {
             cautious: self.cautious,
             keep_ir: self.keep_ir,
             ..Self::new(self.target)
+        }
+    }
+
+    /// Without what may differ between the launches of the wanted kernels.
+    pub fn for_selection(&self) -> Self {
+        Self {
+            specializations: Vec::new(),
+            register_limits: Vec::new(),
+            dynamic_lds_bytes: None,
+            code_object: None,
+            ..self.clone()
         }
     }
 

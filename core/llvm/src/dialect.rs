@@ -9,6 +9,11 @@ fn uniform_is_a_flag() -> bool {
     api::version()[0] >= 23
 }
 
+/// Whether every work-group of a launch is full.
+pub fn has_uniform_groups(kernel: Function<'_>) -> bool {
+    kernel.string_attribute(UNIFORM).is_some_and(|value| uniform_is_a_flag() || value == b"true")
+}
+
 /// Sets an attribute, given in LLVM 22's spelling, so that this LLVM takes it to mean the same.
 pub fn set_attribute<'m>(module: &'m Module, function: Function<'m>, name: &str, value: &str) {
     match (name, value) {

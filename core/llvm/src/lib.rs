@@ -22,6 +22,6 @@ mod variables;
 
 pub use engine::Engine;
 pub use errata::{ERRATA, Erratum};
-pub use read::{DeviceLibraries, Prepared};
+pub use read::{DeviceLibraries, Prepared, select};
 pub use trial::TrialTarget;
 pub use unit::{Emitted, Unit};

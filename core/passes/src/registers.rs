@@ -6,11 +6,14 @@
 //! A limit changes where values are kept, never what they are. The one precondition is that it leaves
 //! room for the registers that a launch and the calling convention fix.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::LazyCell;
+
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     diagnostic::{Code, Diagnostic, excerpt},
     edit::AttributeEdit,
+    naming::Names,
     occupancy::{MAX_WORK_GROUP_SIZE, Model, Subtarget},
     references::Reach,
     settings::Settings,
@@ -93,17 +96,12 @@ pub fn resolve(module: &Module, settings: &Settings, model: Model) -> Resolved {
     let mut resolved = Resolved::default();
     resolved.check_other_functions(module);
 
-    let mut requests: FxHashMap<_, _> =
-        settings.register_limits.iter().map(|limit| (limit.kernel.as_str(), limit)).collect();
-    for (id, kernel) in module.kernels() {
-        let request = requests.remove(kernel.name());
+    let requests = resolved.requests(module, settings);
+    for ((id, kernel), request) in module.kernels().zip(requests) {
         let mut needs = None;
         for register in Register::ALL {
             let own = resolved.own_limit(kernel, register);
-            let asked = request.and_then(|request| match register {
-                Register::Vgpr => request.vgprs,
-                Register::Sgpr => request.sgprs,
-            });
+            let asked = request[register as usize];
             let value = asked.or(own).filter(|&limit| limit != 0).and_then(|requested| {
                 let needs = needs.get_or_insert_with(|| Needs::of(module, id, settings, model));
                 resolved.budget(kernel, register, requested, needs)
@@ -112,18 +110,6 @@ pub fn resolve(module: &Module, settings: &Settings, model: Model) -> Resolved {
             if let (Register::Vgpr, Some(value), Some(needs)) = (register, value, &needs) {
                 resolved.forgo_agprs(module, value, needs);
             }
-        }
-    }
-    for limit in &settings.register_limits {
-        if requests.contains_key(limit.kernel.as_str()) {
-            let message = format!(
-                "the request sets amdgpu-num-vgpr or amdgpu-num-sgpr for `{}`, but the module \
-                 defines no kernel of that name",
-                excerpt(&limit.kernel)
-            );
-            let error = Diagnostic::error(Code::RegisterLimit, message);
-            let advice = "a C++ kernel goes by its mangled symbol, which the report has";
-            resolved.diagnostics.push(error.note(advice));
         }
     }
     resolved
@@ -140,6 +126,33 @@ pub fn callee_limit(name: &str, limit: u32) -> u32 {
 }
 
 impl Resolved {
+    /// The limits that the request sets for each kernel, by [`Register`].
+    fn requests(&mut self, module: &Module, settings: &Settings) -> Vec<[Option<u32>; 2]> {
+        let mut requests = vec![[None; 2]; module.kernels().count()];
+        let names = LazyCell::new(|| Names::new(module.kernels().map(|(_, kernel)| kernel.name())));
+        for limit in &settings.register_limits {
+            let asked = [limit.vgprs, limit.sgprs];
+            let found = names.find(&limit.kernel, "kernel", Code::RegisterLimit);
+            let merged = found.and_then(|index| {
+                for (known, asked) in requests[index].iter_mut().zip(asked) {
+                    if known.zip(asked).is_some_and(|(known, asked)| known != asked) {
+                        let name = excerpt(&limit.kernel);
+                        let message = format!("`{name}` has another limit under another name");
+                        return Err(Diagnostic::error(Code::RegisterLimit, message));
+                    }
+                    *known = known.or(asked);
+                }
+                Ok(())
+            });
+            if let Err(error) = merged {
+                let start = "the request sets amdgpu-num-vgpr or amdgpu-num-sgpr, but";
+                let message = format!("{start} {}", error.message);
+                self.diagnostics.push(Diagnostic { message, ..error });
+            }
+        }
+        requests
+    }
+
     /// A limit on an internal function passes if a kernel would have handed it down, so that our
     /// own output can be compiled again. It is removed, as the kernels' limits may now differ.
     fn check_other_functions(&mut self, module: &Module) {

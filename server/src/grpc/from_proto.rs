@@ -177,6 +177,7 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
             features.push(format!("{}{name}", if on { '+' } else { '-' }));
         }
     }
+    let (kernels, specializations) = super::specialization::from_proto(options)?;
     let math = options.math.unwrap_or_default();
     Ok(Settings {
         target,
@@ -221,6 +222,8 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
             v1::Compression::Zstd => Some(Compression::Zstd),
         },
         kernels_optional: options.kernels_optional,
+        kernels,
+        specializations,
         code_object: None,
         llvm_flags: crate::flags::canonical(&options.llvm_flags)?,
     })

@@ -6,6 +6,7 @@ mod capabilities;
 mod from_proto;
 mod gate;
 mod questions;
+mod specialization;
 mod store;
 mod to_proto;
 mod upload;

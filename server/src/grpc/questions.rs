@@ -38,7 +38,7 @@ pub async fn analyse_targets(
     while let Some((name, answer)) = answers.try_next().await? {
         let v1::CompileResponse { report, missing, .. } = to_proto::response(answer)?;
         let Some(report) = report.as_ref().filter(|_| fields.retarget) else {
-            return Ok(v1::AnalyzeResponse { report, missing });
+            return Ok(v1::AnalyzeResponse { report, missing, revision: v1::REVISION });
         };
         let bears_on_verdict = |each: &&v1::Diagnostic| {
             each.severity == "error" || each.code == Code::FunctionDropped.name()
@@ -60,7 +60,7 @@ pub async fn analyse_targets(
         all.diagnostics.retain(|each| seen.insert(each.message.clone()));
         all.diagnostics.sort_by_key(|each| each.severity != "error");
     }
-    Ok(v1::AnalyzeResponse { report: merged, missing: Vec::new() })
+    Ok(v1::AnalyzeResponse { report: merged, missing: Vec::new(), revision: v1::REVISION })
 }
 
 /// Writes a kernel that does nothing but ask the question, and analyses that.

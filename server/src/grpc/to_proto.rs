@@ -98,6 +98,7 @@ fn reply_message(reply: Reply) -> v1::CompileResponse {
         output: reply.output,
         report: Some(report(reply.report)),
         missing: Vec::new(),
+        revision: v1::REVISION,
     }
 }
 
@@ -117,7 +118,13 @@ pub fn batch_response(
     v1::CompileBatchResponse { job, outcome: Some(outcome) }
 }
 
-fn report(report: Report) -> v1::Report {
+fn report(mut report: Report) -> v1::Report {
+    let assumed = report.assumed.drain(..).map(|each| (each.kernel.clone(), each));
+    let mut assumed: FxHashMap<_, _> = assumed.collect();
+    let kernel = |each: Kernel| v1::Kernel {
+        assumed: assumed.remove(&each.resources.name).map(super::specialization::to_proto),
+        ..kernel(each)
+    };
     let (stats, compiler) = (report.stats, &report.compiler);
     v1::Report {
         register_limits: register_limits(&report),
@@ -233,6 +240,7 @@ fn kernel(kernel: Kernel) -> v1::Kernel {
         dynamic_lds: kernel.dynamic_lds,
         dynamic_lds_bytes: kernel.dynamic_lds_bytes,
         callee_spill_bytes: kernel.callee_spill_bytes,
+        assumed: None,
     }
 }
 

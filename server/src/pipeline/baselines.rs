@@ -41,6 +41,10 @@ impl Place {
     /// `None` for a request that has none.
     pub async fn of(run: &Run, sources: &[Bytes]) -> Result<Option<Self>, Failure> {
         let ([module], CacheUse::Full) = (sources, run.cache_use) else { return Ok(None) };
+        // Selecting and specialising look at the users of any function, which an excerpt lacks.
+        if !run.settings.kernels.is_empty() || !run.settings.specializations.is_empty() {
+            return Ok(None);
+        }
         if module.len() as u64 * LEAST_GROWTH > run.services.config.baseline_bytes() {
             return Ok(None);
         }

@@ -10,6 +10,7 @@ mod replicas;
 mod run;
 #[cfg(debug_assertions)]
 mod sabotage;
+mod selection;
 mod store;
 mod units;
 
@@ -181,10 +182,13 @@ async fn read(run: &Run, sources: &[Bytes]) -> Result<(Arc<Engine>, Read), Failu
     let input = read::Input { module, libraries, settings: run.settings.clone() };
     let mut choice = Choice::default();
     for engine in &run.candidates {
-        let read = match run
-            .call(&mut run.lease(&engine.pool), Step::Read, Job::Read(input.clone()))
-            .await
-        {
+        let read = match run.settings.kernels.is_empty() {
+            true => {
+                run.call(&mut run.lease(&engine.pool), Step::Read, Job::Read(input.clone())).await
+            }
+            false => selection::read(run, engine, &input).await,
+        };
+        let read = match read {
             // LLVM's readers abort on some of what they do not know, and another may know it.
             Err(Failure::Refused(error)) if error.code == Code::Llvm => {
                 Read { diagnostics: vec![*error], module: None, lossy: true }

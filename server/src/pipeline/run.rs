@@ -20,7 +20,7 @@ use crate::{
     error::Error,
     metrics::METRICS,
     progress::{Progress, Step},
-    request::CacheUse,
+    request::{CacheUse, Digest},
     tenants::{Tenant, Tenants},
     threads::Threads,
     toolchain::{Engine, Toolchain},
@@ -53,6 +53,8 @@ pub struct Run {
     pub crash: OnceLock<Diagnostic>,
     /// Held while it asks the prober, since its batches mostly have the same questions.
     pub asking: tokio::sync::Mutex<()>,
+    /// Of the module, then its libraries.
+    pub digests: Vec<Digest>,
     pub settings: Settings,
     pub caller: Caller,
     pub ticket: Ticket,
@@ -74,6 +76,7 @@ impl Run {
             chosen: OnceLock::new(),
             crash: OnceLock::new(),
             asking: Default::default(),
+            digests: self.digests.clone(),
             settings: Settings { cautious: true, ..self.settings.clone() },
             caller: self.caller,
             ticket: self.services.llvm_slots.ticket(self.caller),

@@ -13,8 +13,9 @@ use wavesmith_driver::{
     collect::Link,
     probe::Selector,
     read,
+    select::Selection,
 };
-use wavesmith_ir::diagnostic::Site;
+use wavesmith_ir::{diagnostic::Site, settings::Settings};
 use wavesmith_passes::legality::Trial;
 
 use crate::sandbox::Enforcement;
@@ -48,6 +49,10 @@ pub struct Ready {
 pub enum Job {
     /// Gets a `Read`.
     Read(read::Input),
+    /// Gets a [`Selection`].
+    Select(read::Input),
+    /// Gets a `Read`.
+    ReadSelection(Selection, Settings),
     /// Gets an `Optimised`. The worker keeps the batch until its next job.
     Optimise(Batch),
     /// Prints instructions of the batch, which the worker keeps. Gets a `Vec<Option<String>>`.

@@ -375,6 +375,19 @@ functions! {
     fn LLVMConstStringInContext2(Ref, Text, usize, Bool) -> Ref;
     fn LLVMBlockAddress(Ref, Ref) -> Ref;
 
+    // Specialising
+    fn LLVMConstIntOfArbitraryPrecision(Ref, c_uint, *const u64) -> Ref;
+    fn LLVMConstReal(Ref, f64) -> Ref;
+    fn LLVMConstBitCast(Ref, Ref) -> Ref;
+    fn LLVMConstNamedStruct(Ref, *mut Ref, c_uint) -> Ref;
+    fn LLVMConstVector(*mut Ref, c_uint) -> Ref;
+    fn LLVMSetUnnamedAddress(Ref, c_int);
+    fn LLVMGetFirstDbgRecord(Ref) -> Ref;
+    fn LLVMGetNextDbgRecord(Ref) -> Ref;
+    fn LLVMDbgRecordGetKind(Ref) -> c_int;
+    fn LLVMDbgVariableRecordGetValue(Ref, c_uint) -> Ref;
+    fn LLVMDbgVariableRecordGetVariable(Ref) -> Ref;
+
     // Targets and passes
     fn LLVMGetTargetFromTriple(Text, *mut Ref, *mut Message) -> Bool;
     fn LLVMCreateTargetMachine(Ref, Text, Text, Text, c_int, c_int, c_int) -> Ref;

@@ -13,6 +13,7 @@ use super::{
 
 /// Values of `LLVMOpcode`.
 pub mod opcode {
+    pub const RET: i32 = 1;
     pub const SWITCH: i32 = 3;
     pub const INDIRECT_BR: i32 = 4;
     pub const INVOKE: i32 = 5;

@@ -15,6 +15,7 @@ mod builder;
 mod constants;
 mod context;
 mod copying;
+mod facts;
 mod ffi;
 mod instruction;
 mod lanes;

@@ -13,19 +13,14 @@ use wavesmith_ir::{
     view::{AddressSpace, Linkage},
 };
 
-use crate::api::{Function, Module, Symbol, Value};
+use crate::api::{Function, Module, Symbol, Value, Variable};
 
 pub fn settle(module: &Module, settings: &Settings) {
-    // LLVM deletes a `linkonce` function that nothing refers to. Nothing refers to a kernel, and
-    // without the optimiser LLVM's own tools keep every function. `weak` is the same in ELF.
+    // Nothing refers to a kernel, and without the optimiser LLVM's own tools keep every function.
     let keep_all =
         settings.goal.is_analysis() || (settings.world == World::Open && !settings.optimises());
     for function in module.functions().filter(|function| keep_all || function.is_kernel()) {
-        match function.linkage() {
-            Linkage::LinkOnce => function.set_linkage(Linkage::Weak),
-            Linkage::LinkOnceOdr => function.set_linkage(Linkage::WeakOdr),
-            _ => {}
-        }
+        keep(*function);
     }
     name_the_unnamed(module);
     if settings.world == World::Closed {
@@ -81,7 +76,26 @@ fn internalise(module: &Module, settings: &Settings) {
     }
 }
 
-fn words_of_assembly(module: &Module) -> Words {
+/// Keeps a variable that a host may look up, even if no code is left that uses it.
+pub fn keep_for_host(variable: Variable<'_>) {
+    let is_for_host = (variable.is_externally_initialized() || !variable.is_read_only())
+        && !variable.is_hidden()
+        && variable.initializer().is_some_and(|value| !value.is_undef());
+    if is_for_host {
+        keep(*variable);
+    }
+}
+
+/// LLVM deletes a `linkonce` symbol that nothing refers to. `weak` is the same in ELF.
+pub fn keep(symbol: Symbol<'_>) {
+    match symbol.linkage() {
+        Linkage::LinkOnce => symbol.set_linkage(Linkage::Weak),
+        Linkage::LinkOnceOdr => symbol.set_linkage(Linkage::WeakOdr),
+        _ => {}
+    }
+}
+
+pub fn words_of_assembly(module: &Module) -> Words {
     let mut words = Words::default();
     words.add(module.assembly());
     let calls = module.functions().flat_map(Function::instructions).filter(|each| each.is_call());
@@ -93,7 +107,12 @@ fn words_of_assembly(module: &Module) -> Words {
 
 fn reached_from_entries(module: &Module) -> FxHashSet<Value<'_>> {
     let entries = module.functions().filter(|function| function.calling_convention().is_entry());
-    let mut pending: Vec<_> = entries.map(|function| function.value()).collect();
+    reached_from(entries.map(|function| function.value()))
+}
+
+/// The symbols and other constants that `roots` refer to, directly or not.
+pub fn reached_from<'m>(roots: impl IntoIterator<Item = Value<'m>>) -> FxHashSet<Value<'m>> {
+    let mut pending = Vec::from_iter(roots);
     let mut reached: FxHashSet<_> = pending.iter().copied().collect();
     while let Some(value) = pending.pop() {
         let body = value.as_function().into_iter().flat_map(Function::instructions);

@@ -14,11 +14,13 @@ mod layout;
 mod libraries;
 mod linkage;
 mod required_size;
+mod selection;
+mod specialise;
 mod version;
 
 pub use libraries::DeviceLibraries;
 
-use std::cell::RefCell;
+use std::{cell::RefCell, rc::Rc};
 
 use rustc_hash::FxHashSet;
 use wavesmith_ir::{
@@ -26,12 +28,13 @@ use wavesmith_ir::{
     diagnostic::excerpt,
     edit::{AttributeEdit, Edits},
     settings::{Goal, Machine, Settings},
+    specialization::Specialization,
     view,
 };
 
 use crate::{
     Engine,
-    api::{Context, Module, Symbol},
+    api::{Context, Module, Symbol, TargetMachine},
     dialect, edit,
     engine::MachineKey,
     errata::{self, Stage, Surroundings},
@@ -48,6 +51,8 @@ pub struct Prepared {
     heeded: Heeded,
     /// The names of the functions that a repair would have called if the module had defined them.
     pub missed: Vec<String>,
+    /// The facts about launches that have been written into it.
+    pub assumed: Vec<Specialization>,
 }
 
 #[derive(Default)]
@@ -69,9 +74,25 @@ impl Prepared {
         settings: &Settings,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Option<Self> {
-        prepare(engine, input, libraries, device_libraries, settings, diagnostics)
-            .map_err(|error| diagnostics.push(error))
-            .ok()
+        let linked = link(engine, input, libraries, device_libraries, settings, diagnostics);
+        let prepared = linked.map(|linked| prepare(linked, settings, diagnostics));
+        prepared.map_err(|error| diagnostics.push(error)).ok()
+    }
+
+    /// The same for the bitcode that [`select`] gave with this engine.
+    pub fn read_selection(
+        engine: &Engine,
+        bitcode: &[u8],
+        settings: &Settings,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Option<Self> {
+        let linked = machine_for(engine, settings).and_then(|target_machine| {
+            let module = Module::parse(&Context::new(), bitcode)
+                .map_err(|text| messages::ours("the selected kernels do not parse", &text))?;
+            Ok(Linked { module, target_machine, heeded: Heeded::default(), missed: Vec::new() })
+        });
+        let prepared = linked.map(|linked| prepare(linked, settings, diagnostics));
+        prepared.map_err(|error| diagnostics.push(error)).ok()
     }
 
     /// Whether it has what this LLVM does not know, and another may.
@@ -121,22 +142,53 @@ impl Prepared {
     }
 }
 
-fn prepare(
+/// The first half of reading: bitcode with only the kernels that `settings` names, and what they need
+/// of the module and its libraries. `None` as for [`Prepared::read`].
+pub fn select(
     engine: &Engine,
     input: &[u8],
     libraries: &[&[u8]],
     device_libraries: &DeviceLibraries,
     settings: &Settings,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Result<Prepared, Diagnostic> {
-    let key = MachineKey {
+) -> Option<Vec<u8>> {
+    let linked = link(engine, input, libraries, device_libraries, settings, diagnostics);
+    let bitcode = linked.and_then(|Linked { mut module, target_machine, .. }| {
+        selection::reduce(&mut module, &target_machine, settings)?;
+        let bitcode = module.bitcode();
+        diagnostics.extend(messages::take(module.context()));
+        Ok(bitcode)
+    });
+    bitcode.map_err(|error| diagnostics.push(error)).ok()
+}
+
+/// A module that the verifier accepts, with its libraries linked.
+struct Linked {
+    module: Module,
+    target_machine: Rc<TargetMachine>,
+    heeded: Heeded,
+    missed: Vec<String>,
+}
+
+fn machine_for(engine: &Engine, settings: &Settings) -> Result<Rc<TargetMachine>, Diagnostic> {
+    engine.machine(&MachineKey {
         triple: layout::HSA_TRIPLE.to_owned(),
         cpu: settings.target.gpu.name(),
         features: String::new(),
         opt_level: 0,
         global_isel: false,
-    };
-    let target_machine = engine.machine(&key)?;
+    })
+}
+
+fn link(
+    engine: &Engine,
+    input: &[u8],
+    libraries: &[&[u8]],
+    device_libraries: &DeviceLibraries,
+    settings: &Settings,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<Linked, Diagnostic> {
+    let target_machine = machine_for(engine, settings)?;
     let target_layout = target_machine.layout_text();
     let context = Context::new();
     let load = |bytes: &[u8], diagnostics: &mut Vec<Diagnostic>| {
@@ -191,7 +243,13 @@ fn prepare(
                        server opens no files for a request; send them with --link instead";
         diagnostics.push(Diagnostic::error(Code::FileAccess, message));
     }
+    Ok(Linked { module, target_machine, heeded, missed: missed.into_inner() })
+}
 
+fn prepare(linked: Linked, settings: &Settings, diagnostics: &mut Vec<Diagnostic>) -> Prepared {
+    let Linked { mut module, target_machine, heeded, missed } = linked;
+    let heed = &|symbol: Symbol<'_>| heeded.add(symbol);
+    let surroundings = Surroundings { heed, ..Surroundings::new(settings, &target_machine) };
     diagnostics.extend(alignment::check(&module));
     if let Some(ifunc) = module.ifuncs().next() {
         let name = String::from_utf8_lossy(ifunc.name());
@@ -207,15 +265,16 @@ fn prepare(
     let machine = features::settle(&module, settings, code_object_version, diagnostics);
     libraries::define_controls(&module, settings, &machine, diagnostics);
     linkage::settle(&module, settings);
+    let assumed = specialise::apply(&module, settings, code_object_version, diagnostics);
     if settings.optimises() && settings.goal == Goal::Hsaco && !settings.cautious {
         crate::variables::settle_unwritten(&module, heed);
     }
     module.clear_names();
-    diagnostics.extend(messages::take(&context));
+    diagnostics.extend(messages::take(module.context()));
 
     let view = lift(&module);
     features::enforce(&module, &machine);
-    Ok(Prepared { module, machine, view, heeded, missed: missed.into_inner() })
+    Prepared { module, machine, view, heeded, missed, assumed }
 }
 
 fn verify(
