@@ -101,6 +101,7 @@ fn reply_message(reply: Reply) -> v1::CompileResponse {
         output: reply.output,
         report: Some(report(reply.report)),
         missing: Vec::new(),
+        revision: v1::REVISION,
     }
 }
 
@@ -120,7 +121,13 @@ pub fn batch_response(
     v1::CompileBatchResponse { job, outcome: Some(outcome) }
 }
 
-fn report(report: Report) -> v1::Report {
+fn report(mut report: Report) -> v1::Report {
+    let assumed = report.assumed.drain(..).map(|each| (each.kernel.clone(), each));
+    let mut assumed: FxHashMap<_, _> = assumed.collect();
+    let kernel = |each: Kernel| v1::Kernel {
+        assumed: assumed.remove(&each.resources.name).map(super::specialization::to_proto),
+        ..kernel(each)
+    };
     let (stats, compiler) = (report.stats, &report.compiler);
     v1::Report {
         register_limits: register_limits(&report),
