@@ -49,7 +49,16 @@ fn every_fact_reaches_the_server_and_is_shown() {
     assert!(!text.contains("other "), "{text}");
     let facts = text.lines().skip_while(|line| !line.ends_with("assumes"));
     let facts: Vec<_> = facts.take_while(|line| !line.starts_with("/dev/null")).collect();
-    expect![[""]].assert_eq(&facts.join("\n"));
+    expect![[r#"
+        kernel        assumes
+        ns::scale<4>  argument 0 is aligned to 16 bytes
+        ns::scale<4>  argument 0 aliases no other
+        ns::scale<4>  argument 1 = 8
+        ns::scale<4>  argument 2 = 0.5
+        ns::scale<4>  work-groups of 16x4x1
+        ns::scale<4>  100x1x1 work-groups
+        ns::scale<4>  variable ns::bias = -3"#]]
+    .assert_eq(&facts.join("\n"));
 }
 
 #[test]

@@ -42,11 +42,6 @@ pub fn choose<'a>(all: &'a [Kernel], names: &[String]) -> Result<Choice<'a>, Fai
     Ok(Choice { kernels, left_out, settled })
 }
 
-/// The kernel that `name` means, if it means just one.
-pub fn only<'a>(all: &'a [Kernel], name: &str) -> Option<&'a Kernel> {
-    find(all, name).ok().filter(|found| found.len() == 1)?.pop()
-}
-
 /// A C++ name may lack its namespaces, its parameters, or its template arguments too, and then means all that fit.
 fn find<'a>(all: &'a [Kernel], name: &str) -> Result<Vec<&'a Kernel>, Failure> {
     if let Some(kernel) = all.iter().find(|kernel| kernel.name == name) {

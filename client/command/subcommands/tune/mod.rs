@@ -17,6 +17,7 @@ use wavesmith_client::{
     proto::{Priority, Report},
     size_limit_report,
 };
+use wavesmith_ir::naming::Names;
 
 use self::{trial::Trial, tuning::Tuning};
 use crate::{
@@ -66,9 +67,10 @@ pub async fn run(server: &Server, arguments: Arguments) -> Result<Outcome, Failu
 
     let choice = choice::choose(&current.kernels, &names)?;
     // A trial finds the limit that it replaces by the kernel's symbol.
+    let symbols = Names::new(current.kernels.iter().map(|kernel| &kernel.name));
     for limit in &mut request.options.register_limits {
-        if let Some(kernel) = choice::only(&current.kernels, &limit.kernel) {
-            limit.kernel.clone_from(&kernel.name);
+        if let &[found] = symbols.candidates(&limit.kernel) {
+            limit.kernel.clone_from(&current.kernels[found].name);
         }
     }
     let mut trials = Vec::new();
