@@ -38,6 +38,7 @@ mod rotation;
 mod sarif;
 mod service;
 mod shared_cache;
+mod specialise;
 mod support;
 mod tenants;
 mod terminal;

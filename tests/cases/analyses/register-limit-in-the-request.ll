@@ -23,5 +23,5 @@ define amdgpu_kernel void @wide(ptr addrspace(1) %data) "amdgpu-flat-work-group-
 ; kernel "wide" for gfx906: wave64, 0 bytes of LDS, scratch
 ; $ compile --gpu gfx906 --max-vgprs narrow=24
 ; exit 1
-; error[register-limit]: the request sets amdgpu-num-vgpr or amdgpu-num-sgpr for `narrow`, but the module defines no kernel of that name
-;   note: a C++ kernel goes by its mangled symbol, which the report has
+; error[register-limit]: the request sets amdgpu-num-vgpr or amdgpu-num-sgpr, but the module defines no kernel named `narrow`
+;   note: there is @wide
