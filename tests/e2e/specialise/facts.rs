@@ -162,7 +162,8 @@ fn a_variable_folds_for_one_kernel_and_stays_for_the_rest(llvm: u32) {
     let ir = optimised(&server, request.clone());
     let kernel = body(&ir, "k");
     assert!(kernel.contains("store i32 123") && kernel.contains("@_ZN5space5tableE"), "{ir}");
-    assert_eq!(body(&ir, "other").matches("load i32").count(), 3, "{ir}");
+    let other = body(&ir, "other");
+    assert!(other.contains("@_ZN5space5tableE") && other.contains("load i32"), "{ir}");
 
     request.options.kernels.push("k".into());
     let compiled = server.compile(&request).accepted();

@@ -113,6 +113,21 @@ fn a_module_is_reduced_once_and_only_values_that_are_read_compile_anew() {
 }
 
 #[test]
+fn facts_about_unread_structures_pointers_and_variables_compile_nothing() {
+    let source = r#"
+        struct Pair { int first, second; };
+        __constant__ int scale;
+        extern "C" __global__ void k(int* out, Pair pair, int* spare) { *out = 5; }"#;
+    let (server, module) = (Server::start(), hip(source, "-g0"));
+    let general = server.compile(&request(&module, "gfx942")).accepted();
+    let stated = vec![value("1", text("{1, 2}")), pointer("2", 64, true)];
+    let facts = Specialization { arguments: stated, ..variable("scale", text("3")) };
+    let special = server.compile(&specialised(&module, facts)).accepted();
+    assert_eq!(special.report.stats.unwrap().units_compiled, 0);
+    assert_eq!(special.output, general.output);
+}
+
+#[test]
 fn batches_and_analyses_take_the_same_options() {
     let (server, module) = (Server::shared(), hip(OVERLOADS, "-g0"));
     let requests = ["7", "8", "oops"].map(|x| filling(&module, x, "0"));

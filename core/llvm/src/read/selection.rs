@@ -32,7 +32,7 @@ pub fn reduce(
 }
 
 /// Makes internal what is not wanted, so that nothing holds on to it.
-fn release_unwanted(module: &Module, settings: &Settings) -> Result<(), Diagnostic> {
+fn release_unwanted<'m>(module: &'m Module, settings: &Settings) -> Result<(), Diagnostic> {
     let kernels: Vec<_> = module.symbols().filter(|&symbol| is_kernel(symbol.value())).collect();
     let names = Names::new(kernels.iter().map(|each| String::from_utf8_lossy(each.name())));
     let find = |name: &String| Ok(kernels[names.find(name, "kernel", Code::UnknownKernel)?]);
@@ -54,12 +54,14 @@ fn release_unwanted(module: &Module, settings: &Settings) -> Result<(), Diagnost
     let reached = reached_from(roots.chain(listed.filter(|&each| !is_kernel(each))));
 
     let is_alias: FxHashSet<_> = module.aliases().map(Symbol::value).collect();
+    let refers = |user: Value<'m>| {
+        let holder = user.as_instruction().map_or(user, |each| each.function().value());
+        reached.contains(&holder) && !is_alias.contains(&user)
+    };
     let code = module.functions().map(|function| *function).chain(module.aliases());
     for symbol in code.filter(|symbol| !symbol.is_declaration()) {
         let only_lends_body = || {
-            is_kernel(symbol.value())
-                && !wanted.contains(&symbol)
-                && symbol.users().all(|user| is_alias.contains(&user))
+            is_kernel(symbol.value()) && !wanted.contains(&symbol) && !symbol.users().any(refers)
         };
         if !reached.contains(&symbol.value()) || only_lends_body() {
             symbol.internalise();

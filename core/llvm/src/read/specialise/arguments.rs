@@ -154,6 +154,7 @@ fn names<'m>(
     // Later records say what is assigned to a variable, or describe another that holds the same.
     let (mut first_values, mut described) = (FxHashMap::default(), FxHashMap::default());
     for (name, value) in kernel.source_variables(module) {
+        let value = flow::alloca_at(value).map_or(value, |alloca| *alloca);
         if *first_values.entry(name).or_insert(value) == value {
             described.entry(value).or_insert(name);
         }
@@ -163,7 +164,7 @@ fn names<'m>(
     let of = |(index, &parameter): (usize, &Value<'m>)| {
         let own = parameter.name();
         let by_opencl = listed.get(index).and_then(|name| (*name)?.as_metadata_string());
-        let in_source = described.get(&parameter).or_else(|| described.get(&home(parameter)?));
+        let in_source = homes(module, parameter).find_map(|home| described.get(&home));
         // Clang adds the suffix where the calling convention changes the type.
         let names = [by_opencl, own.strip_suffix(b".coerce"), Some(own), in_source.copied()];
         let names = names.into_iter().flatten().filter(|name| !name.is_empty());
@@ -172,13 +173,21 @@ fn names<'m>(
     parameters.iter().enumerate().map(of).collect()
 }
 
-/// The variable on the stack that a front end puts a parameter in, if that is its only use.
-fn home(parameter: Value<'_>) -> Option<Value<'_>> {
-    let [(user, index)] = flow::uses(parameter)[..] else { return None };
-    let address = match index {
-        0 if user.opcode() == opcode::STORE => user.operand(1),
-        1 if flow::copies(user) => user.operand(0),
-        _ => None,
+/// The parameter, then each place that a front end moves it to on the way to its variable.
+fn homes<'m>(module: &'m Module, parameter: Value<'m>) -> impl Iterator<Item = Value<'m>> {
+    const MAX_MOVES: usize = 8;
+    let next = move |&value: &Value<'m>| {
+        if let Some(slot) = flow::Slot::at(module, value) {
+            return slot.loads.first().copied().filter(|_| slot.loads.len() == 1);
+        }
+        let [(user, index)] = flow::uses(value)[..] else { return None };
+        let address = match (user.opcode(), index) {
+            (opcode::ZEXT | opcode::ADDRSPACECAST, _) => return Some(*user),
+            (opcode::STORE, 0) => user.operand(1),
+            (_, 1) if flow::copies(user) => user.operand(0),
+            _ => None,
+        };
+        Some(*flow::alloca_at(address?)?)
     };
-    Some(*flow::alloca_at(address?)?)
+    std::iter::successors(Some(parameter), next).take(MAX_MOVES)
 }

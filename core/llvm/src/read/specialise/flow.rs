@@ -4,8 +4,9 @@
 //! leads through those. Whatever is not known to pass a value on is an end.
 
 use rustc_hash::FxHashSet;
+use wavesmith_ir::view::AddressSpace;
 
-use crate::api::{Function, Instruction, Module, Value, opcode};
+use crate::api::{Function, Instruction, Module, Type, Value, opcode};
 
 /// An instruction, and the position of one of its operands.
 pub type Use<'m> = (Instruction<'m>, usize);
@@ -71,7 +72,7 @@ pub fn body_called_by(call: Instruction<'_>) -> Option<Function<'_>> {
     })
 }
 
-/// A variable on the stack that is only ever loaded and stored whole, as one type.
+/// A variable on the stack that is only ever loaded and stored whole, as one type or as pointers.
 pub struct Slot<'m> {
     pub loads: Vec<Value<'m>>,
     pub stored: Vec<Value<'m>>,
@@ -92,7 +93,9 @@ impl<'m> Slot<'m> {
                 _ if marks_lifetime(user) => continue,
                 _ => return None,
             };
-            (is_plain(module, user) && value.ty() == alloca.allocated_type()).then_some(())?;
+            let types = [value.ty(), alloca.allocated_type()];
+            let is_whole = types[0] == types[1] || types.into_iter().all(is_wide_pointer);
+            (is_plain(module, user) && is_whole).then_some(())?;
             list.push(value);
         }
         Some(slot)
@@ -106,6 +109,11 @@ pub fn alloca_at(address: Value<'_>) -> Option<Instruction<'_>> {
         made = made.operand(0)?.as_instruction()?;
     }
     (made.opcode() == opcode::ALLOCA).then_some(made)
+}
+
+/// Whether it is a pointer whose bits are a flat address.
+pub fn is_wide_pointer(ty: Type<'_>) -> bool {
+    matches!(ty.space(), Some(AddressSpace::FLAT | AddressSpace::GLOBAL | AddressSpace::CONSTANT))
 }
 
 pub fn marks_lifetime(call: Instruction<'_>) -> bool {

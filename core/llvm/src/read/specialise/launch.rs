@@ -7,7 +7,7 @@ use wavesmith_ir::{
     Diagnostic,
     occupancy::{DEFAULT_WORK_GROUP, MAX_WORK_GROUP_SIZE},
     specialization::Extent,
-    view::{AddressSpace, parse_numbers},
+    view::parse_numbers,
 };
 
 use super::{
@@ -190,8 +190,7 @@ impl<'m> Launch<'m> {
         steps: &mut u32,
     ) -> Option<Vec<u8>> {
         *steps = steps.checked_sub(1)?;
-        let is_wide = |space: AddressSpace| space == AddressSpace::FLAT || space.is_global_memory();
-        let made = address.as_instruction().filter(|it| it.ty().space().is_some_and(is_wide))?;
+        let made = address.as_instruction().filter(|it| flow::is_wide_pointer(it.ty()))?;
         let (sources, offset) = match made.opcode() {
             opcode::CALL => {
                 let known = match made.intrinsic()? {

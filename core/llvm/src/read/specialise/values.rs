@@ -3,9 +3,9 @@
 use wavesmith_ir::{
     diagnostic::excerpt,
     specialization::{Constant, MAX_BYTES, MAX_DEPTH},
-    view::AddressSpace,
 };
 
+use super::flow::is_wide_pointer;
 use crate::api::{Module, Type, TypeShape, Value};
 
 /// The bytes that a value of `ty` has in memory. Text leaves zeros between the fields.
@@ -138,9 +138,7 @@ fn scalar_bits(ty: Type<'_>) -> Result<u32, String> {
     match ty.shape() {
         TypeShape::Int(bits @ ..=128) | TypeShape::Float(bits @ ..=64) => Ok(bits),
         TypeShape::BFloat => Ok(16),
-        TypeShape::Pointer(AddressSpace::FLAT | AddressSpace::GLOBAL | AddressSpace::CONSTANT) => {
-            Ok(64)
-        }
+        _ if is_wide_pointer(ty) => Ok(64),
         _ => Err(unsupported(ty)),
     }
 }
