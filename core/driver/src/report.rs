@@ -4,9 +4,10 @@ use bytes::Bytes;
 use serde::Serialize;
 use wavesmith_ir::{
     Code, Diagnostic, Location, code_object::KernelResources, diagnostic::any_error, fact::Fact,
-    listing::Listing, occupancy::Limits, settings::Settings, target::Target,
+    listing::Listing, occupancy::Limits, settings::Settings, specialization::Specialization,
+    target::Target,
 };
-use wavesmith_passes::registers::Budget;
+use wavesmith_passes::{advice::ArgumentAdvice, registers::Budget};
 
 use crate::tidy::tidy;
 
@@ -26,6 +27,8 @@ pub struct Report {
     pub code_object_version: u32,
     pub compiler: Identity,
     pub register_limits: Vec<Budget>,
+    /// For each kernel that was specialised.
+    pub assumed: Vec<Specialization>,
     pub kept_together: Vec<KernelGroup>,
     /// Whether the request asked for details.
     pub details: bool,
@@ -41,6 +44,7 @@ pub struct KernelGroup {
 pub struct Kernel {
     pub resources: KernelResources,
     pub occupancy: Limits,
+    pub worth_specializing: Vec<ArgumentAdvice>,
     pub dynamic_lds: bool,
     pub dynamic_lds_bytes: Option<u32>,
     pub callee_spill_bytes: Option<u32>,
@@ -133,13 +137,13 @@ fn follows_from_input(code: Code) -> bool {
     match code {
         InvalidTarget | InvalidOption | IgnoredFlag | NotIr | ParseError | TooNew | OlderEngine
         | InvalidIr | WrongTriple | WrongDataLayout | CodeObjectVersion | TargetMismatch
-        | UnknownFeature | IllegalFeature | WaveSize | NoKernel | KernelName
-        | KernelNotExported | CallingConvention | AddressSpace | Unsupported
+        | UnknownFeature | IllegalFeature | WaveSize | NoKernel | KernelName | UnknownKernel
+        | Specialization | KernelNotExported | CallingConvention | AddressSpace | Unsupported
         | UndefinedBehaviour | UnknownIntrinsic | UndefinedSymbol | FileAccess
         | IllegalIntrinsic | FunctionDropped | InvalidAttribute | AttributeCorrected
         | RegisterLimit | FlatAccess | AtomicLoop | DivergentBarrier | DivergentOperand
         | DivergentBranch | Spill | Scratch | LowOccupancy | UnsoundUniformity | Sunk
-        | LdsLimit | AllocaMoved | LibraryLink | Llvm => true,
+        | WorthSpecializing | LdsLimit | AllocaMoved | LibraryLink | Llvm => true,
         // The limits that the server inherits are among these, and lld needs files and threads.
         SizeLimit | TimeLimit | MemoryLimit | Link | WorkerKilled => false,
         // A crash may depend on what the worker did before, and each fault of ours must be counted.
