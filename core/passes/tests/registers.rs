@@ -93,7 +93,7 @@ fn the_request_wins_and_must_name_a_kernel() {
         + "define void @f() { ret void }";
     let (loaded, found) = resolved(&ir, &Settings { register_limits, ..as_written("gfx900") });
     assert_eq!(limits(&loaded, "k"), "amdgpu-num-vgpr=24");
-    assert!(only(&found.diagnostics).contains("`f`, but the module defines no kernel"));
+    assert!(only(&found.diagnostics).contains("the module defines no kernel named `f`"));
 }
 
 #[test]

@@ -171,3 +171,29 @@ fn a_variable_folds_for_one_kernel_and_stays_for_the_rest(llvm: u32) {
     let assumed = compiled.report.kernels[0].assumed.as_ref().unwrap();
     assert_eq!(assumed.variables[0].variable, "_ZN5space5tableE");
 }
+
+under_each_engine!(stated_values_do_not_wake_the_optimisers_faults);
+
+fn stated_values_do_not_wake_the_optimisers_faults(llvm: u32) {
+    let server = Server::up_to_llvm(llvm, ["--workers", "1"]);
+    let shifting =
+        "define amdgpu_kernel void @k(ptr addrspace(1) %out, <2 x i32> %by, <2 x i32> %x) {
+        %y = call <2 x i32> @llvm.fshl.v2i32(<2 x i32> zeroinitializer, <2 x i32> %x, <2 x i32> %by)
+        store <2 x i32> %y, ptr addrspace(1) %out
+        ret void
+    }";
+    let ir = optimised(&server, specialised(shifting, arguments([value("by", text("{0, 3}"))])));
+    assert!(!body(&ir, "k").contains("i32 32") && body(&ir, "k").contains("i32 0,"), "{ir}");
+
+    let asking = "@lds = addrspace(3) global i32 poison
+    define amdgpu_kernel void @k(ptr addrspace(1) %out, {ptr} %box, i1 %c) {
+        %given = extractvalue {ptr} %box, 0
+        %p = select i1 %c, ptr %given, ptr addrspacecast (ptr addrspace(3) @lds to ptr)
+        %is = call i1 @llvm.amdgcn.is.shared(ptr %p)
+        %word = zext i1 %is to i32
+        store i32 %word, ptr addrspace(1) %out
+        ret void
+    }";
+    let ir = optimised(&server, specialised(asking, arguments([value("box", text("{0}"))])));
+    assert!(body(&ir, "k").contains("i1 %c,") || body(&ir, "k").contains("xor i1 %c"), "{ir}");
+}

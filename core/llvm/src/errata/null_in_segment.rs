@@ -6,6 +6,7 @@
 //! through choices, offsets, calls and stack slots. The inference is part of the optimiser and of
 //! the code generator, so that is done before each. In between the assembly is taken out, so our own
 //! analyses lose nothing. A null that comes through other memory is found only the second time.
+//! Where a request states values, any pointer may turn out to be null.
 
 use rustc_hash::FxHashSet;
 use wavesmith_ir::view::AddressSpace;
@@ -88,7 +89,8 @@ fn may_be_null<'m>(
     reach: Reach,
 ) -> bool {
     let (mut seen, mut pending) = (FxHashSet::default(), vec![(pointer, function)]);
-    let (mut has_null, mut has_segment) = (false, false);
+    let mut has_null = reach == Reach::Module && repair.settings.states_values();
+    let mut has_segment = false;
     while let Some((value, function)) = pending.pop() {
         if !seen.insert(value) {
             continue;
