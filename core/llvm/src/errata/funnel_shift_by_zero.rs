@@ -1,7 +1,8 @@
 //! The optimiser turns a funnel shift with a half of zeros into a plain shift by the width less the
 //! amount. Where only some of a vector's amounts are 0, that is a shift by the whole width, and poison.
 //!
-//! Such a funnel shift is done an element at a time. So is one whose amounts a request may yet state.
+//! Such a funnel shift is done an element at a time. So is one whose amounts may yet turn out
+//! constant, unless it is a rotation, which has no half of zeros.
 
 use super::{Erratum, Remedy, Repair, Stage, every_gpu};
 use crate::api::{Instruction, Value, opcode};
@@ -20,7 +21,7 @@ fn take_apart<'m>(repair: &Repair<'m>, call: Instruction<'m>) {
     let Some(width) = ty.integer_bits().filter(|_| ty != ty.scalar()) else { return };
     let mut amounts = arguments[2].constant_elements().into_iter().filter_map(Value::as_unsigned);
     let is_at_risk = amounts.any(|amount| amount.is_multiple_of(width.into()))
-        || (!arguments[2].is_constant() && repair.settings.states_values());
+        || (!arguments[2].is_constant() && arguments[0] != arguments[1]);
     if repair.settings.optimises() && is_at_risk {
         let ir = format!("%funnel = call i{width} @{name}(i{width} %a, i{width} %b, i{width} %c)");
         let shift = |each: &[Value<'m>]| repair.insert(call, each, &ir);
