@@ -197,3 +197,13 @@ fn stated_values_do_not_wake_the_optimisers_faults(llvm: u32) {
     let ir = optimised(&server, specialised(asking, arguments([value("box", text("{0}"))])));
     assert!(body(&ir, "k").contains("i1 %c,") || body(&ir, "k").contains("xor i1 %c"), "{ir}");
 }
+
+#[test]
+fn one_group_that_may_be_partial_leaves_the_count_of_full_ones_open() {
+    let body = "%hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+                %full = load i32, ptr addrspace(4) %hidden
+                store i32 %full, ptr addrspace(1) %out";
+    let mut request = specialised(kernel("k", body), launch(None, Some([1, 1, 1])));
+    request.emit = wavesmith_client::proto::Emit::Llvm;
+    assert!(contains(&Server::shared().compile(&request).accepted().output, "load i32"));
+}

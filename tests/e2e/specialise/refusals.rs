@@ -109,3 +109,13 @@ fn variables_that_the_kernel_may_write() {
     }
     check(&(kernel("k", "") + rest), variable("lds", text("1")), "specialization", "neither");
 }
+
+#[test]
+fn a_managed_variable() {
+    let ir = storing("i32")
+        + "@n = addrspace(1) externally_initialized global ptr addrspace(1) null
+           @n.managed = addrspace(1) externally_initialized global i32 0";
+    for name in ["n", "n.managed"] {
+        check(&ir, variable(name, text("4096")), "specialization", "managed memory");
+    }
+}

@@ -146,3 +146,21 @@ fn batches_and_analyses_take_the_same_options() {
     assert_eq!(kernel.attributes["amdgpu-flat-work-group-size"], "96,96");
     assert!(block_on(server.client.analyze(&requests[2])).unwrap().refused);
 }
+
+#[test]
+fn the_kernels_that_the_runtime_launches_stay() {
+    let others = r#"
+        @handle = internal addrspace(1) externally_initialized constant {ptr addrspace(1), i32, i32} zeroinitializer, section ".amdgpu.kernel.runtime.handle"
+        @llvm.used = appending addrspace(1) global [2 x ptr] [ptr @block, ptr addrspacecast (ptr addrspace(1) @handle to ptr)], section "llvm.metadata"
+        define internal amdgpu_kernel void @block() !associated !0 { ret void }
+        define weak_odr amdgpu_kernel void @amdgcn.device.init() "device-init" { ret void }
+        !0 = !{ptr addrspace(1) @handle}
+    "#;
+    let enqueues = kernel("k", "store ptr addrspace(1) @handle, ptr addrspace(1) %out");
+    let request = only(enqueues + &storing_module(1) + others, &["k"]);
+    let compiled = Server::shared().compile(&request).accepted();
+    for (name, stays) in [("block.kd", true), ("amdgcn.device.init.kd", true), ("store.kd", false)]
+    {
+        assert_eq!(contains(&compiled.output, name), stays, "{name}");
+    }
+}

@@ -1,7 +1,7 @@
 //! Reduces a module to the kernels that a request names.
 //!
 //! What they refer to stays, other kernels included. So do the variables that a host can look up and,
-//! in an open world, the exported functions.
+//! in an open world, the exported functions. So do the kernels that the runtime launches unasked.
 
 use rustc_hash::FxHashSet;
 use wavesmith_ir::{
@@ -40,8 +40,18 @@ fn release_unwanted<'m>(module: &'m Module, settings: &Settings) -> Result<(), D
 
     module.variables().filter(|variable| variable.is_used()).for_each(keep_for_host);
     let assembly = words_of_assembly(module);
-    let is_root = |symbol: &Symbol<'_>| match base(symbol.value()).as_variable() {
-        _ if is_kernel(symbol.value()) => wanted.contains(symbol),
+    // Constructors, destructors, and OpenCL's blocks, which are enqueued through a handle.
+    let is_for_runtime = |symbol: Symbol<'m>| {
+        symbol.as_function().is_some_and(|kernel| {
+            ["device-init", "device-fini"]
+                .iter()
+                .any(|kind| kernel.string_attribute(kind).is_some())
+                || kernel.metadata(module, "associated").is_some()
+        })
+    };
+    let stays = |symbol: Symbol<'m>| wanted.contains(&symbol) || is_for_runtime(symbol);
+    let is_root = |symbol: &Symbol<'m>| match base(symbol.value()).as_variable() {
+        _ if is_kernel(symbol.value()) => stays(*symbol),
         _ if symbol.linkage().is_local() => false,
         Some(variable) => {
             !is_used_list(*symbol) && variable.ty().space() != Some(AddressSpace::LDS)
@@ -60,9 +70,8 @@ fn release_unwanted<'m>(module: &'m Module, settings: &Settings) -> Result<(), D
     };
     let code = module.functions().map(|function| *function).chain(module.aliases());
     for symbol in code.filter(|symbol| !symbol.is_declaration()) {
-        let only_lends_body = || {
-            is_kernel(symbol.value()) && !wanted.contains(&symbol) && !symbol.users().any(refers)
-        };
+        let only_lends_body =
+            || is_kernel(symbol.value()) && !stays(symbol) && !symbol.users().any(refers);
         if !reached.contains(&symbol.value()) || only_lends_body() {
             symbol.internalise();
         } else if wanted.contains(&symbol) {

@@ -41,11 +41,16 @@ pub fn apply<'m>(
         require_size(module, kernel, size).map_err(refusal)?;
     }
     if let Some(count) = count {
-        bound_count(module, kernel, count).map_err(refusal)?;
+        check_count(kernel, count).map_err(refusal)?;
     }
     let grid = size.zip(count).map(|(size, count)| grid(size, count)).transpose()?;
     if grid.is_some() {
         dialect::set_attribute(module, kernel, UNIFORM, "true");
+    }
+
+    // LLVM takes the attribute to say that at least one group is full.
+    if let Some(count) = count.filter(|_| dialect::has_uniform_groups(kernel)) {
+        kernel.set_attribute(module, MOST_GROUPS, &count.map(|each| each.to_string()).join(","));
     }
 
     let mut launch = Launch { module, size, count, packet: [None; 24], hidden: [None; 24] };
@@ -92,7 +97,7 @@ fn require_size<'m>(module: &'m Module, kernel: Function<'m>, size: Extent) -> R
     Ok(())
 }
 
-fn bound_count<'m>(module: &'m Module, kernel: Function<'m>, count: Extent) -> Result<(), String> {
+fn check_count(kernel: Function<'_>, count: Extent) -> Result<(), String> {
     let most = numbers(kernel, MOST_GROUPS)?.unwrap_or(vec![0; 3]);
     let most = Extent::try_from(most).map_err(|_| malformed(MOST_GROUPS))?;
     if count.contains(&0) {
@@ -103,7 +108,6 @@ fn bound_count<'m>(module: &'m Module, kernel: Function<'m>, count: Extent) -> R
         let (count, most) = (show(count), show(most));
         return Err(format!("a grid of {count} groups is beyond its {MOST_GROUPS} of {most}"));
     }
-    kernel.set_attribute(module, MOST_GROUPS, &count.map(|each| each.to_string()).join(","));
     Ok(())
 }
 

@@ -69,6 +69,11 @@ fn assume<'m>(
     else {
         return Err("it is in neither global nor constant memory".to_owned());
     };
+    // Clang makes two of a `__managed__` variable: a pointer, and the value to start from.
+    let partner = [variable.name(), b".managed"].concat();
+    if variable.name().ends_with(b".managed") || module.variable(&partner).is_some() {
+        return Err("it is in managed memory".to_owned());
+    }
     let ty = variable.value_type();
     let bytes = values::bytes(module, ty, &facts[0].value)?;
     for other in &facts[1..] {
