@@ -4,6 +4,7 @@
 //! be (a miss that hit, a peer that left a kernel out) is an error.
 
 mod baseline;
+mod c_library;
 mod code_object;
 mod command;
 mod control_group;

@@ -1,7 +1,6 @@
 //! Reports, and the interface's other messages, as JSON.
 
-use std::sync::LazyLock;
-
+use once_cell::race::OnceBox;
 use prost::{Message, Name};
 use prost_reflect::{
     DescriptorPool, DeserializeOptions, DynamicMessage, MessageDescriptor, SerializeOptions,
@@ -11,9 +10,8 @@ use crate::proto::Report;
 
 const ONE_FILE: &str = "the type and the descriptor come from one file";
 
-static POOL: LazyLock<DescriptorPool> = LazyLock::new(|| {
-    DescriptorPool::decode(wavesmith_proto::DESCRIPTORS).expect("the build wrote valid descriptors")
-});
+/// It has no lock, which a `fork` could leave held.
+static POOL: OnceBox<DescriptorPool> = OnceBox::new();
 
 /// The report as indented JSON with snake_case names, sorted keys and a final newline. Zeros,
 /// `false` and empty lists are written; a message that is absent, such as a location, is not.
@@ -51,8 +49,33 @@ pub fn message_from_json<M: Name + Default>(json: serde_json::Value) -> serde_js
     Ok(message.transcode_to().expect(ONE_FILE))
 }
 
+/// Replaces one field of a message with a value in JSON. Here an unknown name is an error.
+pub fn set_field_json<M: Name + Default>(
+    message: &mut M,
+    name: &str,
+    json: &str,
+) -> serde_json::Result<()> {
+    let value: serde_json::Value = serde_json::from_str(json)?;
+    let given = DynamicMessage::deserialize(descriptor::<M>(), serde_json::json!({ name: value }))?;
+    let field = descriptor::<M>().get_field_by_name(name).ok_or_else(|| {
+        <serde_json::Error as serde::de::Error>::custom("fields have snake_case names")
+    })?;
+    let mut whole = DynamicMessage::new(descriptor::<M>());
+    whole.transcode_from(message).expect(ONE_FILE);
+    match given.has_field(&field) {
+        true => whole.set_field(&field, given.get_field(&field).into_owned()),
+        false => whole.clear_field(&field),
+    }
+    *message = whole.transcode_to().expect(ONE_FILE);
+    Ok(())
+}
+
 fn descriptor<M: Name>() -> MessageDescriptor {
-    POOL.get_message_by_name(&M::full_name()).expect(ONE_FILE)
+    let pool = POOL.get_or_init(|| {
+        let pool = DescriptorPool::decode(wavesmith_proto::DESCRIPTORS);
+        Box::new(pool.expect("the build wrote valid descriptors"))
+    });
+    pool.get_message_by_name(&M::full_name()).expect(ONE_FILE)
 }
 
 fn serialise<M: Message + Name, S: serde::Serializer>(message: &M, serializer: S) -> S::Ok {
@@ -70,7 +93,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::proto::{Function, Kernel, Stats};
+    use crate::proto::{Function, Kernel, Options, Stats};
 
     #[test]
     fn writes_defaults_under_snake_case_names() {
@@ -86,6 +109,17 @@ mod tests {
         assert_eq!(json["kernels"][0]["name"], "a\"\n");
         assert_eq!(json["kernels"][0]["vgprs"], 7);
         assert_eq!(json["kernels"][0]["vgpr_spills"], 0);
+    }
+
+    #[test]
+    fn sets_one_field_and_leaves_the_rest() {
+        let mut options = Options { no_opt: true, fuse_fp: true, ..Options::default() };
+        set_field_json(&mut options, "opt_level", "0").unwrap();
+        set_field_json(&mut options, "no_opt", "false").unwrap();
+        for (name, json) in [("absent", "1"), ("no_opt", "7"), ("math", r#"{"absent": true}"#)] {
+            assert!(set_field_json(&mut options, name, json).is_err(), "{name}");
+        }
+        assert_eq!(options, Options { opt_level: Some(0), fuse_fp: true, ..Options::default() });
     }
 
     #[test]

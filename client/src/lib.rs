@@ -12,11 +12,13 @@
 mod access;
 mod address;
 mod batch;
+pub mod blocking;
 pub mod bundle;
 mod client;
 mod connection;
 mod dial;
 mod error;
+mod facts;
 mod json;
 mod local;
 mod request;
@@ -36,7 +38,10 @@ pub use crate::{
     client::{Client, Compiled},
     connection::Connector,
     error::Error,
-    json::{message_from_json, message_json, report_from_value, report_json, report_value},
+    json::{
+        message_from_json, message_json, report_from_value, report_json, report_value,
+        set_field_json,
+    },
     local::LocalServer,
     request::{
         MAX_CODE_OBJECT_BYTES, MAX_INPUT_BYTES, Module, Request, random_request_id,

@@ -5,6 +5,7 @@
 mod analyses;
 mod batch;
 mod batching;
+mod c_library;
 mod cache;
 mod cases;
 mod client_store;

@@ -11,6 +11,7 @@ use tonic_health::pb::{
 
 use crate::{
     Bench,
+    c_library::Caller,
     server::{self, Server},
     statistics::medians,
     table::{Table, at_least, at_most, heading, ratio, size, time},
@@ -19,6 +20,7 @@ use crate::{
 const TYPICAL: &str = "triton/matmul_fp16_128x128x64_w4s2.gfx942.ll";
 const SINGLE_CALLS: usize = 2_000;
 const CONCURRENT_CALLS: usize = 10_000;
+const TURN_CALLS: usize = 100;
 const CALLERS: usize = 32;
 
 pub async fn run(bench: &Bench) -> Result<()> {
@@ -28,7 +30,8 @@ pub async fn run(bench: &Bench) -> Result<()> {
             "A request that offers a digest and gets its code and report from the cache, for a \
              typical Triton kernel and the corpus's smallest module. The empty call is the health \
              service's `Check`. Each kind has one TCP connection on loopback, which {CALLERS} \
-             callers share for the throughput. The client runs on one thread of the same machine."
+             callers share for the throughput. The client runs on one thread of the same machine. \
+             The C library has a connection of its own, and its time includes freeing the result."
         ),
     );
     let server = Server::start(&[]).await?;
@@ -37,6 +40,7 @@ pub async fn run(bench: &Bench) -> Result<()> {
 
     let mut trips = Table::new(["round trip", "code", "empty call", "hit", "ratio", "target"]);
     let mut rates = Table::new(["calls per second", "empty call", "hit", "ratio", "target"]);
+    let mut repeats = Table::new(["through the C library", "empty call", "hit", "ratio", "target"]);
     for input in [bench.corpus.get(TYPICAL)?, smallest.context("the corpus is empty")?] {
         let request = input.request();
         server::miss(&server.client, &request).await?;
@@ -54,6 +58,15 @@ pub async fn run(bench: &Bench) -> Result<()> {
             rate_runs.push([throughput(calls, empty).await?, throughput(calls, hit).await?]);
         }
 
+        let caller = Caller::new(&server.url(), &request)?;
+        let mut repeat_runs = Vec::new();
+        for _ in 0..bench.runs * bench.scaled(SINGLE_CALLS) / TURN_CALLS {
+            // Each kind has a turn of many calls, because the C library runs on a thread apart.
+            for repeat in caller.hits(TURN_CALLS)? {
+                repeat_runs.push([empty().await?, repeat]);
+            }
+        }
+
         let name = format!("`{}`", input.path);
         let [empty, hit] = medians(&trip_runs);
         trips.row([
@@ -63,6 +76,14 @@ pub async fn run(bench: &Bench) -> Result<()> {
             time(hit),
             ratio(hit / empty),
             at_most(hit / empty, 3.0),
+        ]);
+        let [empty, hit] = medians(&repeat_runs);
+        repeats.row([
+            name.clone(),
+            time(empty),
+            time(hit),
+            ratio(hit / empty),
+            at_most(hit / empty, 1.5),
         ]);
         let [empty, hit] = medians(&rate_runs);
         rates.row([
@@ -75,6 +96,7 @@ pub async fn run(bench: &Bench) -> Result<()> {
     }
     trips.print();
     rates.print();
+    repeats.print();
     Ok(())
 }
 

@@ -14,8 +14,8 @@ use crate::{
     endpoint::Endpoint,
     error::exception,
     request::{Job, message},
-    session::Session,
     value_error,
+    waiting::Waiter,
 };
 
 /// Whoever asks the store can also do the work, and should not wait long for it.
@@ -32,7 +32,7 @@ type Entry<'py> = (Bound<'py, PyBytes>, Bound<'py, PyBytes>, String);
 #[pyclass]
 pub struct Call {
     endpoint: Endpoint,
-    session: Option<Session>,
+    waiter: Option<Waiter>,
     /// The lock is never taken. It is there since Python may share the object among threads.
     held: Mutex<Held>,
 }
@@ -47,8 +47,8 @@ struct Held {
 impl Call {
     #[new]
     fn new(endpoint: &Endpoint, timeout: Option<f64>, check: Option<Py<PyAny>>) -> PyResult<Self> {
-        let session = Some(Session::new(timeout, check)?);
-        Ok(Self { endpoint: endpoint.clone(), session, held: Mutex::default() })
+        let waiter = Some(Waiter::new(timeout, check)?);
+        Ok(Self { endpoint: endpoint.clone(), waiter, held: Mutex::default() })
     }
 
     fn compile<'py>(&self, py: Python<'py>, job: Job) -> PyResult<Output<'py>> {
@@ -65,10 +65,10 @@ impl Call {
 
     /// A job's index, with its output or its exception.
     fn next_result(&mut self, py: Python<'_>) -> PyResult<Option<(usize, Py<PyAny>)>> {
-        let (Some(session), Some(batch)) = (&self.session, &mut held(&mut self.held).batch) else {
+        let (Some(waiter), Some(batch)) = (&self.waiter, &mut held(&mut self.held).batch) else {
             return Ok(None);
         };
-        let Some((index, result)) = session.run(py, batch.next())? else { return Ok(None) };
+        let Some((index, result)) = waiter.run(py, batch.next())? else { return Ok(None) };
         let outcome = match result {
             Ok(compiled) => output(py, compiled).into_py_any(py)?,
             Err(error) => exception(error).into_py_any(py)?,
@@ -138,8 +138,8 @@ impl Call {
     }
 
     fn close(&mut self) {
-        if let Some(session) = self.session.take() {
-            session.end(std::mem::take(held(&mut self.held)));
+        if let Some(waiter) = self.waiter.take() {
+            waiter.end(std::mem::take(held(&mut self.held)));
         }
     }
 }
@@ -150,13 +150,13 @@ impl Call {
         py: Python<'_>,
         question: impl FnOnce(Client) -> Answer + Send,
     ) -> PyResult<T> {
-        let session = self.session.as_ref().ok_or_else(|| value_error("the call is closed"))?;
-        let (endpoint, deadline) = (&self.endpoint, session.deadline());
+        let waiter = self.waiter.as_ref().ok_or_else(|| value_error("the call is closed"))?;
+        let (endpoint, deadline) = (&self.endpoint, waiter.deadline());
         let work = async move {
-            let client = endpoint.connect().await?;
+            let client = endpoint.0.connect().await?;
             question(deadline.into_iter().fold(client, Client::with_deadline)).await
         };
-        session.run(py, work)?.map_err(exception)
+        waiter.run(py, work)?.map_err(exception)
     }
 }
 

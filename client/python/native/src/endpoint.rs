@@ -1,25 +1,15 @@
 //! Which server a client calls. This is all that its calls share.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use wavesmith_client::{Access, Client, Connector, Error, LocalServer};
+use wavesmith_client::{Access, Connector, LocalServer, blocking::Endpoint as Server};
 
 use crate::error::exception;
 
-/// Enough for a server that is just binding its address. A JIT must not wait long for one that is off.
-const PAUSES: [Duration; 3] =
-    [Duration::from_millis(40), Duration::from_millis(80), Duration::from_millis(160)];
-
 #[pyclass(frozen)]
 #[derive(Clone)]
-pub struct Endpoint(Server);
-
-#[derive(Clone)]
-enum Server {
-    Named(Connector),
-    Local(LocalServer),
-}
+pub struct Endpoint(pub Server);
 
 /// `wavesmith.Access`.
 #[derive(FromPyObject)]
@@ -55,21 +45,5 @@ impl Endpoint {
     #[staticmethod]
     fn local(command: PathBuf) -> Self {
         Self(Server::Local(LocalServer::through_command(command)))
-    }
-}
-
-impl Endpoint {
-    pub async fn connect(&self) -> Result<Client, Error> {
-        let connector = match &self.0 {
-            Server::Local(server) => return Client::local(server.clone()).await,
-            Server::Named(connector) => connector,
-        };
-        for pause in PAUSES {
-            match Client::connect_through(connector).await {
-                Err(error) if error.is_retryable() => tokio::time::sleep(pause).await,
-                result => return result,
-            }
-        }
-        Client::connect_through(connector).await
     }
 }

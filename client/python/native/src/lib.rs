@@ -5,7 +5,7 @@ mod call;
 mod endpoint;
 mod error;
 mod request;
-mod session;
+mod waiting;
 
 use std::{collections::HashMap, fs::File, io, path::PathBuf};
 
