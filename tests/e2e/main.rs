@@ -39,6 +39,7 @@ mod rotation;
 mod sarif;
 mod service;
 mod shared_cache;
+mod specialise;
 mod support;
 mod tenants;
 mod terminal;
