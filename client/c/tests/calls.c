@@ -67,6 +67,21 @@ static void bad_arguments(void) {
     CHECK(!result && !module && !other && !wavesmith_result_json(NULL));
 }
 
+static void bad_access(void) {
+    wavesmith_access *access;
+    wavesmith_client *other;
+    wavesmith_result *result;
+    GIVES(OK, wavesmith_access_new(&access));
+    GIVES(INVALID_ARGUMENT, wavesmith_access_set(access, "absent", "1"));
+    GIVES(OK, wavesmith_access_set(access, "token_file", "/absent/token"));
+    GIVES(INVALID_ARGUMENT, wavesmith_client_new(NULL, access, &other));
+    GIVES(OK, wavesmith_access_set(access, "token", "0123456789abcdef"));
+    GIVES(OK, wavesmith_client_new("unix:/absent/socket", access, &other));
+    wavesmith_access_free(access);
+    GIVES(UNAVAILABLE, wavesmith_compile(other, good, 0, NULL, &result));
+    wavesmith_client_free(other);
+}
+
 int main(int argc, char **argv) {
     pthread_t threads[4];
     wavesmith_result *result;
@@ -76,6 +91,7 @@ int main(int argc, char **argv) {
     GIVES(OK, wavesmith_client_new(NULL, NULL, &client));
     GIVES(OK, wavesmith_cancel_new(&cancel));
     bad_arguments();
+    bad_access();
 
     for (int i = 0; i < 4; i++) CHECK(!pthread_create(&threads[i], NULL, repeat, NULL));
     for (int i = 0; i < 4; i++) CHECK(!pthread_join(threads[i], NULL));
