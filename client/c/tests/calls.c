@@ -82,6 +82,17 @@ static void bad_access(void) {
     wavesmith_client_free(other);
 }
 
+static wavesmith_client *lasting;
+static wavesmith_request *last_request;
+
+/* By now the main thread's local variables are gone. */
+static void at_exit(void) {
+    wavesmith_result *result;
+    if (wavesmith_compile(lasting, last_request, 0, NULL, &result) != WAVESMITH_STATUS_UNAVAILABLE) _exit(1);
+    wavesmith_request_free(last_request);
+    wavesmith_client_free(lasting);
+}
+
 int main(int argc, char **argv) {
     pthread_t threads[4];
     wavesmith_result *result;
@@ -101,6 +112,12 @@ int main(int argc, char **argv) {
     if (!child) wavesmith_client_free(client), _exit(0);
     CHECK(waitpid(child, &status, 0) == child && status == 0);
     repeat(NULL);
+
+    last_request = request_for(argv[1]);
+    GIVES(OK, wavesmith_client_new(NULL, NULL, &lasting));
+    GIVES(OK, wavesmith_compile(lasting, last_request, 0, NULL, &result));
+    wavesmith_result_free(result);
+    CHECK(!atexit(at_exit));
 
     const wavesmith_request *batch[] = {good, bad};
     wavesmith_status statuses[] = {WAVESMITH_STATUS_INTERNAL, WAVESMITH_STATUS_INTERNAL};

@@ -1,9 +1,10 @@
 //! Runs futures on the calling thread.
 
 use std::{
-    io, mem,
+    io,
+    mem::{self, ManuallyDrop},
     pin::Pin,
-    process,
+    process, thread,
     time::{Duration, Instant},
 };
 
@@ -12,7 +13,7 @@ use nix::sys::{
     signalfd::{SfdFlags, SignalFd},
 };
 use tokio::{
-    runtime::{Builder, Runtime},
+    runtime::{Builder, Handle, Runtime},
     task::yield_now,
     time::timeout_at,
 };
@@ -35,6 +36,7 @@ pub struct Session {
 
 impl Session {
     pub fn new() -> Result<Self, Failure> {
+        check_thread()?;
         Self::open().map_err(|error| Failure::System(error.into()))
     }
 
@@ -61,6 +63,7 @@ impl Session {
         if self.is_inherited() {
             return Err(Failure::Forked);
         }
+        check_thread()?;
         let tick = Instant::now() + TICK;
         let until = deadline.map_or(tick, |deadline| deadline.min(tick));
         match self.block_on(async { timeout_at(until.into(), work).await }) {
@@ -83,12 +86,26 @@ impl Session {
     }
 
     /// `held` is whatever lives in the runtime.
-    pub fn end(self, held: impl Sized) {
+    pub fn end(self, held: impl Send) {
         if self.is_inherited() {
             // The parent shares the descriptors, and to drop them would take them from its poller.
-            // The child may also have closed them, and have other files under their numbers.
             return mem::forget((self, held));
         }
+        if check_thread().is_ok() {
+            return self.finish(held);
+        }
+        let parts = ManuallyDrop::new((self, held));
+        let finish = move || {
+            let (session, held) = ManuallyDrop::into_inner(parts);
+            session.finish(held);
+        };
+        // Should no thread start, they are left for the process's end.
+        thread::scope(|scope| {
+            _ = thread::Builder::new().spawn_scoped(scope, finish).map(|it| it.join())
+        });
+    }
+
+    fn finish(self, held: impl Sized) {
         self.block_on(async {
             drop(held);
             for _ in 0..LAST_TURNS {
@@ -97,5 +114,16 @@ impl Session {
         });
         // A look-up of a name cannot be interrupted.
         self.runtime.shutdown_background();
+    }
+}
+
+/// Tokio cannot run on a thread whose local variables are gone, as they are in `atexit` handlers and
+/// the destructors of statics.
+fn check_thread() -> Result<(), Failure> {
+    match Handle::try_current() {
+        Err(error) if error.is_thread_local_destroyed() => {
+            Err(Failure::System(io::Error::other("the thread is exiting").into()))
+        }
+        _ => Ok(()),
     }
 }

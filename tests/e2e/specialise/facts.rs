@@ -34,6 +34,8 @@ fn values_become_constants(llvm: u32) {
         ("double", data(&0.25f64.to_le_bytes()), "double 2.500000e-01"),
         ("<3 x i16>", text("{1, 2, -3}"), "<i16 1, i16 2, i16 -3>"),
         ("<3 x i16>", data(&[1, 0, 2, 0, 3, 0, 9, 9]), "<i16 1, i16 2, i16 3>"),
+        ("{{[2 x i64]}}", text("{7, 78}"), "i64 78"),
+        ("{{[2 x i64]}}", text("{{{7, 79}}}"), "i64 79"),
         ("{i8, [1 x i64]}", text(" { 7 , {77} } "), "i64 77"),
     ];
     for (ty, stated, expected) in cases {

@@ -89,6 +89,15 @@ fn parse<'m>(
         own.copy_from_slice(&bits.to_le_bytes()[..size]);
         return Ok(());
     };
+    // HIP's `uint3` is three numbers within three wrappers, whose braces may be left out.
+    if count == 1 {
+        let (only, _) = part(module, ty, 0, depth)?;
+        let opening =
+            text.chars().filter(|each| !each.is_whitespace()).take_while(|&each| each == '{');
+        if opening.take(MAX_DEPTH + 1).count() <= needed_braces(module, only, depth + 1)? {
+            return parse(module, only, text, bytes, depth + 1);
+        }
+    }
     let wrong = || format!("{} takes {count} values in braces", name(ty));
     *text = text.trim_start().strip_prefix('{').ok_or_else(wrong)?;
     for index in 0..count {
@@ -100,6 +109,18 @@ fn parse<'m>(
     }
     *text = text.trim_start().strip_prefix('}').ok_or_else(wrong)?;
     Ok(())
+}
+
+/// How many braces a value of this type must begin with.
+fn needed_braces<'m>(module: &'m Module, ty: Type<'m>, depth: usize) -> Result<usize, String> {
+    match part_count(ty) {
+        None => Ok(0),
+        Some(0) => Ok(1),
+        Some(count) => {
+            let (first, _) = part(module, ty, 0, depth)?;
+            Ok(usize::from(count > 1) + needed_braces(module, first, depth + 1)?)
+        }
+    }
 }
 
 /// LLVM's integers have no sign, so the range is that of the signed and the unsigned together.
