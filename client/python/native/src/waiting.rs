@@ -56,7 +56,7 @@ impl Waiter {
     }
 
     /// `held` is whatever lives in the runtime.
-    pub fn end(self, held: impl Sized) {
+    pub fn end(self, held: impl Send) {
         self.session.end(held);
     }
 }
