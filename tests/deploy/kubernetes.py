@@ -136,5 +136,5 @@ def docker_arguments(
                     (source / paths.get(key, key)).write_text(files[name][key])
                 flags.append(f"--volume={source}:{mount['mountPath']}:ro")
             case {"emptyDir": _}:
-                flags.append(f"--tmpfs={mount['mountPath']}:mode=1777")
+                flags.append(f"--tmpfs={mount['mountPath']}:mode=1777,uid=10001")
     return [*flags, only["image"], *only.get("command", []), *only.get("args", [])]
