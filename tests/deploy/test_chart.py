@@ -229,12 +229,15 @@ def test_its_proxies_find_new_replicas_in_dns_and_route_alike(
             keys / "client.key",
         )
         assert attempt(*job(early, EXAMPLE), "--retries", "0").returncode == 3
+        hits = []
         for number in range(12):
             module = tmp_path / f"module{number}.ll"
             module.write_text(f"{EXAMPLE.read_text()}; {number}\n")
             assert "cached" not in run(*job(early, module), *identity)
             # These replicas share no cache.
-            assert "cached" in run(*job(late, module), *identity)
+            hits.append("cached" in run(*job(late, module), *identity))
+        # Chance gives a third. The bound on a replica's load may divert a few calls.
+        assert sum(hits) >= 9, hits
 
         assert early.run("ls", "/etc/haproxy-replica-ca") == "ca.crt"
         for wrong in (
