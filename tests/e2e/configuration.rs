@@ -158,6 +158,7 @@ fn a_folder_that_cannot_be_made_is_named() {
         ("cache-dir", "w.toml/cache"),
         ("keep-ir", "/proc/wavesmith/ir"),
         ("reproducers", "w.toml"),
+        ("shared-cache", "file:///proc/wavesmith/shared"),
         ("listen", "unix:w.toml/socket"),
     ] {
         let said = check(&format!("{key} = '{value}'"), &["--disk-cache=1GiB"]).exited(1).stderr;

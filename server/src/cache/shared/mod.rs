@@ -42,8 +42,12 @@ pub struct SharedStore {
 
 impl SharedStore {
     /// Reads the URL, and reaches for nothing.
-    pub fn check(url: &SharedUrl) -> Result<()> {
-        Location::parse(url).map(drop).context("bad --shared-cache")
+    /// Gives its folder, if it is one.
+    pub fn check(url: &SharedUrl) -> Result<Option<std::path::PathBuf>> {
+        Ok(match Location::parse(url).context("bad --shared-cache")? {
+            Location::Objects(location::Place::Folder(path)) => Some(path),
+            _ => None,
+        })
     }
 
     /// Fails for a fault in the settings, and never for the state of the store.
