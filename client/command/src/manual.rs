@@ -4,8 +4,8 @@
 
 use std::sync::LazyLock;
 
-const PAGE: &str = include_str!("../../docs/diagnostics.md");
-const ENGINES_PAGE: &str = include_str!("../../docs/engines.md");
+const PAGE: &str = include_str!("../../../docs/diagnostics.md");
+const ENGINES_PAGE: &str = include_str!("../../../docs/engines.md");
 
 /// The rows of the table of faults that no erratum repairs, for one LLVM.
 pub fn remaining_faults(llvm_major: u32) -> impl Iterator<Item = &'static str> {
@@ -59,20 +59,7 @@ impl Entry {
 
 #[cfg(test)]
 mod tests {
-    use wavesmith_ir::Code;
-
     use super::*;
-    use crate::subcommands::diff;
-
-    #[test]
-    fn exactly_the_codes_that_exist_have_a_text() {
-        let mut codes: Vec<_> = Code::ALL.iter().map(|code| code.name()).collect();
-        codes.extend(["not-done", diff::OCCUPANCY_LOST, diff::NEW_SPILL]);
-        let mut listed: Vec<_> = ENTRIES.iter().map(|entry| entry.code).collect();
-        codes.sort_unstable();
-        listed.sort_unstable();
-        assert_eq!(listed, codes);
-    }
 
     #[test]
     fn every_text_is_a_summary_and_advice_that_fit_a_terminal() {

@@ -16,7 +16,7 @@ use super::{
     prefix::BYTE_ORDER_MARK,
     shelf::Shelf,
 };
-use crate::cc::{
+use crate::launcher::{
     driver::Job,
     fat_binary::PLACEHOLDER,
     records::{self, Digest},

@@ -9,8 +9,8 @@ use std::{
 
 use wavesmith_client::bundle;
 
+use super::arguments::{Compile, Emit};
 use crate::{
-    arguments::{Compile, Emit},
     exit::Failure,
     input,
     output::{Destination, Inputs},

@@ -7,7 +7,7 @@ use std::{
 
 use rustix::fs::FlockOperation::NonBlockingLockExclusive;
 
-use crate::cc::{
+use crate::launcher::{
     records::{self, Digest},
     variables,
 };

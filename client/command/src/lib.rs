@@ -1,12 +1,17 @@
 //! The `wavesmith` command.
+//!
+//! Its parts depend one way: `command_line`, `subcommands`, `launcher`, then what delivers a report
+//! (`report`, `printer`, `html`, `sarif`), the plumbing, and last `render`. `tests/layers.rs` holds
+//! them to that.
 #![forbid(unsafe_code)]
 
 mod arguments;
-mod cc;
+mod command_line;
 mod exit;
 mod html;
 mod input;
 mod jobs;
+mod launcher;
 mod manual;
 mod output;
 mod printer;
@@ -21,10 +26,10 @@ mod subcommands;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::{
-    arguments::{Arguments, Command},
+    command_line::{Arguments, Command},
     exit::{Failure, Outcome},
     server::Server,
     subcommands::{
@@ -34,14 +39,14 @@ use crate::{
 
 // Ctrl-C needs no handler: the connection closes with the process, which cancels the call.
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
-    if let Some(status) = cc::stand_in() {
+pub async fn main() -> ExitCode {
+    if let Some(status) = launcher::stand_in() {
         return status;
     }
     let arguments = Arguments::parse();
     output::choose_colour(arguments.color);
     if let Command::Cc(command) = &arguments.command {
-        return cc::run(&arguments.server, command).await;
+        return launcher::run(&arguments.server, command).await;
     }
     match run(arguments).await {
         Ok(outcome) => outcome.exit_code(),
@@ -75,6 +80,6 @@ async fn run(arguments: Arguments) -> Result<Outcome, Failure> {
         Command::Status => status::run(&server).await,
         Command::Stop => stop::run(&server).await,
         Command::Doctor => doctor::run(&server).await,
-        Command::Completions { shell } => completions::run(shell),
+        Command::Completions { shell } => completions::run(shell, Arguments::command()),
     }
 }

@@ -12,7 +12,7 @@ use std::{
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use crate::cc::{driver::Job, flags, records::Digest, words};
+use crate::launcher::{driver::Job, flags, records::Digest, words};
 
 /// With these, the result depends on the clock, or on files that only the assembler reads.
 const UNTRACEABLE: &[&str] = &["__DATE__", "__TIME__", "__TIMESTAMP__", ".incbin", ".include"];

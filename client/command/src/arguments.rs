@@ -1,30 +1,13 @@
-//! The command line.
+//! The flags that several subcommands share.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
 use clap::{
-    Args, Parser, Subcommand, ValueEnum,
+    Args, ValueEnum,
     builder::{PossibleValuesParser, TypedValueParser},
     value_parser,
 };
-use clap_complete::Shell;
-use wavesmith_client::{
-    Access, Retry,
-    proto::{self, check_legality_request},
-};
-
-/// Compiles LLVM IR for AMD GPUs through a Wavesmith server.
-#[derive(Debug, Parser)]
-#[command(name = "wavesmith", version, args_override_self = true, after_help = EXIT_STATUS)]
-pub struct Arguments {
-    #[command(subcommand)]
-    pub command: Command,
-    /// Colour diagnostics; auto does on a terminal, unless NO_COLOR is set
-    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
-    pub color: clap::ColorChoice,
-    #[command(flatten)]
-    pub server: ServerArguments,
-}
+use wavesmith_client::{Access, Retry, proto};
 
 // `Access::from_env` reads the credentials' variables, so that clap has no way to print them.
 #[derive(Debug, Args)]
@@ -68,111 +51,6 @@ impl ServerArguments {
         let mut access = given.or_env();
         access.tenant = access.tenant.filter(|name| !name.is_empty());
         access
-    }
-}
-
-const EXIT_STATUS: &str = "Exit status: 0 done, 1 refused, not legal or regressed, 2 wrong usage, 3 no server or it failed.";
-
-#[derive(Debug, Subcommand)]
-pub enum Command {
-    /// Compile modules to code objects
-    Compile(Compile),
-    /// Run a HIP compiler, with its device code compiled by the server
-    Cc(crate::cc::Arguments),
-    /// Report on a module without generating its code
-    Analyze(Analyze),
-    /// Compile a kernel at each register limit that changes its occupancy
-    Tune(crate::subcommands::tune::Arguments),
-    /// Say whether a feature or an intrinsic call is legal on a target
-    Legal(Legal),
-    /// Compare two reports, and fail if a kernel loses occupancy or starts to spill
-    Diff(crate::subcommands::diff::Arguments),
-    /// Merge the reports that `cc` has left in a build folder
-    Report(crate::subcommands::merge::Arguments),
-    /// Describe a diagnostic's code
-    Explain(crate::subcommands::explain::Arguments),
-    /// List the server's engines, GPUs and limits
-    Capabilities,
-    /// Start the local server if need be, and print its address
-    Start,
-    /// Show the server's load and counters
-    Status,
-    /// Stop the local server, once it has finished its requests
-    Stop,
-    /// Say what is installed and what is missing, and try a compile
-    Doctor,
-    /// Print a script that completes this command in a shell
-    Completions { shell: Shell },
-}
-
-#[derive(Debug, Args)]
-pub struct Compile {
-    /// LLVM IR, as text or bitcode; - is standard input
-    #[arg(required = true, value_name = "FILE")]
-    pub files: Vec<PathBuf>,
-    /// The file or folder for the code; - is standard output [default: FILE's stem, in this folder]
-    #[arg(short, long, value_name = "OUT")]
-    pub output: Option<PathBuf>,
-    /// What to produce
-    #[arg(long, value_enum, default_value_t = Emit::Hsaco)]
-    pub emit: Emit,
-    #[command(flatten)]
-    pub html: crate::html::Arguments,
-    #[command(flatten)]
-    pub job: Job,
-}
-
-#[derive(Debug, Args)]
-pub struct Analyze {
-    /// LLVM IR, as text or bitcode; - is standard input
-    pub file: PathBuf,
-    /// List each function's divergent values
-    #[arg(long)]
-    pub values: bool,
-    /// Print each fact with its chain of causes
-    #[arg(long, conflicts_with = "quiet")]
-    pub why: bool,
-    /// Add the figures and findings of this code object, which another compiler made from FILE
-    #[arg(long, value_name = "FILE.hsaco")]
-    pub code_object: Option<PathBuf>,
-    #[command(flatten)]
-    pub html: crate::html::Arguments,
-    #[command(flatten)]
-    pub job: Job,
-}
-
-#[derive(Debug, Args)]
-pub struct Legal {
-    /// An AMD target ID, such as gfx942 or gfx90a:sramecc+:xnack-
-    // A list, so that a second target is an error and does not replace the first.
-    #[arg(long, value_name = "TARGET", required = true, value_delimiter = ',')]
-    pub gpu: Vec<String>,
-    #[command(flatten)]
-    pub question: Question,
-    #[command(flatten)]
-    pub machine: Machine,
-}
-
-#[derive(Debug, Args)]
-#[group(required = true, multiple = false)]
-pub struct Question {
-    /// Ask about a subtarget feature, such as dot8-insts
-    #[arg(long, value_name = "FEATURE")]
-    has: Vec<String>,
-    /// Ask about a call, such as 'i32 @llvm.amdgcn.ballot.i32(i1 %c)'
-    #[arg(long)]
-    call: Vec<String>,
-}
-
-impl Question {
-    /// `None` if there are several, since an answer to the last would pass for one to all.
-    pub fn to_proto(&self) -> Option<check_legality_request::Question> {
-        use check_legality_request::Question::{Call, Feature};
-        match (self.has.as_slice(), self.call.as_slice()) {
-            ([feature], []) => Some(Feature(feature.clone())),
-            ([], [call]) => Some(Call(call.clone())),
-            _ => None,
-        }
     }
 }
 
@@ -412,41 +290,6 @@ impl Priority {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Emit {
-    /// A code object that the ROCm runtime loads (.hsaco)
-    Hsaco,
-    /// A relocatable object; implies --open-world (.o)
-    Object,
-    /// Assembly (.s)
-    Asm,
-    /// The IR that the code generator is given (.opt.ll)
-    Llvm,
-    /// A clang offload bundle, with a code object for each GPU (.hipfb)
-    Bundle,
-}
-
-impl Emit {
-    pub fn to_proto(self) -> proto::Emit {
-        match self {
-            Self::Hsaco | Self::Bundle => proto::Emit::Hsaco,
-            Self::Object => proto::Emit::Object,
-            Self::Asm => proto::Emit::Assembly,
-            Self::Llvm => proto::Emit::Llvm,
-        }
-    }
-
-    pub fn suffix(self) -> &'static str {
-        match self {
-            Self::Hsaco => ".hsaco",
-            Self::Object => ".o",
-            Self::Asm => ".s",
-            Self::Llvm => ".opt.ll",
-            Self::Bundle => ".hipfb",
-        }
-    }
-}
-
 fn one_of(numbers: &'static [&'static str]) -> impl TypedValueParser<Value = u32> {
     PossibleValuesParser::new(numbers).try_map(|number| number.parse::<u32>())
 }
@@ -476,85 +319,6 @@ fn milliseconds(seconds: &str) -> Result<u32, &'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn compile(line: &str) -> Result<Compile, clap::Error> {
-        let words = ["wavesmith", "compile"].into_iter().chain(line.split(' '));
-        match Arguments::try_parse_from(words)?.command {
-            Command::Compile(compile) => Ok(compile),
-            other => panic!("parsed as {other:?}"),
-        }
-    }
-
-    #[test]
-    fn flags_become_options() {
-        let parsed = compile(
-            "--gpu gfx1100:xnack- k.ll -O3 -O1 --no-opt --llvm 23 --feature +cumode --feature -dpp \
-             --wavefront-size 64 --code-object-version 5 --finite-only --timeout 1.5 -o - \
-             --link a.bc --link b.bc --emit asm --server unix:s --fuse-fp --llvm-flag=-a=1 \
-             --llvm-flag -b",
-        )
-        .unwrap();
-        let expected = proto::Options {
-            opt_level: Some(1),
-            no_opt: true,
-            llvm_major: 23,
-            features: vec!["+cumode".to_owned(), "-dpp".to_owned()],
-            wavefront_size: 64,
-            code_object_version: 5,
-            math: Some(proto::MathControls { finite_only: true, ..Default::default() }),
-            timeout_ms: 1500,
-            fuse_fp: true,
-            llvm_flags: vec!["-a=1".to_owned(), "-b".to_owned()],
-            ..Default::default()
-        };
-        assert_eq!(parsed.job.options.to_proto(), expected);
-        assert_eq!(parsed.job.gpu, ["gfx1100:xnack-"]);
-        assert_eq!(parsed.job.link.len(), 2);
-        assert_eq!((parsed.emit, parsed.output), (Emit::Asm, Some("-".into())));
-    }
-
-    #[test]
-    fn a_kernels_limits_are_merged() {
-        let line = "k.ll --max-vgprs a=b=8 --max-sgprs k=0 --max-vgprs k=32 --max-vgprs k=64 \
-                    --global-isel --assume-divergent --whole-module --priority batch";
-        let options = compile(line).unwrap().job.options.to_proto();
-        let limits = options.register_limits.iter().map(|l| (&*l.kernel, l.vgprs, l.sgprs));
-        assert_eq!(limits.collect::<Vec<_>>(), [("a=b", Some(8), None), ("k", Some(64), Some(0))]);
-        assert!(options.global_isel && options.assume_divergent && options.whole_module);
-        assert_eq!(options.priority(), proto::Priority::Batch);
-    }
-
-    #[test]
-    fn every_target_is_kept() {
-        assert_eq!(
-            compile("--gpu a,b:xnack- k.ll --gpu c").unwrap().job.gpu,
-            ["a", "b:xnack-", "c"]
-        );
-    }
-
-    #[test]
-    fn the_target_may_be_missing() {
-        for line in ["k.ll", "k.ll --gpu=", "k.ll --gpu ", "k.ll --gpu -o out"] {
-            assert_eq!(compile(line).unwrap().job.gpu.concat(), "", "{line}");
-        }
-    }
-
-    #[test]
-    fn bad_values_are_wrong_usage() {
-        for flag in [
-            "-O4",
-            "--emit=pdf",
-            "--wavefront-size=16",
-            "--timeout=0",
-            "--timeout=nan",
-            "--max-vgprs=64",
-            "--max-vgprs==64",
-            "--max-sgprs=k=-1",
-            "--priority=high",
-        ] {
-            assert_eq!(compile(&format!("k.ll {flag}")).unwrap_err().exit_code(), 2, "{flag}");
-        }
-    }
 
     #[test]
     fn a_timeout_never_becomes_no_limit() {

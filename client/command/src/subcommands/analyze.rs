@@ -1,7 +1,10 @@
+use std::path::PathBuf;
+
+use clap::Args;
 use wavesmith_client::{MAX_CODE_OBJECT_BYTES, size_limit_report};
 
 use crate::{
-    arguments::Analyze,
+    arguments::Job,
     exit::{Failure, Outcome},
     input,
     output::{self, Inputs},
@@ -9,6 +12,25 @@ use crate::{
     report::{self, Reports},
     server::Server,
 };
+
+#[derive(Debug, Args)]
+pub struct Analyze {
+    /// LLVM IR, as text or bitcode; - is standard input
+    pub file: PathBuf,
+    /// List each function's divergent values
+    #[arg(long)]
+    pub values: bool,
+    /// Print each fact with its chain of causes
+    #[arg(long, conflicts_with = "quiet")]
+    pub why: bool,
+    /// Add the figures and findings of this code object, which another compiler made from FILE
+    #[arg(long, value_name = "FILE.hsaco")]
+    pub code_object: Option<PathBuf>,
+    #[command(flatten)]
+    pub html: crate::html::Arguments,
+    #[command(flatten)]
+    pub job: Job,
+}
 
 pub async fn run(server: &Server, arguments: Analyze) -> Result<Outcome, Failure> {
     let Analyze { file, values, why, code_object, html, job } = arguments;

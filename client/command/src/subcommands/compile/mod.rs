@@ -1,12 +1,13 @@
+mod arguments;
 mod many;
 mod plan;
 mod record;
 
 use wavesmith_client::size_limit_report;
 
+pub use self::arguments::{Compile, Emit};
 use self::plan::Plan;
 use crate::{
-    arguments::{Compile, Emit},
     exit::{Failure, Outcome},
     input,
     output::{self, Destination},

@@ -1,6 +1,6 @@
 use crate::{
-    cc::Counts,
     exit::{Failure, Outcome},
+    launcher::Counts,
     output, render,
     server::Server,
 };

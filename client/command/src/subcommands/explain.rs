@@ -57,3 +57,21 @@ fn list() -> String {
     }
     text + "`wavesmith explain CODE` says more.\n"
 }
+
+#[cfg(test)]
+mod tests {
+    use wavesmith_ir::Code;
+
+    use super::*;
+    use crate::subcommands::diff;
+
+    #[test]
+    fn exactly_the_codes_that_exist_have_a_text() {
+        let mut codes: Vec<_> = Code::ALL.iter().map(|code| code.name()).collect();
+        codes.extend(["not-done", diff::OCCUPANCY_LOST, diff::NEW_SPILL]);
+        let mut listed: Vec<_> = ENTRIES.iter().map(|entry| entry.code).collect();
+        codes.sort_unstable();
+        listed.sort_unstable();
+        assert_eq!(listed, codes);
+    }
+}

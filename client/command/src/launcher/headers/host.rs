@@ -16,7 +16,7 @@ use super::{
     inputs::read_settled,
     precompiled::{Draft, Precompiled, Setting},
 };
-use crate::cc::{
+use crate::launcher::{
     declined::Declined,
     driver::Job,
     fat_binary::PLACEHOLDER,

@@ -8,12 +8,12 @@ use wavesmith_client::{
     size_limit_report,
 };
 
+use super::arguments::{Compile, Emit};
 use super::{
     plan::{Plan, Product},
     record::{self, Record},
 };
 use crate::{
-    arguments::{Compile, Emit},
     exit::{Failure, Outcome},
     input,
     jobs::{self, Job},

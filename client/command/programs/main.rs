@@ -1,0 +1,5 @@
+//! `wavesmith`.
+
+fn main() -> std::process::ExitCode {
+    wavesmith_command::main()
+}
