@@ -78,6 +78,10 @@ impl<'a> Printer<'a> {
     fn text(&mut self, diagnostic: &Diagnostic, note: Option<String>) -> String {
         let mut notes = if self.symbols { self.symbols(diagnostic) } else { Vec::new() };
         notes.extend(note);
+        let changed = diagnostic.location.iter().filter(|it| self.sources.has_changed(it));
+        notes.extend(changed.map(|it| {
+            format!("{} has changed since it was compiled", render::escape::name(&it.file))
+        }));
         let line = diagnostic.location.as_ref().and_then(|location| {
             let line = self.sources.line(location)?;
             // The module may be in UTF-16, so its line must be the one that the parser quotes.

@@ -1,6 +1,7 @@
 //! Diagnostics as SARIF 2.1.0, within what GitHub's code scanning takes.
 
 use std::{
+    cell::RefCell,
     cmp::Reverse,
     collections::HashMap,
     env,
@@ -35,7 +36,7 @@ pub fn log<'a>(
     let mut run = Run { folder: env::current_dir().unwrap_or_default(), ..Run::default() };
     let mut results = Vec::new();
     for (module, report) in reports {
-        let sources = Sources::new(Path::new(module), roots);
+        let sources = RefCell::new(Sources::new(Path::new(module), roots));
         let origin = Origin { module, sources, prose: Prose::of(report), kernels: &report.kernels };
         let own = report.diagnostics.iter().map(|each| (&report.target, each));
         let of_targets = report.targets.iter().flat_map(|verdict| {
@@ -77,7 +78,7 @@ struct Run {
 
 struct Origin<'a> {
     module: &'a str,
-    sources: Sources,
+    sources: RefCell<Sources>,
     prose: Prose,
     kernels: &'a [Kernel],
 }
@@ -154,7 +155,11 @@ impl Run {
         let location = diagnostic.location.clone().or_else(of_kernel).unwrap_or_default();
         let path = match location.file.as_str() {
             "" => PathBuf::from(origin.module),
-            name => origin.sources.find(name).unwrap_or_else(|| name.into()),
+            name => origin
+                .sources
+                .borrow_mut()
+                .path(&location)
+                .map_or_else(|| name.into(), Path::to_owned),
         };
         let mut region = json!({ "startLine": location.line.max(1) });
         if location.line > 0 && location.column > 0 {

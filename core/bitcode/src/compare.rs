@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
     changes::Changes,
-    positions::{SourceFile, parse_md5},
+    location::{Checksum, SourceFile},
     view::lasting_name,
 };
 
@@ -207,15 +207,15 @@ fn file_at(graph: &Graph<'_>, anchor: Token) -> Option<NodeId> {
     }
 }
 
-/// `None` for a checksum other than MD5, by which two files could differ though they look the same here.
 fn source_file(graph: &Graph<'_>, node: NodeId) -> Option<SourceFile> {
-    const MD5: Token = Token::Number(1);
     let &[_, _, _, name, directory, kind, checksum, ..] = graph.tokens(node) else { return None };
     let text = |token| graph.string(token).unwrap_or_default();
-    let md5 = match kind {
-        Token::Number(0) => None,
-        MD5 => Some(parse_md5(text(checksum))?),
+    let checksum = match (kind, Checksum::parse(text(checksum))) {
+        (Token::Number(0), _) => None,
+        (Token::Number(1), parsed @ Some(Checksum::Md5(_)))
+        | (Token::Number(2), parsed @ Some(Checksum::Sha1(_)))
+        | (Token::Number(3), parsed @ Some(Checksum::Sha256(_))) => parsed,
         _ => return None,
     };
-    Some(SourceFile { name: text(name).into(), directory: text(directory).into(), md5 })
+    Some(SourceFile { name: text(name).into(), directory: text(directory).into(), checksum })
 }

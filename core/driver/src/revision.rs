@@ -155,14 +155,13 @@ impl Baseline {
             origin.iter().for_each(|&origin| ids[origin] = Some(FunctionId::new(index)));
         }
         let mut new = new.into_iter().flat_map(|summary| summary.functions);
-        let moved = changes.moves.of_functions();
         let functions = origins.iter().map(|origin| {
             let read = new.next();
             let Some(origin) = *origin else { return read };
             let mut function =
                 self.plan.module.summary.function(origin).renumbered(|id| ids[id])?;
             if let Some(location) = &mut function.location {
-                *location = moved(location)?;
+                *location = changes.moves.of_function(location)?;
             }
             Some(function)
         });

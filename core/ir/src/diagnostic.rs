@@ -4,7 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::view::{FunctionId, Module, ValueId};
+use crate::{
+    Location,
+    view::{FunctionId, Module, ValueId},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Diagnostic {
@@ -99,8 +102,7 @@ impl Diagnostic {
         let lifted = &module.functions[function];
         let location = module.location(lifted.values[value].position);
         let site = Site { function, value, is_as_written: module.is_as_written };
-        let has_line = location.as_ref().is_some_and(|location| location.line > 0);
-        self.instruction = (!has_line).then(|| match module.text(function, value) {
+        self.instruction = location.is_none().then(|| match module.text(function, value) {
             Some(text) => Quote::Text(text.to_owned()),
             None => Quote::Wanted(site),
         });
@@ -162,14 +164,6 @@ impl Severity {
             Self::Remark => "remark",
         }
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Location {
-    /// Empty for the module's own text.
-    pub file: String,
-    pub line: u32,
-    pub column: u32,
 }
 
 macro_rules! codes {

@@ -15,6 +15,7 @@ pub mod edit;
 pub mod fact;
 pub mod gpu;
 pub mod listing;
+pub mod location;
 pub mod naming;
 pub mod occupancy;
 pub mod partition;
@@ -27,4 +28,5 @@ pub mod specialization;
 pub mod target;
 pub mod view;
 
-pub use diagnostic::{Code, Diagnostic, Location, Severity};
+pub use diagnostic::{Code, Diagnostic, Severity};
+pub use location::Location;

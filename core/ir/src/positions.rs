@@ -4,27 +4,21 @@
 //! number just if they are one line of one file, and a column's number counts within its line. Zero,
 //! which means no line or no column, stays zero. [`Positions`] puts the real ones back.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt::Write, ops::Range};
+use std::{borrow::Cow, collections::BTreeMap, fmt::Write, ops::Range, sync::Arc};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, Location};
+pub use crate::location::SourceFile;
+use crate::{Diagnostic, Location, location::Frame};
 
 /// Opens the name that stands in for a file. It is of Unicode's private use area.
 const MARK: char = '\u{F8F0}';
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct SourceFile {
-    pub name: Vec<u8>,
-    pub directory: Vec<u8>,
-    pub md5: Option<[u8; 16]>,
-}
-
 /// What the stand-ins of one compile stand for. A stand-in that it lacks gives zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Positions {
-    pub files: BTreeMap<u32, SourceFile>,
+    pub files: BTreeMap<u32, Arc<SourceFile>>,
     pub lines: FxHashMap<u32, u32>,
     /// By the stand-ins of the line and of the column.
     pub columns: FxHashMap<(u32, u32), u32>,
@@ -50,17 +44,12 @@ pub struct Moves {
 }
 
 impl Moves {
-    /// Gives the new location of a function: `None` if that is unknown, or if two files of its name disagree.
-    pub fn of_functions(&self) -> impl Fn(&Location) -> Option<Location> {
-        let mut by_name: FxHashMap<&[u8], Vec<_>> = FxHashMap::default();
-        self.files.iter().for_each(|(old, new)| by_name.entry(&old.name).or_default().push(new));
-        move |old| {
-            let mut found = by_name.get(old.file.as_bytes())?.iter().filter_map(|(number, new)| {
-                let line = *self.lines.get(&(Some(*number), old.line))?;
-                Some(Location { file: String::from_utf8_lossy(&new.name).into(), line, column: 0 })
-            });
-            found.next().filter(|first| found.all(|other| other == *first))
-        }
+    /// The new location of a function, if that is known.
+    pub fn of_function(&self, old: &Location) -> Option<Location> {
+        let [old] = old.frames() else { return None };
+        let (number, file) = self.files.get(&*old.file)?;
+        let line = *self.lines.get(&(Some(*number), old.line))?;
+        Location::of_frames(vec![Frame { file: Arc::new(file.clone()), line, ..old.clone() }])
     }
 }
 
@@ -93,11 +82,6 @@ pub fn spelt_places(name: &[u8]) -> impl Iterator<Item = SpeltPlace> {
     })
 }
 
-pub fn parse_md5(digits: &[u8]) -> Option<[u8; 16]> {
-    let digits = str::from_utf8(digits).ok().filter(|digits| digits.len() == 32)?;
-    u128::from_str_radix(digits, 16).ok().map(u128::to_be_bytes)
-}
-
 /// The name that stands in for the file with this number. It has no directory and no checksum.
 pub fn file_stand_in(number: u32) -> String {
     format!("{MARK}{number}")
@@ -105,7 +89,7 @@ pub fn file_stand_in(number: u32) -> String {
 
 impl Positions {
     /// `None` if `name` is no stand-in.
-    pub fn file(&self, name: &[u8]) -> Option<&SourceFile> {
+    pub fn file(&self, name: &[u8]) -> Option<&Arc<SourceFile>> {
         self.files.get(&str::from_utf8(name).ok()?.strip_prefix(MARK)?.parse().ok()?)
     }
 
@@ -118,12 +102,12 @@ impl Positions {
     }
 
     pub fn restore(&self, location: &mut Location) {
-        let Some(file) = self.file(location.file.as_bytes()) else { return };
-        *location = Location {
-            file: String::from_utf8_lossy(&file.name).into_owned(),
-            line: self.line(location.line),
-            column: self.column(location.line, location.column),
-        };
+        for frame in &mut location.frames {
+            let Some(file) = self.file(&frame.file.name) else { continue };
+            (frame.line, frame.column) =
+                (self.line(frame.line), self.column(frame.line, frame.column));
+            frame.file = file.clone();
+        }
     }
 
     pub fn restore_in(&self, diagnostic: &mut Diagnostic) {

@@ -52,6 +52,6 @@ fn place_of(text: &str) -> Option<(Location, &str)> {
     let (place, column) = place.rsplit_once(':')?;
     let (file, line) = place.rsplit_once(':')?;
     // The assembler's own buffer is called `<inline asm>`.
-    let file = Some(file.to_owned()).filter(|file| !file.starts_with('<'))?;
-    Some((Location { file, line: line.parse().ok()?, column: column.parse().ok()? }, rest))
+    let file = Some(file).filter(|file| !file.starts_with('<'))?;
+    Some((Location::new(file, line.parse().ok()?, column.parse().ok()?), rest))
 }

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 use wavesmith_ir::{
-    Diagnostic, Location,
+    Diagnostic,
     diagnostic::{Quote, Site, excerpt},
     view::{self, EntityRef},
 };
@@ -73,11 +73,7 @@ pub fn text_of(instruction: Instruction<'_>) -> String {
 /// Sets the function, and the source line or else the instruction, where there is no view.
 pub fn place(diagnostic: Diagnostic, at: Instruction<'_>) -> Diagnostic {
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    let location = at.source_position().map(|(file, line, column)| Location {
-        file: text(file),
-        line,
-        column,
-    });
+    let location = crate::lift::location_of(at);
     let instruction = location.is_none().then(|| Quote::Text(text_of(at)));
     Diagnostic { instruction, ..diagnostic }.in_function(&text(at.function().name())).at(location)
 }

@@ -17,7 +17,7 @@ use crate::{
     engine::MachineKey,
     errata::{self, Stage, Surroundings},
     fold::fold_guards,
-    lift::lift,
+    lift::lift_with_variables,
     messages::{self, ours},
     quote::{add_texts, quote},
     roles::Roles,
@@ -178,7 +178,7 @@ impl Unit {
     }
 
     pub fn view(&self) -> view::Module {
-        let mut view = lift(&self.module);
+        let mut view = lift_with_variables(&self.module);
         view.is_batch = self.roles.is_some();
         for function in view.functions.values_mut() {
             let name = function.symbol.raw_name();

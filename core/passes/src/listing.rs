@@ -29,7 +29,7 @@ pub fn list(
         let can_diverge = each.has_result || function.blocks[each.block].terminator() == value;
         Line {
             text: module.text(id, value).unwrap_or_default().to_owned(),
-            location: module.location(each.position),
+            location: module.place(each.position),
             divergence: match can_diverge && divergence.is_divergent(id, value) {
                 true => divergence.causes(module, id, value),
                 false => Vec::new(),

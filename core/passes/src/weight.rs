@@ -41,8 +41,8 @@ pub fn group<T: Copy, K: Hash + Eq>(
     let cycles = Cycles::new(&Cfg::new(function));
     let frequencies = Frequencies::new(module, function, &cycles);
     let frequency = |value: ValueId| frequencies.of(function.values[value].block);
-    // An access that the optimiser merged from two has line 0, which would show the reader nothing.
-    let has_line = |value: ValueId| function.values[value].position.is_some_and(|at| at.line > 0);
+    // An access that the optimiser merged from two has no line, which would show the reader nothing.
+    let has_line = |value: ValueId| function.values[value].position.is_some();
     let rank = |value| (frequency(value), has_line(value));
     let (mut groups, mut places) = (Vec::new(), FxHashMap::default());
     for (value, detail) in instructions {

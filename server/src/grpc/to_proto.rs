@@ -13,6 +13,7 @@ use wavesmith_ir::{
     diagnostic::Quote,
     fact::Fact,
     listing::{Line, Listing},
+    location::Frame,
     occupancy::{Limit, Step},
 };
 use wavesmith_passes::{
@@ -180,8 +181,33 @@ fn register_limits(report: &Report) -> Vec<v1::RegisterBudget> {
     report.register_limits.iter().map(convert).collect()
 }
 
-fn location(Location { file, line, column }: Location) -> v1::Location {
-    v1::Location { file, line, column }
+fn location(location: Location) -> v1::Location {
+    frame(location.shown())
+}
+
+/// For facts and listings, which are many and have no source quoted.
+fn place(location: Location) -> v1::Location {
+    let Frame { file, line, column, .. } = location.shown();
+    let file = String::from_utf8_lossy(&file.name).into_owned();
+    v1::Location { file, line: *line, column: *column, ..v1::Location::default() }
+}
+
+fn frame(Frame { file, line, column, function }: &Frame) -> v1::Location {
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    v1::Location {
+        file: text(&file.name),
+        line: *line,
+        column: *column,
+        directory: (!file.directory.is_empty()).then(|| text(&file.directory)),
+        checksum: file.checksum.map(|checksum| checksum.to_string()),
+        function: function.as_deref().map(str::to_owned),
+        library: file.library().map(|_| true),
+    }
+}
+
+fn stack(location: Option<&Location>) -> Vec<v1::Location> {
+    let frames = location.map(Location::frames).filter(|frames| frames.len() > 1);
+    frames.unwrap_or_default().iter().rev().map(frame).collect()
 }
 
 fn fact(fact: Fact) -> v1::Fact {
@@ -189,7 +215,7 @@ fn fact(fact: Fact) -> v1::Fact {
         kind: fact.kind.name().to_owned(),
         subject: fact.subject,
         causes: fact.causes,
-        location: fact.location.map(location),
+        location: fact.location.map(place),
         sources: fact.sources,
     }
 }
@@ -200,6 +226,7 @@ pub fn diagnostic(diagnostic: Diagnostic) -> v1::Diagnostic {
         code: diagnostic.code.name().to_owned(),
         message: diagnostic.message,
         function: diagnostic.function.unwrap_or_default(),
+        stack: stack(diagnostic.location.as_ref()),
         location: diagnostic.location.map(location),
         notes: diagnostic.notes,
         weight: diagnostic.weight,
@@ -264,7 +291,7 @@ fn listing((listing, kernels): (Listing, Vec<String>)) -> v1::Listing {
     let lines = |lines: Vec<Line>| {
         let line = |Line { text, location: at, divergence, flat }| v1::Line {
             text,
-            location: at.map(location),
+            location: at.map(place),
             divergence,
             flat,
         };

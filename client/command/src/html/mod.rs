@@ -19,11 +19,15 @@ use crate::{
     jobs::Job,
     output::{Destination, Inputs},
     progress,
-    render::names::demangled,
+    render::{Names, names::demangled},
 };
 
 /// One GPU of each generation that ROCm runs on.
 const GPUS: &str = "gfx906,gfx908,gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1201";
+
+/// The room for a function's name in a row or a sentence, and in a box of a graph.
+const BRIEF_WIDTH: usize = 72;
+const TIGHT_WIDTH: usize = 28;
 
 #[derive(Debug, Args)]
 #[group(id = "page")]
@@ -106,6 +110,10 @@ fn whole(parts: impl IntoIterator<Item = Value>) -> String {
 fn part(module: &str, report: &Report, others: Vec<legality::Answer>) -> Value {
     let names: Vec<_> = report.functions.iter().map(|each| demangled(&each.name)).collect();
     let mut data = json!({ "module": module, "demangled": names });
+    let short = Names::of(report);
+    for (key, width) in [("brief", BRIEF_WIDTH), ("tight", TIGHT_WIDTH)] {
+        data[key] = report.functions.iter().map(|each| short.get(&each.name, width)).collect();
+    }
     let gpu = report.target.split(':').next().and_then(Gpu::find);
     data["agprs_share_file"] = gpu.is_some_and(|gpu| gpu.has("gfx90a-insts")).into();
     data["legality"] = legality::matrix(report, others);

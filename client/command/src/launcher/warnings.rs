@@ -39,9 +39,13 @@ pub fn lacks_place(warning: &Diagnostic) -> bool {
 pub fn place(warnings: &mut [Diagnostic], with_lines: &[u8]) {
     let Some(graph) = Graph::decode(with_lines) else { return };
     for warning in warnings.iter_mut().filter(|each| lacks_place(each)) {
-        warning.location = graph.place_of(warning.function.as_bytes()).map(|(file, line)| {
-            Location { file: String::from_utf8_lossy(file).into_owned(), line, column: 0 }
-        });
+        warning.location =
+            graph.place_of(warning.function.as_bytes()).map(|(file, line)| Location {
+                file: String::from_utf8_lossy(file).into_owned(),
+                line,
+                column: 0,
+                ..Location::default()
+            });
     }
 }
 

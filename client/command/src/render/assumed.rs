@@ -5,7 +5,7 @@ use wavesmith_client::proto::{Constant, Extent, Kernel, Specialization};
 use super::{
     escape,
     names::demangled,
-    short_names::distinct_names,
+    short_names::Names,
     summary::NAME_WIDTH,
     table::{Column::Text, table},
 };
@@ -17,7 +17,8 @@ pub fn assumed(kernels: &[Kernel]) -> String {
     let (symbols, all): (Vec<_>, Vec<_>) =
         kernels.iter().filter_map(|it| Some((it.name.as_str(), it.assumed.as_ref()?))).unzip();
     let mut rows = Vec::new();
-    for (name, specialization) in distinct_names(&symbols, NAME_WIDTH).into_iter().zip(all) {
+    let names = Names::new(kernels.iter().map(|it| it.name.as_str()));
+    for (name, specialization) in names.column(&symbols, NAME_WIDTH).into_iter().zip(all) {
         rows.extend(facts(specialization).into_iter().map(|fact| [name.clone(), fact]));
     }
     if rows.is_empty() {

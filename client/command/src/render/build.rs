@@ -8,7 +8,7 @@ use super::{
     escape,
     findings::is_finding,
     kernels::{badness, lds, limited_by, scratch, spills, waves},
-    short_names::distinct_names,
+    short_names::Names,
     summary::{MAX_ROWS, NAME_WIDTH, count},
     table::{
         Column::{Number, Text},
@@ -28,12 +28,13 @@ pub fn build<'a>(reports: impl Iterator<Item = (&'a str, &'a Report)>, verbose: 
     }
     let total = all.len();
     all.sort_by_key(|(.., kernel)| Reverse(badness(kernel)));
+    let names = Names::new(all.iter().map(|(.., kernel)| kernel.name.as_str()));
     all.truncate(if verbose { total } else { MAX_ROWS });
 
     let mut symbols: Vec<_> = all.iter().map(|(.., kernel)| kernel.name.as_str()).collect();
     symbols.sort_unstable();
     symbols.dedup();
-    let names = distinct_names(&symbols, NAME_WIDTH);
+    let names = names.column(&symbols, NAME_WIDTH);
     let rows = all.iter().map(|&(file, target, kernel)| {
         let file = Path::new(file).file_name().unwrap_or_default().to_string_lossy();
         [

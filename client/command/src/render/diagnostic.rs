@@ -185,7 +185,8 @@ mod tests {
     }
 
     fn at(line: u32, column: u32) -> Diagnostic {
-        let location = Some(Location { file: "blur.hip".to_owned(), line, column });
+        let location =
+            Some(Location { file: "blur.hip".to_owned(), line, column, ..Location::default() });
         Diagnostic { location, ..branch() }
     }
 
@@ -249,7 +250,12 @@ mod tests {
             code: "undefined-symbol".to_owned(),
             message: "@a\nb calls \x1b[31mf".to_owned(),
             function: "a\nb".to_owned(),
-            location: Some(Location { file: String::new(), line: 3, column: 7 }),
+            location: Some(Location {
+                file: String::new(),
+                line: 3,
+                column: 7,
+                ..Location::default()
+            }),
             notes: vec!["link a library\nthat defines it".to_owned()],
             ..Diagnostic::default()
         };

@@ -98,7 +98,12 @@ mod tests {
             code: code.to_owned(),
             message: format!("@{function} has {weight} of %v{line}"),
             function: function.to_owned(),
-            location: Some(Location { file: "k.hip".to_owned(), line, column: 1 }),
+            location: Some(Location {
+                file: "k.hip".to_owned(),
+                line,
+                column: 1,
+                ..Location::default()
+            }),
             weight,
             ..Diagnostic::default()
         }

@@ -6,7 +6,7 @@ use wavesmith_client::proto::{Kernel, ResourceLimit};
 
 use super::{
     WIDTH, escape,
-    short_names::distinct_names,
+    short_names::Names,
     table::{
         Column::{Number, Text},
         table,
@@ -30,15 +30,17 @@ pub fn kernels(kernels: &[Kernel], max_rows: usize) -> String {
         footer = format!("and {} more, none worse; -v lists them\n", kernels.len() - max_rows);
     }
 
-    // The names get the room that the other columns leave, and give way before the limits do.
+    // The names get the room that the other columns leave, and give way before the limits do. Only
+    // what tells namesakes apart makes the table wider.
     let symbols: Vec<_> = shown.iter().map(|kernel| kernel.name.as_str()).collect();
     let limits: Vec<_> = shown.iter().map(|kernel| limited_by(kernel)).collect();
     let blank = vec![String::new(); shown.len()];
     let figures = widest(rows(&shown, &blank, &blank).lines()) - NAME.len() - LIMIT.len();
     let room = WIDTH.saturating_sub(figures);
     let name_width = room.saturating_sub(widest(&limits).max(LIMIT.len())).max(MIN_NAME_WIDTH);
-    let names = distinct_names(&symbols, name_width);
-    let limit_width = room.saturating_sub(widest(&names).max(NAME.len())).max(LIMIT.len());
+    let names = Names::new(kernels.iter().map(|it| it.name.as_str())).column(&symbols, name_width);
+    let limit_width =
+        room.saturating_sub(widest(&names).clamp(NAME.len(), name_width)).max(LIMIT.len());
     let fitted = |limit: &String| match limit.split_once(" (") {
         Some((resources, _)) if widest([limit]) > limit_width => {
             escape::short_name(resources, limit_width)

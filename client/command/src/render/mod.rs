@@ -8,6 +8,7 @@ pub mod escape;
 mod findings;
 mod kernels;
 pub mod names;
+mod namesakes;
 mod prose;
 mod reasons;
 mod server;
@@ -24,7 +25,7 @@ pub use self::{
     prose::{Piece, Prose},
     reasons::{facts, verdict, verdicts},
     server::{capabilities, status},
-    short_names::distinct_names,
+    short_names::Names,
     summary::{analyzed, bundled, compiled, count, summary},
 };
 

@@ -7,7 +7,7 @@ use super::{
     escape,
     names::demangled,
     prose::Prose,
-    short_names::short_name,
+    short_names::Names,
     summary::{MAX_ROWS, NAME_WIDTH, count, rows_left_out},
     table::{
         Column::{Number, Text},
@@ -15,7 +15,7 @@ use super::{
     },
 };
 
-pub fn register_limits(limits: &[RegisterBudget]) -> String {
+pub fn register_limits(limits: &[RegisterBudget], names: &Names) -> String {
     if limits.is_empty() {
         return String::new();
     }
@@ -29,7 +29,7 @@ pub fn register_limits(limits: &[RegisterBudget]) -> String {
     ];
     let rows = limits.iter().take(MAX_ROWS).map(|limit| {
         [
-            short_name(&limit.kernel, NAME_WIDTH),
+            names.get(&limit.kernel, NAME_WIDTH),
             limit.register.to_uppercase(),
             limit.requested.to_string(),
             limit.effective.to_string(),
@@ -113,7 +113,7 @@ mod tests {
             k       VGPR          30         32    28  rounded\nup
             3 kernels kept together: printf
         "]]
-        .assert_eq(&(register_limits(&[limit]) + &kept_together(&[group])));
+        .assert_eq(&(register_limits(&[limit], &Names::default()) + &kept_together(&[group])));
     }
 
     #[test]
@@ -143,7 +143,12 @@ mod tests {
             kind: "divergent-branch".to_owned(),
             subject: "%entry".to_owned(),
             causes: vec!["%c uses %id".to_owned(), "%id is\x1b the lane's".to_owned()],
-            location: Some(Location { file: String::new(), line: 3, column: 0 }),
+            location: Some(Location {
+                file: String::new(),
+                line: 3,
+                column: 0,
+                ..Location::default()
+            }),
             ..Fact::default()
         };
         let function = Function { name: "k".to_owned(), facts: vec![fact], ..Function::default() };

@@ -1,18 +1,35 @@
 //! Demangled names that fit a column or a sentence.
 
-use std::collections::HashMap;
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::OnceLock,
+};
+
+use wavesmith_client::proto::Report;
 
 use super::{
     escape,
     names::{bare_name, demangled},
+    namesakes,
 };
+
+/// Namesakes that are no longer than this keep all their arguments.
+const WHOLE_WIDTH: usize = 36;
+/// The room for the arguments in which they differ, with the name, and the room for those that must stay.
+const LABEL_WIDTH: usize = 56;
+const MAX_LABEL_WIDTH: usize = 80;
+const MIN_STEM_WIDTH: usize = 18;
 
 /// At most `width` characters, fit to print. A C++ name loses its namespaces, then its innermost
 /// template arguments, and only then its middle.
 pub fn short_name(name: &str, width: usize) -> String {
     let bare = bare_name(name);
+    if bare == name {
+        return escape::short_name(name, width);
+    }
+    let bare = tidied(&bare);
     let fits = |text: &String| text.chars().count() <= width;
-    if bare == name || fits(&bare) {
+    if fits(&bare) {
         return escape::short_name(&bare, width);
     }
     let plain = without_namespaces(&bare);
@@ -20,40 +37,129 @@ pub fn short_name(name: &str, width: usize) -> String {
     escape::short_name(&shallow.unwrap_or_else(|| down_to(&plain, 1)), width)
 }
 
-/// [`short_name`] for each, except that overloads keep their parameters, and different names that
-/// still look the same are numbered.
-pub fn distinct_names(names: &[&str], width: usize) -> Vec<String> {
-    let mut shown: Vec<_> = names.iter().map(|name| bare_name(name)).collect();
-    let overloads = ranks(names, &shown);
-    for ((text, name), overload) in shown.iter_mut().zip(names).zip(overloads) {
-        *text = match overload {
-            Some(_) => escape::short_name(&demangled(name), width),
-            None => short_name(name, width),
-        };
-    }
-    let twins = ranks(names, &shown);
-    let numbered = |(text, twin): (String, Option<usize>)| match twin {
-        Some(rank) => {
-            let number = format!(" #{}", rank + 1);
-            escape::short_name(&text, width - number.len()) + &number
-        }
-        None => text,
-    };
-    shown.into_iter().zip(twins).map(numbered).collect()
+/// The names of a module's functions, each made to look like no other.
+#[derive(Default)]
+pub struct Names {
+    kernels: Family,
+    others: Family,
 }
 
-/// Each name's rank among the different names that are shown alike, if there are any.
-fn ranks(names: &[&str], shown: &[String]) -> Vec<Option<usize>> {
+impl Names {
+    pub fn new<'a>(symbols: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { kernels: Family::new(symbols), others: Family::default() }
+    }
+
+    /// A kernel is told only from the other kernels, so it reads the same in a table of those.
+    pub fn of(report: &Report) -> Self {
+        let functions = |is_kernel| {
+            let chosen = report.functions.iter().filter(move |each| each.kernel == is_kernel);
+            chosen.map(|each| each.name.as_str())
+        };
+        let measured = report.kernels.iter().map(|kernel| kernel.name.as_str());
+        Self {
+            kernels: Family::new(functions(true).chain(measured)),
+            others: Family::new(functions(false)),
+        }
+    }
+
+    /// Fit to print. What tells it from its namesakes is kept, even if that takes more than `width`.
+    pub fn get(&self, symbol: &str, width: usize) -> String {
+        match self.kernels.label(symbol).or_else(|| self.others.label(symbol)) {
+            Some(label) => squeezed(label, width),
+            None => short_name(symbol, width),
+        }
+    }
+
+    /// [`Self::get`] for each, with a number for different symbols that still look the same.
+    pub fn column(&self, symbols: &[&str], width: usize) -> Vec<String> {
+        let shown = symbols.iter().map(|symbol| self.get(symbol, width)).collect();
+        numbered(symbols, shown, width)
+    }
+}
+
+/// Demangling is the costly part, so it waits until a name is asked for.
+#[derive(Default)]
+struct Family {
+    symbols: BTreeSet<String>,
+    /// For those that have namesakes.
+    labels: OnceLock<HashMap<String, String>>,
+}
+
+impl Family {
+    fn new<'a>(symbols: impl IntoIterator<Item = &'a str>) -> Self {
+        let mangled = symbols.into_iter().filter(|symbol| symbol.starts_with("_Z"));
+        Self { symbols: mangled.map(str::to_owned).collect(), labels: OnceLock::new() }
+    }
+
+    fn label(&self, symbol: &str) -> Option<&str> {
+        let labels = || {
+            let mut groups = HashMap::<String, Vec<&str>>::new();
+            for symbol in &self.symbols {
+                let name = without_namespaces(&bare_name(symbol));
+                groups.entry(namesakes::stem(&name)).or_default().push(symbol);
+            }
+            let groups = groups.into_values().filter(|group| group.len() > 1);
+            let labelled = groups.flat_map(|group| labels(&group).into_iter().zip(group));
+            labelled.map(|(label, symbol)| (symbol.to_owned(), label)).collect()
+        };
+        self.symbols
+            .contains(symbol)
+            .then(|| self.labels.get_or_init(labels).get(symbol))?
+            .map(|it| &**it)
+    }
+}
+
+/// Namespaces and parameters come in only where the template's arguments do not tell all apart.
+fn labels(symbols: &[&str]) -> Vec<String> {
+    let spellings: [fn(&str) -> String; 4] = [
+        |symbol| without_namespaces(&bare_name(symbol)),
+        |symbol| tidied(&bare_name(symbol)),
+        |symbol| without_namespaces(&demangled(symbol)),
+        |symbol| tidied(&demangled(symbol)),
+    ];
+    let spelt = |spell: fn(&str) -> String| symbols.iter().map(|it| spell(it)).collect::<Vec<_>>();
+    let are_distinct =
+        |names: &Vec<String>| names.iter().collect::<HashSet<_>>().len() == names.len();
+    let names =
+        spellings.into_iter().map(spelt).find(are_distinct).unwrap_or_else(|| spelt(spellings[3]));
+    let shown = match names.iter().all(|name| name.chars().count() <= WHOLE_WIDTH) {
+        true => names,
+        false => namesakes::contrasted(&names, LABEL_WIDTH),
+    };
+    let shown = shown.iter().map(|name| squeezed(name, MAX_LABEL_WIDTH));
+    numbered(
+        symbols,
+        shown.map(|name| escape::short_name(&name, MAX_LABEL_WIDTH)).collect(),
+        MAX_LABEL_WIDTH,
+    )
+}
+
+/// A label loses its spaces, and then some of what it shares with its namesakes.
+fn squeezed(label: &str, width: usize) -> String {
+    if label.chars().count() <= width {
+        return label.to_owned();
+    }
+    let tight = label.replace(", ", ",");
+    let (stem, rest) = tight.split_at(tight.find(['<', '(']).unwrap_or(0));
+    let room = width.saturating_sub(rest.chars().count()).max(MIN_STEM_WIDTH);
+    if stem.contains("::") { tight } else { escape::short_name(stem, room) + rest }
+}
+
+fn numbered(symbols: &[&str], shown: Vec<String>, width: usize) -> Vec<String> {
     let mut alike = HashMap::<&str, HashMap<&str, usize>>::new();
-    for (name, text) in names.iter().zip(shown) {
+    for (symbol, text) in symbols.iter().zip(&shown) {
         let group = alike.entry(text).or_default();
         let rank = group.len();
-        group.entry(name).or_insert(rank);
+        group.entry(symbol).or_insert(rank);
     }
-    let rank = |(name, text): (&&str, &String)| {
-        Some(&alike[text.as_str()]).filter(|group| group.len() > 1).map(|group| group[name])
+    let number = |(symbol, text): (&&str, &String)| match &alike[text.as_str()] {
+        group if group.len() > 1 => {
+            let number = format!(" #{}", group[symbol] + 1);
+            escape::short_name(text, width - number.len()) + &number
+        }
+        _ => text.clone(),
     };
-    names.iter().zip(shown).map(rank).collect()
+    symbols.iter().zip(&shown).map(number).collect()
 }
 
 fn without_namespaces(name: &str) -> String {
@@ -65,6 +171,25 @@ fn without_namespaces(name: &str) -> String {
             Some(scope) if kept(scope) < scope.len() => &scope[..kept(scope)],
             _ => piece,
         };
+    }
+    tidied(&text)
+}
+
+/// `k<(unsigned int)64, a<b> >` becomes `k<64, a<b>>`.
+fn tidied(name: &str) -> String {
+    const TYPES: [&str; 6] = ["unsigned", "signed", "char", "short", "int", "long"];
+    let mut pieces = name.split('(');
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once(')') {
+            Some((ty, rest))
+                if rest.starts_with(|c: char| c.is_ascii_digit() || c == '-')
+                    && ty.split(' ').all(|word| TYPES.contains(&word)) =>
+            {
+                text += rest
+            }
+            _ => text.extend(["(", piece]),
+        }
     }
     text.replace(" >", ">")
 }
@@ -104,6 +229,22 @@ mod tests {
         let names =
             ["_Z1fPf", "_Z1fPi", "_Z1gv", "_Z1gv", "long_name_a_kernel", "long_name_b_kernel"];
         let shown = ["f(float*)", "f(int*)", "g", "g", "long_…nel #1", "long_…nel #2"];
-        assert_eq!(distinct_names(&names, 12), shown);
+        assert_eq!(Names::new(names).column(&names, 12), shown);
+    }
+
+    #[test]
+    fn namesakes_show_where_they_differ() {
+        let symbol = |size, items, key| {
+            format!(
+                "_ZN7rocprim6detail18sort_single_kernelILj{size}ELj{items}ELb0EP{key}S2_PjS3_EEvT2_"
+            )
+        };
+        let symbols = [symbol(64, 1, 'i'), symbol(256, 16, 'i'), symbol(256, 16, 'd')];
+        let names = Names::new(symbols.iter().map(String::as_str));
+        assert_eq!(names.get(&symbols[0], 60), "sort_single_kernel<64, 1, …, int*, …>");
+        assert_eq!(names.get(&symbols[2], 20), "sort_single_kernel<256,16,…,double*,…>");
+
+        let scoped = ["_ZN1a1kEv", "_ZN1b1kEv"];
+        assert_eq!(Names::new(scoped).column(&scoped, 20), ["a::k", "b::k"]);
     }
 }

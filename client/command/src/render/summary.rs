@@ -10,7 +10,7 @@ use super::{
     escape,
     kernels::kernels,
     reasons::{kept_together, register_limits},
-    short_names::distinct_names,
+    short_names::Names,
     table::{
         Column::{Number, Text},
         table,
@@ -24,7 +24,7 @@ const MAX_VALUES: usize = 6;
 pub fn compiled(report: &Report, path: &Path, size: usize, verbose: bool) -> String {
     kernels(&report.kernels, if verbose { usize::MAX } else { MAX_ROWS })
         + &assumed(&report.kernels)
-        + &register_limits(&report.register_limits)
+        + &register_limits(&report.register_limits, &Names::of(report))
         + &kept_together(&report.kept_together)
         + &summary(report, &path.to_string_lossy(), size)
 }
@@ -55,13 +55,13 @@ fn engine(report: &Report) -> String {
 
 pub fn analyzed(report: &Report) -> String {
     let table = match report.kernels.is_empty() {
-        true => functions(&report.functions),
+        true => functions(&report.functions, &Names::of(report)),
         false => kernels(&report.kernels, MAX_ROWS),
     };
     let kernels = report.functions.iter().filter(|function| function.kernel).count();
     format!(
         "{table}{}{} ({}) for {}{}{}\n",
-        register_limits(&report.register_limits),
+        register_limits(&report.register_limits, &Names::of(report)),
         count(report.functions.len(), "function"),
         count(kernels, "kernel"),
         escape::name(&report.target),
@@ -70,7 +70,7 @@ pub fn analyzed(report: &Report) -> String {
     )
 }
 
-fn functions(functions: &[Function]) -> String {
+fn functions(functions: &[Function], names: &Names) -> String {
     if functions.is_empty() {
         return String::new();
     }
@@ -79,9 +79,9 @@ fn functions(functions: &[Function]) -> String {
     let mut kernels_first: Vec<_> = functions.iter().collect();
     kernels_first.sort_by_key(|function| !function.kernel);
     kernels_first.truncate(MAX_ROWS);
-    let names: Vec<_> = kernels_first.iter().map(|function| function.name.as_str()).collect();
+    let symbols: Vec<_> = kernels_first.iter().map(|function| function.name.as_str()).collect();
     let rows =
-        kernels_first.iter().zip(distinct_names(&names, NAME_WIDTH)).map(|(function, name)| {
+        kernels_first.iter().zip(names.column(&symbols, NAME_WIDTH)).map(|(function, name)| {
             let facts = |kind| function.facts.iter().filter(|fact| fact.kind == kind).count();
             [
                 name,
@@ -146,6 +146,9 @@ mod tests {
             name  kind      attributes  divergent branches  flat accesses
             f     function           0                   1              2
         "]]
-        .assert_eq(&functions(&[Function { name: "f".to_owned(), facts, ..Function::default() }]));
+        .assert_eq(&functions(
+            &[Function { name: "f".to_owned(), facts, ..Function::default() }],
+            &Names::default(),
+        ));
     }
 }

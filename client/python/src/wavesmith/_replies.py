@@ -14,6 +14,10 @@ class Location:
     file: str
     line: int
     column: int
+    directory: str | None = None
+    checksum: str | None = None
+    function: str | None = None
+    library: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +36,7 @@ class Diagnostic:
     weight: int = 0
     causes: tuple[str, ...] = ()
     instruction: str = ""
+    stack: tuple[Location, ...] = ()
 
     def __str__(self) -> str:
         place = ""

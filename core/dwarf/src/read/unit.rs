@@ -3,7 +3,10 @@
 use std::{borrow::Cow, ops::Range};
 
 use gimli::{AttributeValue, Dwarf, Format, UnitHeader, UnitType};
-use wavesmith_ir::positions::{Positions, SourceFile};
+use wavesmith_ir::{
+    location::Checksum,
+    positions::{Positions, SourceFile},
+};
 
 use super::Bytes;
 use crate::elf::Address;
@@ -48,11 +51,11 @@ impl<'a> Unit<'a> {
         let mut files = table_files(&dwarf, &header)?;
         if header.encoding().version == 4 || files.is_empty() {
             let [name, directory] = [header.name, header.comp_dir].map(owned);
-            files.insert(0, SourceFile { name, directory, md5: None });
+            files.insert(0, SourceFile { name, directory, checksum: None });
         }
         let positions = piece.positions;
         let files = files.into_iter().map(|file| {
-            let file = positions.file(&file.name).cloned().unwrap_or(file);
+            let file = positions.file(&file.name).map_or(file, |real| SourceFile::clone(real));
             FileId(input.files.insert_full(file).0 as u32)
         });
         let files: Vec<_> = files.collect();
@@ -123,7 +126,7 @@ fn table_files<'a>(
         Ok(SourceFile {
             name: text(Some(file.path_name()))?,
             directory: text(file.directory(header))?,
-            md5: header.file_has_md5().then(|| *file.md5()),
+            checksum: header.file_has_md5().then(|| Checksum::Md5(*file.md5())),
         })
     });
     files.collect()

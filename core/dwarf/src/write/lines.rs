@@ -40,9 +40,9 @@ impl LineTable {
             text(&file.directory, output)?,
             None,
             text(&file.name, output)?,
-            file.md5.map(|md5| FileInfo { md5, ..FileInfo::default() }),
+            file.md5().map(|md5| FileInfo { md5, ..FileInfo::default() }),
         );
-        program.file_has_md5 = file.md5.is_some();
+        program.file_has_md5 = file.md5().is_some();
         let numbers = program.files().map(|(file, ..)| file).collect();
         Ok(Self { program, main_file, files: FxHashMap::default(), numbers })
     }
@@ -77,8 +77,8 @@ impl LineTable {
         let name = text(if name.is_empty() { b"<stdin>" } else { name }, output)?;
         let added = self.program.add_file(name, directory, None);
         if self.numbers.insert(added) {
-            self.program.file_has_md5 &= file.md5.is_some();
-            self.program.get_file_info_mut(added).md5 = file.md5.unwrap_or_default();
+            self.program.file_has_md5 &= file.md5().is_some();
+            self.program.get_file_info_mut(added).md5 = file.md5().unwrap_or_default();
         }
         self.files.insert(id, added);
         Ok(added)

@@ -5,7 +5,10 @@ use std::{fs, io::Write, process::Command, process::Stdio};
 use object::{Object, ObjectSection, SectionIndex};
 use regex::{Captures, Regex};
 use wavesmith_dwarf::{Error, Kept, Piece, Section};
-use wavesmith_ir::positions::{Positions, SourceFile, file_stand_in};
+use wavesmith_ir::{
+    location::Checksum,
+    positions::{Positions, SourceFile, file_stand_in},
+};
 
 /// Compiles HIP to IR, as a file named `kernels.hip` in `/source`.
 pub fn front_end(source: &str, options: &str) -> String {
@@ -113,10 +116,10 @@ fn with_stand_ins(module: &str, shift: u32) -> (String, Positions) {
     let file = r#"!DIFile\(filename: "(.*?)", directory: "(.*?)"(?:.*checksum: "(\w+)")?\)"#;
     let module = Regex::new(file).unwrap().replace_all(module, |found: &Captures| {
         let number = shift + positions.files.len() as u32;
-        let md5 = found.get(3).map(|md5| u128::from_str_radix(md5.as_str(), 16).unwrap());
+        let checksum = found.get(3).map(|md5| Checksum::parse(md5.as_str().as_bytes()).unwrap());
         let (name, directory) = (found[1].into(), found[2].into());
-        let file = SourceFile { name, directory, md5: md5.map(u128::to_be_bytes) };
-        positions.files.insert(number, file);
+        let file = SourceFile { name, directory, checksum };
+        positions.files.insert(number, file.into());
         format!(r#"!DIFile(filename: "{}", directory: "")"#, file_stand_in(number))
     });
     let place = r"(line: |scopeLine: |kernels\.hip:)([1-9]\d*)(?:(, column: |:)([1-9]\d*))?";

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{
-    Attributes, BlockId, ConstantId, EntityRef, Opcode, Operand, PrimaryMap, Symbol, TypeId,
-    ValueId,
+    Attributes, BlockId, ConstantId, EntityRef, Opcode, Operand, Position, PrimaryMap,
+    SourceVariableId, Symbol, TypeId, ValueId,
 };
 use crate::edit::Role;
 
@@ -138,6 +138,8 @@ pub struct Value {
     /// Whether its type is other than `void`.
     pub has_result: bool,
     pub position: Option<Position>,
+    /// The variable of the source that it is, or a part of, or for an alloca the address of.
+    pub variable: Option<SourceVariableId>,
 }
 
 impl Value {
@@ -171,15 +173,6 @@ pub struct Argument {
     pub by_reference: bool,
     /// An intrinsic's parameter that must be a constant.
     pub immediate: bool,
-}
-
-/// A place in the source, from debug information.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Position {
-    /// An index into [`super::Module::files`].
-    pub file: u32,
-    pub line: u32,
-    pub column: u32,
 }
 
 /// LLVM's number for a calling convention.

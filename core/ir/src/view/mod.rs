@@ -7,20 +7,20 @@ mod attributes;
 mod function;
 mod instruction;
 mod names;
+mod source;
 
 pub use attributes::{Attributes, Effects, MemoryEffects, parse_numbers};
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
-pub use function::{Argument, Block, CallingConvention, Function, Position, Value};
+pub use function::{Argument, Block, CallingConvention, Function, Value};
 pub use instruction::{
     Access, AtomicHints, AtomicOp, BinaryOp, Call, CastOp, Gep, Opcode, Operand, Predicate,
 };
 pub use names::{CLANG_MARK, lasting_name, stem};
+pub use source::{Position, Scope, Source, SourceVariable};
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-
-use crate::Location;
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident $prefix:literal,)*) => {$(
@@ -42,6 +42,8 @@ ids! {
     BlockId "block",
     /// An argument or instruction of one function, by position. Arguments come first.
     ValueId "value",
+    ScopeId "scope",
+    SourceVariableId "source_variable",
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -51,8 +53,7 @@ pub struct Module {
     pub aliases: Vec<Alias>,
     pub types: PrimaryMap<TypeId, Type>,
     pub constants: PrimaryMap<ConstantId, Constant>,
-    /// The source files that [`Position`]s refer to.
-    pub files: Vec<String>,
+    pub source: Source,
     /// Whether it has module-level assembly, which may define and use any symbol.
     pub has_assembly: bool,
     /// As its flags state it.
@@ -143,11 +144,6 @@ impl Module {
         let chain = std::iter::successors(Some(pointer), source).take(MAX_STEPS);
         let mut spaces = chain.map_while(|pointer| self.type_of(function, pointer).space());
         spaces.find(|space| matches!(*space, AddressSpace::LDS | AddressSpace::PRIVATE))
-    }
-
-    pub fn location(&self, position: Option<Position>) -> Option<Location> {
-        let Position { file, line, column } = position?;
-        Some(Location { file: self.files.get(file as usize)?.clone(), line, column })
     }
 }
 

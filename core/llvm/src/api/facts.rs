@@ -3,9 +3,8 @@
 use wavesmith_ir::view::{AddressSpace, Linkage};
 
 use super::{
-    AttributeKind, Function, Instruction, Module, Type, TypeShape, Value, Variable,
+    AttributeKind, DebugRecord, Function, Instruction, Module, Type, TypeShape, Value, Variable,
     ffi::{Ref, llvm},
-    list,
 };
 
 impl<'m> Function<'m> {
@@ -46,26 +45,14 @@ impl<'m> Function<'m> {
 
     /// The variables of its outermost scope that its first block describes, in that block's order. Each
     /// comes with its value, or with the address of that.
-    pub fn source_variables(self, module: &'m Module) -> Vec<(&'m [u8], Value<'m>)> {
-        const LABEL: i32 = 0;
-        let Some(subprogram) = self.metadata(module, "dbg") else { return Vec::new() };
+    pub fn source_variables(self) -> Vec<(&'m [u8], Value<'m>)> {
+        let Some((subprogram, _)) = self.subprogram() else { return Vec::new() };
         let instructions = self.blocks().take(1).flat_map(|block| block.instructions());
-        let records = instructions.flat_map(|each| {
-            list(llvm!(LLVMGetFirstDbgRecord(each.raw)), |record| {
-                llvm!(LLVMGetNextDbgRecord(record))
-            })
-        });
-        let describe = |record: Ref| {
-            let variable = llvm!(LLVMDbgVariableRecordGetVariable(record));
-            let variable = Value::new(llvm!(LLVMMetadataAsValue(module.context.raw, variable)));
-            let [Some(scope), Some(name), ..] = variable.metadata_operands()[..] else {
-                return None;
-            };
-            let value = Value::optional(llvm!(LLVMDbgVariableRecordGetValue(record, 0)))?;
-            Some((name.as_metadata_string()?, value)).filter(|_| scope == subprogram)
+        let describe = |record: DebugRecord<'m>| {
+            let variable = record.variable().filter(|it| it.scope() == Some(subprogram))?;
+            Some((variable.name()?, record.value()?))
         };
-        let of_variables = records.filter(|&each| llvm!(LLVMDbgRecordGetKind(each)) != LABEL);
-        of_variables.filter_map(describe).collect()
+        instructions.flat_map(Instruction::debug_records).filter_map(describe).collect()
     }
 }
 

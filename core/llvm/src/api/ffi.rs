@@ -207,9 +207,29 @@ functions! {
     fn LLVMValueMetadataEntriesGetKind(Ref, c_uint) -> c_uint;
     fn LLVMValueMetadataEntriesGetMetadata(Ref, c_uint) -> Ref;
     fn LLVMDisposeValueMetadataEntries(Ref);
-    fn LLVMGetDebugLocFilename(Ref, *mut c_uint) -> Text;
-    fn LLVMGetDebugLocLine(Ref) -> c_uint;
-    fn LLVMGetDebugLocColumn(Ref) -> c_uint;
+
+    // Debug information
+    fn LLVMGetValueContext(Ref) -> Ref;
+    fn LLVMGetSubprogram(Ref) -> Ref;
+    fn LLVMGetDINodeTag(Ref) -> u16;
+    fn LLVMDISubprogramGetLine(Ref) -> c_uint;
+    fn LLVMDILocationGetLine(Ref) -> c_uint;
+    fn LLVMDILocationGetColumn(Ref) -> c_uint;
+    fn LLVMDILocationGetScope(Ref) -> Ref;
+    fn LLVMDILocationGetInlinedAt(Ref) -> Ref;
+    fn LLVMDIScopeGetFile(Ref) -> Ref;
+    fn LLVMDIFileGetFilename(Ref, *mut c_uint) -> Text;
+    fn LLVMDIFileGetDirectory(Ref, *mut c_uint) -> Text;
+    fn LLVMDIVariableGetScope(Ref) -> Ref;
+    fn LLVMDIVariableGetFile(Ref) -> Ref;
+    fn LLVMDIVariableGetLine(Ref) -> c_uint;
+    fn LLVMGetFirstDbgRecord(Ref) -> Ref;
+    fn LLVMGetNextDbgRecord(Ref) -> Ref;
+    fn LLVMDbgRecordGetKind(Ref) -> c_int;
+    fn LLVMDbgRecordGetDebugLoc(Ref) -> Ref;
+    fn LLVMDbgVariableRecordGetValue(Ref, c_uint) -> Ref;
+    fn LLVMDbgVariableRecordGetVariable(Ref) -> Ref;
+    fn LLVMDbgVariableRecordGetExpression(Ref) -> Ref;
 
     // Symbols
     fn LLVMIsDeclaration(Ref) -> Bool;
@@ -382,11 +402,6 @@ functions! {
     fn LLVMConstNamedStruct(Ref, *mut Ref, c_uint) -> Ref;
     fn LLVMConstVector(*mut Ref, c_uint) -> Ref;
     fn LLVMSetUnnamedAddress(Ref, c_int);
-    fn LLVMGetFirstDbgRecord(Ref) -> Ref;
-    fn LLVMGetNextDbgRecord(Ref) -> Ref;
-    fn LLVMDbgRecordGetKind(Ref) -> c_int;
-    fn LLVMDbgVariableRecordGetValue(Ref, c_uint) -> Ref;
-    fn LLVMDbgVariableRecordGetVariable(Ref) -> Ref;
 
     // Targets and passes
     fn LLVMGetTargetFromTriple(Text, *mut Ref, *mut Message) -> Bool;

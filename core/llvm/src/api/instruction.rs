@@ -112,12 +112,6 @@ impl<'m> Instruction<'m> {
         Function::new(llvm!(LLVMGetBasicBlockParent(block)))
     }
 
-    /// The file, line and column, if it has debug information.
-    pub fn source_position(self) -> Option<(&'m [u8], u32, u32)> {
-        let (file, line) = self.source_line()?;
-        Some((file, line, llvm!(LLVMGetDebugLocColumn(self.raw))))
-    }
-
     /// Deletes it. Nothing may use it any more.
     pub fn erase(self) {
         assert!(!self.is_used());

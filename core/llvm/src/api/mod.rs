@@ -15,6 +15,7 @@ mod builder;
 mod constants;
 mod context;
 mod copying;
+mod debug;
 mod facts;
 mod ffi;
 mod instruction;
@@ -28,6 +29,9 @@ mod value;
 
 pub use builder::Builder;
 pub use context::Context;
+pub use debug::{
+    DebugExpression, DebugFile, DebugLocation, DebugRecord, DebugScope, DebugVariable,
+};
 pub use instruction::{Block, Instruction, opcode};
 pub use machine::{FileType, TargetMachine, initialise, is_rocm, oldest_faults, version};
 pub use module::Module;

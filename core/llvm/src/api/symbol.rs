@@ -274,10 +274,6 @@ impl<'m> Function<'m> {
         self.blocks().flat_map(Block::instructions)
     }
 
-    pub fn source_line(self) -> Option<(&'m [u8], u32)> {
-        self.value().source_line()
-    }
-
     pub fn has_collector(self) -> bool {
         !llvm!(LLVMGetGC(self.raw)).is_null()
     }

@@ -168,11 +168,4 @@ impl<'m> Value<'m> {
         llvm!(LLVMGetMDNodeOperands(self.raw, operands.as_mut_ptr()));
         operands.into_iter().map(Self::optional).collect()
     }
-
-    /// The file and line of an instruction or function that has debug information.
-    pub(super) fn source_line(self) -> Option<(&'m [u8], u32)> {
-        let line = llvm!(LLVMGetDebugLocLine(self.raw));
-        (line != 0)
-            .then(|| (counted(|length| llvm!(LLVMGetDebugLocFilename(self.raw, length))), line))
-    }
 }

@@ -77,7 +77,7 @@ impl<'m> Lifter<'m> {
                         None => value.operands.push(Operand::Constant(self.constant(operand))),
                     }
                 }
-                value.position = instruction.source_position().map(|at| self.position(at));
+                value.position = self.source.of_instruction(instruction);
                 values.push(value);
                 last = Some(instruction);
             }
@@ -88,6 +88,10 @@ impl<'m> Lifter<'m> {
                 range: start..values.len() as u32,
                 successors: successors.map(|successor| numbering.blocks[&successor]).collect(),
             });
+        }
+
+        if self.wants_variables && function.subprogram().is_some() {
+            self.name_variables(function, &numbering, &mut values);
         }
 
         let required = function.metadata(self.module, "reqd_work_group_size").map(|node| {
@@ -115,10 +119,27 @@ impl<'m> Lifter<'m> {
                 && function.metadata(self.module, "associated").is_some(),
             required_work_group_size: required,
             attached: function.operands().map(|value| self.constant(value)).collect(),
-            position: function.source_line().map(|(file, line)| self.position((file, line, 0))),
+            position: self.source.of_function(function),
             argument_count,
             values,
             blocks,
+        }
+    }
+
+    /// A value that is passed down through inlined calls goes by its outermost name.
+    fn name_variables(
+        &mut self,
+        function: Function<'m>,
+        numbering: &Numbering<'m>,
+        values: &mut PrimaryMap<ValueId, view::Value>,
+    ) {
+        for record in function.instructions().flat_map(|each| each.debug_records()) {
+            let Some((value, new)) = self.source.variable(record) else { continue };
+            let Some(&id) = numbering.values.get(&value) else { continue };
+            if values[id].variable.is_none_or(|old| self.source.depth(new) < self.source.depth(old))
+            {
+                values[id].variable = Some(new);
+            }
         }
     }
 
@@ -140,6 +161,7 @@ impl<'m> Lifter<'m> {
             slot: slots.take(has_result && name.is_empty()),
             has_result,
             position: None,
+            variable: None,
         }
     }
 

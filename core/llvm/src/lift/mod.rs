@@ -6,15 +6,27 @@
 mod constants;
 mod function;
 mod instruction;
+mod source;
 mod types;
 
 use rustc_hash::FxHashMap;
-use wavesmith_ir::view::{self, AddressSpace, ConstantId, ConstantKind, Position, TypeId};
+use wavesmith_ir::view::{self, AddressSpace, ConstantId, ConstantKind, TypeId};
 
+use self::source::SourceLifter;
+pub use self::source::location_of;
 use crate::api::{AttributeKind, Function, Module, Symbol, Type, Value, Variable};
 
 pub fn lift(module: &Module) -> view::Module {
-    let mut lifter = Lifter::new(module);
+    lift_with(Lifter::new(module))
+}
+
+/// Also says which values are variables of the source.
+pub fn lift_with_variables(module: &Module) -> view::Module {
+    lift_with(Lifter { wants_variables: true, ..Lifter::new(module) })
+}
+
+fn lift_with(mut lifter: Lifter<'_>) -> view::Module {
+    let module = lifter.module;
     let aliases: Vec<_> = module.aliases().chain(module.ifuncs()).collect();
     for (index, function) in module.functions().enumerate() {
         lifter.symbols.insert(function.value(), ConstantKind::Function(id(index)));
@@ -45,7 +57,7 @@ pub fn lift(module: &Module) -> view::Module {
     lifter.view.named_metadata = module.named_metadata().map(text).collect();
     lifter.view.llvm_major = crate::api::version()[0];
     lifter.view.oldest_faults = crate::api::oldest_faults();
-    lifter.view
+    view::Module { source: lifter.source.source, ..lifter.view }
 }
 
 fn id<Id: view::EntityRef>(index: usize) -> Id {
@@ -60,8 +72,8 @@ struct Lifter<'m> {
     symbols: FxHashMap<Value<'m>, ConstantKind>,
     types: FxHashMap<Type<'m>, TypeId>,
     constants: FxHashMap<Value<'m>, ConstantId>,
-    /// By address, since LLVM keeps one copy of each name.
-    files: FxHashMap<*const u8, u32>,
+    source: SourceLifter<'m>,
+    wants_variables: bool,
 }
 
 /// The keyword attributes that the view has fields for.
@@ -100,7 +112,8 @@ impl<'m> Lifter<'m> {
             symbols: FxHashMap::default(),
             types: FxHashMap::default(),
             constants: FxHashMap::default(),
-            files: FxHashMap::default(),
+            source: SourceLifter::default(),
+            wants_variables: false,
         }
     }
 
@@ -120,15 +133,6 @@ impl<'m> Lifter<'m> {
             externally_initialized: variable.is_externally_initialized(),
             thread_local: variable.is_thread_local(),
         }
-    }
-
-    fn position(&mut self, (file, line, column): (&[u8], u32, u32)) -> Position {
-        let files = &mut self.view.files;
-        let file = *self.files.entry(file.as_ptr()).or_insert_with(|| {
-            files.push(text(file));
-            files.len() as u32 - 1
-        });
-        Position { file, line, column }
     }
 }
 

@@ -108,7 +108,7 @@ fn syntax_error(message: &str) -> Diagnostic {
     };
     let line = line.saturating_sub(1);
     let message = format!("line {line}, column {column}: {}", excerpt(what));
-    let location = Location { file: String::new(), line, column };
+    let location = Location::new("", line, column);
     let diagnostic = Diagnostic::error(Code::ParseError, message).at(Some(location));
     match lines.next().map(str::trim).filter(|source| !source.is_empty()) {
         Some(source) => diagnostic.note(source.chars().take(200).collect::<String>()),

@@ -117,7 +117,7 @@ impl AddressSpaces {
             kind: FactKind::FlatAccess,
             subject: explain::subject(module, function, access),
             causes: explain::causes(module, &self.inferred.flow, access),
-            location: module.location(function.values[access.instruction].position),
+            location: module.place(function.values[access.instruction].position),
             sources: Vec::new(),
         }
     }

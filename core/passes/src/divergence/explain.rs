@@ -51,7 +51,7 @@ impl<'a> Explainer<'a> {
                 continue;
             }
             let mut add = |kind, subject, causes| {
-                let location = self.module.location(each.position);
+                let location = self.module.place(each.position);
                 facts.push(Fact { kind, subject, causes, location, sources: Vec::new() });
             };
             if let Some(name) = with_values.then(|| function.value_name(value)).flatten() {

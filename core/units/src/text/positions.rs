@@ -4,8 +4,9 @@
 use std::{fmt::Write, ops::Range};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavesmith_ir::positions::{
-    Moves, Positions, SourceFile, SpeltPlace, StandIn, file_stand_in, parse_md5, spelt_places,
+use wavesmith_ir::{
+    location::Checksum,
+    positions::{Moves, Positions, SourceFile, SpeltPlace, StandIn, file_stand_in, spelt_places},
 };
 
 use super::{
@@ -86,7 +87,9 @@ impl Table {
             || then.iter().zip(now).map(|(&then, &now)| (then, self.entries[now as usize].1));
         let file = |index: u32| &self.files[index as usize];
         let agrees = |(stand_in, real)| match stand_in {
-            StandIn::File(number) => positions.files.get(&number).is_none_or(|it| it == file(real)),
+            StandIn::File(number) => {
+                positions.files.get(&number).is_none_or(|it| **it == *file(real))
+            }
             StandIn::Line(number) => positions.lines.get(&number).is_none_or(|&it| it == real),
             StandIn::Column { line, column } => {
                 positions.columns.get(&(line, column)).is_none_or(|&it| it == real)
@@ -98,7 +101,7 @@ impl Table {
         for (stand_in, real) in pairs() {
             match stand_in {
                 StandIn::File(it) => {
-                    _ = positions.files.entry(it).or_insert_with(|| file(real).clone())
+                    _ = positions.files.entry(it).or_insert_with(|| file(real).clone().into())
                 }
                 StandIn::Line(number) => _ = positions.lines.insert(number, real),
                 StandIn::Column { line, column } => {
@@ -231,16 +234,14 @@ impl<'t> Finder<'t> {
     }
 
     fn describe_file(&mut self, node: EntityId, links: &mut Vec<Link>) {
-        let (mut file, mut name, mut is_md5) = (SourceFile::default(), 0..0, false);
+        let (mut file, mut name) = (SourceFile::default(), 0..0);
         for (key, value) in self.fields(node, &mut "") {
             let (printed, inside) = (&self.text[value.clone()], value.start + 1..value.end - 1);
             match key {
                 "filename" => (file.name, name) = (unescape_string(printed).into(), inside),
                 "directory" => file.directory = unescape_string(printed).into(),
-                "checksumkind" => is_md5 = printed == "CSK_MD5",
-                "checksum" if is_md5 => file.md5 = parse_md5(self.text[inside].as_bytes()),
-                // LLVM writes no other kind into DWARF.
-                "checksum" => {}
+                "checksumkind" => {}
+                "checksum" => file.checksum = Checksum::parse(self.text[inside].as_bytes()),
                 _ => self.obstacle = Some("debug information holds the source itself"),
             }
         }

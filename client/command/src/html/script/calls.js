@@ -29,7 +29,7 @@ function callsView() {
     shown = functions.length <= MOST_NODES ? order : [...nearest].slice(0, MOST_NODES);
     const positions = new Map(shown.map((fn, at) => [fn, at]));
     graph.show(shown.map((fn) => ({
-      title: shorten(briefName(fn), shown.length > 16 ? 24 : 30),
+      title: fn.tight,
       detail: shorten(fn.attributes[attribute] === '' ? 'yes' : fn.attributes[attribute] ?? 'not set', 24),
       hint: bothNames(fn),
       classes: [fn.kernel && 'kernel', sources.has(fn) && 'source'],

@@ -46,7 +46,7 @@ function codeView() {
     const copies = fn.listings.map(({ kernels: users }) => {
       const first = functionsByName.get(users[0]);
       const more = users.length > 1 ? ` and ${number(users.length - 1)} more` : '';
-      return first ? `as in ${shorten(briefName(first), 40)}${more}` : 'in no kernel';
+      return first ? `as in ${first.tight}${more}` : 'in no kernel';
     });
     fill(title, nameplate(fn),
       copies.length > 1 && choice('Copy', copies, copy, (at) => go('code', fn.id, at)), seeAlso(fn, 'code'));

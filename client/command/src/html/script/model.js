@@ -31,6 +31,8 @@ const functions = report.functions.map((each, id) => ({
   ...each,
   id,
   label: data.demangled[id].replaceAll('\n', '\\n') || '(unnamed)',
+  brief: data.brief[id] || '(unnamed)',
+  tight: data.tight[id] || '(unnamed)',
   calls: [],
   callers: [],
   diagnostics: [],

@@ -73,15 +73,9 @@ function shortPlace({ file, line }) {
   return `${(file || data.module).split('/').pop()}:${line}`;
 }
 
-/** A demangled name without its parameters. */
+/** Without its parameters, and without what its namesakes have too. */
 function briefName(fn) {
-  if (fn.label === fn.name || !/\)( const)?$/.test(fn.label)) return fn.label;
-  let depth = 0;
-  for (let at = fn.label.lastIndexOf(')'); at > 0; at--) {
-    depth += (fn.label[at] === ')') - (fn.label[at] === '(');
-    if (depth === 0) return fn.label.slice(0, at).replace(/^void /, '');
-  }
-  return fn.label;
+  return fn.brief;
 }
 
 function bothNames(fn) {

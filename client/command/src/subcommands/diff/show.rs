@@ -102,17 +102,17 @@ fn rows(listed: &[&Change<'_>], all: &[Change<'_>]) -> String {
         Text("kernel"),
         Text("figures"),
     ];
-    let names: Vec<_> = listed.iter().map(|change| change.kernel().name.as_str()).collect();
-    let rows =
-        listed.iter().zip(render::distinct_names(&names, NAME_WIDTH)).map(|(change, name)| {
-            [
-                word(change.verdict()).to_owned(),
-                escape::short_name(change.job.file.as_deref().unwrap_or("-"), NAME_WIDTH),
-                change.job.report.target.clone(),
-                name,
-                figures(change),
-            ]
-        });
+    let names = render::Names::new(all.iter().map(|change| change.kernel().name.as_str()));
+    let symbols: Vec<_> = listed.iter().map(|change| change.kernel().name.as_str()).collect();
+    let rows = listed.iter().zip(names.column(&symbols, NAME_WIDTH)).map(|(change, name)| {
+        [
+            word(change.verdict()).to_owned(),
+            escape::short_name(change.job.file.as_deref().unwrap_or("-"), NAME_WIDTH),
+            change.job.report.target.clone(),
+            name,
+            figures(change),
+        ]
+    });
     table(columns, rows)
 }
 

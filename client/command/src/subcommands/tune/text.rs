@@ -7,8 +7,7 @@ use super::{
     tuning::{Row, Spellings, Tuning},
 };
 use crate::render::{
-    escape,
-    names::demangled,
+    Names, escape,
     table::{
         Column::{Number, Text},
         table,
@@ -20,12 +19,13 @@ pub const STATIC_FIGURES: &str = "These are static figures, not run times: more 
 const NAME_WIDTH: usize = 100;
 
 pub fn text(report: &Report, tunings: &[Tuning], choice: &Choice) -> String {
-    let mut text: String = tunings.iter().map(|each| tuning(report, each) + "\n").collect();
+    let names = Names::of(report);
+    let mut text: String = tunings.iter().map(|each| tuning(report, &names, each) + "\n").collect();
     if let [next, ..] = choice.left_out[..] {
         text += &format!(
             "{} more could gain, such as {}; name one with --kernel.\n",
             choice.left_out.len(),
-            escape::short_name(&demangled(&next.name), NAME_WIDTH),
+            names.get(&next.name, NAME_WIDTH),
         );
     }
     if choice.settled > 0 {
@@ -38,10 +38,10 @@ pub fn text(report: &Report, tunings: &[Tuning], choice: &Choice) -> String {
     if tunings.is_empty() { text } else { text + STATIC_FIGURES + "\n" }
 }
 
-fn tuning(report: &Report, tuning: &Tuning) -> String {
+fn tuning(report: &Report, names: &Names, tuning: &Tuning) -> String {
     let mut text = format!(
         "{} on {}, which runs at most {} waves on a SIMD\n",
-        escape::short_name(&demangled(tuning.name()), NAME_WIDTH),
+        names.get(tuning.name(), NAME_WIDTH),
         escape::name(&report.target),
         tuning.rows[0].kernel.max_occupancy,
     );

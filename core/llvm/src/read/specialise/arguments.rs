@@ -153,7 +153,7 @@ fn names<'m>(
 ) -> Vec<Vec<String>> {
     // Later records say what is assigned to a variable, or describe another that holds the same.
     let (mut first_values, mut described) = (FxHashMap::default(), FxHashMap::default());
-    for (name, value) in kernel.source_variables(module) {
+    for (name, value) in kernel.source_variables() {
         let value = flow::alloca_at(value).map_or(value, |alloca| *alloca);
         if *first_values.entry(name).or_insert(value) == value {
             described.entry(value).or_insert(name);

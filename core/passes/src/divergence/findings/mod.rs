@@ -12,7 +12,9 @@ use std::{cell::LazyCell, cmp::Reverse};
 use wavesmith_ir::{
     Diagnostic,
     cancel::{Cancel, Cancelled},
-    view::{BlockId, CastOp, Function, FunctionId, Module, Opcode, Operand, Value, ValueId},
+    view::{
+        BlockId, CastOp, Function, FunctionId, Module, Opcode, Operand, Position, Value, ValueId,
+    },
 };
 
 use self::{
@@ -190,7 +192,8 @@ fn distinct<'a>(
     mut judged: Vec<Finding<'a>>,
 ) -> Vec<Finding<'a>> {
     judged.sort_by_key(|finding| Reverse(finding.waste));
-    let position = |finding: &Finding| function.values[finding.instruction].position;
+    let position =
+        |finding: &Finding| function.values[finding.instruction].position.map(Position::spot);
     let encloses = |outer: &Finding, inner: &Finding| {
         matches!(outer.shape, Shape::Guard { .. })
             && regions.dominators.dominates(outer.head, inner.head)
@@ -207,7 +210,7 @@ fn distinct<'a>(
                     || encloses(&new, old))
         };
         let is_copy = |old: &Finding| match position(old) {
-            Some(at) if at.line > 0 => Some(at) == position(&new),
+            Some(at) => Some(at) == position(&new),
             _ => old.shape == new.shape && old.condition.spread == new.condition.spread,
         };
         if let Some(old) = kept.iter_mut().find(|old| is_copy(old) && old.head != new.head) {
