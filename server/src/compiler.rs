@@ -21,6 +21,7 @@ use crate::{
     cache::{Cache, Flights, Key, SharedStore},
     client_store::ClientStore,
     error::Error,
+    history::{History, Place},
     metrics::METRICS,
     pipeline::{self, Baselines, Run, Services},
     progress::{Board, Progress},
@@ -88,6 +89,7 @@ impl Compiler {
                 toolchain: Toolchain::start(&config, outdated).await?,
                 cache: Cache::open(config.memory_cache(), config.disk()).with_shared(store),
                 baselines: Baselines::new(config.baseline_bytes()),
+                history: History::new(&config),
                 unit_flights: Flights::default(),
                 threads: Threads::new(config.most_steps().max(2))?,
                 llvm_slots: slots(),
@@ -105,10 +107,16 @@ impl Compiler {
     pub async fn answer(self: &Arc<Self>, mut request: Request) -> Result<Answer, Error> {
         request.settings.keep_ir =
             self.config.keep_ir.is_some() && request.settings.goal == Goal::Hsaco;
-        let answer = match self.toolchain.candidates(&request) {
-            Ok(engines) => self.find_or_compile(engines, &request).await?,
+        request.settings.is_recorded = self.config.history_bytes() > 0
+            && request.cache_use == CacheUse::Full
+            && request.variant.is_some();
+        let mut answer = match self.toolchain.candidates(&request) {
+            Ok(engines) => self.find_and_note(engines, &request).await?,
             Err(refusal) => Answer::Reply(Box::new(Reply::refusal(refusal))),
         };
+        if let (Answer::Reply(reply), false) = (&mut answer, request.why) {
+            reply.report.misses.clear();
+        }
         let is_hit = match &answer {
             Answer::Missing(_) => return Ok(answer),
             Answer::Cached(_) => true,
@@ -120,7 +128,8 @@ impl Compiler {
         Ok(answer)
     }
 
-    async fn find_or_compile(
+    /// A hit goes into the history too, or an edit would be compared with one that had been undone.
+    async fn find_and_note(
         self: &Arc<Self>,
         engines: &[Arc<Engine>],
         request: &Request,
@@ -130,6 +139,26 @@ impl Compiler {
         let inputs = (identities, self.toolchain.device_libraries_key, digests);
         let tenant = request.caller.tenant;
         let key = self.tenants[tenant].key("reply", &(inputs, &request.settings));
+        let place = Place::of(request, &self.tenants[tenant], key);
+        let answer = self.find_or_compile(engines, request, key, place).await?;
+        match (&answer, place) {
+            (Answer::Cached(_), Some(place)) => self.history.visit(place),
+            (Answer::Reply(reply), Some(place)) if reply.report.stats.units_total > 0 => {
+                self.history.visit(place)
+            }
+            _ => {}
+        }
+        Ok(answer)
+    }
+
+    async fn find_or_compile(
+        self: &Arc<Self>,
+        engines: &[Arc<Engine>],
+        request: &Request,
+        key: Key,
+        place: Option<Place>,
+    ) -> Result<Answer, Error> {
+        let tenant = request.caller.tenant;
         if request.cache_use == CacheUse::Full
             && let Some(entry) = self.cache.get(&key).await
         {
@@ -154,6 +183,7 @@ impl Compiler {
                     engines.to_vec(),
                     request.clone(),
                     key,
+                    place,
                     shared.progress.clone(),
                 );
                 (shared, work)
@@ -192,6 +222,7 @@ impl Compiler {
         engines: Vec<Arc<Engine>>,
         mut request: Request,
         key: Key,
+        place: Option<Place>,
         progress: Progress,
     ) -> Result<Answer, Error> {
         // An identical flight may have landed between the look-up and the start of this one.
@@ -217,11 +248,11 @@ impl Compiler {
             return Ok(Answer::Reply(Box::new(refusal)));
         }
         let given = request.settings.code_object.as_ref().map_or(0, |code| code.len() as u64);
-        let _place = self.tenants.admit(request.caller.tenant, size + given)?;
+        let _room = self.tenants.admit(request.caller.tenant, size + given)?;
         METRICS.misses.get_or_create(&[("kind", "reply")]).inc();
 
         request.caller = request.caller.with_module(&sources[0]);
-        let run = Arc::new(self.run(&engines, &request, progress));
+        let run = Arc::new(Run { place, ..self.run(&engines, &request, progress) });
         let reply = pipeline::run(Arc::clone(&run), sources.clone()).await?;
         // Another engine may have read what the first gave up on.
         let crash = run
@@ -267,6 +298,9 @@ impl Compiler {
             crash: OnceLock::new(),
             asking: Default::default(),
             digests: request.sources.iter().map(|source| source.digest).collect(),
+            names: request.sources.iter().map(|source| Arc::clone(&source.name)).collect(),
+            place: None,
+            is_clients: request.variant.is_some(),
             settings: request.settings.clone(),
             caller: request.caller,
             ticket: self.llvm_slots.ticket(request.caller),
@@ -285,7 +319,8 @@ impl Compiler {
         served: Bytes,
     ) {
         let caller = Caller { client: 0, priority: Priority::Background, ..request.caller };
-        let again = Request { caller, cache_use: CacheUse::Refresh, ..request.clone() };
+        let again =
+            Request { caller, cache_use: CacheUse::Refresh, variant: None, ..request.clone() };
         self.verifier.start(self.run(engines, &again, Progress::default()), sources, key, served);
     }
 

@@ -12,6 +12,7 @@ mod connections;
 mod error;
 mod flags;
 mod grpc;
+mod history;
 mod installation;
 mod lifetime;
 mod listen;

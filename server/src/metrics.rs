@@ -11,6 +11,7 @@ use prometheus_client::{
     },
     registry::Registry,
 };
+use wavesmith_ir::miss::Kind;
 
 pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::at_zero);
 
@@ -24,6 +25,7 @@ pub struct Metrics {
     pub requests: Latencies,
     pub hits: Family<Labels<2>, Counter>,
     pub misses: Family<Labels<1>, Counter>,
+    pub kernels_compiled: Family<Labels<1>, Counter>,
     pub rejected: Family<Labels<1>, Counter>,
     pub internal_faults: Family<Labels<1>, Counter>,
     pub worker_restarts: Counter,
@@ -89,6 +91,9 @@ impl Metrics {
         for reason in ["unauthenticated", "rate", "tenant-queue", "queue", "size", "unavailable"] {
             metrics.rejected.get_or_create_owned(&[("reason", reason)]);
         }
+        for kind in Kind::ALL {
+            metrics.kernels_compiled.get_or_create_owned(&[("reason", kind.name())]);
+        }
         for outcome in ["recovered", "refused"] {
             metrics.internal_faults.get_or_create_owned(&[("outcome", outcome)]);
         }
@@ -123,6 +128,7 @@ impl Metrics {
             "cache_mismatches", now.cache_mismatches, "Hits that differed from a fresh compile";
             "shared_cache_up", now.shared_cache_up, "1 while a shared cache is in use";
             "units_compiled", now.units_compiled, "Units that went through the code generator";
+            "kernels_compiled", self.kernels_compiled, "Kernels that no cache had, by what changed";
             "workers", now.workers, "How many steps can run at once";
             "workers_busy", now.workers_busy, "How many do";
             "worker_restarts", self.worker_restarts, "Workers that were replaced, for any reason";

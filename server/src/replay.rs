@@ -35,6 +35,8 @@ pub async fn replay(config: Config, folder: &Path) -> Result<()> {
         timeout: None,
         id: String::new(),
         caller: Caller::default(),
+        variant: None,
+        why: false,
     };
 
     let config = Config {

@@ -1,6 +1,6 @@
 //! A request, in the server's own words.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use wavesmith_ir::settings::Settings;
@@ -23,6 +23,10 @@ pub struct Request {
     /// The name under which its progress can be asked for, if not empty.
     pub id: String,
     pub caller: Caller,
+    /// See `Options.variant`. `None` for a module that is no client's, and so has no history.
+    pub variant: Option<String>,
+    /// Whether the reply is to say why kernels were compiled.
+    pub why: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,10 +42,12 @@ pub struct Source {
     pub digest: Digest,
     /// `None` where the client has only offered the digest.
     pub bytes: Option<Bytes>,
+    /// Only the history of requests heeds it.
+    pub name: Arc<str>,
 }
 
 impl Source {
     pub fn upload(bytes: Bytes) -> Self {
-        Self { digest: blake3::hash(&bytes).into(), bytes: Some(bytes) }
+        Self { digest: blake3::hash(&bytes).into(), bytes: Some(bytes), name: Arc::default() }
     }
 }

@@ -139,7 +139,8 @@ async fn serve(config: Config) -> Result<()> {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
-    _ = timeout(FLUSH_TIME, join(compiler.cache.flush(), compiler.client_store.flush())).await;
+    let stores = join(compiler.client_store.flush(), compiler.history.flush());
+    _ = timeout(FLUSH_TIME, join(compiler.cache.flush(), stores)).await;
     ensure!(!outdated.is_cancelled(), "the workers or LLVM were replaced on disk; start it again");
     Ok(())
 }

@@ -13,6 +13,7 @@ use std::{
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter, clock::Clock};
 use serde::Serialize;
+use wavesmith_ir::miss::Kind;
 
 use crate::{
     Config,
@@ -75,6 +76,8 @@ pub struct Counters {
     pub store_hits: AtomicU64,
     pub store_misses: AtomicU64,
     pub store_writes: AtomicU64,
+    /// The kernels that were compiled, by the kind of their first reason.
+    pub misses: [AtomicU64; Kind::ALL.len()],
 }
 
 /// Room in a tenant's share and in the server's whole, given up on drop.

@@ -47,4 +47,5 @@ mod terminal;
 mod tune;
 mod tutorial;
 mod units;
+mod why;
 mod workers;

@@ -264,3 +264,27 @@ fn no_token_and_nothing_of_a_module_reaches_the_log() {
     assert!(log.contains("tenant=\"alpha\"") && log.contains("unauthenticated"), "{log}");
     assert!(!log.contains("confidential") && !log.contains("0123456789"), "{log}");
 }
+
+#[test]
+fn no_tenant_learns_why_another_missed() {
+    let farm = Farm::start("", &[]);
+    let reasons = |client: &Client, ir: String| {
+        let mut request = request(ir, "gfx942");
+        request.options.why = true;
+        let report = block_on(client.compile(&request)).unwrap().report;
+        let reasons = report.misses.into_iter().flat_map(|miss| miss.reasons);
+        Vec::from_iter(reasons.map(|reason| format!("{} {}", reason.kind, reason.subject)))
+    };
+    let secret = "define internal i32 @secret() { ret i32 1 }\n".to_owned()
+        + &kernel("store", "%v = call i32 @secret()\nstore i32 %v, ptr addrspace(1) %out");
+    assert_eq!(reasons(&farm.alpha, secret), ["no-record "]);
+    assert_eq!(reasons(&farm.beta, storing_module(1)), ["no-record "]);
+    assert_eq!(reasons(&farm.alpha, storing_module(1)), ["function store", "removed secret"]);
+    let counts = |client: &Client| {
+        let counts = block_on(client.status()).unwrap().misses.into_iter();
+        Vec::from_iter(counts.map(|count| format!("{} {}", count.kernels, count.kind)))
+    };
+    assert_eq!(counts(&farm.alpha), ["1 no-record", "1 function"]);
+    assert_eq!(counts(&farm.beta), ["1 no-record"]);
+    assert!(!farm.server.log().contains("secret"));
+}

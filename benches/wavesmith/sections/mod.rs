@@ -2,6 +2,7 @@
 
 mod cmake;
 mod cold;
+mod history;
 mod hit;
 mod incremental;
 mod latency;
@@ -32,6 +33,8 @@ pub enum Section {
     Memory,
     /// Edits to a module of many kernels, against clang and against opt with lld
     Incremental,
+    /// What explaining misses adds to a cold compile, an edit and a hit
+    History,
     /// New values for one kernel, against that kernel alone and against llvm-extract, opt, llc and ld.lld
     Specialise,
     /// HIP and OpenCL modules with an empty cache, against clang and against opt with lld
@@ -65,6 +68,7 @@ impl Section {
             Self::Hit => hit::run(bench).await,
             Self::Memory => memory::run(bench).await,
             Self::Incremental => incremental::run(bench).await,
+            Self::History => history::run(bench).await,
             Self::Specialise => specialise::run(bench).await,
             Self::Cold => cold::run(bench).await,
             Self::Scaling => scaling::run(bench).await,

@@ -9,7 +9,7 @@ use std::{
 use wavesmith_client::{Compiled, report_json};
 
 use crate::{
-    Diagnostic, Kernel,
+    Diagnostic, Kernel, Miss,
     report::Typed,
     status::{c_string, quietly},
 };
@@ -78,6 +78,18 @@ pub extern "C" fn wavesmith_result_diagnostic(
     index: usize,
 ) -> Option<&Diagnostic> {
     quietly(|| result?.typed().diagnostics.get(index))
+}
+
+/// How many reasons there are for compiling kernels. It is 0 unless the option "why" was set.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_result_miss_count(result: Option<&Reply>) -> usize {
+    quietly(|| Some(result?.typed().misses.len())).unwrap_or(0)
+}
+
+/// One reason for compiling some kernels, or NULL past the last.
+#[unsafe(no_mangle)]
+pub extern "C" fn wavesmith_result_miss(result: Option<&Reply>, index: usize) -> Option<&Miss> {
+    quietly(|| result?.typed().misses.get(index))
 }
 
 /// The whole report, as `wavesmith compile --report` writes it.

@@ -1,4 +1,4 @@
-//! The report's kernels and diagnostics, as C structs.
+//! The report's kernels, diagnostics and misses, as C structs.
 
 use std::ffi::{CString, c_char};
 
@@ -70,9 +70,26 @@ pub struct Diagnostic {
     pub weight: u32,
 }
 
+/// One thing that has changed since the last request of the same name, and had kernels compiled
+/// again. Only the library makes one, and later releases may add fields at its end.
+#[repr(C)]
+pub struct Miss {
+    /// The size of this struct in the library that is running. A field beyond it is not there.
+    pub struct_size: usize,
+    /// Their names, each on a line of its own.
+    pub kernels: *const c_char,
+    /// A stable name for this kind of reason, such as "function" or "option".
+    pub kind: *const c_char,
+    /// The symbol, option or library that changed. It may be empty.
+    pub subject: *const c_char,
+    /// The reason, in words.
+    pub message: *const c_char,
+}
+
 pub(crate) struct Typed {
     pub(crate) kernels: Vec<Kernel>,
     pub(crate) diagnostics: Vec<Diagnostic>,
+    pub(crate) misses: Vec<Miss>,
     _texts: Texts,
 }
 
@@ -86,6 +103,7 @@ impl Typed {
         Self {
             kernels: report.kernels.iter().map(|it| kernel(it, &mut texts)).collect(),
             diagnostics: report.diagnostics.iter().map(|it| diagnostic(it, &mut texts)).collect(),
+            misses: report.misses.iter().flat_map(|it| misses(it, &mut texts)).collect(),
             _texts: texts,
         }
     }
@@ -117,6 +135,18 @@ fn kernel(kernel: &proto::Kernel, texts: &mut Texts) -> Kernel {
         dynamic_stack: kernel.dynamic_stack,
         dynamic_lds: kernel.dynamic_lds,
     }
+}
+
+fn misses(miss: &proto::Miss, texts: &mut Texts) -> Vec<Miss> {
+    let kernels = texts.keep(&miss.kernels.join("\n"));
+    let of_reason = |reason: &proto::MissReason| Miss {
+        struct_size: size_of::<Miss>(),
+        kernels,
+        kind: texts.keep(&reason.kind),
+        subject: texts.keep(&reason.subject),
+        message: texts.keep(&reason.message),
+    };
+    miss.reasons.iter().map(of_reason).collect()
 }
 
 fn diagnostic(diagnostic: &proto::Diagnostic, texts: &mut Texts) -> Diagnostic {

@@ -91,10 +91,10 @@ impl Part {
     fn growth(&self, job: &Job) -> usize {
         let modules: usize =
             self.new_modules(job).map(|module| module.encoded_len() + FIELD_BYTES).sum();
-        // The job itself, its target, `emit`, its options and its list of libraries.
-        let fields = 5 + job.modules.len();
-        let Request { target, options, .. } = job.request;
-        modules + target.len() + options.encoded_len() + fields * FIELD_BYTES
+        // The job itself, its target, `emit`, its options, its name and its list of libraries.
+        let fields = 6 + job.modules.len();
+        let Request { module, target, options, .. } = job.request;
+        modules + module.name().len() + target.len() + options.encoded_len() + fields * FIELD_BYTES
     }
 
     fn add(&mut self, job: Job) {
@@ -107,8 +107,11 @@ impl Part {
             })
         };
         let mut positions: Vec<_> = job.modules.into_iter().map(position).collect();
+        let (module, name) = (positions.remove(0), job.request.module.name());
+        let is_misnamed = self.message.modules[module as usize].name != name;
         self.message.jobs.push(BatchJob {
-            module: positions.remove(0),
+            module,
+            name: is_misnamed.then(|| name.to_owned()),
             target: job.request.target.clone(),
             emit: job.request.emit.into(),
             options: Some(job.request.options.clone()),

@@ -92,9 +92,8 @@ fn count(plan: &Plan, units: &[CompiledUnit], report: &mut Report) {
     report.stats.units_total = units.len() as u32;
     report.stats.units_compiled = new.iter().filter(has_code).count() as u32;
     report.stats.functions_analyzed = plan.count_functions(&new) as u32;
-    for unit in plan.units.iter().filter(|unit| unit.kernels.len() > 1) {
-        let kernels = unit.kernels.iter().map(|&id| plan.module.summary.function(id).name.clone());
-        let group = |reason| KernelGroup { kernels: kernels.collect(), reason };
+    for (place, unit) in plan.units.iter().enumerate().filter(|(_, it)| it.kernels.len() > 1) {
+        let group = |reason| KernelGroup { kernels: plan.kernel_names(place), reason };
         report.kept_together.extend(unit.reason.clone().map(group));
     }
 }

@@ -12,6 +12,7 @@
 //! | [`study::share_out`] | all of these | a [`study::CompiledUnit`] for each unit | |
 //! | [`plan::Plan::join`] | every unit | seldom, a plan with some units to compile again as one | |
 //! | [`collect::collect`] | every unit, however it was come by | a [`collect::Link`] | |
+//! | [`misses::explain`] | the records of this plan and an earlier one | why units were compiled | |
 //! | [`finish::finish`] | what the linker made of that | the output, and the rest of the report | |
 //!
 //! A step reads nothing but its arguments, so whoever calls it may keep the result under a digest of
@@ -25,6 +26,7 @@ pub mod collect;
 pub mod finish;
 mod functions;
 pub mod joining;
+pub mod misses;
 pub mod plan;
 pub mod probe;
 pub mod read;

@@ -18,7 +18,7 @@ use wavesmith_passes::{
     attributes::{self, Solution},
     summary::ModuleSummary,
 };
-use wavesmith_units::{Cut, Whole};
+use wavesmith_units::{Cut, Whole, outline::Printed};
 
 use crate::{
     batch::Batch,
@@ -38,6 +38,8 @@ pub struct Plan {
     pub machine: Machine,
     pub units: Vec<PlannedUnit>,
     pub(crate) source: Source,
+    /// For the record of a module that is not cut.
+    pub(crate) printed: Option<Printed>,
     pub(crate) module: Arc<Module>,
 }
 
@@ -51,7 +53,7 @@ pub(crate) struct Module {
     /// What reading said, if this plan can be the baseline of an edit.
     pub baseline_diagnostics: Option<Vec<Diagnostic>>,
     /// For each function, the facts that are written on it before the optimiser sees it.
-    stamps: Vec<Vec<Stamp>>,
+    pub stamps: Vec<Vec<Stamp>>,
 }
 
 /// What comes of [`Plan::join`].
@@ -166,7 +168,7 @@ impl Plan {
             kernels,
             reason,
         };
-        let (units, source) = match cut {
+        let (units, source, printed) = match cut {
             Ok(cut) => {
                 let facts = [false, true].map(|is_limited| {
                     let of = move |own: &Vec<Stamp>| digest(&Vec::from_iter(due(own, is_limited)));
@@ -178,16 +180,16 @@ impl Plan {
                     let contents = cut.fingerprint(place, |id| facts[id.index()]);
                     planned(contents, unit.kernels.clone(), unit.reason.clone())
                 });
-                (units.collect(), Source::Cut(Box::new(cut)))
+                (units.collect(), Source::Cut(Box::new(cut)), None)
             }
-            Err((ir, reason)) => {
+            Err(Uncut { ir, reason, printed }) => {
                 let kernels =
                     module.summary.definitions().filter(|each| each.kernel).map(|each| each.id);
                 let contents = digest(&(blake3::hash(&ir).as_bytes(), &module.stamps));
-                (vec![planned(contents, kernels.collect(), reason)], Source::Whole(ir))
+                (vec![planned(contents, kernels.collect(), reason)], Source::Whole(ir), printed)
             }
         };
-        Self { settings, machine, units, source, module }
+        Self { settings, machine, units, source, printed, module }
     }
 
     pub fn is_cut(&self) -> bool {
@@ -226,6 +228,11 @@ impl Plan {
             }
         };
         Batch { ir, stamps, roles, settings: self.settings.clone(), machine: self.machine.clone() }
+    }
+
+    pub(crate) fn kernel_names(&self, unit: usize) -> Vec<String> {
+        let kernels = self.units[unit].kernels.iter();
+        kernels.map(|&id| self.module.summary.function(id).name.clone()).collect()
     }
 
     /// How many functions these units define.
@@ -283,18 +290,28 @@ pub(crate) fn digest(value: &impl Serialize) -> [u8; 32] {
         .into()
 }
 
-/// `Err` has a module that stays whole, with the reason.
-pub(crate) type Cutting = Result<Cut, (Bytes, Option<String>)>;
+pub(crate) type Cutting = Result<Cut, Uncut>;
+
+/// A module that stays whole.
+pub(crate) struct Uncut {
+    ir: Bytes,
+    reason: Option<String>,
+    printed: Option<Printed>,
+}
 
 fn cut(ir: Ir, inlines: bool, cancel: &Cancel) -> Result<Cutting, Cancelled> {
     Ok(match ir {
-        Ir::Whole { bitcode, reason } => Err((bitcode, reason)),
+        Ir::Whole { bitcode, reason, printed } => Err(Uncut { ir: bitcode, reason, printed }),
         Ir::Text { graph, text } => Cut::new(graph, text, inlines, cancel)?.map_err(stays_whole),
     })
 }
 
-fn stays_whole(Whole { text, reason }: Whole) -> (Bytes, Option<String>) {
-    (text.into(), Some(reason.to_owned()))
+fn stays_whole(Whole { printed, reason }: Whole) -> Uncut {
+    Uncut {
+        ir: printed.text.clone().into(),
+        reason: Some(reason.to_owned()),
+        printed: Some(printed),
+    }
 }
 
 /// Reports the facts as they merge over the whole module.

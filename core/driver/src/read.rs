@@ -18,9 +18,12 @@ use wavesmith_passes::{
     registers::{self, Budget},
     summary::{ModuleSummary, summarise},
 };
-use wavesmith_units::{Graph, why_whole};
+use wavesmith_units::{Graph, data_bytes, outline::Printed, why_whole};
 
 use crate::select::Selection;
+
+/// Printing more would take a notable part of the time that a whole module takes to compile.
+const MAX_PRINTED_DATA_BYTES: u64 = 256 << 10;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Input {
@@ -55,8 +58,8 @@ pub struct ReadModule<I = Ir> {
 pub enum Ir {
     /// To be cut into units.
     Text { graph: Graph, text: String },
-    /// One unit. An analysis needs no `reason` for that.
-    Whole { bitcode: Bytes, reason: Option<String> },
+    /// One unit. An analysis needs no `reason` for that. It is `printed` only to explain misses.
+    Whole { bitcode: Bytes, reason: Option<String>, printed: Option<Printed> },
 }
 
 /// Also returns LLVM's module, which takes a while to free: a caller can pass the result on first.
@@ -138,6 +141,8 @@ fn describe(
         Some(reason) => Ir::Whole {
             bitcode: prepared.bitcode(diagnostics).into(),
             reason: (!settings.goal.is_analysis()).then(|| reason.to_owned()),
+            printed: (settings.is_recorded && data_bytes(view) <= MAX_PRINTED_DATA_BYTES)
+                .then(|| Printed { graph: Graph::of(view), text: prepared.print() }),
         },
     };
     Some(ReadModule {

@@ -4,8 +4,8 @@ use bytes::Bytes;
 use serde::Serialize;
 use wavesmith_ir::{
     Code, Diagnostic, Location, code_object::KernelResources, diagnostic::any_error, fact::Fact,
-    listing::Listing, occupancy::Limits, settings::Settings, specialization::Specialization,
-    target::Target,
+    listing::Listing, miss::Miss, occupancy::Limits, settings::Settings,
+    specialization::Specialization, target::Target,
 };
 use wavesmith_passes::{advice::ArgumentAdvice, registers::Budget};
 
@@ -30,6 +30,8 @@ pub struct Report {
     /// For each kernel that was specialised.
     pub assumed: Vec<Specialization>,
     pub kept_together: Vec<KernelGroup>,
+    /// Unlike all else here, they depend on earlier requests, so no cached reply has any.
+    pub misses: Vec<Miss>,
     /// Whether the request asked for details.
     pub details: bool,
 }
@@ -98,6 +100,7 @@ impl Reply {
     pub fn reused(mut self) -> Self {
         let stats = &mut self.report.stats;
         (stats.units_compiled, stats.functions_analyzed, stats.cached) = (0, 0, true);
+        self.report.misses = Vec::new();
         self
     }
 }

@@ -16,6 +16,7 @@ pub mod fact;
 pub mod gpu;
 pub mod listing;
 pub mod location;
+pub mod miss;
 pub mod naming;
 pub mod occupancy;
 pub mod partition;

@@ -69,6 +69,10 @@ pub struct Settings {
     /// Has each unit of a code object come with its final IR. The server sets it, not a client.
     #[serde(default)]
     pub keep_ir: bool,
+    /// Whether the request goes into the history that explains misses, for which even a module that
+    /// stays whole is printed. The server sets it.
+    #[serde(default)]
+    pub is_recorded: bool,
 }
 
 /// The register limits that a request sets for one kernel. `Some(0)` lifts the kernel's own.
@@ -112,6 +116,7 @@ impl Settings {
             dynamic_lds_bytes: None,
             cautious: false,
             keep_ir: false,
+            is_recorded: false,
         }
     }
 

@@ -20,6 +20,7 @@ mod batch;
 mod batching;
 mod graph;
 mod grouping;
+pub mod outline;
 mod placement;
 mod revision;
 mod sharing;
@@ -28,7 +29,7 @@ mod whole;
 
 pub use graph::Graph;
 pub use revision::{Extent, Revised};
-pub use whole::why_whole;
+pub use whole::{data_bytes, why_whole};
 
 use std::sync::Arc;
 
@@ -44,6 +45,7 @@ use crate::{
     batch::Batch,
     batching::Costs,
     graph::{MAX_STEPS, SymbolId},
+    outline::Printed,
     placement::Placement,
     revision::Revision,
     text::{Digest, Digester, EntityId, Index},
@@ -96,7 +98,7 @@ pub struct Unit {
 
 /// A module that must stay in one piece.
 pub struct Whole {
-    pub text: String,
+    pub printed: Printed,
     pub reason: &'static str,
 }
 
@@ -129,15 +131,17 @@ impl Cut {
         let (placement, mut units) = match placed {
             Ok(placed) => placed,
             Err(reason) => {
-                return Ok(Err(Whole { reason, text: Arc::unwrap_or_clone(index.text) }));
+                let text = Arc::unwrap_or_clone(index.text);
+                return Ok(Err(Whole { reason, printed: Printed { graph, text } }));
             }
         };
         index.name_copies(&graph, placement.copies());
-        let text = Arc::clone(&index.text);
-        let module = Module::new(graph, (index, None), placement, &mut units, inlines);
+        let module = Arc::new(Module::new(graph, (index, None), placement, &mut units, inlines));
         let reason = "the kernels share too much debug information to describe each";
-        let cut = Self::of(Arc::new(module), units, None, cancel)?;
-        Ok(cut.ok_or_else(|| Whole { text: Arc::unwrap_or_clone(text), reason }))
+        let cut = Self::of(Arc::clone(&module), units, None, cancel)?;
+        let printed =
+            || Printed { graph: module.graph.clone(), text: String::clone(&module.index.text) };
+        Ok(cut.ok_or_else(|| Whole { printed: printed(), reason }))
     }
 
     /// `None` if that takes too long, or if an edited module lacks the text of a unit. The digests of
@@ -236,6 +240,13 @@ impl Cut {
         let defined =
             self.units[unit].reached.iter().filter(|&&each| self.module.graph[each].is_defined);
         defined.filter_map(|&symbol| Some(self.module.graph[symbol].function()?.id))
+    }
+
+    /// The name of the first function that a unit alone defines. It is empty for the unit of data.
+    pub fn exported_function(&self, unit: usize) -> String {
+        let mut roots = self.units[unit].roots.iter().map(|&root| &self.module.graph[root]);
+        let function = roots.find(|symbol| symbol.function().is_some());
+        function.map(|it| String::from_utf8_lossy(&it.name).into_owned()).unwrap_or_default()
     }
 
     /// Shares `units` out, the longest batch first. It has no bearing on their code.

@@ -26,10 +26,6 @@ const REPEATABLE_METADATA: &[&str] = &[
 /// `None` if nothing does.
 pub fn why_whole(module: &Module) -> Option<&'static str> {
     let variables = || module.variables.values();
-    let data = variables().filter(|variable| {
-        let initializer = variable.initializer.map(|id| &module.constants[id].kind);
-        matches!(initializer, Some(ConstantKind::Other | ConstantKind::Aggregate(_)))
-    });
     if module.has_assembly {
         Some("the module has module-level assembly, which any kernel may depend on")
     } else if variables()
@@ -49,8 +45,7 @@ pub fn why_whole(module: &Module) -> Option<&'static str> {
         Some("data holds the distance between two symbols, which must be in one object")
     } else if attributes_name_functions(module) {
         Some("an attribute names a function")
-    } else if data.fold(0, |sum: u64, variable| sum.saturating_add(variable.size)) > MAX_DATA_BYTES
-    {
+    } else if data_bytes(module) > MAX_DATA_BYTES {
         Some("the module is mostly data")
     } else if module.kernels().any(|(_, kernel)| kernel.has_runtime_handle) {
         Some("kernels enqueue other kernels")
@@ -79,6 +74,15 @@ pub fn why_whole(module: &Module) -> Option<&'static str> {
     } else {
         None
     }
+}
+
+/// The size of the variables whose values LLVM would print in full.
+pub fn data_bytes(module: &Module) -> u64 {
+    let data = module.variables.values().filter(|variable| {
+        let initializer = variable.initializer.map(|id| &module.constants[id].kind);
+        matches!(initializer, Some(ConstantKind::Other | ConstantKind::Aggregate(_)))
+    });
+    data.fold(0, |sum, variable| sum.saturating_add(variable.size))
 }
 
 fn symbols(module: &Module) -> impl Iterator<Item = &Symbol> {

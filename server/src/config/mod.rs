@@ -65,6 +65,11 @@ pub struct Config {
     #[arg(long, env = "WAVESMITH_CLIENT_STORE", value_name = "SIZE")]
     pub client_store: Option<ByteSize>,
 
+    /// The memory for the history of requests, which explains misses. 0 turns it off [default: 32MiB,
+    /// or a 128th of the memory limit]
+    #[arg(long, env = "WAVESMITH_HISTORY", value_name = "SIZE")]
+    pub history: Option<ByteSize>,
+
     /// Let every client store GPU code, which other clients then run. Where there are tenants, only
     /// the key of this name in a tenant's table counts.
     #[arg(long, env = "WAVESMITH_ALLOW_CLIENT_STORES", value_parser = BoolishValueParser::new())]
@@ -245,6 +250,10 @@ impl Config {
         self.memory_cache() / 2
     }
 
+    pub fn history_bytes(&self) -> u64 {
+        self.history.map_or(self.share_of_memory(128).min(32 * MIB), |size| size.0)
+    }
+
     pub fn queue_bytes(&self) -> u64 {
         self.queue_bytes.map_or(self.share_of_memory(8).min(2 * GIB), |size| size.0)
     }
@@ -297,6 +306,13 @@ impl Config {
     pub fn client_store_disk(&self) -> Option<(PathBuf, u64)> {
         let size = self.client_store.map_or(self.disk_cache.0 / 4, |size| size.0);
         (size > 0).then_some((self.cache_folder()?.join("client-store"), size))
+    }
+
+    /// The same for the history of requests, which a small cache does without.
+    pub fn history_disk(&self) -> Option<(PathBuf, u64)> {
+        let size = self.disk_cache.0 / 32;
+        let is_kept = self.history_bytes() > 0 && size >= MIB;
+        is_kept.then_some((self.cache_folder()?.join("history"), size))
     }
 
     fn cache_folder(&self) -> Option<PathBuf> {

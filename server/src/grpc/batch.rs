@@ -77,11 +77,12 @@ fn fields(job: v1::BatchJob, sources: &[Source]) -> Result<Fields, Status> {
         sources.get(position as usize).cloned().ok_or_else(missing)
     };
     let positions = std::iter::once(job.module).chain(job.libraries);
+    let sources = positions.take(from_proto::MAX_SOURCES + 1).map(source);
+    let mut sources = sources.collect::<Result<Vec<_>, _>>()?;
+    job.name.inspect(|name| sources[0].name = from_proto::name(name));
     Ok(Fields {
-        sources: positions
-            .take(from_proto::MAX_SOURCES + 1)
-            .map(source)
-            .collect::<Result<_, _>>()?,
+        sources,
+        is_clients: true,
         target: job.target,
         goal: from_proto::goal(job.emit)?,
         options: job.options.unwrap_or_default(),

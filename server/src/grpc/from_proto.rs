@@ -1,6 +1,6 @@
 //! Turns protobuf messages into requests.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use tonic::Status;
@@ -24,6 +24,7 @@ use crate::{
 /// A module and its libraries.
 pub const MAX_SOURCES: usize = 257;
 const MAX_ID_BYTES: usize = 128;
+const MAX_NAME_BYTES: usize = 1024;
 const MAX_FEATURES: usize = 1024;
 const MAX_CODE_OBJECT_BYTES: usize = 16 << 20;
 
@@ -36,6 +37,8 @@ pub struct Fields {
     pub goal: Goal,
     pub options: v1::Options,
     pub request_id: String,
+    /// Whether the module is the client's, and not one that the server wrote for a question.
+    pub is_clients: bool,
     pub retarget: bool,
     pub code_object: Option<Bytes>,
 }
@@ -79,6 +82,8 @@ pub fn request(fields: Fields, mut caller: Caller) -> Result<Request, Diagnostic
         cache_use: if options.no_cache { CacheUse::Off } else { CacheUse::Full },
         timeout: stated(options.timeout_ms).map(|limit| Duration::from_millis(limit.into())),
         id: fields.request_id,
+        variant: fields.is_clients.then_some(options.variant),
+        why: options.why,
         caller,
     })
 }
@@ -112,14 +117,21 @@ pub fn upload_bytes(module: &v1::Module) -> usize {
 
 /// Hashes an upload. A mistake here is the client program's, and gets a gRPC error.
 pub fn source(module: v1::Module) -> Result<Source, Status> {
+    let name = self::name(&module.name);
     match module.source {
-        Some(v1::module::Source::Data(bytes)) => Ok(Source::upload(bytes)),
+        Some(v1::module::Source::Data(bytes)) => Ok(Source { name, ..Source::upload(bytes) }),
         Some(v1::module::Source::Digest(digest)) => match digest[..].try_into() {
-            Ok(digest) => Ok(Source { digest, bytes: None }),
+            Ok(digest) => Ok(Source { digest, bytes: None, name }),
             Err(_) => Err(Status::invalid_argument("a digest is 32 bytes of BLAKE3")),
         },
         None => Err(Status::invalid_argument("a module needs its data or its digest")),
     }
+}
+
+/// The end of a path says most.
+pub fn name(name: &str) -> Arc<str> {
+    let mut starts = name.len().saturating_sub(MAX_NAME_BYTES)..;
+    starts.find_map(|start| name.get(start..)).unwrap_or_default().into()
 }
 
 fn register_limits(limits: &[v1::RegisterLimit]) -> Vec<RegisterLimit> {
@@ -201,6 +213,7 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
         retarget: false,
         cautious: false,
         keep_ir: false,
+        is_recorded: false,
         whole_module: options.whole_module,
         details: options.details,
         dynamic_lds_bytes: options.dynamic_lds_bytes,

@@ -5,6 +5,7 @@ mod caller;
 mod capabilities;
 mod from_proto;
 mod gate;
+mod misses;
 mod questions;
 mod specialization;
 mod store;
@@ -144,6 +145,7 @@ impl compiler_server::Compiler for Service {
         let (caller, request) = unpack(request);
         let fields = Fields {
             goal: from_proto::goal(request.emit)?,
+            is_clients: true,
             request_id: from_proto::request_id(request.request_id)?,
             sources: self.module_and_libraries(request.module, request.libraries).await?,
             target: request.target,
@@ -172,6 +174,7 @@ impl compiler_server::Compiler for Service {
         let (caller, request) = unpack(request);
         let fields = Fields {
             goal: Goal::Analysis { values: request.values },
+            is_clients: true,
             code_object: from_proto::code_object(&request)?,
             request_id: from_proto::request_id(request.request_id)?,
             sources: self.module_and_libraries(request.module, request.libraries).await?,
@@ -237,6 +240,7 @@ impl compiler_server::Compiler for Service {
             store_misses: tenant.counters.store_misses.load(Ordering::Relaxed),
             store_writes: tenant.counters.store_writes.load(Ordering::Relaxed),
             store_bytes: total(compiler.client_store.disk_bytes()).unwrap_or(0),
+            misses: misses::counts(&tenant.counters),
         }))
     }
 

@@ -81,6 +81,7 @@ pub async fn check_legality(
                 goal: Goal::Analysis { values: false },
                 options: v1::Options { no_opt: true, ..request.options.unwrap_or_default() },
                 request_id: String::new(),
+                is_clients: false,
                 retarget: false,
                 code_object: None,
             };

@@ -157,6 +157,7 @@ fn report(mut report: Report) -> v1::Report {
         }),
         target: report.target.map(|target| target.to_string()).unwrap_or_default(),
         code_object_version: report.code_object_version,
+        misses: report.misses.into_iter().map(super::misses::to_proto).collect(),
         kept_together: (report.kept_together.into_iter())
             .map(|group| v1::KernelGroup { kernels: group.kernels, reason: group.reason })
             .collect(),

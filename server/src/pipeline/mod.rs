@@ -4,6 +4,7 @@
 mod baselines;
 mod batch;
 mod generate;
+mod inquiry;
 mod keep_ir;
 mod legality;
 mod replicas;
@@ -17,6 +18,7 @@ mod units;
 use std::{sync::Arc, time::Instant};
 
 use bytes::Bytes;
+use futures::future;
 use wavesmith_driver::{
     choice::Choice,
     collect::{Collected, Link, Objects, collect},
@@ -33,6 +35,7 @@ use wavesmith_worker::protocol::Job;
 pub use baselines::Baselines;
 pub use run::{Run, Services};
 
+use self::inquiry::Inquiry;
 use crate::{
     error::Error,
     metrics::METRICS,
@@ -85,6 +88,7 @@ async fn steps(
     report: &mut Report,
     has_linked_units: &mut bool,
 ) -> Result<Bytes, Failure> {
+    let inquiry = Inquiry::open(run);
     // The slot stays with the request until its first batch is done, so that it queues only once.
     let queued = Instant::now();
     // A second attempt must not wait for the room that the first still holds.
@@ -107,9 +111,24 @@ async fn steps(
 
     let units =
         units::find_or_compile(run, Some(slot), &plan, vec![None; plan.units.len()]).await?;
-    let (plan, mut units) = join(run, &sources, plan, units).await?;
+    let (plan, units) = join(run, &sources, plan, units).await?;
     place.into_iter().for_each(|place| place.keep(run, &plan));
 
+    let misses = inquiry.conclude(run, &plan, &units, report);
+    let output = assemble(run, plan, units, report, has_linked_units);
+    let (misses, output) = future::join(misses, output).await;
+    report.misses = misses;
+    output
+}
+
+/// Makes the output of the units, and the rest of the report.
+async fn assemble(
+    run: &Run,
+    plan: Arc<Plan>,
+    mut units: Vec<CompiledUnit>,
+    report: &mut Report,
+    has_linked_units: &mut bool,
+) -> Result<Bytes, Failure> {
     let size = if run.settings.details { usize::MAX } else { units.len() * UNIT_WORK };
     let settings = run.settings.clone();
     let work = move |report: &mut Report| (collect(&plan, &settings, &mut units, report), units);

@@ -18,6 +18,7 @@ use crate::{
     Config,
     cache::{Cache, Flights},
     error::Error,
+    history::{History, Place},
     metrics::METRICS,
     progress::{Progress, Step},
     request::{CacheUse, Digest},
@@ -33,6 +34,7 @@ pub struct Services {
     pub toolchain: Toolchain,
     pub cache: Cache,
     pub baselines: super::Baselines,
+    pub history: Arc<History>,
     /// The units that workers are compiling, each with its limit of time.
     pub unit_flights: Flights<Result<Fate, Failure>, Duration>,
     pub threads: Threads,
@@ -55,6 +57,11 @@ pub struct Run {
     pub asking: tokio::sync::Mutex<()>,
     /// Of the module, then its libraries.
     pub digests: Vec<Digest>,
+    pub names: Vec<Arc<str>>,
+    /// `None` if it is not recorded in the history.
+    pub place: Option<Place>,
+    /// Whether a client sent the module and waits for it, so that its misses count.
+    pub is_clients: bool,
     pub settings: Settings,
     pub caller: Caller,
     pub ticket: Ticket,
@@ -77,7 +84,10 @@ impl Run {
             crash: OnceLock::new(),
             asking: Default::default(),
             digests: self.digests.clone(),
-            settings: Settings { cautious: true, ..self.settings.clone() },
+            names: self.names.clone(),
+            place: None,
+            is_clients: self.is_clients,
+            settings: Settings { cautious: true, is_recorded: false, ..self.settings.clone() },
             caller: self.caller,
             ticket: self.services.llvm_slots.ticket(self.caller),
             cache_use: CacheUse::Off,

@@ -111,13 +111,13 @@ async fn device_side(
     let (parsed, remote) = tokio::try_join!(front_ends(plan, headers, messages), connected)?;
     let (modules, trials): (Vec<_>, Vec<_>) =
         parsed.into_iter().map(|Parsed { output, trial }| (output.stdout, trial)).unzip();
-    let replies = remote.compile(&plan.source, back_ends().zip(modules)).await?;
+    let replies = remote.compile(&plan.source, &plan.output, back_ends().zip(modules)).await?;
 
     for (index, trial) in trials.into_iter().enumerate() {
         let (device, reply) = (&plan.devices[index], &replies[index]);
         if let Some(mut trial) = trial {
             let module = (&device.back_end, mem::take(&mut trial.module));
-            match remote.compile(&plan.source, [module]).await {
+            match remote.compile(&plan.source, &plan.output, [module]).await {
                 Ok(again) => trial.conclude(again[0].output == reply.output),
                 Err(Declined { cause: Cause::Refused(_), .. }) => trial.conclude(false),
                 Err(_) => {}

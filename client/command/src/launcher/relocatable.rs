@@ -140,7 +140,11 @@ impl Links<'_> {
         let Some(module) = module else {
             return Cause::OtherJob.decline("lld does not join the device code");
         };
-        let reply = self.remote.compile(self.name, [(&back_end, module)]).await?.remove(0);
+        let reply = self
+            .remote
+            .compile(self.name, self.name.as_ref(), [(&back_end, module)])
+            .await?
+            .remove(0);
         fs::write(output, &reply.output).map_err(unusable)?;
         print_error(&String::from_utf8_lossy(&joined.stderr));
         print_error(&warnings::text(&warnings::chosen(None, &reply)?, self.name));

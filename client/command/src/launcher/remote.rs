@@ -1,6 +1,6 @@
 //! The server's part of a job.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use tokio::time::{Instant, timeout};
 use wavesmith_client::{
@@ -77,18 +77,22 @@ impl Remote {
         }
     }
 
-    /// Answers in the order of `modules`.
+    /// Answers in the order of `modules`. `output` tells apart the builds of one source.
     pub async fn compile<'a>(
         &self,
         name: &str,
+        output: &Path,
         modules: impl IntoIterator<Item = (&'a BackEnd, Vec<u8>)>,
     ) -> Result<Vec<Compiled>, Declined> {
+        let output = std::path::absolute(output).unwrap_or_else(|_| output.to_owned());
         let request = |(back_end, bitcode): (&BackEnd, Vec<u8>)| {
             let mut request = Request::new(Module::new(name, bitcode), back_end.target());
             let options = &mut request.options;
             *options = back_end.options.clone();
             (options.llvm_major, options.rocm_llvm) = (self.llvm_major, self.rocm_llvm);
             options.details = variables::reports() == Some(Reports::Detailed);
+            options.why = variables::is_verbose() || variables::reports().is_some();
+            options.variant = output.to_string_lossy().into_owned();
             // It lets a step take all the time that there is. It is the longer limit, so that a
             // slow compile is not taken for a refusal.
             options.timeout_ms = u32::try_from(2 * self.time.as_millis()).unwrap_or(u32::MAX);

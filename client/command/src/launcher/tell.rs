@@ -12,7 +12,7 @@ use super::{
 use crate::{
     jobs::{self, Job},
     output::{self, print_error},
-    render::escape,
+    render::{self, escape},
 };
 
 pub fn say(message: &str) {
@@ -44,6 +44,7 @@ pub fn of_job(source: &str, output: &Path, replies: Vec<Compiled>, is_precompile
         let (compiled, total, target) = (stats.units_compiled, stats.units_total, &report.target);
         let llvm = report.compiler.as_ref().map_or(0, |compiler| compiler.llvm_major);
         say(&format!("{source}: {target}: compiled {compiled} of {total} units with LLVM {llvm}"));
+        render::misses(report, false).lines().for_each(|line| say(&format!("  {line}")));
     }
     if is_precompiled && is_verbose() {
         say(&format!("{source}: its leading includes were precompiled"));

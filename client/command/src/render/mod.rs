@@ -7,6 +7,7 @@ mod diagnostic;
 pub mod escape;
 mod findings;
 mod kernels;
+mod misses;
 pub mod names;
 mod namesakes;
 mod prose;
@@ -21,6 +22,7 @@ pub use self::{
     diagnostic::{Setting, annotated, repeats},
     findings::{footer, is_finding, top_findings},
     kernels::{lds, limited_by, spills},
+    misses::misses,
     names::bare_name,
     prose::{Piece, Prose},
     reasons::{facts, verdict, verdicts},

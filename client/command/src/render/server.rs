@@ -5,12 +5,15 @@ use std::{path::Path, time::Duration};
 use indicatif::{BinaryBytes, HumanDuration};
 use wavesmith_client::{
     Address,
-    proto::{GetCapabilitiesResponse, GetStatusResponse},
+    proto::{GetCapabilitiesResponse, GetStatusResponse, MissCount},
 };
 
-use super::table::{
-    Column::{Number, Text},
-    fields, table,
+use super::{
+    escape,
+    table::{
+        Column::{Number, Text},
+        fields, table,
+    },
 };
 
 pub fn status(address: &Address, log: Option<&Path>, status: &GetStatusResponse) -> String {
@@ -44,7 +47,15 @@ pub fn status(address: &Address, log: Option<&Path>, status: &GetStatusResponse)
     let checks = checks.into_iter().filter(|&(_, count)| count > 0);
     let checks = checks.map(|(label, count)| (label, count.to_string()));
     let log = log.map(|log| ("log", log.display().to_string()));
-    fields(lines.into_iter().chain(caches).chain(checks).chain(log))
+    fields(lines.into_iter().chain(caches).chain(checks).chain(log)) + &misses(&status.misses)
+}
+
+fn misses(counts: &[MissCount]) -> String {
+    let rows = counts.iter().map(|it| [escape::name(&it.kind), it.kernels.to_string()]);
+    match counts.is_empty() {
+        true => String::new(),
+        false => format!("\n{}", table([Text("reason for a miss"), Number("kernels")], rows)),
+    }
 }
 
 pub fn capabilities(capabilities: &GetCapabilitiesResponse) -> String {

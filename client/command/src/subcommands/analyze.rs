@@ -20,7 +20,7 @@ pub struct Analyze {
     /// List each function's divergent values
     #[arg(long)]
     pub values: bool,
-    /// Print each fact with its chain of causes
+    /// Print each fact with its chain of causes, and what changed if no cache had the analysis
     #[arg(long, conflicts_with = "quiet")]
     pub why: bool,
     /// Add the figures and findings of this code object, which another compiler made from FILE
@@ -47,6 +47,7 @@ pub async fn run(server: &Server, arguments: Analyze) -> Result<Outcome, Failure
         return report::deliver(&job, &name, &report, &reports);
     };
     request.values = values;
+    request.options.why = why;
     if let Some(path) = &code_object {
         let code =
             input::read_module(path, MAX_CODE_OBJECT_BYTES)?.filter(|it| !it.data().is_empty());
@@ -62,6 +63,7 @@ pub async fn run(server: &Server, arguments: Analyze) -> Result<Outcome, Failure
     if !job.quiet && !reports.use_stdout() {
         if why {
             output::print(&render::facts(&report.functions, &name))?;
+            output::print(&render::misses(&report, job.remarks))?;
         }
         // Facts come beside errors, so a refused module may still have some to show.
         if !report.refused || !report.functions.is_empty() {

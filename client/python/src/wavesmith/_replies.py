@@ -226,6 +226,41 @@ class KernelGroup:
 
 
 @dataclass(frozen=True, kw_only=True)
+class MissReason:
+    """One thing that has changed since the last request of the same name."""
+
+    kind: str
+    subject: str
+    part: str
+    before: str | None
+    after: str | None
+    through: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Miss:
+    """Kernels that were compiled for the same reasons."""
+
+    kernels: tuple[str, ...]
+    reasons: tuple[MissReason, ...]
+    more_reasons: int
+
+    def __str__(self) -> str:
+        reasons = "; ".join(reason.message for reason in self.reasons)
+        more = f"; and {self.more_reasons} more" if self.more_reasons else ""
+        return f"{', '.join(self.kernels) or 'no kernel'}: {reasons}{more}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class MissCount:
+    """How many kernels were compiled for one kind of reason."""
+
+    kind: str
+    kernels: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report:
     """What the compiler found and did."""
 
@@ -241,6 +276,7 @@ class Report:
     register_limits: tuple[RegisterBudget, ...] = ()
     targets: tuple[TargetVerdict, ...] = ()
     kept_together: tuple[KernelGroup, ...] = ()
+    misses: tuple[Miss, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -343,6 +379,7 @@ class Status:
     store_misses: int = 0
     store_writes: int = 0
     store_bytes: int = 0
+    misses: tuple[MissCount, ...] = ()
 
 
 def printable(text: str) -> str:

@@ -95,6 +95,8 @@ class Options:
     rocm_llvm: bool = False
     kernels: Sequence[str] = ()
     specializations: Sequence[Specialization] = ()
+    why: bool = False
+    variant: str = ""
 
     def __post_init__(self) -> None:
         for name in (

@@ -27,6 +27,7 @@ from wavesmith._fallback import (
     Unsupported,
 )
 from wavesmith._patches import Patches
+from wavesmith._verbose import tell_misses, with_history
 
 __all__ = ["FallbackWarning", "Unsupported", "disable", "enable"]
 
@@ -175,9 +176,11 @@ def _compile(client: Client, compiler: Any, source: str, settings: Settings) -> 
     # With LLVMOPT empty, tinygrad skips the optimiser but still generates code at level 2.
     no_opt = compiler.passes == b"default<O0>"
     options = Options(opt_level=2, no_opt=no_opt, features=("+cumode",))
+    options = with_history(options, source)
     compiled = client.compile(
         source.encode(), compiler.arch, options=options, timeout=settings.timeout
     )
+    tell_misses(compiled.report)
     _check_loadable(compiled.output)
     return compiled.output
 

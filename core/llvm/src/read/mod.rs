@@ -125,6 +125,11 @@ impl Prepared {
         if settings.optimises() {
             arguments::propagate(&self.module, |function| self.heeded.add(function));
         }
+        self.print()
+    }
+
+    /// It takes the comdats out of the module, so [`Self::bitcode`] must come first.
+    pub fn print(&self) -> String {
         self.module.symbols().for_each(Symbol::leave_comdat);
         self.module.print()
     }

@@ -11,7 +11,7 @@ use wavesmith_ir::{
 };
 
 use super::{
-    links, names,
+    links, marks, names,
     positions::Table,
     scan::{end_of_line, end_of_name, find_outside_brackets},
 };
@@ -36,6 +36,7 @@ pub struct Index {
     /// What follows the name in a declaration of each variable.
     pub(super) declarations: FxHashMap<SymbolId, String>,
     pub positions: Table,
+    pub(super) marks: marks::Known,
     /// Whether a compile unit lists types or variables.
     pub has_lists: bool,
     /// Why the module cannot be cut.
@@ -154,6 +155,7 @@ impl Index {
             new_names: new_names.collect(),
             declarations: declarations.collect(),
             positions: self.positions.moved(moves),
+            marks: Arc::clone(&self.marks),
             has_lists: self.has_lists,
             obstacle: None,
         }

@@ -7,6 +7,7 @@
 mod digest;
 mod index;
 mod links;
+mod marks;
 mod names;
 mod positions;
 mod render;
@@ -14,6 +15,7 @@ mod scan;
 
 pub use digest::{Digest, Digester};
 pub use index::{EntityId, Index};
+pub use marks::Marker;
 pub use render::render;
 
 use self::index::{Kind, Target};

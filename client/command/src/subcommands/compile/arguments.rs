@@ -18,6 +18,9 @@ pub struct Compile {
     /// What to produce
     #[arg(long, value_enum, default_value_t = Emit::Hsaco)]
     pub emit: Emit,
+    /// For each kernel that no cache had, say what changed since FILE was last compiled
+    #[arg(long)]
+    pub why: bool,
     #[command(flatten)]
     pub html: crate::html::Arguments,
     #[command(flatten)]

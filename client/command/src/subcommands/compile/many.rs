@@ -34,6 +34,7 @@ pub async fn run(
     let job = &arguments.job;
     let libraries = input::read_modules(&job.link)?;
     let mut options = job.options.to_proto();
+    options.why = arguments.why;
     if options.priority() == Priority::Unspecified {
         options.set_priority(Priority::Interactive);
     }
@@ -122,6 +123,7 @@ impl Run<'_> {
         }
         let (name, label) = (input::name(task.file), task.label());
         Printer::new(job, &name, &report).print_plainly(job, &report.diagnostics, Some(&label));
+        super::print_misses(&report, Some(&label), job);
         let outcome = if report.refused { Outcome::Refused } else { Outcome::Done };
         self.records[index] = Record { outcome, report, written: false };
     }

@@ -3,11 +3,12 @@ mod many;
 mod plan;
 mod record;
 
-use wavesmith_client::size_limit_report;
+use wavesmith_client::{proto::Report, size_limit_report};
 
 pub use self::arguments::{Compile, Emit};
 use self::plan::Plan;
 use crate::{
+    arguments::Job,
     exit::{Failure, Outcome},
     input,
     output::{self, Destination},
@@ -30,6 +31,7 @@ pub async fn run(server: &Server, arguments: Compile) -> Result<Outcome, Failure
         return report::deliver(job, &name, &report, reports);
     };
     request.emit = emit.to_proto();
+    request.options.why = arguments.why;
     request.options.details |= reports.page.is_some();
     request.request_id = progress::request_id(job);
     let client = server.client_for(job).await?;
@@ -43,9 +45,19 @@ pub async fn run(server: &Server, arguments: Compile) -> Result<Outcome, Failure
             output::print(&render::compiled(&compiled.report, &product.path, size, job.remarks))?;
         }
     }
+    print_misses(&compiled.report, None, job);
     // Last, since it waits for the analyses of other GPUs.
     if let Some(page) = &reports.page {
         page.write(&client, &request, &compiled.report).await?;
     }
     Ok(outcome)
+}
+
+/// On standard error, so that `--why` works wherever the code goes. `label` says which job it is.
+fn print_misses(report: &Report, label: Option<&str>, job: &Job) {
+    let text = render::misses(report, job.remarks);
+    if !job.quiet && !text.is_empty() {
+        let heading = label.map(|label| render::escape::name(label) + "\n");
+        output::print_error(&(heading.unwrap_or_default() + &text));
+    }
 }

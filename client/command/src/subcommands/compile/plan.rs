@@ -40,7 +40,7 @@ pub struct Product {
 
 impl<'a> Plan<'a> {
     pub fn new(arguments: &'a Compile) -> Result<Self, Failure> {
-        let Compile { files, output, emit, html, job } = arguments;
+        let Compile { files, output, emit, html, job, .. } = arguments;
         let paths = || files.iter().chain(&job.link).map(PathBuf::as_path);
         if paths().filter(|path| input::is_dash(path)).count() > 1 {
             return Err(Failure::Usage("standard input can be read only once".to_owned()));

@@ -21,6 +21,7 @@ from triton import knobs
 
 from wavesmith import Client, Compiled, Options
 from wavesmith._fallback import Unsupported
+from wavesmith._verbose import tell_misses, with_history
 
 from ._service import Metadata, Service, Stages
 
@@ -125,9 +126,11 @@ class Generation:
 
     def _compile(self, client: Client, llir: str, options: Options) -> _Result:
         options = _add_codegen_options(options, self._backend, llir, self._options)
+        options = with_history(options, llir)
         target, timeout = self._options.arch, self._service.settings.timeout
         module = llir.encode()
         compiled = client.compile(module, target, options=options, timeout=timeout)
+        tell_misses(compiled.report)
         if self._service.settings.assembly:
             listing = client.compile(
                 module, target, emit="asm", options=options, timeout=timeout

@@ -1,0 +1,222 @@
+//! Finds the symbols in which a unit differs from the one that had its kernels before.
+//!
+//! An edit has consequences: a callee is added, other facts are inferred, debug information moves.
+//! Those are reasons only where the unit has no edit of its own, and the edit is then sought among the
+//! other units that use the same symbol.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use wavesmith_ir::miss::{Kind, Reason};
+use wavesmith_units::outline::{Member, Outline, Property, Symbol, clipped};
+
+use super::{MAX_REASONS, Record, about, differing};
+
+const BOUNDS: [&str; 6] = [
+    "amdgpu-flat-work-group-size",
+    "amdgpu-waves-per-eu",
+    "amdgpu-max-num-workgroups",
+    "amdgpu-num-vgpr",
+    "amdgpu-num-sgpr",
+    "reqd_work_group_size",
+];
+
+pub(super) struct Comparison<'r> {
+    records: [&'r Record; 2],
+    before: &'r Outline,
+    after: &'r Outline,
+    /// For each unit, the earlier one with its kernels.
+    origins: Vec<Option<usize>>,
+    /// For each symbol, its earlier place.
+    namesakes: Vec<Option<u32>>,
+    /// What differs between two lists of attributes, without a subject.
+    lists: FxHashMap<(u32, u32), Vec<Reason>>,
+    /// For each symbol's name, the first edits among the units that hold or held it.
+    nearby: Option<FxHashMap<&'r str, Vec<usize>>>,
+    edits: Vec<Reason>,
+}
+
+/// A symbol that a unit has both before and after.
+struct Pair<'r> {
+    members: [Member; 2],
+    before: &'r Symbol,
+    after: &'r Symbol,
+}
+
+/// How the members of two units match.
+struct Matching<'r> {
+    pairs: Vec<Pair<'r>>,
+    added: Vec<&'r Symbol>,
+    removed: Vec<&'r Symbol>,
+}
+
+impl<'r> Comparison<'r> {
+    /// `None` if either has no outline.
+    pub fn new(earlier: &'r Record, now: &'r Record, origins: Vec<Option<usize>>) -> Option<Self> {
+        let (before, after) = (earlier.outline.as_ref()?, now.outline.as_ref()?);
+        let places: FxHashMap<_, _> = before.symbols.iter().map(|it| &it.name).zip(0..).collect();
+        let namesakes = after.symbols.iter().map(|it| places.get(&it.name).copied()).collect();
+        let (records, (lists, nearby, edits)) = ([earlier, now], Default::default());
+        Some(Self { records, before, after, origins, namesakes, lists, nearby, edits })
+    }
+
+    pub fn reasons(&mut self, was: usize, unit: usize) -> Vec<Reason> {
+        let (before, after) = (self.before, self.after);
+        if before.debug.is_some() != after.debug.is_some() {
+            let [before, after] = [before, after].map(|it| it.debug.map(|_| String::new()));
+            return vec![Reason { before, after, ..Reason::new(Kind::DebugInfo, "") }];
+        }
+        let Matching { pairs, added, removed } = self.matching(was, unit);
+        let mut reasons = self.edits(&pairs);
+        // Reading suits some symbols to their users, so they change when those do.
+        let suited = pairs.iter().filter(|it| it.is_edited() && it.heeds_users());
+        let mut shared: Vec<_> = suited.map(|pair| pair.after).collect();
+        let is_edited = pairs.iter().any(|it| it.is_edited() && !it.heeds_users());
+        for (kind, symbols) in [(Kind::Added, added), (Kind::Removed, removed)] {
+            let named = symbols.into_iter().filter(|symbol| symbol.is_defined);
+            reasons.extend(named.map(|symbol| about(kind, &symbol.name, "")));
+        }
+        reasons
+            .extend(differing(&before.common, &after.common, |it| about(Kind::Metadata, it, "")));
+        if reasons.is_empty() {
+            for pair in &pairs {
+                let count = reasons.len();
+                let lists = (pair.before.inferred, pair.after.inferred);
+                let inferred = self.differing_lists(lists).iter().cloned();
+                let subject = || clipped(&pair.after.name).to_owned();
+                reasons.extend(inferred.map(|it| Reason {
+                    kind: Kind::Inferred,
+                    subject: subject(),
+                    ..it
+                }));
+                let [old, new] = pair.members.map(|it| (it.role, it.is_declared));
+                reasons.extend((old != new).then(|| Reason::new(Kind::Sharing, subject())));
+                shared.extend((reasons.len() > count).then_some(pair.after));
+            }
+        }
+        if !is_edited {
+            reasons = self.add_causes(&shared, reasons);
+        }
+        if reasons.is_empty() && after.debug.is_some() {
+            let moved = pairs.iter().filter(|pair| pair.before.debug != pair.after.debug);
+            reasons.extend(moved.map(|pair| about(Kind::DebugInfo, &pair.after.name, "")));
+            reasons.extend(reasons.is_empty().then(|| Reason::new(Kind::DebugInfo, "")));
+        }
+        reasons
+    }
+
+    fn matching(&self, was: usize, unit: usize) -> Matching<'r> {
+        let (before, after) = (self.before, self.after);
+        let mut gone: FxHashMap<_, _> =
+            before.units[was].iter().map(|it| (it.symbol, it)).collect();
+        let (mut pairs, mut added) = (Vec::new(), Vec::new());
+        for &member in &after.units[unit] {
+            let symbol = &after.symbols[member.symbol as usize];
+            match self.namesakes[member.symbol as usize].and_then(|old| gone.remove(&old)) {
+                Some(&old) => pairs.push(Pair {
+                    members: [old, member],
+                    before: &before.symbols[old.symbol as usize],
+                    after: symbol,
+                }),
+                None => added.push(symbol),
+            }
+        }
+        let removed = before.units[was].iter().filter(|it| gone.contains_key(&it.symbol));
+        let removed = removed.map(|it| &before.symbols[it.symbol as usize]).collect();
+        Matching { pairs, added, removed }
+    }
+
+    /// What was done to the symbols themselves. A flag of the front end changes one attribute of every
+    /// function alike, which is said once.
+    fn edits(&mut self, pairs: &[Pair]) -> Vec<Reason> {
+        let (mut reasons, mut lists, mut said) =
+            (Vec::new(), FxHashSet::default(), FxHashSet::default());
+        for pair in pairs {
+            let Symbol { name, is_function, attributes, .. } = pair.after;
+            if pair.is_edited() {
+                let kind = if *is_function { Kind::Function } else { Kind::Variable };
+                reasons.push(about(kind, name, ""));
+            }
+            if lists.insert((pair.before.attributes, *attributes)) {
+                let changes = self.differing_lists((pair.before.attributes, *attributes)).iter();
+                let news = changes.filter(|&change| said.insert(change.clone()));
+                reasons
+                    .extend(news.map(|it| Reason { subject: clipped(name).into(), ..it.clone() }));
+            }
+        }
+        reasons.sort_by_key(|reason| reason.kind);
+        reasons
+    }
+
+    fn differing_lists(&mut self, places: (u32, u32)) -> &[Reason] {
+        let [before, after]: [&[Property]; 2] =
+            [&self.before.lists[places.0 as usize], &self.after.lists[places.1 as usize]];
+        self.lists.entry(places).or_insert_with(|| {
+            let kind =
+                |name: &str| if BOUNDS.contains(&name) { Kind::Bound } else { Kind::Attribute };
+            differing(before, after, |name| about(kind(name), "", name))
+        })
+    }
+
+    /// Puts first the edits of other units that may have changed `shared`.
+    fn add_causes(&mut self, shared: &[&Symbol], effects: Vec<Reason>) -> Vec<Reason> {
+        if shared.is_empty() {
+            return effects;
+        }
+        let nearby = self.nearby.take().unwrap_or_else(|| self.find_nearby());
+        let is_own = |edit: &Reason| effects.iter().take(MAX_REASONS).any(|it| it == edit);
+        let (mut causes, mut seen) = (Vec::new(), FxHashSet::default());
+        for symbol in shared {
+            let edits = nearby.get(symbol.name.as_str()).into_iter().flatten();
+            let edits = edits.map(|&edit| &self.edits[edit]);
+            let foreign = edits.filter(|&edit| !is_own(edit) && seen.insert(edit));
+            let through = || clipped(&symbol.name).to_owned();
+            causes.extend(foreign.map(|edit| Reason { through: through(), ..edit.clone() }));
+        }
+        causes.truncate(MAX_REASONS / 2);
+        self.nearby = Some(nearby);
+        causes.into_iter().chain(effects).collect()
+    }
+
+    fn find_nearby(&mut self) -> FxHashMap<&'r str, Vec<usize>> {
+        let mut nearby = FxHashMap::<_, Vec<usize>>::default();
+        let mut note = |outline: &'r Outline, unit: usize, edits: std::ops::Range<usize>| {
+            for member in outline.units[unit].iter().filter(|_| !edits.is_empty()) {
+                let known =
+                    nearby.entry(&*outline.symbols[member.symbol as usize].name).or_default();
+                let room = MAX_REASONS.saturating_sub(known.len());
+                known.extend(edits.clone().take(room));
+            }
+        };
+        let ([earlier, now], origins) = (self.records, self.origins.clone());
+        for (place, (unit, &origin)) in now.units.iter().zip(&origins).enumerate() {
+            let start = self.edits.len();
+            let edits = match origin {
+                Some(was) if earlier.units[was].digest == unit.digest => continue,
+                Some(was) => self.edits(&self.matching(was, place).pairs),
+                None => unit.kernels.iter().map(|kernel| about(Kind::New, kernel, "")).collect(),
+            };
+            self.edits.extend(edits.into_iter().take(MAX_REASONS));
+            note(self.after, place, start..self.edits.len());
+            origin.inspect(|&was| note(self.before, was, start..self.edits.len()));
+        }
+        let kept: FxHashSet<_> = origins.into_iter().flatten().collect();
+        for (was, unit) in earlier.units.iter().enumerate().filter(|(was, _)| !kept.contains(was)) {
+            let start = self.edits.len();
+            self.edits.extend(unit.kernels.iter().map(|kernel| about(Kind::Removed, kernel, "")));
+            note(self.before, was, start..self.edits.len());
+        }
+        nearby
+    }
+}
+
+impl Pair<'_> {
+    fn is_edited(&self) -> bool {
+        match self.members.iter().all(|member| member.is_declared) {
+            true => self.before.declaration != self.after.declaration,
+            false => self.before.contents != self.after.contents,
+        }
+    }
+
+    fn heeds_users(&self) -> bool {
+        self.before.heeds_users || self.after.heeds_users
+    }
+}
