@@ -9,7 +9,10 @@ use wavesmith_client::{
     proto::{ArgumentFact, Constant, Emit, MissReason, Options, RegisterLimit, Specialization},
 };
 
-use crate::support::*;
+use crate::{
+    operation::{MONITORED, metric},
+    support::*,
+};
 
 const TEMPLATE: &str = include_str!("why.ll");
 
@@ -17,10 +20,6 @@ fn asking(ir: impl AsRef<[u8]>) -> Request {
     let mut request = request(ir, "gfx942");
     request.options.why = true;
     request
-}
-
-fn bitcode(ir: &str) -> Vec<u8> {
-    std::process::Command::new("llvm-as-22").run_with_input(ir).exited(0).stdout
 }
 
 fn gist(reason: &MissReason) -> String {
@@ -44,11 +43,11 @@ fn misses(server: &Server, request: &Request) -> String {
 }
 
 /// Changes one thing at a time, and often changes it back.
-fn mutate(seed: u64, steps: usize, prepare: impl Fn(String) -> Request) {
+fn mutate(seed: u64, steps: usize, prepare: impl Fn(String) -> Request) -> Server {
     let lines = TEMPLATE.lines().skip(1).filter(|line| line.contains('«'));
     let expected: Vec<_> = lines.map(|line| line.rsplit_once("; ").unwrap().1).collect();
     let template = TEMPLATE.split_once('\n').unwrap().1;
-    let (server, mut random) = (Server::start(), fastrand::Rng::with_seed(seed));
+    let (server, mut random) = (Server::with(MONITORED), fastrand::Rng::with_seed(seed));
     let mut state: Vec<_> = expected.iter().map(|_| random.bool()).collect();
     let compile = |state: &[bool]| server.compile(&prepare(choose(template, |at| state[at])));
     compile(&state).accepted();
@@ -72,6 +71,7 @@ fn mutate(seed: u64, steps: usize, prepare: impl Fn(String) -> Request) {
         }
     }
     assert!(explained > steps / 2, "only {explained} of {steps} edits missed");
+    server
 }
 
 #[test]
@@ -81,7 +81,9 @@ fn the_reason_names_the_mutation_in_text() {
 
 #[test]
 fn the_reason_names_the_mutation_when_only_the_edit_is_read() {
-    mutate(2, 34, |ir| asking(bitcode(&ir)));
+    let server = mutate(2, 34, |ir| asking(llvm("llvm-as", [], ir)));
+    assert!(metric(&server, r#"cache_hits_total{kind="baseline",tier="memory"}"#) > 5);
+    assert!(metric(&server, r#"kernels_compiled_total{reason="bound"}"#) > 0);
 }
 
 #[test]
@@ -177,7 +179,8 @@ fn each_setting_is_named() {
         k store: option emit (hsaco > assembly)
         k store: target (gfx942 > gfx1100)
         k: specialization k arguments[1].value (- > 4)
-        k: specialization k arguments[1].value (4 > 5)"#]].assert_eq(&all.join("\n"));
+        k: specialization k arguments[1].value (4 > 5)"#]]
+    .assert_eq(&all.join("\n"));
 }
 
 #[test]
@@ -321,5 +324,6 @@ fn the_command_says_why_and_status_sums_up() {
         no-record                1
         target                   1
         option                   1
-    "#]].assert_eq(&[&compiled.stderr, &many.stderr, sums].concat());
+    "#]]
+    .assert_eq(&[&compiled.stderr, &many.stderr, sums].concat());
 }

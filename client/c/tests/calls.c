@@ -82,6 +82,20 @@ static void bad_access(void) {
     wavesmith_client_free(other);
 }
 
+static void why(const char *ir) {
+    wavesmith_request *request = request_for(ir);
+    wavesmith_result *result;
+    GIVES(OK, wavesmith_request_set_option(request, "why", "true"));
+    GIVES(OK, wavesmith_request_set_option(request, "opt_level", "1"));
+    GIVES(OK, wavesmith_compile(client, request, 0, NULL, &result));
+    CHECK(wavesmith_result_miss_count(result) == 1 && !wavesmith_result_miss(result, 1));
+    const wavesmith_miss *miss = wavesmith_result_miss(result, 0);
+    CHECK(!strcmp(miss->kernels, wavesmith_result_kernel(result, 0)->name));
+    CHECK(!strcmp(miss->kind, "option") && !strcmp(miss->subject, "opt_level"));
+    wavesmith_result_free(result);
+    wavesmith_request_free(request);
+}
+
 static wavesmith_client *lasting;
 static wavesmith_request *last_request;
 
@@ -106,6 +120,7 @@ int main(int argc, char **argv) {
 
     for (int i = 0; i < 4; i++) CHECK(!pthread_create(&threads[i], NULL, repeat, NULL));
     for (int i = 0; i < 4; i++) CHECK(!pthread_join(threads[i], NULL));
+    why(argv[1]);
 
     pid_t child = fork();
     repeat(NULL);

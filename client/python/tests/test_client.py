@@ -293,3 +293,14 @@ def test_a_failed_start_says_why(monkeypatch, tmp_path):
 def test_bad_addresses(text):
     with pytest.raises(ValueError, match="not a server's address"):
         Client(text)
+
+
+def test_a_miss_says_why(server, saxpy):
+    client, module = Client(server.url), Module(saxpy, "why.ll")
+    assert client.compile(module, "gfx90a").report.misses == ()
+    options = Options(why=True, opt_level=1)
+    (miss,) = client.compile(module, "gfx90a", options=options).report.misses
+    (reason,) = miss.reasons
+    assert (reason.subject, reason.before, reason.after) == ("opt_level", "3", "1")
+    assert str(miss) == f"saxpy: {reason.message}"
+    assert "option" in [count.kind for count in client.status().misses]

@@ -4,7 +4,7 @@ import dataclasses
 import os
 import subprocess
 
-from wavesmith.v1 import compiler_pb2, report_pb2, specialization_pb2
+from wavesmith.v1 import compiler_pb2, miss_pb2, report_pb2, specialization_pb2
 
 import wavesmith
 
@@ -12,6 +12,7 @@ import wavesmith
 def test_the_dataclasses_have_every_field():
     known = {
         **compiler_pb2.DESCRIPTOR.message_types_by_name,
+        **miss_pb2.DESCRIPTOR.message_types_by_name,
         **report_pb2.DESCRIPTOR.message_types_by_name,
         **specialization_pb2.DESCRIPTOR.message_types_by_name,
     }

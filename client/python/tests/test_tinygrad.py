@@ -130,3 +130,8 @@ def test_the_example_runs(tinygrad: Runtime) -> None:
     outcome = replace(tinygrad, script=ROOT / "examples/tinygrad/attention.py").run()
     assert outcome.status == 0, outcome.errors
     assert client.status().requests > before
+
+
+def test_verbose_mode_tells_of_misses_alone(tinygrad: Runtime) -> None:
+    runs = [tinygrad.run("enable", "axpy", WAVESMITH_VERBOSE="1") for _ in range(2)]
+    assert ["cache miss" in run.errors for run in runs] == [True, False]

@@ -207,3 +207,10 @@ def test_every_function_is_inlined_that_triton_inlines(triton: Runtime) -> None:
 
     own, ours = triton.run("bessel@gfx942", enable(), "bessel@gfx942").kernels
     assert ours["served"] and functions(ours) == functions(own)
+
+
+def test_verbose_mode_names_the_bound_that_changed(triton: Runtime) -> None:
+    errors = triton.run(enable(), *SWEEP[:2], WAVESMITH_VERBOSE="1").errors
+    first, second = [line for line in errors.splitlines() if "cache miss" in line]
+    assert "matmul" in first and "amdgpu-flat-work-group-size" not in first
+    assert "amdgpu-flat-work-group-size" in second

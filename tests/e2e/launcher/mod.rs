@@ -387,6 +387,16 @@ fn ccache_works_in_any_order_and_caches_only_under_the_real_compiler() {
 }
 
 #[test]
+fn verbose_mode_says_what_changed_for_each_gpu() {
+    let server = with_source("");
+    launcher(&server, "-O2").run().exited(0);
+    edit(&server.folder().join("k.hip"), "++counter", "--counter");
+    let said = launcher(&server, "-O2").env("WAVESMITH_VERBOSE", "1").run().exited(0).stderr;
+    let miss = "wavesmith:   cache miss: `count`\nwavesmith:     the function `next` changed\n";
+    assert_eq!((said.matches(miss).count(), said.matches("miss").count()), (2, 2), "{said}");
+}
+
+#[test]
 fn a_build_waits_for_a_silent_server_once() {
     let server = with_source("");
     let run = |strict: &str| {
