@@ -126,6 +126,54 @@ fn a_change_reaches_the_kernels_that_it_should_and_says_how() {
 }
 
 #[test]
+fn the_edit_that_joins_or_parts_kernels_is_named_for_both() {
+    let module = |body: &str| {
+        let taking = "store ptr @f, ptr addrspace(1) %out";
+        "define internal void @f() { ret void }\n".to_owned()
+            + &kernel("a", taking)
+            + &kernel("b", if body.is_empty() { taking } else { body })
+    };
+    let [apart, joined] = ["store i32 1, ptr addrspace(1) %out", ""].map(module);
+    for (before, after) in [(&apart, &joined), (&joined, &apart)] {
+        let server = Server::start();
+        server.compile(&asking(before)).accepted();
+        assert_eq!(misses(&server, &asking(after)), "a b: function b; grouping");
+    }
+}
+
+#[test]
+fn debug_information_is_blamed_only_when_nothing_else_changed() {
+    let module = |number: u32, variable: &str| {
+        format!(
+            r#"define amdgpu_kernel void @k(ptr addrspace(1) %out) !dbg !3 {{
+              #dbg_value(ptr addrspace(1) %out, !5, !DIExpression(), !6)
+              store i32 {number}, ptr addrspace(1) %out, !dbg !6
+              ret void
+            }}
+            !llvm.dbg.cu = !{{!0}}
+            !llvm.module.flags = !{{!2}}
+            !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: FullDebug)
+            !1 = !DIFile(filename: "k.c", directory: "/")
+            !2 = !{{i32 2, !"Debug Info Version", i32 3}}
+            !3 = distinct !DISubprogram(name: "k", file: !1, line: 1, type: !4, unit: !0, spFlags: DISPFlagDefinition)
+            !4 = !DISubroutineType(types: !{{}})
+            !5 = !DILocalVariable(name: "{variable}", scope: !3, file: !1, line: 1, type: !7)
+            !6 = !DILocation(line: 2, scope: !3)
+            !7 = !DIBasicType(name: "long", size: 64, encoding: DW_ATE_signed)"#
+        )
+    };
+    let server = Server::start();
+    server.compile(&asking(kernel("k", "store i32 1, ptr addrspace(1) %out")));
+    for (ir, expected) in [
+        (module(1, "a"), "k: debug-info (- > )"),
+        (module(1, "b"), "k: debug-info k"),
+        (module(2, "c"), "k: function k"),
+    ] {
+        assert_eq!(misses(&server, &asking(ir)).lines().next(), Some(expected));
+    }
+}
+
+#[test]
 fn each_setting_is_named() {
     let server = Server::start();
     let ir = "define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {\n\

@@ -138,6 +138,21 @@ typedef struct wavesmith_diagnostic {
   uint32_t weight;
 } wavesmith_diagnostic;
 
+// One thing that has changed since the last request of the same name, and had kernels compiled
+// again. Only the library makes one, and later releases may add fields at its end.
+typedef struct wavesmith_miss {
+  // The size of this struct in the library that is running. A field beyond it is not there.
+  size_t struct_size;
+  // Their names, each on a line of its own.
+  const char *kernels;
+  // A stable name for this kind of reason, such as "function" or "option".
+  const char *kind;
+  // The symbol, option or library that changed. It may be empty.
+  const char *subject;
+  // The reason, in words.
+  const char *message;
+} wavesmith_miss;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -285,6 +300,13 @@ size_t wavesmith_result_diagnostic_count(const struct wavesmith_result *result);
 // One diagnostic, or NULL past the last. Errors come first, then warnings, then remarks.
 const struct wavesmith_diagnostic *wavesmith_result_diagnostic(const struct wavesmith_result *result,
                                                                size_t index);
+
+// How many reasons there are for compiling kernels. It is 0 unless the option "why" was set.
+size_t wavesmith_result_miss_count(const struct wavesmith_result *result);
+
+// One reason for compiling some kernels, or NULL past the last.
+const struct wavesmith_miss *wavesmith_result_miss(const struct wavesmith_result *result,
+                                                   size_t index);
 
 // The whole report, as `wavesmith compile --report` writes it.
 const char *wavesmith_result_json(const struct wavesmith_result *result);

@@ -50,6 +50,7 @@ pub struct Symbol {
     pub debug: u64,
     /// Places in [`Outline::lists`].
     pub attributes: u32,
+    pub attached: u32,
     pub inferred: u32,
 }
 
@@ -89,8 +90,12 @@ impl Property {
 
 /// As much of a name or a value as a reason may quote.
 pub fn clipped(text: &str) -> &str {
+    up_to(text, MAX_TEXT_BYTES)
+}
+
+pub fn up_to(text: &str, bytes: usize) -> &str {
     let fits = |&end: &usize| text.is_char_boundary(end);
-    &text[..(0..=text.len().min(MAX_TEXT_BYTES)).rfind(fits).unwrap_or(0)]
+    &text[..(0..=text.len().min(bytes)).rfind(fits).unwrap_or(0)]
 }
 
 pub(crate) fn hash(value: impl Hash) -> u64 {
@@ -198,6 +203,7 @@ impl<'a, 'g, I: Inferred<'a>> Draft<'g, I> {
             declaration: marks.declaration,
             debug: marks.debug,
             attributes: self.list(marks.attributes_hash, || marks.attributes.to_vec()),
+            attached: self.list(hash(&marks.attached), || marks.attached.clone()),
             inferred: self.list(hash(&inferred), || inferred.iter().map(property).collect()),
         })
     }

@@ -1,13 +1,13 @@
 //! Why kernels were compiled again.
 
-use std::collections::HashMap;
+use std::cell::LazyCell;
 
 use wavesmith_client::proto::{Miss, MissReason, Report};
 use wavesmith_ir::miss::{Kind, Reason};
 
 use super::{
     escape,
-    short_names::distinct_names,
+    short_names::Names,
     summary::{MAX_ROWS, count},
 };
 
@@ -19,10 +19,15 @@ pub fn misses(report: &Report, verbose: bool) -> String {
     let (most_misses, most_kernels) =
         if verbose { (usize::MAX, usize::MAX) } else { (MAX_ROWS, MAX_KERNELS) };
     let (listed, rest) = report.misses.split_at(report.misses.len().min(most_misses));
-    let names = shown_names(report, listed);
-    let show = |symbol: &str| format!("`{}`", names.get(symbol).map_or("", String::as_str));
+    let names = LazyCell::new(|| Names::of(report));
+    let show = |symbol: &str| format!("`{}`", names.get(symbol, NAME_WIDTH));
     let mut text = String::new();
-    for Miss { kernels, reasons, more_reasons } in listed {
+    // The module's data is worth a mention only for a reason of its own.
+    let is_news = |miss: &&Miss| {
+        let repeats = |other: &Miss| !other.kernels.is_empty() && other.reasons == miss.reasons;
+        !miss.kernels.is_empty() || !listed.iter().any(repeats)
+    };
+    for Miss { kernels, reasons, more_reasons } in listed.iter().filter(is_news) {
         let mut heading =
             Vec::from_iter(kernels.iter().take(most_kernels).map(|it| show(it))).join(", ");
         if kernels.is_empty() {
@@ -44,16 +49,6 @@ pub fn misses(report: &Report, verbose: bool) -> String {
         text += &format!("and {}, which -v lists\n", count(kernels, "more kernel"));
     }
     text
-}
-
-/// A kernel is told apart from all the module's, as in the table of kernels.
-fn shown_names<'r>(report: &'r Report, misses: &'r [Miss]) -> HashMap<&'r str, String> {
-    let all = report.kernels.iter().filter(|_| !misses.is_empty()).map(|kernel| &kernel.name);
-    let reasons = misses.iter().flat_map(|miss| &miss.reasons);
-    let symbols = reasons.flat_map(|reason| [&reason.subject, &reason.through]);
-    let kernels = misses.iter().flat_map(|miss| &miss.kernels);
-    let names = Vec::from_iter(all.chain(kernels).chain(symbols).map(String::as_str));
-    names.iter().copied().zip(distinct_names(&names, NAME_WIDTH)).collect()
 }
 
 /// `None` for a kind that only a later server knows.

@@ -10,7 +10,7 @@ mod symbols;
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::miss::{Kind, Miss, Reason};
-use wavesmith_units::outline::{Property, clipped};
+use wavesmith_units::outline::{Property, clipped, up_to};
 
 pub use self::record::{Inputs, Record};
 use self::{conditions::Differences, record::Unit, symbols::Comparison};
@@ -18,9 +18,10 @@ use crate::plan::Plan;
 
 /// In one miss, and in all of a reply.
 const MAX_REASONS: usize = 8;
-const MAX_REASONS_IN_REPLY: usize = 512;
+const MAX_REASONS_IN_REPLY: usize = 256;
 /// Of longer lists, a reason quotes only the items that differ.
 const SHORT_LIST_BYTES: usize = 48;
+const MAX_VALUE_BYTES: usize = 256;
 
 /// `compiled` has places among the units of `now`.
 pub fn explain(earlier: &Record, now: &Record, compiled: &[usize]) -> Vec<Miss> {
@@ -44,7 +45,7 @@ pub fn explain(earlier: &Record, now: &Record, compiled: &[usize]) -> Vec<Miss> 
                     let new =
                         || Comparison::new(earlier, now, now.units.iter().map(home).collect());
                     let comparison = comparison.get_or_insert_with(new).as_mut();
-                    comparison.map_or(Vec::new(), |it| it.reasons(was, place))
+                    comparison.map_or(Vec::new(), |it| it.reasons(was, place, is_regrouped))
                 };
                 differences.of_unit(&unit.kernels, is_regrouped, of_symbols)
             }
@@ -100,7 +101,8 @@ fn differing(
                 [Some(lacking_in(b, a)), Some(lacking_in(a, b))]
             }
             texts => texts.map(|text| text.map(str::to_owned)),
-        };
+        }
+        .map(|text| Some(up_to(&text?, MAX_VALUE_BYTES).to_owned()));
         Reason { before, after, ..about(name) }
     };
     changed.map(reason).collect()

@@ -19,6 +19,9 @@ const BOUNDS: [&str; 6] = [
     "reqd_work_group_size",
 ];
 
+/// How many bytes of attributes one request may compare.
+const MAX_LIST_BYTES: usize = 64 << 20;
+
 pub(super) struct Comparison<'r> {
     records: [&'r Record; 2],
     before: &'r Outline,
@@ -27,6 +30,10 @@ pub(super) struct Comparison<'r> {
     origins: Vec<Option<usize>>,
     /// For each symbol, its earlier place.
     namesakes: Vec<Option<u32>>,
+    /// For each earlier symbol, whether it is still there.
+    survives: Vec<bool>,
+    /// What is left of [`MAX_LIST_BYTES`].
+    room: usize,
     /// What differs between two lists of attributes, without a subject.
     lists: FxHashMap<(u32, u32), Vec<Reason>>,
     /// For each symbol's name, the first edits among the units that hold or held it.
@@ -53,18 +60,33 @@ impl<'r> Comparison<'r> {
     pub fn new(earlier: &'r Record, now: &'r Record, origins: Vec<Option<usize>>) -> Option<Self> {
         let (before, after) = (earlier.outline.as_ref()?, now.outline.as_ref()?);
         let places: FxHashMap<_, _> = before.symbols.iter().map(|it| &it.name).zip(0..).collect();
-        let namesakes = after.symbols.iter().map(|it| places.get(&it.name).copied()).collect();
+        let namesakes: Vec<_> =
+            after.symbols.iter().map(|it| places.get(&it.name).copied()).collect();
+        let mut survives = vec![false; before.symbols.len()];
+        namesakes.iter().flatten().for_each(|&old: &u32| survives[old as usize] = true);
+        let room = MAX_LIST_BYTES;
         let (records, (lists, nearby, edits)) = ([earlier, now], Default::default());
-        Some(Self { records, before, after, origins, namesakes, lists, nearby, edits })
+        Some(Self {
+            records,
+            before,
+            after,
+            origins,
+            namesakes,
+            survives,
+            room,
+            lists,
+            nearby,
+            edits,
+        })
     }
 
-    pub fn reasons(&mut self, was: usize, unit: usize) -> Vec<Reason> {
+    pub fn reasons(&mut self, was: usize, unit: usize, is_regrouped: bool) -> Vec<Reason> {
         let (before, after) = (self.before, self.after);
         if before.debug.is_some() != after.debug.is_some() {
             let [before, after] = [before, after].map(|it| it.debug.map(|_| String::new()));
             return vec![Reason { before, after, ..Reason::new(Kind::DebugInfo, "") }];
         }
-        let Matching { pairs, added, removed } = self.matching(was, unit);
+        let Matching { pairs, added, removed } = self.matching(was, unit, is_regrouped);
         let mut reasons = self.edits(&pairs);
         // Reading suits some symbols to their users, so they change when those do.
         let suited = pairs.iter().filter(|it| it.is_edited() && it.heeds_users());
@@ -76,6 +98,12 @@ impl<'r> Comparison<'r> {
         }
         reasons
             .extend(differing(&before.common, &after.common, |it| about(Kind::Metadata, it, "")));
+        if is_regrouped && reasons.is_empty() {
+            // The edit is in a kernel that has left.
+            let causes =
+                self.add_causes(&Vec::from_iter(pairs.first().map(|it| it.after)), reasons);
+            return causes.into_iter().map(|it| Reason { through: String::new(), ..it }).collect();
+        }
         if reasons.is_empty() {
             for pair in &pairs {
                 let count = reasons.len();
@@ -103,15 +131,20 @@ impl<'r> Comparison<'r> {
         reasons
     }
 
-    fn matching(&self, was: usize, unit: usize) -> Matching<'r> {
+    /// The symbols that come and go with other kernels are neither added nor removed.
+    fn matching(&self, was: usize, unit: usize, is_regrouped: bool) -> Matching<'r> {
         let (before, after) = (self.before, self.after);
         let mut gone: FxHashMap<_, _> =
             before.units[was].iter().map(|it| (it.symbol, it)).collect();
         let (mut pairs, mut added) = (Vec::new(), Vec::new());
         for &member in &after.units[unit] {
             let symbol = &after.symbols[member.symbol as usize];
-            match self.namesakes[member.symbol as usize].and_then(|old| gone.remove(&old)) {
-                Some(&old) => pairs.push(Pair {
+            let earlier = |old| {
+                let joined = is_regrouped.then_some(Member { symbol: old, ..member });
+                gone.remove(&old).copied().or(joined)
+            };
+            match self.namesakes[member.symbol as usize].and_then(earlier) {
+                Some(old) => pairs.push(Pair {
                     members: [old, member],
                     before: &before.symbols[old.symbol as usize],
                     after: symbol,
@@ -120,6 +153,7 @@ impl<'r> Comparison<'r> {
             }
         }
         let removed = before.units[was].iter().filter(|it| gone.contains_key(&it.symbol));
+        let removed = removed.filter(|it| !(is_regrouped && self.survives[it.symbol as usize]));
         let removed = removed.map(|it| &before.symbols[it.symbol as usize]).collect();
         Matching { pairs, added, removed }
     }
@@ -130,13 +164,14 @@ impl<'r> Comparison<'r> {
         let (mut reasons, mut lists, mut said) =
             (Vec::new(), FxHashSet::default(), FxHashSet::default());
         for pair in pairs {
-            let Symbol { name, is_function, attributes, .. } = pair.after;
+            let Symbol { name, is_function, attributes, attached, .. } = pair.after;
             if pair.is_edited() {
                 let kind = if *is_function { Kind::Function } else { Kind::Variable };
                 reasons.push(about(kind, name, ""));
             }
-            if lists.insert((pair.before.attributes, *attributes)) {
-                let changes = self.differing_lists((pair.before.attributes, *attributes)).iter();
+            let all = [(pair.before.attributes, *attributes), (pair.before.attached, *attached)];
+            for places in all.into_iter().filter(|&places| lists.insert(places)) {
+                let changes = self.differing_lists(places).iter();
                 let news = changes.filter(|&change| said.insert(change.clone()));
                 reasons
                     .extend(news.map(|it| Reason { subject: clipped(name).into(), ..it.clone() }));
@@ -149,10 +184,21 @@ impl<'r> Comparison<'r> {
     fn differing_lists(&mut self, places: (u32, u32)) -> &[Reason] {
         let [before, after]: [&[Property]; 2] =
             [&self.before.lists[places.0 as usize], &self.after.lists[places.1 as usize]];
+        if !self.lists.contains_key(&places) {
+            let size = |it: &Property| it.name.len() + it.text.len() + size_of::<Reason>();
+            let work = before.iter().chain(after).take(self.room).map(size).sum();
+            self.room = self.room.saturating_sub(work);
+            if self.room == 0 {
+                return &[];
+            }
+        }
         self.lists.entry(places).or_insert_with(|| {
             let kind =
                 |name: &str| if BOUNDS.contains(&name) { Kind::Bound } else { Kind::Attribute };
-            differing(before, after, |name| about(kind(name), "", name))
+            let mut changes = differing(before, after, |name| about(kind(name), "", name));
+            changes.sort_by_key(|change| change.kind);
+            changes.truncate(2 * MAX_REASONS);
+            changes
         })
     }
 
@@ -191,7 +237,7 @@ impl<'r> Comparison<'r> {
             let start = self.edits.len();
             let edits = match origin {
                 Some(was) if earlier.units[was].digest == unit.digest => continue,
-                Some(was) => self.edits(&self.matching(was, place).pairs),
+                Some(was) => self.edits(&self.matching(was, place, false).pairs),
                 None => unit.kernels.iter().map(|kernel| about(Kind::New, kernel, "")).collect(),
             };
             self.edits.extend(edits.into_iter().take(MAX_REASONS));

@@ -23,6 +23,9 @@ use crate::{
 };
 
 const DEBUG_RECORD: &[u8] = b"    #dbg_";
+/// Many symbols can share one node, so what is taken from it is bounded.
+const MAX_FIELDS: usize = 32;
+const MAX_NODE_BYTES: usize = 64;
 
 pub struct Marks {
     pub contents: u64,
@@ -30,6 +33,8 @@ pub struct Marks {
     pub debug: u64,
     pub attributes: Arc<[Property]>,
     pub attributes_hash: u64,
+    /// The metadata of a function itself, but for its debug information.
+    pub attached: Vec<Property>,
 }
 
 /// The marks of one text. An edit shares them with its baseline, and so hashes only what was read.
@@ -119,18 +124,15 @@ impl<'i> Marker<'i> {
             }
             at = end + 1;
         }
-        let (mut attributes, mut attributes_hash) =
+        let (attributes, attributes_hash) =
             group.map(|group| self.group(group)).unwrap_or_default();
-        if !attached.is_empty() {
-            attributes_hash = hash((attributes_hash, &attached));
-            attributes = attributes.iter().cloned().chain(attached).collect();
-        }
         Marks {
             contents: hash(&code),
             declaration: hash(index.declarations.get(&symbol)),
             debug: debug.hasher.finish(),
             attributes,
             attributes_hash,
+            attached,
         }
     }
 
@@ -214,7 +216,7 @@ impl<'i> Marker<'i> {
     /// A node, and those that it names: a variable's type, or a location's scope.
     fn add_debug(&mut self, node: EntityId, debug: &mut Debug) {
         debug.hasher.write_u64(self.shallow(node));
-        for link in self.index.links(node) {
+        for link in self.index.links(node).iter().take(MAX_FIELDS) {
             match link.to {
                 Target::Entity(to) if self.index[to].kind == Kind::Metadata => {
                     debug.hasher.write_u64(self.shallow(to))
@@ -249,9 +251,10 @@ impl<'i> Marker<'i> {
         self.groups.entry(id).or_insert_with(parse).clone()
     }
 
-    /// The text of a node that refers to no other.
+    /// The text of a short node that refers to no other.
     fn plain_node(&self, id: EntityId) -> &'i str {
-        if self.index.links(id).len() > 1 { "" } else { self.definition(id) }
+        let text = self.definition(id);
+        if self.index.links(id).len() > 1 || text.len() > MAX_NODE_BYTES { "" } else { text }
     }
 
     /// What follows an entity's name and ` = `.
