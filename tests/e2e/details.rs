@@ -1,11 +1,11 @@
 //! `Options.details`, and the instructions that diagnostics quote.
 
 use wavesmith_client::{
-    Request,
+    Compiled, Request,
     proto::{Function, Line, Report},
 };
 
-use crate::support::*;
+use crate::{command::User, support::*};
 
 const MODULE: &str = r#"
 @table = addrspace(1) externally_initialized global ptr null
@@ -87,6 +87,50 @@ fn details_show_a_shared_callee_once_and_leave_the_code_alone() {
     let report = Server::shared().compile(&whole).accepted().report;
     let argument = &function(&report, "stage").listings[0].arguments[0];
     assert_eq!(argument.divergence.last().unwrap(), "workitem.id.x in @varies");
+}
+
+#[test]
+fn a_page_and_a_plain_compile_share_their_code_in_either_order() {
+    let counted = |server: &Server| server.status().units_compiled;
+    for order in [["", "--html page.html"], ["--html page.html", ""]] {
+        let server = Server::start();
+        let user = User::of(&server);
+        user.write("a.ll", MODULE.to_owned());
+        user.write("b.ll", storing_module(1));
+        let mut counts = Vec::new();
+        for flags in order {
+            user.run(&format!("compile a.ll b.ll --gpu gfx942,gfx1100 {flags}")).exited(0);
+            counts.push(counted(&server));
+        }
+        assert_eq!(counts, [10, 10], "{order:?}");
+    }
+}
+
+/// The lines of the second module have moved, so its units have other stand-ins.
+#[test]
+fn details_of_cached_code_are_those_of_a_fresh_compile() {
+    let source = "__device__ __attribute__((noinline)) int twice(int *p) { return 2 * *p; }
+        __global__ void first(int *p) { if (p[__builtin_amdgcn_workitem_id_x()]) *p = twice(p); }
+        __global__ void second(int *p) { *p = twice(p + 1); }";
+    let moved = format!("\n__global__ void added(int *p) {{\n*p = 1;\n}}\n{source}");
+    let [source, moved] = [source, &moved].map(|source| hip(source, "-g"));
+    let (server, fresh) = (Server::start(), Server::start());
+    let without_stats = |mut compiled: Compiled| {
+        let units = compiled.report.stats.take().unwrap().units_compiled;
+        (units, (compiled.output, compiled.report))
+    };
+    let run = |server: &Server, request| without_stats(server.compile(&request).accepted());
+
+    run(&server, request(&source, "gfx942"));
+    let (listed, whole) =
+        (run(&server, detailed(&moved, "gfx942")), run(&fresh, detailed(&moved, "gfx942")));
+    assert_eq!((listed.0, whole.0), (1, 3));
+    assert!(listed.1 == whole.1);
+
+    let (kept, alone) =
+        (run(&fresh, request(&moved, "gfx942")), run(&Server::start(), request(&moved, "gfx942")));
+    assert_eq!((kept.0, alone.0), (0, 3));
+    assert!(kept.1 == alone.1);
 }
 
 /// Were the text cut wrongly anywhere, the blocks after that would end in the wrong line.

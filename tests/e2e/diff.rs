@@ -2,6 +2,7 @@
 
 use expect_test::expect;
 use serde_json::{Value, json};
+use wavesmith_client::{proto::RegisterLimit, report_value};
 
 use crate::{command::User, occupancy::holding, support::*};
 
@@ -61,8 +62,8 @@ fn fails_when_a_callee_starts_to_spill_but_not_for_an_array_or_a_frame() {
                  call void asm sideeffect \"\", \"v\"(ptr addrspace(5) %a)";
     let call = "call void @leaf(ptr addrspace(1) %out) store volatile i8 0, ptr addrspace(1) %out";
     let aligned = array.replace("[99 x i32],", "[4 x i32], align 256,");
-    let copy = format!("{array} call void @copies(ptr addrspace(5) byval([99 x i32]) %a)");
-    let copies = "define internal void @copies(ptr addrspace(5) byval([99 x i32]) %a) noinline {
+    let copy = format!("{array} call void @copies(ptr addrspace(5) byval([4 x i32]) %a)");
+    let copies = "define internal void @copies(ptr addrspace(5) byval([4 x i32]) %a) noinline {
                     call void asm sideeffect \"\", \"v\"(ptr addrspace(5) %a)
                     ret void
                   }";
@@ -88,14 +89,73 @@ fn fails_when_a_callee_starts_to_spill_but_not_for_an_array_or_a_frame() {
     }
     for name in ["plain", "frame"] {
         let stderr = user.run(&format!("diff {name}.json spills.json")).exited(1).stderr;
-        assert!(stderr.starts_with("error[new-spill]: functions that `k` calls"), "{stderr}");
+        assert!(stderr.starts_with("error[new-spill]: `f`, which `k` calls"), "{stderr}");
     }
     user.run("diff spills.json spills.json").exited(0);
 
-    // A report without the figure does not say that nothing spilled.
+    // Without the list of callees there is still the lower bound.
     let mut unknown = user.json("plain.json");
+    unknown["kernels"][0].as_object_mut().unwrap().remove("callee_spills").unwrap();
+    assert!(diff(&unknown, user.json("spills.json")).exited(1).stderr.contains("error[new-spill]"));
+    // A report without either does not say that nothing spilled.
     unknown["kernels"][0].as_object_mut().unwrap().remove("callee_spill_bytes").unwrap();
     assert!(diff(unknown, user.json("spills.json")).exited(0).text().contains("worse"));
+}
+
+under_each_engine!(fails_on_any_new_spill_in_a_callee);
+fn fails_on_any_new_spill_in_a_callee(llvm_major: u32) {
+    let server = Server::up_to_llvm(llvm_major, ["--workers", "1"]);
+    let callee = |name: &str, values, more: &str| {
+        let callee = holding(name, values, "noinline").replace("amdgpu_kernel", "internal");
+        callee.replace("ret void", &format!("{more}\nret void"))
+    };
+    let calling = |name| format!("call void @{name}(ptr addrspace(1) %out)\n");
+    let scalars = |count| {
+        let define = |at| format!("%s{at} = call i32 asm sideeffect \"\", \"=s\"()\n");
+        let take = |at| format!("call void asm sideeffect \"\", \"s\"(i32 %s{at})\n");
+        (0..count).map(define).chain((0..count).map(take)).collect::<String>()
+    };
+    let array = "%a = alloca [99 x i32], align 256, addrspace(5)
+                 call void asm sideeffect \"\", \"v\"(ptr addrspace(5) %a)";
+    let again = format!("{} store volatile i8 0, ptr addrspace(1) %out", calling("f"));
+    let again = format!(
+        "%c = load volatile i1, ptr addrspace(1) %p
+        br i1 %c, label %again, label %end\nagain: {again} br label %end\nend:"
+    );
+    let k = kernel("k", &calling("f"));
+    let both = kernel("k", &(calling("f") + &calling("g"))) + &callee("g", 120, "");
+    let spilling = holding("k", 120, "").replace("ret void", &(calling("f") + "ret void"));
+    let sharing = k.clone() + &kernel("other", &calling("f"));
+    let through_pointer = kernel(
+        "k",
+        "%f = load ptr, ptr addrspace(1) %out
+        call void %f(ptr addrspace(1) %out)",
+    ) + "@table = addrspace(1) global ptr @f";
+    let compiled = |ir: &str| {
+        let mut request = request(ir, "gfx1100");
+        let limit = RegisterLimit { kernel: "k".to_owned(), vgprs: Some(48), sgprs: None };
+        request.options.register_limits.push(limit);
+        report_value(&server.compile(&request).accepted().report)
+    };
+    for (what, rest, old, new) in [
+        ("few", &k, callee("f", 30, ""), callee("f", 48, "")),
+        ("more", &k, callee("f", 60, ""), callee("f", 62, "")),
+        ("scalar", &k, callee("f", 1, &scalars(8)), callee("f", 1, &scalars(110))),
+        ("for an array", &k, callee("f", 30, array), callee("f", 48, "")),
+        ("recursive", &k, callee("f", 4, &again), callee("f", 60, &again)),
+        ("beside another", &both, callee("f", 30, ""), callee("f", 48, "")),
+        ("beside the kernel", &spilling, callee("f", 30, ""), callee("f", 48, "")),
+        ("shared", &sharing, callee("f", 30, ""), callee("f", 48, "")),
+        ("through a pointer", &through_pointer, callee("f", 30, ""), callee("f", 200, "")),
+    ] {
+        let (old, new) = (compiled(&(old + rest)), compiled(&(new + rest)));
+        let stderr = diff(&old, &new).stderr;
+        assert!(stderr.contains("error[new-spill]: `f`, which `k` calls"), "{what}: {stderr}");
+        assert!(!stderr.contains("`g`") && !stderr.contains("`other`"), "{what}: {stderr}");
+        assert!(!diff(new, old).stderr.contains("new-spill"), "{what}");
+    }
+    let named = |name| compiled(&(callee(name, 60, "") + &kernel("k", &calling(name))));
+    diff(named("f"), named("renamed")).exited(0);
 }
 
 #[test]
@@ -133,7 +193,7 @@ fn matches_jobs_by_file_and_target() {
     expect![[r#"
         verdict    file  target  kernel  figures
         regressed  b.ll  gfx942  k       waves 8 → 4, LDS 1024 → 16384
-        added      a.ll  gfx950  k       waves 5, spills 0
+        added      a.ll  gfx950  k       waves 4, spills 0
         added      b.ll  gfx950  k       waves 8, spills 0
         removed    a.ll  gfx90a  k       waves 2, spills 0
         removed    b.ll  gfx90a  k       waves 8, spills 0

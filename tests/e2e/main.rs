@@ -35,6 +35,7 @@ mod mutation;
 mod occupancy;
 mod operation;
 mod output;
+mod reductions;
 mod rotation;
 mod sarif;
 mod service;

@@ -16,7 +16,10 @@ use wavesmith_client::{
     Compiled, Request,
     proto::{Diagnostic, Emit, Kernel},
 };
-use wavesmith_ir::{gpu::Gpu, occupancy::effective_work_group};
+use wavesmith_ir::{
+    gpu::Gpu,
+    occupancy::{Subtarget, effective_work_group},
+};
 
 use self::generated::{Case, subtargets};
 use crate::support::*;
@@ -174,6 +177,34 @@ fn scratch_is_laid_to_an_array_or_to_the_stack() {
 }
 
 #[test]
+fn scratch_on_the_way_to_a_trap_is_no_finding() {
+    let prints = "define internal void @print(ptr %text) noinline {
+          %buffer = alloca [64 x i8], addrspace(5)
+          call void asm sideeffect \"\", \"v,v\"(ptr addrspace(5) %buffer, ptr %text)
+          ret void
+        }\n";
+    let array = "%line = alloca [400 x i8], addrspace(5)
+        call void @llvm.lifetime.start(ptr addrspace(5) %line)
+        %text = addrspacecast ptr addrspace(5) %line to ptr\n";
+    let (print, trap) = ("call void @print(ptr %text)\n", "call void @llvm.trap()\n");
+    let fails = format!(
+        "%bad = load volatile i1, ptr addrspace(1) %out
+         br i1 %bad, label %fail, label %end\nfail: {print} {trap} unreachable\nend:\n"
+    );
+    let ends = "call void @llvm.amdgcn.endpgm() unreachable\nnever:\n";
+    for (body, findings) in [
+        (format!("{print} {trap}"), 0),
+        (fails.clone(), 0),
+        (format!("{fails} {print}"), 1),
+        (format!("{print} {ends}"), 1),
+    ] {
+        let ir = prints.to_owned() + &kernel("k", &format!("{array}{body}"));
+        assert!(compile(&ir, "gfx942").accepted().report.kernels[0].scratch_bytes > 0);
+        assert_eq!(remarks(&ir, "scratch").len(), findings, "{body}");
+    }
+}
+
+#[test]
 fn a_callees_spills_are_laid_to_the_kernels_bound() {
     let callee = holding("callee", 230, "noinline").replace("amdgpu_kernel", "internal");
     let ir = callee + &kernel("k", "call void @callee(ptr addrspace(1) %out)");
@@ -248,6 +279,19 @@ fn dynamic_lds_counts_as_static_does_once_its_size_is_given() {
 fn a_goal_for_lds_is_in_the_blocks_that_the_gpu_allocates() {
     let kernel = compile(using(&[], 32_768, BOUNDED), "gfx942").accepted().report.kernels.remove(0);
     assert_eq!((kernel.next_occupancy, kernel.limits[0].needed), (3, Some(42 * 512)));
+}
+
+under_each_engine!(lds_is_counted_in_the_blocks_that_the_gpu_allocates);
+fn lds_is_counted_in_the_blocks_that_the_gpu_allocates(llvm_major: u32) {
+    let server = Server::up_to_llvm(llvm_major, ["--workers", "1"]);
+    // Five times 26,000 bytes fit in 128 KiB, but five times 26 KiB do not.
+    let ir = using(&[], 26_000, r#""amdgpu-flat-work-group-size"="128,128""#);
+    let mut request = request(ir, "gfx1100");
+    request.emit = Emit::Assembly;
+    let compiled = server.compile(&request).accepted();
+    assert!(compiled.text().contains("; Occupancy: 5"));
+    let Kernel { occupancy, next_occupancy, limits, .. } = &compiled.report.kernels[0];
+    assert_eq!((*occupancy, *next_occupancy, limits[0].needed), (4, 5, Some(25 * 1024)));
 }
 
 #[test]
@@ -332,7 +376,13 @@ fn compare(server: &Server, mut request: Request, what: &str) -> Vec<Kernel> {
         names.zip(evaluate(server, &compiled, figures.collect())).collect();
     assert_eq!(by_llvm.len(), compiled.report.kernels.len(), "{what}");
     for kernel in &compiled.report.kernels {
-        assert_eq!(by_llvm[&*kernel.name], kernel.occupancy, "{what}: {kernel:?}");
+        // LLVM does not round LDS up as far as the GPU does.
+        let gpu = Gpu::find(compiled.report.target.split(':').next().unwrap()).unwrap();
+        let is_rounded = !kernel.lds_bytes.is_multiple_of(Subtarget::new(gpu).lds_block())
+            && kernel.limits.iter().any(|limit| limit.resource == "lds");
+        let expected = by_llvm[&*kernel.name];
+        let agrees = kernel.occupancy == expected || (is_rounded && kernel.occupancy < expected);
+        assert!(agrees, "{what}: LLVM says {expected} of {kernel:?}");
     }
     compiled.report.kernels
 }

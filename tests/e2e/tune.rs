@@ -138,17 +138,17 @@ fn it_says_what_caps_or_overrides_a_limit() {
         assert!(text.contains(words), "{words} is not in\n{text}");
     }
 
-    let ir = "@lds = internal addrspace(3) global [13000 x i8] poison\n".to_owned()
+    let ir = "@lds = internal addrspace(3) global [12800 x i8] poison\n".to_owned()
         + &holding("k", 140, BOUNDED)
             .replace("ret void", "store volatile i8 0, ptr addrspace(3) @lds ret void");
     let tuning = tunings(&server, &ir, &[]).remove(0);
     assert_eq!(occupancies(&tuning), [3, 4, 5]);
-    assert!(tuning["notes"].to_string().contains("its LDS, 13000 bytes, caps the occupancy at 5"));
+    assert!(tuning["notes"].to_string().contains("its LDS, 12800 bytes, caps the occupancy at 5"));
 
     let says_dynamic = |ir: &str| tune(&server, ir, &[]).exited(0).text().contains("at launch");
-    let dynamic = ir.replace("internal addrspace(3) global [13000 x i8] poison", DYNAMIC_LDS);
+    let dynamic = ir.replace("internal addrspace(3) global [12800 x i8] poison", DYNAMIC_LDS);
     assert!(says_dynamic(&dynamic) && !says_dynamic(&ir));
-    let tuning = tunings(&server, &dynamic, &["--dynamic-lds", "13000"]).remove(0);
+    let tuning = tunings(&server, &dynamic, &["--dynamic-lds", "12800"]).remove(0);
     assert_eq!(occupancies(&tuning), [3, 4, 5]);
 }
 

@@ -25,6 +25,16 @@ def command() -> Iterator[Command]:
         subprocess.run([command.program, "stop"], env=command.environment, timeout=60)
 
 
+@pytest.fixture
+def shared() -> Path:
+    """The conformance suite beside the checkout. Only CI must have it."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        assert "CI" not in os.environ, "CI is set, but ../shared is absent"
+        pytest.skip("../shared is absent")
+    return folder
+
+
 @pytest.fixture(scope="session")
 def browser() -> Iterator[Browser]:
     chromium = shutil.which("chromium")

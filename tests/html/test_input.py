@@ -63,10 +63,8 @@ def test_marks_that_reorder_text_are_spelled_out(
     expect(page.locator(".kernels .row .name")).to_have_text(r"a\u{202e}b")
 
 
-def test_the_corpus_of_bad_names(visit: Visit, command: Command) -> None:
-    modules = sorted((ROOT.parent / "shared/cases/bad-input").glob("name-*.ll"))
-    if not modules and not os.environ.get("CI"):
-        pytest.skip("../shared is missing")
+def test_the_corpus_of_bad_names(visit: Visit, command: Command, shared: Path) -> None:
+    modules = sorted((shared / "cases/bad-input").glob("name-*.ll"))
     assert modules
     for module in modules:
         path = command.folder / f"{module.stem}.html"
@@ -104,7 +102,6 @@ def test_the_page_can_go_to_standard_output(command: Command) -> None:
 @pytest.mark.parametrize(
     ("flags", "complaint"),
     [
-        (["--html=page", "--gpu=gfx90a"], "one file compiled for one GPU"),
         (["--html=page", "--report=page"], "cannot both go to"),
         (["--html=page", "-o", "page"], "cannot both go to"),
         (["--html=input.ll"], "would overwrite the input"),

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from playwright.sync_api import expect
-from support import Command, Visit, matrix
+from support import Command, Visit, matrix, view
 
 SCENE = Path(__file__).with_name("scene.ll")
 MFMA = (
@@ -95,3 +95,21 @@ def test_an_analysis_keeps_its_own_gpus(visit: Visit, command: Command) -> None:
     expect(page.locator(".kernels .row")).to_have_count(4)
     assert matrix(page)["multiply"] == "✓✕✓"
     expect(page.locator(".gpu b")).to_have_text(["gfx942", "gfx1100", "gfx90a"])
+
+
+def test_several_files_and_gpus_share_a_page(visit: Visit, command: Command) -> None:
+    barrier = "call void @llvm.amdgcn.s.barrier.signal(i32 -1)"
+    for name, body in [("anywhere", ""), ("gfx12", barrier)]:
+        module = f"define amdgpu_kernel void @{name}() {{ {body} ret void }}"
+        (command.folder / f"{name}.ll").write_text(module)
+    files = ["anywhere.ll", "gfx12.ll", "absent.ll"]
+    flags = ["--gpu=gfx942,gfx1201", "--html=all.html", "--html-gpus=gfx90a,gfx942"]
+    assert command.run("compile", *files, *flags).returncode == 2
+
+    page = visit(command.folder / "all.html", "files")
+    expect(page.locator(".files .row")).to_have_count(6)
+    row = page.locator(".files .row", has_text="gfx12.ll").filter(has_text="gfx1201")
+    row.get_by_role("link").click()
+    expect(page.locator("h1")).to_have_text("gfx12.ll")
+    assert matrix(page)["gfx12"] == "✓✕✕"
+    expect(view(page, "Code")).to_contain_text("s.barrier.signal")

@@ -4,6 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     Diagnostic,
+    code_object::CalleeSpills,
     diagnostic::any_error,
     edit::{Edits, Role, Stamp},
     settings::{Goal, Machine, Settings},
@@ -45,6 +46,7 @@ pub enum Emit {
 pub struct Emitted {
     pub diagnostics: Vec<Diagnostic>,
     pub output: Output,
+    pub spills: Vec<CalleeSpills>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -66,12 +68,12 @@ pub fn optimise(engine: &Engine, batch: &Batch) -> (Optimised, Option<Unit>) {
 }
 
 pub fn emit(unit: &mut Unit, wanted: &Emit) -> Emitted {
-    let wavesmith_llvm::Emitted { object, text, diagnostics } = match wanted {
+    let wavesmith_llvm::Emitted { object, text, spills, diagnostics } = match wanted {
         Emit::Code(edits) => unit.emit(edits),
         Emit::Ir(edits) => unit.finish(edits),
         Emit::CodeOfIr => unit.generate(Default::default()),
     };
-    Emitted { diagnostics, output: Output { object: object.into(), text: text.into() } }
+    Emitted { diagnostics, output: Output { object: object.into(), text: text.into() }, spills }
 }
 
 /// An error for each kind of instruction that the code generator fails on. `survives` runs work that

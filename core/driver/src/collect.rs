@@ -51,8 +51,17 @@ pub fn collect(
 ) -> Collected {
     count(plan, units, report);
     let selection = select(plan, units);
-    for (unit, member) in units.iter_mut().zip(&selection.members) {
+    for (index, (unit, member)) in units.iter_mut().zip(&selection.members).enumerate() {
+        let later = unit.findings.listed_with.take().map(|stand_ins| {
+            let mut positions = Positions::default();
+            plan.restore(index, &stand_ins, &mut positions);
+            let functions = std::mem::take(&mut unit.findings.functions);
+            let mut listed = Findings { functions, ..Findings::default() };
+            restore(&mut listed, &positions);
+            listed.functions
+        });
         restore(&mut unit.findings, &selection.pieces[member.piece].positions);
+        unit.findings.functions.extend(later.into_iter().flatten());
     }
     report
         .diagnostics

@@ -102,6 +102,7 @@ fn describe(
         };
         kernels.push(Kernel {
             callee_spill_bytes: profile.callee_spill_bytes(&resources),
+            callee_spills: profile.callee_spills,
             resources,
             occupancy,
             worth_specializing: profile.worth_specializing,

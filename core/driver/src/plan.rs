@@ -66,7 +66,8 @@ pub enum Joined {
 }
 
 pub struct PlannedUnit {
-    /// Of all that the [`Batch`] of this unit alone holds, but for its numbering and its positions.
+    /// Of all that the [`Batch`] of this unit alone holds, but for its numbering, its positions
+    /// and whether details are wanted.
     pub digest: [u8; 32],
     pub(crate) kernels: Vec<FunctionId>,
     /// Why it has more than one kernel.
@@ -162,7 +163,8 @@ impl Plan {
         module: Arc<Module>,
         cut: Cutting,
     ) -> Self {
-        let recipe = digest(&(&settings, &machine));
+        // Details change no code.
+        let recipe = digest(&(Settings { details: false, ..settings.clone() }, &machine));
         let planned = |contents: [u8; 32], kernels, reason| PlannedUnit {
             digest: digest(&(recipe, contents)),
             kernels,

@@ -3,9 +3,16 @@
 use bytes::Bytes;
 use serde::Serialize;
 use wavesmith_ir::{
-    Code, Diagnostic, Location, code_object::KernelResources, diagnostic::any_error, fact::Fact,
-    listing::Listing, miss::Miss, occupancy::Limits, settings::Settings,
-    specialization::Specialization, target::Target,
+    Code, Diagnostic, Location,
+    code_object::{CalleeSpills, KernelResources},
+    diagnostic::any_error,
+    fact::Fact,
+    listing::Listing,
+    miss::Miss,
+    occupancy::Limits,
+    settings::Settings,
+    specialization::Specialization,
+    target::Target,
 };
 use wavesmith_passes::{advice::ArgumentAdvice, registers::Budget};
 
@@ -50,6 +57,8 @@ pub struct Kernel {
     pub dynamic_lds: bool,
     pub dynamic_lds_bytes: Option<u32>,
     pub callee_spill_bytes: Option<u32>,
+    /// `None` for another compiler's code.
+    pub callee_spills: Option<Vec<CalleeSpills>>,
     pub location: Option<Location>,
 }
 

@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     Diagnostic,
     cancel::{Cancel, Cancelled},
+    code_object::CalleeSpills,
     edit::Edits,
     positions::StandIn,
     references::Reach,
     view::{self, AddressSpace},
 };
 use wavesmith_passes::{
-    kernel_findings::Profile,
+    kernel_findings::{Callees, Profile},
     legality::Survey,
     unit::{Analysed, FunctionFacts, analyse},
 };
@@ -32,6 +33,8 @@ pub struct Findings {
     /// Its kernels by name, with what their occupancy depends on besides the metadata.
     pub kernels: Vec<(String, Profile)>,
     pub functions: Vec<FunctionFacts>,
+    /// The stand-ins of `functions`, if those were found later than the rest.
+    pub listed_with: Option<Vec<StandIn>>,
     pub calls: Vec<Call>,
 }
 
@@ -48,6 +51,7 @@ pub struct CompiledUnit {
 
 /// What becomes of a unit of a batch.
 #[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "nearly every unit is compiled")]
 pub enum Fate {
     Compiled(CompiledUnit),
     /// It must be compiled again by itself.
@@ -64,6 +68,7 @@ pub struct Study {
     users: FxHashMap<String, Vec<usize>>,
     /// The places of the units whose code could depend on their neighbours.
     entangled: FxHashSet<usize>,
+    callees: Callees,
 }
 
 /// What is left to do before a batch's code is generated.
@@ -91,11 +96,19 @@ pub fn study(
         analyse(&view, as_written.as_ref(), &plan.settings, &plan.machine, cancel)?;
     study.findings.diagnostics.extend(diagnostics);
     study.findings.calls = joining::calls(&view);
+    study.callees = Callees::of(&view, &plan.settings);
     (study.findings.kernels, study.findings.functions) = (kernels, functions);
     Ok((study, Some(Pending { view, survey, edits })))
 }
 
 impl Study {
+    /// `all` is what the code generator said of the batch.
+    pub fn add_spills(&mut self, all: &[CalleeSpills]) {
+        for (kernel, profile) in &mut self.findings.kernels {
+            profile.callee_spills = Some(self.callees.spills(kernel, all));
+        }
+    }
+
     fn trace(
         &mut self,
         plan: &Plan,
@@ -136,7 +149,7 @@ impl Study {
 
 /// The fate of each of `units`, in order.
 pub fn share_out(plan: &Plan, units: &[usize], study: Study, output: Output) -> Vec<Fate> {
-    let Study { findings, users, entangled } = study;
+    let Study { findings, users, entangled, .. } = study;
     let compiled = |(&unit, findings)| {
         Fate::Compiled(CompiledUnit {
             findings,

@@ -26,6 +26,16 @@ pub struct KernelResources {
     pub code_bytes: u32,
 }
 
+/// What a function that was not inlined spills. No code object records it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CalleeSpills {
+    pub function: String,
+    /// The places where the register allocator spills, vector and scalar registers alike.
+    pub spills: u32,
+    /// The scratch of its frame that holds registers, spilled or saved for its caller.
+    pub bytes: u32,
+}
+
 /// All that the linker needs to put a code object together from the objects of batches.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Selection {

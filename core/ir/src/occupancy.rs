@@ -1,9 +1,10 @@
 //! How many waves of a kernel fit on one execution unit (EU, a SIMD), and what holds that down.
 //!
 //! Waves share an EU's registers, and work-groups share a compute unit's (CU's) LDS, barriers and
-//! wave slots. The figures follow LLVM's model, so that they agree with its `; Occupancy:` comment
-//! and with the budgets that it gives the register allocator. Where a kernel allows a range of
-//! work-group sizes, they are for the most favourable one.
+//! wave slots. The budgets for the register allocator follow LLVM's arithmetic, which is what decides
+//! them. So does the occupancy, but for LDS: the GPU gives that out in larger blocks than LLVM counts,
+//! so fewer waves may fit than LLVM's `; Occupancy:` comment says. Where a kernel allows a range of
+//! work-group sizes, the figures are for the most favourable one.
 
 mod limits;
 mod registers;
@@ -32,8 +33,7 @@ pub struct Subtarget {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Model {
     Llvm22,
-    /// It counts LDS and SGPRs in the granules that they are allocated in, and the trap handler's
-    /// SGPRs with each wave's.
+    /// It counts LDS and SGPRs in granules, and the trap handler's SGPRs with each wave's.
     Llvm23,
 }
 
@@ -88,6 +88,7 @@ impl Subtarget {
         let by_vgprs = self.waves_with_vgprs(kernel.vgprs);
         let by_sgprs = self.waves_with_sgprs(kernel.sgprs);
 
+        let lds_bytes = lds_bytes.div_ceil(self.lds_block()).saturating_mul(self.lds_block());
         let resident = self
             .resident_waves(work_group, kernel.lds_bytes)
             .min(self.waves_with_work_groups(work_group, lds_bytes));
@@ -152,7 +153,7 @@ impl Subtarget {
         waves.min(self.waves_held_to(waves))
     }
 
-    /// The most waves per EU that work-groups in this range of sizes, with this much LDS, reach.
+    /// The most waves per EU that LLVM expects of work-groups in this range of sizes, with this much LDS.
     pub fn waves_with_work_groups(&self, work_group: (u32, u32), lds_bytes: u32) -> u32 {
         let (smallest, largest) = effective_work_group(work_group);
         let (small, large) =
@@ -219,6 +220,14 @@ impl Subtarget {
 
     /// The hardware allocates LDS in multiples of this.
     pub fn lds_block(&self) -> u32 {
+        // From gfx10.3 to gfx12.0 a block is twice the unit of the kernel descriptor. A later GPU
+        // with no more LDS is taken to be the same.
+        let encoded = self.encoded_lds_block();
+        if self.gpu.has("gfx10-3-insts") { encoded.max(1024) } else { encoded }
+    }
+
+    /// The unit in which a kernel descriptor states its LDS.
+    fn encoded_lds_block(&self) -> u32 {
         match self.gpu.lds_bytes() >> 10 {
             ..64 => 256,
             64..160 => 512,
@@ -227,14 +236,9 @@ impl Subtarget {
         }
     }
 
-    /// The most LDS up to `bytes` that takes no more than `bytes` once it is allocated.
-    pub fn whole_lds_blocks(&self, bytes: u32) -> u32 {
-        bytes - bytes % self.lds_block()
-    }
-
-    /// LLVM 22 counts single bytes.
+    /// What LLVM takes for a block. LLVM 22 counts single bytes.
     fn lds_granule(&self) -> u32 {
-        if self.model == Model::Llvm22 { 1 } else { self.lds_block() }
+        if self.model == Model::Llvm22 { 1 } else { self.encoded_lds_block() }
     }
 
     fn spread_over_eus(&self, waves: u32) -> u32 {

@@ -26,7 +26,9 @@ fn agrees_with_llc_on_every_gpu() {
         for (case, (kernel, expected)) in cases.iter().zip(compile(gpu, &cases)) {
             let occupancy = case.subtarget.occupancy(&kernel, case.work_group, case.waves_per_eu);
             assert_eq!(occupancy.waves, least_limit(occupancy), "{case:?}");
-            if occupancy.waves != expected {
+            let allocated = kernel.lds_bytes.next_multiple_of(case.subtarget.lds_block());
+            let with_blocks = case.subtarget.waves_with_work_groups(case.work_group, allocated);
+            if occupancy.waves != expected.min(with_blocks) {
                 disagreements.push(format!("{case:?}: llc says {expected}, not {occupancy:?}"));
             }
         }
@@ -47,6 +49,35 @@ fn each_limit_is_laid_to_its_own_cause() {
     assert_eq!(limits(8, 16, 32_768, 256, None), [8, 8, 2, 8, 8]);
     assert_eq!(limits(8, 16, 64, 768, None), [8, 8, 8, 6, 8]);
     assert_eq!(limits(8, 16, 0, 256, Some((1, 2))), [8, 8, 8, 8, 2]);
+}
+
+#[test]
+fn lds_counts_in_the_gpus_blocks_and_budgets_in_llvms() {
+    // The most LDS with which one more group of four waves fits, and the waves with a byte more.
+    for (gpu, edge, waves) in [
+        ("gfx942", 42 * 512, 2),
+        ("gfx950", 42 * 1280, 2),
+        ("gfx1010", 51 * 512, 4),
+        ("gfx1030", 25 * 1024, 4),
+        ("gfx1100", 25 * 1024, 4),
+        ("gfx11-generic", 25 * 1024, 4),
+        ("gfx1201", 25 * 1024, 4),
+        ("gfx1250", 53 * 2048, 2),
+    ] {
+        for model in [Model::Llvm22, Model::Llvm23] {
+            let subtarget = Subtarget { model, ..Subtarget::new(Gpu::find(gpu).unwrap()) };
+            let size = 4 * subtarget.wave_size;
+            let with = |lds_bytes| {
+                let kernel = KernelResources { lds_bytes, ..Default::default() };
+                subtarget.occupancy(&kernel, (size, size), None).waves
+            };
+            assert_eq!((with(edge), with(edge + 1)), (waves + 1, waves), "{gpu} {model:?}");
+            if subtarget.lds_block() == 1024 {
+                let budget = subtarget.effective_waves_per_eu(None, (size, size), edge + 1);
+                assert_eq!(budget.1, waves + 1, "{gpu} {model:?}");
+            }
+        }
+    }
 }
 
 #[test]
@@ -151,7 +182,6 @@ fn what_is_needed_gives_the_next_occupancy_and_nothing_less_does() {
                     let amount = match limit.resource {
                         resource if short != Some(resource) => needed,
                         Resource::WavesPerEu => needed - 1,
-                        Resource::Lds => needed + subtarget.lds_block(),
                         _ => needed + 1,
                     };
                     usage.with(&subtarget, limit.resource, amount)

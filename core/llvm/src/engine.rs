@@ -24,6 +24,9 @@ const FLAGS: &[&str] = &[
     "-amdgpu-attributor-enable=false",
     // It acts on LLVM's idea of what is uniform, so a unit runs it once that has been repaired.
     "-amdgpu-enable-uniform-intrinsic-combine=false",
+    // For `spills`.
+    "-pass-remarks-missed=^regalloc$",
+    "-pass-remarks-analysis=^stack-frame-layout$",
 ];
 
 /// Each holds its subtargets, of about a megabyte each.

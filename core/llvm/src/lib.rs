@@ -16,6 +16,7 @@ mod messages;
 mod quote;
 mod read;
 mod roles;
+mod spills;
 mod trial;
 mod unit;
 mod variables;

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use wavesmith_ir::{
     Code, Diagnostic,
+    code_object::CalleeSpills,
     diagnostic::{Site, any_error, excerpt},
     edit::{Edits, Role, Stamp},
     settings::{Goal, Lto, MAX_OUTPUT_BYTES, Machine, Settings, Tuning},
@@ -21,6 +22,7 @@ use crate::{
     messages::{self, ours},
     quote::{add_texts, quote},
     roles::Roles,
+    spills,
 };
 
 pub struct Unit {
@@ -42,6 +44,8 @@ pub struct Emitted {
     pub object: Vec<u8>,
     /// The assembly or IR, where that is the goal or the IR is to be kept.
     pub text: Vec<u8>,
+    /// Empty if the module has only kernels.
+    pub spills: Vec<CalleeSpills>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -303,7 +307,12 @@ impl Unit {
             crate::roles::separate(&self.module);
         }
         let copy = (self.settings.goal == Goal::Assembly).then(|| self.module.duplicate());
-        let object = generate(&self.machine, &mut self.module, FileType::Object);
+        let has_callees = self.module.functions().any(|it| !it.is_declaration() && !it.is_kernel());
+        let context = Rc::clone(self.module.context());
+        let mut work = || generate(&self.machine, &mut self.module, FileType::Object);
+        let (object, remarks) =
+            if has_callees { context.with_remarks(work) } else { (work(), Vec::new()) };
+        emitted.spills = spills::from_remarks(&remarks);
         let said = self.take_diagnostics().into_iter();
         emitted.diagnostics.extend(said.map(|each| messages::with_function(each, &self.module)));
         emitted.object = object?;

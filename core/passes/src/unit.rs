@@ -1,9 +1,9 @@
 //! Runs the analyses that come after the optimiser over one unit.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
-    Diagnostic,
+    Diagnostic, Severity,
     call_graph::CallGraph,
     cancel::{Cancel, Cancelled},
     edit::{AttributeEdit, Edits},
@@ -14,8 +14,11 @@ use wavesmith_ir::{
 };
 
 use crate::{
-    address_spaces, advice, attributes, check, divergence, kernel_findings::Profile,
-    legality::Survey, listing, sinking, summary::summarise,
+    address_spaces, advice, attributes, check, divergence,
+    kernel_findings::{Profile, is_stub},
+    legality::Survey,
+    listing, sinking,
+    summary::summarise,
 };
 
 pub struct Analysed {
@@ -68,9 +71,10 @@ pub fn analyse(
         true => Default::default(),
         false => sinking::plan(module, &divergence, cancel)?,
     };
-    analysed.diagnostics.extend(divergence.diagnostics(module));
-    analysed.diagnostics.extend(divergence.findings(module, cancel)?);
-    analysed.diagnostics.extend(spaces.diagnostics(module));
+    let mut found = divergence.worth_telling(module, &graph, &space_of, cancel)?;
+    found.extend(spaces.diagnostics(module));
+    drop_idle_advice(module, &mut found);
+    analysed.diagnostics.extend(found);
     analysed.diagnostics.extend(sinking.diagnostics);
 
     let advice = advice::analyse(module, &graph, &divergence, cancel)?;
@@ -123,6 +127,18 @@ pub fn analyse(
         keep_work_group_ids(module, &mut analysed.edits.attributes);
     }
     Ok(analysed)
+}
+
+/// Nobody tunes a function that always traps, or the library functions that print for it.
+fn drop_idle_advice(module: &Module, found: &mut Vec<Diagnostic>) {
+    fn advised(each: &Diagnostic) -> Option<&str> {
+        each.function.as_deref().filter(|_| each.severity == Severity::Remark)
+    }
+    let all: FxHashSet<_> = found.iter().filter_map(advised).collect();
+    let functions = module.definitions().map(|(_, it)| it).filter(|it| all.contains(it.name()));
+    let idle = functions.filter(|it| it.is_of_device_library() || is_stub(module, it));
+    let idle: FxHashSet<_> = idle.map(|function| function.name()).collect();
+    found.retain(|each| !advised(each).is_some_and(|name| idle.contains(name)));
 }
 
 /// The ids cost nothing on these GPUs, and Y shares a register with Z. LLVM masks Z off only in a

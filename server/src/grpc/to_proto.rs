@@ -284,6 +284,15 @@ fn kernel(kernel: Kernel) -> v1::Kernel {
         dynamic_lds: kernel.dynamic_lds,
         dynamic_lds_bytes: kernel.dynamic_lds_bytes,
         callee_spill_bytes: kernel.callee_spill_bytes,
+        callee_spills: (kernel.callee_spills.as_ref())
+            .map(|all| all.iter().map(|each| each.spills).fold(0, u32::saturating_add)),
+        spilling_callees: (kernel.callee_spills.into_iter().flatten())
+            .map(|it| v1::SpillingCallee {
+                function: it.function,
+                spills: it.spills,
+                bytes: it.bytes,
+            })
+            .collect(),
         assumed: None,
     }
 }

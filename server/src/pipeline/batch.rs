@@ -11,13 +11,14 @@ use wavesmith_driver::{
 };
 use wavesmith_ir::{
     Code, Diagnostic,
+    code_object::CalleeSpills,
     diagnostic::{Quote, any_error},
     edit::Edits,
     settings::Goal,
 };
 use wavesmith_worker::protocol::Job;
 
-use super::{Run, generate::generate, legality, store};
+use super::{Run, details, generate::generate, legality, store};
 use crate::{
     progress::Step,
     request::CacheUse,
@@ -34,8 +35,13 @@ pub async fn compile_and_keep(
     units: Arc<[usize]>,
 ) -> Result<Vec<Fate>, Failure> {
     let size = (plan.cost(&units) as usize).saturating_mul(INSTRUCTION_WORK);
-    let fates = match (compile(run, plan, &units, size).await, &*units) {
-        (Ok((study, output)), _) => share_out(plan, &units, study, output),
+    let plain: Option<Vec<_>> = details::plain(run, plan, &units).await?.into_iter().collect();
+    let fates = match (compile(run, plan, &units, size, plain.is_none()).await, &*units) {
+        (Ok((study, output)), _) => {
+            let mut fates = share_out(plan, &units, study, output);
+            details::complete(&mut fates, plain.unwrap_or_default());
+            fates
+        }
         (Err(Failure::Refused(error)), &[unit]) if is_repeatable(std::slice::from_ref(&error)) => {
             let mut refused = Study::default();
             refused.findings.diagnostics.push(plan.blame(unit, *error));
@@ -46,11 +52,11 @@ pub async fn compile_and_keep(
         (Err(failure), _) => return Err(failure),
     };
     for (&unit, fate) in units.iter().zip(&fates) {
-        let Fate::Compiled(CompiledUnit { findings, output, .. }) = fate else { continue };
+        let Fate::Compiled(CompiledUnit { findings, output, is_new, .. }) = fate else { continue };
         if let Some(fault) = findings.diagnostics.iter().find(|each| each.code == Code::Internal) {
             return Err(plan.attribute(unit, fault.clone()).into());
         }
-        let has_code = !output.object.is_empty();
+        let has_code = *is_new && !output.object.is_empty();
         run.tenant().counters.units_compiled.fetch_add(has_code.into(), Ordering::Relaxed);
     }
     if run.cache_use == CacheUse::Off {
@@ -69,6 +75,7 @@ async fn compile(
     plan: &Arc<Plan>,
     units: &Arc<[usize]>,
     size: usize,
+    needs_code: bool,
 ) -> Result<(Study, Output), Failure> {
     let shared = || (Arc::clone(plan), Arc::clone(units));
     let (own_plan, own_units) = shared();
@@ -79,7 +86,7 @@ async fn compile(
     let (own_plan, own_units) = shared();
     let work = move |cancel: &_| study(&own_plan, &own_units, optimised, cancel);
     let (mut study, pending) = run.on_pool(Step::Analyse, work).await?;
-    let Some(Pending { view, survey, mut edits }) = pending else {
+    let Some(Pending { view, survey, mut edits }) = pending.filter(|_| needs_code) else {
         return Ok((study, Output::default()));
     };
     let (judgement, diagnostics) =
@@ -91,9 +98,11 @@ async fn compile(
         Quote::supply(diagnostics, run.call(&mut lease, Step::Analyse, Job::Quote(sites)).await?);
     }
 
-    let output = match plan.settings.goal {
+    let (output, spills) = match plan.settings.goal {
         Goal::Llvm => emit_ir(run, &mut lease, edits, batch, diagnostics).await?,
-        goal if goal.is_analysis() || any_error(diagnostics) => Output::default(),
+        goal if goal.is_analysis() || any_error(diagnostics) => {
+            return Ok((study, Output::default()));
+        }
         _ => {
             // The units of a batch that fails are compiled alone, and get their blame then.
             let emitted = match units.len() {
@@ -101,9 +110,10 @@ async fn compile(
                 _ => run.call(&mut lease, Step::Emit, Job::Emit(Emit::Code(edits))).await?,
             };
             diagnostics.extend(emitted.diagnostics);
-            emitted.output
+            (emitted.output, emitted.spills)
         }
     };
+    study.add_spills(&spills);
     Ok((study, output))
 }
 
@@ -115,18 +125,18 @@ async fn emit_ir(
     edits: Edits,
     batch: Batch,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Result<Output, Failure> {
+) -> Result<(Output, Vec<CalleeSpills>), Failure> {
     let finished: Emitted = run.call(lease, Step::Emit, Job::Emit(Emit::Ir(edits))).await?;
     diagnostics.extend(finished.diagnostics);
-    let mut output = finished.output;
+    let (mut output, mut spills) = (finished.output, Vec::new());
     if output.text.is_empty() || diagnostics.iter().any(|each| each.code == Code::SizeLimit) {
-        return Ok(Output::default());
+        return Ok(Default::default());
     }
     if !any_error(diagnostics) {
         match generate(run, lease, Emit::CodeOfIr, batch).await {
             Ok(emitted) => {
                 diagnostics.extend(emitted.diagnostics);
-                output.object = emitted.output.object;
+                (output.object, spills) = (emitted.output.object, emitted.spills);
             }
             // After a kill, another try would give the figures too.
             Err(Failure::Refused(error)) if error.code != Code::WorkerKilled => {
@@ -138,5 +148,5 @@ async fn emit_ir(
     if demote(diagnostics) {
         output.object.clear();
     }
-    Ok(output)
+    Ok((output, spills))
 }

@@ -3,6 +3,7 @@
 
 mod baselines;
 mod batch;
+mod details;
 mod generate;
 mod inquiry;
 mod keep_ir;

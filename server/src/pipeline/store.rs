@@ -33,6 +33,12 @@ enum Code {
 }
 
 pub fn key(run: &Run, plan: &Plan, unit: usize) -> Key {
+    let plain = plain_key(run, plan, unit);
+    if plan.settings.details { run.tenant().key("details", &plain) } else { plain }
+}
+
+/// That of the unit without details.
+pub fn plain_key(run: &Run, plan: &Plan, unit: usize) -> Key {
     run.tenant().key("unit", &(&run.engine().identity, plan.units[unit].digest))
 }
 
@@ -42,9 +48,12 @@ pub async fn load(
     plan: &Plan,
     units: &[usize],
 ) -> Result<Vec<Option<CompiledUnit>>, Error> {
+    load_keys(run, &Vec::from_iter(units.iter().map(|&unit| key(run, plan, unit)))).await
+}
+
+pub async fn load_keys(run: &Run, keys: &[Key]) -> Result<Vec<Option<CompiledUnit>>, Error> {
     let cache = &run.services.cache;
-    let keys: Vec<_> = units.iter().map(|&unit| key(run, plan, unit)).collect();
-    let entries = cache.get_many("unit", &keys).await;
+    let entries = cache.get_many("unit", keys).await;
     let size = entries.iter().flatten().map(Bytes::len).sum();
     let decode_all = move || entries.iter().map(|entry| decode(entry.as_ref()?)).collect();
     let entries: Vec<Option<Loaded>> = run.services.threads.run_if_large(size, decode_all).await?;
@@ -77,24 +86,34 @@ impl Recent {
 
 /// Keeps the results of one batch that follow from its input alone.
 pub fn save(run: &Run, plan: &Plan, units: &[usize], fates: &[Fate]) {
-    let (cache, mut code) = (&run.services.cache, None);
+    let cache = &run.services.cache;
+    let mut codes = FxHashMap::default();
     for (&unit, fate) in units.iter().zip(fates) {
-        let Fate::Compiled(CompiledUnit { findings, stand_ins, output, .. }) = fate else {
+        let Fate::Compiled(CompiledUnit { findings, stand_ins, output, is_new }) = fate else {
             continue;
         };
         if !is_repeatable(&findings.diagnostics) {
             continue;
         }
-        let code = code.get_or_insert_with(|| {
-            if units.len() == 1 {
+        // Units that were only listed have the objects of their earlier batches.
+        let code = codes.entry(output.object.as_ptr()).or_insert_with(|| {
+            if !output.text.is_empty() || (units.len() == 1 && *is_new) {
                 return Code::Own(output.clone());
             }
             let key = run.tenant().key("batch", blake3::hash(&output.object).as_bytes());
             cache.put(key, output.object.clone());
             Code::OfBatch(key)
         });
-        if let Ok(entry) = postcard::to_stdvec(&Entry { findings, stand_ins, code: code.clone() }) {
-            cache.put(key(run, plan, unit), entry.into());
+        let put = |key, findings: &Findings| {
+            let entry = Entry { findings, stand_ins, code: code.clone() };
+            postcard::to_stdvec(&entry).into_iter().for_each(|entry| cache.put(key, entry.into()));
+        };
+        put(key(run, plan, unit), findings);
+        if plan.settings.details && *is_new && !output.object.is_empty() {
+            put(
+                plain_key(run, plan, unit),
+                &Findings { functions: Vec::new(), ..findings.clone() },
+            );
         }
     }
 }

@@ -11,7 +11,7 @@ use wavesmith_driver::{
 };
 use wavesmith_ir::Code;
 
-use super::{Run, batch, replicas, store};
+use super::{Run, batch, details, replicas, store};
 use crate::{
     metrics::METRICS,
     request::CacheUse,
@@ -47,7 +47,7 @@ pub async fn find_or_compile(
     run.progress.set_units(done, units.len());
 
     let workers = run.services.config.workers().min(run.tenant().workers);
-    let batches = plan.batches(&missing, workers).into_iter();
+    let batches = details::batches(run, plan, &missing, workers).await?.into_iter();
     let mut running: FuturesUnordered<_> =
         batches.map(|batch| fly(run, plan, batch, slot.take(), Try::First)).collect();
     drop(slot);

@@ -66,17 +66,3 @@ fn storing(ty: &str) -> String {
          }}"
     )
 }
-
-/// What clang makes of HIP before it optimises, with the device libraries left out.
-fn hip(source: &str, flag: &str) -> Vec<u8> {
-    let source = format!(
-        "#define __global__ __attribute__((global))
-         #define __device__ __attribute__((device))
-         #define __constant__ __attribute__((constant))
-         {source}"
-    );
-    let flags = "-x hip --offload-arch=gfx942 --offload-device-only --no-gpu-bundle-output \
-                 -nogpulib -nogpuinc -O3 -Xclang -disable-llvm-passes -emit-llvm -c -o - -";
-    let mut clang = std::process::Command::new("clang-22");
-    clang.arg(flag).args(flags.split_whitespace()).run_with_input(source).exited(0).stdout
-}

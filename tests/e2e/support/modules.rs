@@ -1,5 +1,7 @@
 //! Small modules.
 
+use super::Run;
+
 /// A kernel with the argument `ptr addrspace(1) %out`.
 pub fn kernel(name: &str, body: &str) -> String {
     format!("define amdgpu_kernel void @{name}(ptr addrspace(1) %out) {{\n{body}\nret void\n}}\n")
@@ -30,4 +32,18 @@ pub fn choose(template: &str, is_changed: impl Fn(usize) -> bool) -> String {
         text.extend([options.split('|').nth(is_changed(place).into()).unwrap(), rest]);
     }
     text
+}
+
+/// What clang makes of HIP before it optimises, with the device libraries left out.
+pub fn hip(source: &str, flag: &str) -> Vec<u8> {
+    let source = format!(
+        "#define __global__ __attribute__((global))
+         #define __device__ __attribute__((device))
+         #define __constant__ __attribute__((constant))
+         {source}"
+    );
+    let flags = "-x hip --offload-arch=gfx942 --offload-device-only --no-gpu-bundle-output \
+                 -nogpulib -nogpuinc -O3 -Xclang -disable-llvm-passes -emit-llvm -c -o - -";
+    let mut clang = std::process::Command::new("clang-22");
+    clang.arg(flag).args(flags.split_whitespace()).run_with_input(source).exited(0).stdout
 }

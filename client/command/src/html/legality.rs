@@ -19,20 +19,21 @@ const FOUND_LAST: [Code; 4] =
 const NO_VERDICT: [Code; 3] = [Code::TimeLimit, Code::MemoryLimit, Code::WorkerKilled];
 
 /// What became of the question about one GPU.
+#[derive(Clone)]
 pub enum Answer {
     Verdict(TargetVerdict),
     Failed { target: String, reason: String },
 }
 
-/// Checks those of `gpus` that `report` does not cover. The optimiser can remove an illegal call
+/// Checks those of `gpus` that `own` does not cover. The optimiser can remove an illegal call
 /// but is slow, so it runs only for the GPUs that object without it.
 pub async fn ask(
     client: &Client,
     request: &Request,
-    report: &Report,
+    own: &[TargetVerdict],
     gpus: &[String],
 ) -> Vec<Answer> {
-    let mut known: HashSet<_> = own_verdicts(report).into_iter().map(|own| own.target).collect();
+    let mut known: HashSet<_> = own.iter().map(|own| own.target.clone()).collect();
     let gpus: Vec<_> = gpus.iter().filter(|&gpu| known.insert(gpu.clone())).cloned().collect();
     let mut request = request.clone();
     let optimises = !request.options.no_opt;
@@ -78,7 +79,7 @@ async fn verdicts_for(
     Ok(client.analyze(&request).await?.targets)
 }
 
-fn own_verdicts(report: &Report) -> Vec<TargetVerdict> {
+pub fn own_verdicts(report: &Report) -> Vec<TargetVerdict> {
     if !report.targets.is_empty() {
         return report.targets.clone();
     }

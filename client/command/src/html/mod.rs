@@ -71,6 +71,42 @@ impl Page {
         request: &Request,
         report: &Report,
     ) -> Result<(), Failure> {
+        self.warn_of_unknown_gpus();
+        let own = legality::own_verdicts(report);
+        let others = legality::ask(client, request, &own, &self.gpus);
+        let others = progress::watch(client, request, others).await;
+        self.write_with(request.module.name(), report, others)
+    }
+
+    /// The page of several jobs. `sent` has the position and the request of each that reached the
+    /// server. A file is checked once, against the GPUs that none of its jobs covers.
+    pub async fn write_jobs(
+        &self,
+        jobs: &[Job],
+        sent: Option<(&Client, Vec<(usize, &Request)>)>,
+    ) -> Result<(), Failure> {
+        self.warn_of_unknown_gpus();
+        let mut others = vec![Vec::new(); jobs.len()];
+        if let Some((client, sent)) = sent {
+            let answered: Vec<_> =
+                sent.into_iter().filter(|&(at, _)| jobs[at].report.compiler.is_some()).collect();
+            for file in answered.chunk_by(|a, b| jobs[a.0].file == jobs[b.0].file) {
+                let own = file.iter().flat_map(|&(at, _)| legality::own_verdicts(&jobs[at].report));
+                let own: Vec<_> = own.collect();
+                let asked = legality::ask(client, file[0].1, &own, &self.gpus).await;
+                for &(at, _) in file {
+                    let siblings = own.iter().filter(|it| it.target != jobs[at].report.target);
+                    let siblings = siblings.cloned().map(legality::Answer::Verdict);
+                    others[at] = siblings.chain(asked.iter().cloned()).collect();
+                }
+            }
+        }
+        let parts = jobs.iter().map(Job::named).zip(others);
+        let page = whole(parts.map(|((module, report), others)| part(module, report, others)));
+        self.destination.write(page.as_bytes())
+    }
+
+    fn warn_of_unknown_gpus(&self) {
         let is_unknown = |target: &&String| target.split(':').next().and_then(Gpu::find).is_none();
         for target in self.gpus.iter().filter(is_unknown) {
             let name = crate::render::escape::name(target);
@@ -78,9 +114,6 @@ impl Page {
                 "warning: --html-gpus: `{name}` is no known GPU\n"
             ));
         }
-        let others = legality::ask(client, request, report, &self.gpus);
-        let others = progress::watch(client, request, others).await;
-        self.write_with(request.module.name(), report, others)
     }
 
     /// For a module that was refused before it was sent.

@@ -84,6 +84,15 @@ class AdviceReason(Enum):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SpillingCallee:
+    """What a function that was not inlined spills, and the scratch that holds its registers."""
+
+    function: str
+    spills: int
+    bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class ArgumentAdvice:
     """Why the argument with this index from 0 is worth specialising."""
 
@@ -117,6 +126,8 @@ class Kernel:
     dynamic_lds_bytes: int | None = None
     assumed: Specialization | None = None
     worth_specializing: tuple[ArgumentAdvice, ...] = ()
+    callee_spills: int | None = None
+    spilling_callees: tuple[SpillingCallee, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

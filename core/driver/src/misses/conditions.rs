@@ -219,7 +219,8 @@ fn sweeping(plan: &Plan, settings: &Settings) -> Vec<Property> {
         ("inline_all", *inline_all),
         ("no_vectorize_loops", *no_loop_vectoriser),
         ("no_vectorize_slp", *no_slp_vectoriser),
-        ("details", *details),
+        // They cost no code, but an analysis is made again for them.
+        ("details", *details && goal.is_analysis()),
         ("keep_ir", *keep_ir),
     ]);
     let values = values.into_iter().filter_map(|(name, value)| Some(Property::new(name, &value?)));

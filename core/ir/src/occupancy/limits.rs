@@ -177,7 +177,7 @@ impl Usage {
     pub fn most_lds(&self, subtarget: &Subtarget, waves: u32) -> Option<u32> {
         let steps = self.steps(subtarget, Resource::Lds);
         let too_much = steps.iter().position(|step| step.waves < waves)?;
-        Some(subtarget.whole_lds_blocks(steps[..too_much].last()?.up_to))
+        Some(steps[..too_much].last()?.up_to)
     }
 
     /// `None` for a resource that the kernel has no use for.
@@ -211,12 +211,7 @@ impl Usage {
         let gains = |&amount: &u32| {
             self.with(subtarget, resource, amount).allows(subtarget, resource) > waves
         };
-        // A goal must hold on the GPU too, and not only in LLVM 22's count of single bytes.
-        let as_goal = |amount| match resource {
-            Resource::Lds => subtarget.whole_lds_blocks(amount),
-            _ => amount,
-        };
-        let mut edges = edges(subtarget, resource).into_iter().map(as_goal);
+        let mut edges = edges(subtarget, resource).into_iter();
         match resource {
             Resource::WavesPerEu => edges.find(|amount| *amount > used && gains(amount)),
             _ => edges.rfind(|amount| *amount < used && gains(amount)),
@@ -236,8 +231,8 @@ fn edges(subtarget: &Subtarget, resource: Resource) -> Vec<u32> {
         }
         Resource::Sgprs => multiples(4, subtarget.countable_sgprs()).collect(),
         Resource::Lds => {
-            let granule = subtarget.lds_granule();
-            let share = |groups| subtarget.lds_bytes_per_cu() / granule / groups * granule;
+            let block = subtarget.lds_block();
+            let share = |groups| subtarget.lds_bytes_per_cu() / block / groups * block;
             let shares = (1..=subtarget.wave_slots()).rev().map(share);
             shares.filter(|&bytes| bytes <= subtarget.gpu.lds_bytes()).collect()
         }

@@ -54,6 +54,11 @@ impl Function {
         self.calling_convention.is_kernel()
     }
 
+    /// Authors do not edit those.
+    pub fn is_of_device_library(&self) -> bool {
+        ["__ockl_", "__ocml", "__clc_"].iter().any(|prefix| self.name().starts_with(prefix))
+    }
+
     /// The size that its features ask for. Every definition of a module that was read has one.
     pub fn wave_size(&self) -> Option<u32> {
         crate::settings::wave_size_of(self.attributes.get("target-features")?)

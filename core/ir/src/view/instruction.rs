@@ -40,6 +40,8 @@ pub enum Opcode {
     Float {
         /// Whether it is `fdiv` or `frem`.
         divides: bool,
+        /// Whether it is `fadd` or `fmul`.
+        commutes: bool,
     },
     Compare(Predicate),
     Cast(CastOp),

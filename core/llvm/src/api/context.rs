@@ -12,7 +12,12 @@ use super::{
 /// More than anyone reads. Assembly in a `.rept` can raise millions.
 const MAX_MESSAGES: usize = 64;
 
-type Messages = RefCell<Vec<(Severity, String)>>;
+#[derive(Default)]
+struct Messages {
+    complaints: RefCell<Vec<(Severity, String)>>,
+    /// `None` while nobody listens.
+    remarks: RefCell<Option<Vec<String>>>,
+}
 
 pub struct Context {
     pub(super) raw: Ref,
@@ -31,7 +36,13 @@ impl Context {
 
     /// The errors and warnings that LLVM has reported since the last call.
     pub fn take_messages(&self) -> Vec<(Severity, String)> {
-        self.messages.take()
+        self.messages.complaints.take()
+    }
+
+    /// Also returns the remarks that LLVM makes during `work`.
+    pub fn with_remarks<T>(&self, work: impl FnOnce() -> T) -> (T, Vec<String>) {
+        self.messages.remarks.replace(Some(Vec::new()));
+        (work(), self.messages.remarks.take().unwrap_or_default())
     }
 
     pub(super) fn metadata_kind(&self, name: &str) -> u32 {
@@ -46,13 +57,15 @@ impl Drop for Context {
 }
 
 extern "C" fn record(info: Ref, messages: *mut c_void) {
-    let severity = match llvm!(LLVMGetDiagInfoSeverity(info)) {
-        0 => Severity::Error,
-        1 => Severity::Warning,
+    // SAFETY: `Context::new` registered this address, and the box outlives the LLVM context.
+    let Messages { complaints, remarks } = unsafe { &*messages.cast::<Messages>() };
+    let severity = match (llvm!(LLVMGetDiagInfoSeverity(info)), &mut *remarks.borrow_mut()) {
+        (0, _) => Severity::Error,
+        (1, _) => Severity::Warning,
+        (2, Some(remarks)) => return remarks.push(taken(llvm!(LLVMGetDiagInfoDescription(info)))),
         _ => return,
     };
-    // SAFETY: `Context::new` registered this address, and the box outlives the LLVM context.
-    let mut messages = unsafe { &*messages.cast::<Messages>() }.borrow_mut();
+    let mut messages = complaints.borrow_mut();
     if messages.iter().filter(|(other, _)| *other == severity).count() >= MAX_MESSAGES {
         return;
     }

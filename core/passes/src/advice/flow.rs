@@ -132,7 +132,7 @@ impl Flow<'_> {
             Opcode::Return => (0, Uses::RESULT),
             Opcode::Binary(UDiv | SDiv | URem | SRem) => (1, Uses::of(Reason::Divisor)),
             // Not the `eps` of `x / (sum + eps)`.
-            Opcode::Float { divides: true }
+            Opcode::Float { divides: true, .. }
                 if !self.divergence.diverges_under_any_caller(id, value.operands[1].value()?) =>
             {
                 (1, Uses::of(Reason::Divisor))

@@ -6,7 +6,8 @@
 //!
 //! `known` covers what the module shows: the kernels that reach a function, the uses that it
 //! reaches. `assumed` also covers what the module hides, and is what gets written. A function's
-//! claim can rule out what is hidden, never what is shown; one that tries to is false.
+//! claim can rule out what is hidden, never what is shown; one that tries to is false. Nothing is
+//! left of a false bound: the function gets what its callers give it.
 
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::Severity;
@@ -30,6 +31,11 @@ pub(super) trait Attribute: Lattice {
     /// What is left to assume once `claim` is believed. Must be monotone in `self`.
     fn trust(self, claim: Self) -> Self {
         claim
+    }
+
+    /// What takes the place of a false bound, where the callers give `self`. Must be monotone in `self`.
+    fn replace(self, _claim: Self, _known: Self) -> Self {
+        self
     }
 
     /// What to write for the attribute that `aspect` belongs to.
@@ -116,6 +122,27 @@ impl<A: Attribute> Seed<A> {
         let State { known, assumed } = incoming.join(self.own);
         let assumed = self.claim.map_or(assumed, |claim| assumed.trust(claim));
         State { known, assumed: assumed.join(known) }
+    }
+
+    /// The same as if the function claimed nothing.
+    pub fn transfer_unclaimed(&self, incoming: State<A>) -> State<A> {
+        incoming.join(self.own)
+    }
+
+    pub fn is_disproved(&self, state: State<A>) -> bool {
+        self.claim.is_some_and(|claim| claim.join(state.known) != claim)
+    }
+
+    /// `unclaimed` is the function's state in a module without claims. That is the tighter one where
+    /// a caller claims more than its own kernels need.
+    pub fn transfer_corrected(&self, incoming: State<A>, unclaimed: State<A>) -> State<A> {
+        let Some(claim) = self.claim.filter(|_| self.is_disproved(unclaimed)) else {
+            return self.transfer(incoming);
+        };
+        let (known, given) = (unclaimed.known, self.transfer_unclaimed(incoming).assumed);
+        let tighter =
+            if given.join(unclaimed.assumed) == given { unclaimed.assumed } else { given };
+        State { known, assumed: tighter.replace(claim, known).join(known) }
     }
 }
 

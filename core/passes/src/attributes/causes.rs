@@ -98,7 +98,11 @@ impl Solution {
             let mut queue = VecDeque::new();
             for node in 0..self.recursive.len() as u32 {
                 let seed = A::seed_in(&self.function(summary, node).seeds);
-                let alone = measure(seed.transfer(State::BEST));
+                let alone =
+                    measure(match !A::UPWARD && seed.is_disproved(A::state_in(self, node)) {
+                        true => seed.transfer_unclaimed(State::BEST),
+                        false => seed.transfer(State::BEST),
+                    });
                 let step = Step { via: node, origin: node, distance: 0 };
                 if exact && alone == value(node) && alone != A::BEST.measure(aspect) {
                     trail[node as usize] = Some(step);

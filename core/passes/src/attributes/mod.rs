@@ -72,7 +72,16 @@ pub fn solve(summary: &ModuleSummary, cancel: &Cancel) -> Result<Solution, Cance
     let up = |node, incoming: Upward| incoming.transfer(seeds(node));
     let upward = solver::solve(up, &to_callers, components.iter().rev(), cancel)?;
     let down = |node, incoming: Downward| incoming.transfer(seeds(node));
-    let downward = solver::solve(down, &to_callees, components.iter(), cancel)?;
+    let mut downward = solver::solve(down, &to_callees, components.iter(), cancel)?;
+    // To drop a bound once it proves false would not be monotone, so that takes a new start.
+    if downward.iter().zip(0..).any(|(state, node)| state.disproves(seeds(node))) {
+        let down = |node, incoming: Downward| incoming.transfer_unclaimed(seeds(node));
+        let unclaimed = solver::solve(down, &to_callees, components.iter(), cancel)?;
+        let down = |node, incoming: Downward| {
+            incoming.transfer_corrected(seeds(node), unclaimed[node as usize])
+        };
+        downward = solver::solve(down, &to_callees, components.iter(), cancel)?;
+    }
     let trails = causes::Trails::default();
     Ok(Solution { to_callers, to_callees, recursive, upward, downward, trails })
 }
@@ -80,4 +89,7 @@ pub fn solve(summary: &ModuleSummary, cancel: &Cancel) -> Result<Solution, Cance
 /// The states of all the attributes that flow one way.
 trait Direction: Lattice {
     fn transfer(self, seeds: &Seeds) -> Self;
+    fn transfer_unclaimed(self, seeds: &Seeds) -> Self;
+    fn transfer_corrected(self, seeds: &Seeds, unclaimed: Self) -> Self;
+    fn disproves(self, seeds: &Seeds) -> bool;
 }

@@ -54,6 +54,18 @@ macro_rules! attributes {
                 fn transfer(self, seeds: &Seeds) -> Self {
                     Self { $($file: seeds.$file.transfer(self.$file),)* }
                 }
+
+                fn transfer_unclaimed(self, seeds: &Seeds) -> Self {
+                    Self { $($file: seeds.$file.transfer_unclaimed(self.$file),)* }
+                }
+
+                fn transfer_corrected(self, seeds: &Seeds, unclaimed: Self) -> Self {
+                    Self { $($file: seeds.$file.transfer_corrected(self.$file, unclaimed.$file),)* }
+                }
+
+                fn disproves(self, seeds: &Seeds) -> bool {
+                    $(seeds.$file.is_disproved(self.$file))||*
+                }
             }
 
             $(impl Listed for $type {

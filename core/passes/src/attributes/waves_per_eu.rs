@@ -43,6 +43,11 @@ impl Attribute for WavesPerEu {
         [self.least, self.most][aspect].into()
     }
 
+    /// A caller that asks for nothing must not cost another its budget.
+    fn replace(self, claim: Self, known: Self) -> Self {
+        if self == ANY { claim.join(known) } else { self }
+    }
+
     fn conclude(solved: &Solved<Self>, _: usize) -> Verdict {
         let most = solved.function.subtarget.max_waves_per_eu() as u8;
         if solved.assumed == (Self { least: 1, most }) {

@@ -224,7 +224,10 @@ impl Builder<'_> {
         if !(value.has_result || block.terminator() == id && block.successors.len() > 1) {
             return;
         }
-        let rule = self.context.rule(value);
+        let rule = match self.context.reduced.is_some_and(|reduced| reduced.contains(id)) {
+            true => Rule::WaveUniform,
+            false => self.context.rule(value),
+        };
         let between_waves = Mask::SOURCE & Mask::WAVES;
         let (mut seed, mut flow) = (Mask::NONE, Flow::Whole);
         match rule {

@@ -9,7 +9,8 @@
 //! Memory is not followed: whatever is loaded from private memory diverges.
 //!
 //! A report takes the liberties that LLVM's own analysis takes. A transform may not, and asks
-//! [`Divergence::trusted`] for answers without them.
+//! [`Divergence::trusted`] for answers without them. A finding takes one more: that the result of a
+//! [reduction](reductions) over the wave is uniform.
 
 mod barriers;
 mod bits;
@@ -21,6 +22,7 @@ mod joins;
 mod mask;
 mod misjudged;
 mod post_dominators;
+mod reductions;
 mod rules;
 mod scalar_operands;
 mod shape;
@@ -39,7 +41,7 @@ use wavesmith_ir::{
     view::{AddressSpace, EntityRef, FunctionId, Module, Operand, ValueId},
 };
 
-use self::{explain::Explainer, graph::Graph, mask::Mask};
+use self::{explain::Explainer, graph::Graph, mask::Mask, reductions::Reduced};
 
 /// The most warnings of one kind for a function.
 const MAX_WARNINGS: usize = 20;
@@ -59,7 +61,7 @@ pub fn analyse(
     space_of: &dyn Fn(FunctionId, Operand) -> Option<AddressSpace>,
     cancel: &Cancel,
 ) -> Result<Divergence, Cancelled> {
-    analyse_for(Purpose::Report, module, graph, settings, space_of, cancel)
+    analyse_for(Purpose::Report, &Reduced::default(), module, graph, settings, space_of, cancel)
 }
 
 /// What the answers are for.
@@ -71,6 +73,7 @@ enum Purpose {
 
 fn analyse_for(
     purpose: Purpose,
+    reduced: &Reduced,
     module: &Module,
     graph: &CallGraph,
     settings: &Settings,
@@ -82,7 +85,8 @@ fn analyse_for(
     let table = rules::Table::new(module, settings, purpose);
     for (id, function) in &module.functions {
         let space_of = &|pointer| space_of(id, pointer);
-        let context = rules::Context { module, function, table: &table, space_of };
+        let context =
+            rules::Context { module, function, table: &table, space_of, reduced: reduced.get(&id) };
         let build = || Graph::new(&context, shapes[id.index()], cancel).map(Box::new);
         graphs.push(function.is_defined().then(build).transpose()?);
     }
@@ -118,7 +122,15 @@ impl Divergence {
     ) -> Result<Self, Cancelled> {
         let settings = Settings { assume_divergent: false, ..self.settings.clone() };
         let graph = CallGraph::new(module, &settings);
-        analyse_for(Purpose::Transform, module, &graph, &settings, space_of, cancel)
+        analyse_for(
+            Purpose::Transform,
+            &Reduced::default(),
+            module,
+            &graph,
+            &settings,
+            space_of,
+            cancel,
+        )
     }
 
     /// Within a wave. For a terminator, whether the branch diverges.
@@ -162,6 +174,34 @@ impl Divergence {
     /// Why a value or a branch diverges, nearest cause first.
     pub fn causes(&self, module: &Module, function: FunctionId, value: ValueId) -> Vec<String> {
         Explainer::new(self, module).chain(function, value)
+    }
+
+    /// Both [`Self::diagnostics`] and [`Self::findings`], without those that a reduction explains.
+    pub fn worth_telling(
+        &self,
+        module: &Module,
+        graph: &CallGraph,
+        space_of: &dyn Fn(FunctionId, Operand) -> Option<AddressSpace>,
+        cancel: &Cancel,
+    ) -> Result<Vec<Diagnostic>, Cancelled> {
+        let tell = |it: &Self| Ok([it.diagnostics(module), it.findings(module, cancel)?].concat());
+        let found = tell(self)?;
+        if found.is_empty() {
+            return Ok(found);
+        }
+        let reduced = reductions::find(self, module, cancel)?;
+        if reduced.is_empty() {
+            return Ok(found);
+        }
+        tell(&analyse_for(
+            Purpose::Report,
+            &reduced,
+            module,
+            graph,
+            &self.settings,
+            space_of,
+            cancel,
+        )?)
     }
 
     pub fn diagnostics(&self, module: &Module) -> Vec<Diagnostic> {

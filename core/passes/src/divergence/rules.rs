@@ -7,8 +7,8 @@ use wavesmith_ir::{
     call_graph::direct_callee,
     settings::Settings,
     view::{
-        AddressSpace, Call, CastOp, ConstantKind, EntityRef, Function, FunctionId, MemoryEffects,
-        Module, Opcode, Operand, TypeKind, Value,
+        AddressSpace, Call, CastOp, ConstantKind, EntityRef, EntitySet, Function, FunctionId,
+        MemoryEffects, Module, Opcode, Operand, TypeKind, Value, ValueId,
     },
 };
 
@@ -114,6 +114,8 @@ pub struct Context<'a> {
     pub function: &'a Function,
     pub table: &'a Table,
     pub space_of: &'a dyn Fn(Operand) -> Option<AddressSpace>,
+    /// The values that are taken for the same in all lanes, as results of reductions.
+    pub reduced: Option<&'a EntitySet<ValueId>>,
 }
 
 impl Context<'_> {

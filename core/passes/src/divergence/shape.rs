@@ -119,7 +119,7 @@ pub fn required_size(function: &Function) -> Option<[u64; 3]> {
     (1..=MAX_WORK_GROUP).contains(&items).then_some(size)
 }
 
-fn largest_size(function: &Function) -> u64 {
+pub fn largest_size(function: &Function) -> u64 {
     let bounds = function.attributes.get("amdgpu-flat-work-group-size").and_then(parse_numbers);
     match bounds.as_deref() {
         Some(&[least, most]) if (1..=most).contains(&least) => most.into(),

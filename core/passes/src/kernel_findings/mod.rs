@@ -4,6 +4,8 @@
 //! code generator was given. LLVM counts the spills of a kernel's own code only, so a callee's show
 //! as scratch.
 
+mod callees;
+mod fatal;
 mod profile;
 
 use wavesmith_ir::{
@@ -16,6 +18,8 @@ use crate::{
     launch::Launch,
     registers::{Budget, Register},
 };
+pub use callees::Callees;
+pub(crate) use fatal::is_stub;
 pub use profile::Profile;
 
 /// The launch bound that advice proposes.
@@ -181,6 +185,9 @@ impl Finished<'_> {
     }
 
     fn scratch(&self) -> Option<Diagnostic> {
+        if self.profile.frame_is_fatal {
+            return None;
+        }
         let KernelResources { name, scratch_bytes, dynamic_stack, .. } = self.resources;
         let Profile { arrays, calls, unbounded, .. } = self.profile;
         let unexplained = profile::scratch_besides_spills(self.resources);

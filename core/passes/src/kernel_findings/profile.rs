@@ -3,17 +3,18 @@
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     Location,
-    code_object::KernelResources,
+    code_object::{CalleeSpills, KernelResources},
     gpu::Gpu,
     references::Reach,
-    view::{AddressSpace, EntityRef, FunctionId, Module, Opcode, Operand},
+    view::{AddressSpace, EntityRef, FunctionId, Module, Opcode, Operand, Value},
 };
 
+use super::fatal;
 use crate::{advice::ArgumentAdvice, launch::Launch};
 
 /// What a frame may hold besides its arrays and spills: alignment, a slot for emergencies, and in
 /// a function that makes calls, its own return address.
-const FRAME_SLACK: u32 = 16;
+pub(super) const FRAME_SLACK: u32 = 16;
 const MAX_NAMED_ARRAYS: usize = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +25,10 @@ pub struct Profile {
     pub dynamic_lds: bool,
     /// Empty until the analyses have run.
     pub worth_specializing: Vec<ArgumentAdvice>,
+    /// `None` until we have generated its code.
+    pub callee_spills: Option<Vec<CalleeSpills>>,
+    /// Whether it has arrays and calls only on the way to a trap.
+    pub(super) frame_is_fatal: bool,
     /// The largest allocas that the optimiser left, largest first. The back end may yet remove some.
     pub(super) arrays: Vec<String>,
     /// The most scratch that all of its frames could take if no register went to memory. `None` if
@@ -72,10 +77,7 @@ impl Profile {
                             }
                         }
                     }
-                    Opcode::Call(_)
-                        if module.intrinsic(value).is_none()
-                            && module.assembly(value).is_none() =>
-                    {
+                    _ if needs_frame(module, value) => {
                         is_leaf = false;
                         let why = || match module.callee(value).map(|id| &module.functions[id]) {
                             None => Some(format!("@{owner} calls through a pointer")),
@@ -104,6 +106,9 @@ impl Profile {
             location: module.location(kernel.position),
             dynamic_lds,
             worth_specializing: Vec::new(),
+            callee_spills: None,
+            frame_is_fatal: (calls || !arrays.is_empty())
+                && fatal::has_frame_only_to_trap(module, kernel),
             arrays: arrays.into_iter().take(MAX_NAMED_ARRAYS).map(describe).collect(),
             frame_bytes: frame_bytes.try_into().ok().filter(|_| !copies_arguments),
             calls,
@@ -117,6 +122,13 @@ impl Profile {
         let frames = self.frame_bytes.filter(|_| !kernel.dynamic_stack)?;
         Some(if self.calls { scratch_besides_spills(kernel).saturating_sub(frames) } else { 0 })
     }
+}
+
+/// Whether it calls a function, as opposed to an intrinsic or assembly.
+pub(super) fn needs_frame(module: &Module, value: &Value) -> bool {
+    matches!(value.opcode, Opcode::Call(_))
+        && module.intrinsic(value).is_none()
+        && module.assembly(value).is_none()
 }
 
 /// An array that is aligned beyond the stack can cost its alignment three times: before itself, in

@@ -48,11 +48,11 @@ fn work_group_sizes_cover_every_kernel() {
         "flat-work",
         ir,
         expect![[r#"
-            warning[attribute-corrected]: @narrow claims "amdgpu-flat-work-group-size"="1,64", but among its callers kernel @wide has "amdgpu-flat-work-group-size"="256,256"; it now has "amdgpu-flat-work-group-size"="1,256"
+            warning[attribute-corrected]: @narrow claims "amdgpu-flat-work-group-size"="1,64", but among its callers kernel @wide has "amdgpu-flat-work-group-size"="256,256"; it now has "amdgpu-flat-work-group-size"="64,256"
               cause: @narrow is called by @both
               cause: @both is called by kernel @wide
-            @narrow: amdgpu-flat-work-group-size=1,256
-              amdgpu-flat-work-group-size: maximum: @narrow is called by @both; maximum: @both is called by kernel @wide; maximum: kernel @wide has "amdgpu-flat-work-group-size"="256,256"; minimum: @narrow has "amdgpu-flat-work-group-size"="1,64"
+            @narrow: amdgpu-flat-work-group-size=64,256
+              amdgpu-flat-work-group-size: maximum: @narrow is called by @both; maximum: @both is called by kernel @wide; maximum: kernel @wide has "amdgpu-flat-work-group-size"="256,256"; minimum: @narrow is called by @both; minimum: @both is called by kernel @small; minimum: kernel @small has reqd_work_group_size 8, 8, 1, which is 64 work-items
             @exported: amdgpu-flat-work-group-size=1,512
               amdgpu-flat-work-group-size: @exported has "amdgpu-flat-work-group-size"="1,512"
             @both: amdgpu-flat-work-group-size=64,256
@@ -62,6 +62,65 @@ fn work_group_sizes_cover_every_kernel() {
             @wide: amdgpu-flat-work-group-size=256,256
               amdgpu-flat-work-group-size: kernel @wide has "amdgpu-flat-work-group-size"="256,256"
         "#]],
+    );
+}
+
+/// Whatever a false bound said, the function ends up as if it had none.
+#[test]
+fn a_corrected_bound_is_as_tight_as_the_callers_allow() {
+    for (name, kernels, claims) in [
+        ("flat-work-group-size", ["128,128", "128,256"], ["1,64", "512,1024", "1,128"]),
+        ("waves-per-eu", ["4,6", "2,5"], ["1,2", "2,16", "3,8"]),
+        ("max-num-workgroups", ["16,1,1", "4,2,1"], ["8,8,8", "1,1,1", "99,1,99"]),
+        ("cluster-dims", ["4,1,1", "4,1,1"], ["2,1,1", "0,0,0", "1,4,1"]),
+    ] {
+        let name = format!("amdgpu-{name}");
+        let bounds = |claim: &str| {
+            let [first, second] = kernels.map(|bound| format!(r#""{name}"="{bound}""#));
+            let ir = format!(
+                "define internal void @leaf() {{ ret void }}
+                 define internal void @f() {claim} {{ call void @g() call void @leaf() ret void }}
+                 define internal void @g() {claim} {{ call void @f() ret void }}
+                 define amdgpu_kernel void @a() {first} {{ call void @f() ret void }}
+                 define amdgpu_kernel void @b() {second} {{ call void @f() ret void }}"
+            );
+            let (summary, solution) = solve(&support::load(&ir, &support::as_written("gfx1250")));
+            let all = summary.definitions().flat_map(|it| solution.attributes(&summary, it.id));
+            all.filter(|(other, _)| *other == name).collect::<Vec<_>>()
+        };
+        assert_eq!(bounds("").len(), 5, "{name}");
+        for claim in claims {
+            assert_eq!(bounds(&format!(r#""{name}"="{claim}""#)), bounds(""), "{claim}");
+        }
+    }
+}
+
+#[test]
+fn a_false_bound_owes_nothing_to_a_loose_caller_and_holds_for_no_unknown_one() {
+    let ir = r#"
+        define internal void @inner() "amdgpu-flat-work-group-size"="1,32" { ret void }
+        define internal void @loose() "amdgpu-flat-work-group-size"="1,512" { call void @inner() ret void }
+        define void @exported() "amdgpu-flat-work-group-size"="1,32" { ret void }
+        define amdgpu_kernel void @k() "amdgpu-flat-work-group-size"="64,64" {
+          call void @loose() call void @exported() ret void }"#;
+    check(
+        "gfx900",
+        "flat-work",
+        ir,
+        expect![[r#"
+        warning[attribute-corrected]: @inner claims "amdgpu-flat-work-group-size"="1,32", but among its callers kernel @k has "amdgpu-flat-work-group-size"="64,64"; it now has "amdgpu-flat-work-group-size"="64,64"
+          cause: @inner is called by @loose
+          cause: @loose is called by kernel @k
+        warning[attribute-corrected]: @exported claims "amdgpu-flat-work-group-size"="1,32", but among its callers kernel @k has "amdgpu-flat-work-group-size"="64,64"; the attribute was removed
+          cause: @exported is called by kernel @k
+        @inner: amdgpu-flat-work-group-size=64,64
+          amdgpu-flat-work-group-size: @inner is called by @loose; @loose is called by kernel @k; kernel @k has "amdgpu-flat-work-group-size"="64,64"
+        @loose: amdgpu-flat-work-group-size=1,512
+          amdgpu-flat-work-group-size: @loose has "amdgpu-flat-work-group-size"="1,512"
+        @exported:
+        @k: amdgpu-flat-work-group-size=64,64
+          amdgpu-flat-work-group-size: kernel @k has "amdgpu-flat-work-group-size"="64,64"
+    "#]],
     );
 }
 

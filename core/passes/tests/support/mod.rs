@@ -130,7 +130,9 @@ pub fn shared() -> Option<PathBuf> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
     if !path.is_dir() {
         assert!(std::env::var_os("CI").is_none(), "CI needs ../shared");
-        eprintln!("skipped: there is no ../shared");
+        // Not `eprintln!`, which the harness hides when a test passes.
+        let test = std::thread::current().name().unwrap_or_default().to_owned();
+        _ = writeln!(std::io::stderr(), "SKIPPED {test}: ../shared is absent");
         return None;
     }
     Some(path)

@@ -35,6 +35,7 @@ pub async fn run(
     let libraries = input::read_modules(&job.link)?;
     let mut options = job.options.to_proto();
     options.why = arguments.why;
+    options.details |= plan.reports.page.is_some();
     if options.priority() == Priority::Unspecified {
         options.set_priority(Priority::Interactive);
     }
@@ -68,8 +69,8 @@ pub async fn run(
         }
     }
 
-    if !requests.is_empty() {
-        let client = server.client_for(job).await?;
+    let client = if requests.is_empty() { None } else { Some(server.client_for(job).await?) };
+    if let Some(client) = &client {
         let mut batch = client.compile_batch(&requests);
         while let Some((position, result)) = batch.next().await {
             let index = indices[position];
@@ -85,6 +86,10 @@ pub async fn run(
         destination.write(jobs::json(&done).as_bytes())?;
     }
     plan.reports.write_sarif(job, done.iter().map(Job::named))?;
+    if let Some(page) = &plan.reports.page {
+        let sent = indices.into_iter().zip(&requests).collect();
+        page.write_jobs(&done, client.as_ref().map(|client| (client, sent))).await?;
+    }
     Ok(outcome)
 }
 

@@ -62,11 +62,6 @@ impl<'a> Plan<'a> {
         }
 
         let reports = Reports::new(job, Some(html), &inputs)?;
-        if reports.page.is_some() && (groups.len() > 1 || *emit == Emit::Bundle) {
-            let message = "--html shows one file compiled for one GPU, and no bundle; \
-                           --html-gpus names more GPUs for its legality matrix";
-            return Err(Failure::Usage(message.to_owned()));
-        }
         let named_reports = reports.destinations().map(|(what, to)| (to.clone(), what.to_owned()));
         let mut taken: HashMap<_, _> = named_reports.collect();
         let mut plan = Self { tasks: Vec::new(), products: Vec::new(), reports };

@@ -5,7 +5,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use wavesmith_client::proto::Kernel;
+use wavesmith_client::proto::{Kernel, SpillingCallee};
 
 use crate::jobs::Job;
 use crate::render::bare_name;
@@ -114,8 +114,10 @@ impl<'a> Change<'a> {
             (None, _) => return Verdict::Added,
             (_, None) => return Verdict::Removed,
         };
-        let memory =
-            |kernel: &Kernel| (kernel.vgpr_spills, kernel.scratch_bytes, kernel.sgpr_spills);
+        let memory = |kernel: &Kernel| {
+            let in_callees = kernel.callee_spills.filter(|_| knows_callees(old, new));
+            (kernel.vgpr_spills, kernel.scratch_bytes, kernel.sgpr_spills, in_callees)
+        };
         let needs_more =
             new.scratch_bytes > old.scratch_bytes || (new.dynamic_stack && !old.dynamic_stack);
         let rest = |kernel: &Kernel| {
@@ -123,6 +125,7 @@ impl<'a> Change<'a> {
         };
         if new.occupancy < old.occupancy
             || starts_to_spill(old, new)
+            || !new_callee_spills(old, new).is_empty()
             || callee_starts_to_spill(old, new)
         {
             Verdict::Regressed
@@ -143,8 +146,48 @@ pub fn starts_to_spill(old: &Kernel, new: &Kernel) -> bool {
     old.vgpr_spills == 0 && (new.vgpr_spills > 0 || (old.sgpr_spills == 0 && new.sgpr_spills > 0))
 }
 
-/// The figure is only a lower bound, so the scratch must grow too.
+fn knows_callees(old: &Kernel, new: &Kernel) -> bool {
+    old.callee_spills.is_some() && new.callee_spills.is_some()
+}
+
+/// The callees that spill or save more than they did. Those that are new are set against those that
+/// are gone, so that a function may be renamed.
+pub fn new_callee_spills<'a>(old: &Kernel, new: &'a Kernel) -> Vec<&'a SpillingCallee> {
+    if !knows_callees(old, new) {
+        return Vec::new();
+    }
+    let mut before: HashMap<_, _> =
+        old.spilling_callees.iter().map(|it| (&it.function, it)).collect();
+    let (mut worse, mut added) = (Vec::new(), Vec::new());
+    for callee in &new.spilling_callees {
+        match before.remove(&callee.function) {
+            Some(was) => worse.extend(exceeds([callee], [was]).then_some(callee)),
+            None => added.push(callee),
+        }
+    }
+    if exceeds(added.iter().copied(), before.into_values()) {
+        worse.extend(added);
+    }
+    worse
+}
+
+fn exceeds<'a>(
+    new: impl IntoIterator<Item = &'a SpillingCallee>,
+    old: impl IntoIterator<Item = &'a SpillingCallee>,
+) -> bool {
+    let add = |(spills, bytes), it: &SpillingCallee| {
+        (spills + u64::from(it.spills), bytes + u64::from(it.bytes))
+    };
+    let (new, old) = (new.into_iter().fold((0, 0), add), old.into_iter().fold((0, 0), add));
+    new.0 > old.0 || new.1 > old.1
+}
+
+/// For reports that do not list their callees. The figure is only a lower bound, so the scratch must
+/// grow too.
 pub fn callee_starts_to_spill(old: &Kernel, new: &Kernel) -> bool {
     let had_none = old.vgpr_spills == 0 && old.callee_spill_bytes == Some(0);
-    had_none && new.callee_spill_bytes() > 0 && new.scratch_bytes > old.scratch_bytes
+    !knows_callees(old, new)
+        && had_none
+        && new.callee_spill_bytes() > 0
+        && new.scratch_bytes > old.scratch_bytes
 }

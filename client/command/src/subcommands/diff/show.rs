@@ -1,10 +1,10 @@
 //! The changes as text and as diagnostics.
 
-use wavesmith_client::proto::{Diagnostic, Kernel};
+use wavesmith_client::proto::{Diagnostic, Kernel, SpillingCallee};
 
 use super::{
     NEW_SPILL, OCCUPANCY_LOST,
-    compare::{Change, Verdict, callee_starts_to_spill, starts_to_spill},
+    compare::{Change, Verdict, callee_starts_to_spill, new_callee_spills, starts_to_spill},
 };
 use crate::jobs::Job;
 use crate::render::{
@@ -16,9 +16,10 @@ const NAME_WIDTH: usize = 40;
 
 type Figure = (&'static str, fn(&Kernel) -> String);
 
-const FIGURES: [Figure; 7] = [
+const FIGURES: [Figure; 8] = [
     ("waves", |kernel| kernel.occupancy.to_string()),
     ("spills", render::spills),
+    ("callee spills", |kernel| kernel.callee_spills.map_or("?".to_owned(), |it| it.to_string())),
     ("scratch", |kernel| kernel.scratch_bytes.to_string()),
     ("VGPRs", |kernel| kernel.vgprs.to_string()),
     ("AGPRs", |kernel| kernel.agprs.to_string()),
@@ -58,6 +59,18 @@ pub fn failures(change: &Change<'_>) -> Vec<Diagnostic> {
             new.callee_spill_bytes()
         );
         failures.push(error(NEW_SPILL, message));
+    }
+    for callee in new_callee_spills(old, new) {
+        let SpillingCallee { function, spills, bytes } = callee;
+        let who = if function.is_empty() { "the rest".to_owned() } else { format!("@{function}") };
+        let message = format!(
+            "{who}, which @{name} calls, now has {} and keeps {bytes} bytes of registers in scratch \
+             on {target}",
+            count(*spills as usize, "spill")
+        );
+        let was = old.spilling_callees.iter().find(|it| it.function == *function);
+        let was = was.map(|it| format!("it had {} and {} bytes", it.spills, it.bytes));
+        failures.push(Diagnostic { notes: Vec::from_iter(was), ..error(NEW_SPILL, message) });
     }
     failures
 }

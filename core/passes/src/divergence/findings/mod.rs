@@ -29,8 +29,6 @@ const MIN_SIDE: u64 = 12;
 /// The instructions that a branch with one side must guard.
 const MIN_GUARDED: u64 = 40;
 const MAX_FOR_A_FUNCTION: usize = 3;
-/// Authors do not edit the device libraries.
-const LIBRARIES: [&str; 3] = ["__ockl_", "__ocml", "__clc_"];
 
 /// The work is in instructions, for one execution of the branch or one trip of the loop.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -101,8 +99,7 @@ pub fn findings(
 }
 
 fn is_tunable(function: &Function) -> bool {
-    !function.attributes.has("optnone")
-        && !LIBRARIES.iter().any(|prefix| function.name().starts_with(prefix))
+    !function.attributes.has("optnone") && !function.is_of_device_library()
 }
 
 /// For an instruction that may send lanes different ways, the value whose divergence does so.
