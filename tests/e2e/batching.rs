@@ -228,6 +228,30 @@ fn a_number_that_all_callers_pass_reaches_a_shared_callee() {
     assert!(size(8) <= 16 && size(7) > 64);
 }
 
+#[test]
+fn a_number_reaches_a_loop_behind_a_shared_wrapper() {
+    let callees = "define internal void @fill(ptr addrspace(1) %p, i32 %count) {
+        entry:
+          br label %loop
+        loop:
+          %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+          store volatile i32 %i, ptr addrspace(1) %p
+          %next = add i32 %i, 1
+          %more = icmp ult i32 %next, %count
+          br i1 %more, label %loop, label %end
+        end:
+          ret void
+        }
+        define internal void @wrapper(ptr addrspace(1) %p) alwaysinline {
+          call void @fill(ptr addrspace(1) %p, i32 4) noinline
+          ret void
+        }\n";
+    let body = |_| "call void @wrapper(ptr addrspace(1) %out)".to_owned();
+    let size =
+        |callees: String| sizes(&compile(callees + &kernels(3, body), GPU).accepted(), "fill")[0];
+    assert!(size(callees.replace("i32 4)", "i32 1)")) < size(callees.to_owned()));
+}
+
 /// Compiles kernels `k0` and `k1` with these bodies, and an idle `k2`. Their figures must be those of the
 /// whole module.
 fn check_against_whole(callees: &str, bodies: [&str; 2], units: u32) {

@@ -1,4 +1,5 @@
 ; gpu: gfx1100
+; engines: 22
 ; wrong: (?m)^\.LBB0_\d+:.*\s+(;;#ASMSTART\s+; spare\s+;;#ASMEND\s+s_or_b32 exec_lo)
 define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {
 entry:

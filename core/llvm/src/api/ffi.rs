@@ -309,6 +309,7 @@ functions! {
     fn LLVMGetOrdering(Ref) -> c_int;
     fn LLVMGetAtomicRMWBinOp(Ref) -> c_int;
     fn LLVMGetNumIndices(Ref) -> c_uint;
+    fn LLVMGetMaskValue(Ref, c_uint) -> c_int;
     fn LLVMGetIndices(Ref) -> *const c_uint;
     fn LLVMGetNumArgOperands(Ref) -> c_uint;
     fn LLVMGetInstructionCallConv(Ref) -> c_uint;

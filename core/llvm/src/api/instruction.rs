@@ -5,7 +5,7 @@ use std::{marker::PhantomData, ops::Deref};
 use wavesmith_ir::view::CallingConvention;
 
 use super::{
-    AttributeKind, Borrowed, Builder, Function, Module, Type, Value, c_string,
+    AttributeKind, Borrowed, Builder, Function, Module, Type, TypeShape, Value, c_string,
     ffi::{Ref, llvm},
     list,
     symbol::{FUNCTION_INDEX, keyword_value, subclass},
@@ -183,6 +183,13 @@ impl<'m> Instruction<'m> {
         let (start, count) = (llvm!(LLVMGetIndices(raw)), llvm!(LLVMGetNumIndices(raw)));
         // SAFETY: these instructions have at least one index, and `count` of them start there.
         unsafe { std::slice::from_raw_parts(start, count as usize) }.into()
+    }
+
+    /// Which of its operands' elements a `shufflevector` puts at `index`. `None` for poison.
+    pub fn shuffled_element(self, index: u32) -> Option<u32> {
+        let TypeShape::Vector(_, length) = self.ty().shape() else { return None };
+        let raw = self.checked(&[opcode::SHUFFLE_VECTOR]);
+        (index < length).then(|| llvm!(LLVMGetMaskValue(raw, index)))?.try_into().ok()
     }
 
     pub fn is_call(self) -> bool {

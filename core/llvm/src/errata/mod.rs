@@ -68,6 +68,7 @@ mod wide_saturation;
 use wavesmith_ir::{Diagnostic, gpu::Gpu, settings::Settings};
 
 use crate::api::{self, Function, Instruction, Module, Symbol, TargetMachine};
+pub(crate) use cycles::cfg;
 pub(crate) use math_library::is_in_math_library;
 use repair::Repair;
 

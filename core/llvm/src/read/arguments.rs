@@ -3,20 +3,31 @@
 //! LLVM does that in a whole module, but cannot in a batch, which lacks some of the callers. A count
 //! of trips that is known decides whether a loop unrolls, and so whether its arrays need scratch.
 //! Short functions are left alone: they are inlined, and their keys should not depend on their callers.
+//! The exception is a loop behind one `alwaysinline` wrapper, as HIP's `memcpy` often is: the wrapper
+//! is in every unit that has the function.
 
-use crate::api::{Function, Instruction, Module, Symbol, TypeShape, Value};
+use wavesmith_ir::cycles::Cycles;
+
+use crate::{
+    api::{Function, Instruction, Module, Symbol, TypeShape, Value},
+    errata::cfg,
+};
 
 const MIN_INSTRUCTIONS: usize = 150;
 
 pub fn propagate(module: &Module, heed: impl Fn(Symbol<'_>)) {
-    let passes_number =
-        |user: Value<'_>| user.as_instruction().is_some() && user.operands().any(is_number);
-    let is_chosen = |function: &Function<'_>| {
+    let is_long = |function: Function<'_>| {
+        function.has("noinline") || function.instructions().nth(MIN_INSTRUCTIONS).is_some()
+    };
+    let is_wrapper = |call: Instruction<'_>| call.function().has("alwaysinline");
+    let is_chosen = |&function: &Function<'_>| {
+        let users = || function.users().filter_map(Value::as_instruction);
+        let with_number = || users().filter(|user| user.operands().any(is_number));
         function.linkage().is_local()
-            && function.users().any(passes_number)
+            && with_number().next().is_some()
             && !function.has("optnone")
             && !function.has("alwaysinline")
-            && (function.has("noinline") || function.instructions().nth(MIN_INSTRUCTIONS).is_some())
+            && (is_long(function) || (with_number().any(is_wrapper) && is_at_loop(function)))
     };
     // One function may pass a number on to another, and the module's own order is in no key.
     let mut functions: Vec<_> = module.functions().collect();
@@ -27,7 +38,9 @@ pub fn propagate(module: &Module, heed: impl Fn(Symbol<'_>)) {
             .users()
             .map(|user| user.as_instruction().filter(|&it| only_calls(it, function)));
         let Some(calls) = calls.collect::<Option<Vec<_>>>() else { continue };
-        if calls.iter().all(|call| call.function() == calls[0].function()) {
+        // The only caller keeps the function to itself, and so to LLVM, unless it is inlined first.
+        let has_one_caller = calls.iter().all(|call| call.function() == calls[0].function());
+        if !(if has_one_caller { is_wrapper(calls[0]) } else { is_long(function) }) {
             continue;
         }
         for (index, parameter) in function.parameters().enumerate() {
@@ -39,6 +52,13 @@ pub fn propagate(module: &Module, heed: impl Fn(Symbol<'_>)) {
             }
         }
     }
+}
+
+/// Whether it has a loop, or calls a function that has.
+fn is_at_loop(function: Function<'_>) -> bool {
+    let has_loop =
+        |each: Function<'_>| !each.is_declaration() && !Cycles::new(&cfg(each)).all.is_empty();
+    has_loop(function) || function.instructions().filter_map(Instruction::callee).any(has_loop)
 }
 
 /// Whether `user` calls `function` with its own type, and does not pass it on.

@@ -1,0 +1,88 @@
+//! The shapes of control flow in which nothing is hoisted from a block, or it is hoisted rightly.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use wavesmith_ir::{cfg::Cfg, dominators::Dominators, view::BlockId};
+
+use crate::{
+    api::{self, Block, Function},
+    errata::cycles,
+};
+
+/// A longer way is not followed.
+const MAX_BLOCKS: usize = 1024;
+
+pub struct Shapes<'m> {
+    ids: FxHashMap<Block<'m>, BlockId>,
+    cfg: Cfg,
+    dominators: Dominators,
+}
+
+impl<'m> Shapes<'m> {
+    pub fn new(function: Function<'m>) -> Self {
+        let cfg = cycles::cfg(function);
+        Self { ids: cycles::block_ids(function), dominators: Dominators::new(&cfg), cfg }
+    }
+
+    /// For a block with one successor.
+    pub fn is_safe(&self, block: Block<'m>) -> bool {
+        let mut head = self.ids[&block];
+        let join = self.cfg.successors(head)[0];
+        // The code generator merges blocks that follow each other without a branch.
+        for _ in 0..MAX_BLOCKS {
+            let [above] = self.ways_into(head)[..] else { return self.closes_region(head) };
+            match *self.cfg.successors(above) {
+                [_] => head = above,
+                [first, second] => {
+                    let other = if first == head { second } else { first };
+                    return api::oldest_faults() > 22 || self.stands_apart(above, other, join);
+                }
+                _ => return api::oldest_faults() > 22,
+            }
+        }
+        false
+    }
+
+    /// But for the edges that close a loop.
+    fn ways_into(&self, block: BlockId) -> Vec<BlockId> {
+        let above = self.cfg.predecessors(block).iter().copied();
+        let enters = |&from: &BlockId| {
+            self.cfg.is_reachable(from) && !self.dominators.dominates(block, from)
+        };
+        above.filter(enters).collect()
+    }
+
+    /// Whether every way from its dominator ends at `end`. All that is between is then structured
+    /// beforehand, and `end` is no side of a branch.
+    fn closes_region(&self, end: BlockId) -> bool {
+        let Some(start) = self.dominators.immediate(end) else { return true };
+        let (mut inside, mut open) = (FxHashSet::default(), self.ways_into(end));
+        while let Some(block) = open.pop().filter(|_| inside.len() < MAX_BLOCKS) {
+            if block != end && self.dominators.dominates(start, block) && inside.insert(block) {
+                open.extend(self.cfg.predecessors(block));
+            }
+        }
+        let mut onward = inside.iter().flat_map(|&block| self.cfg.successors(block));
+        inside.len() < MAX_BLOCKS && onward.all(|to| *to == end || inside.contains(to))
+    }
+
+    /// Whether a branch's other side goes straight to the join, or is entered from there alone.
+    fn stands_apart(&self, branch: BlockId, mut other: BlockId, join: BlockId) -> bool {
+        let mut is_own = true;
+        for _ in 0..MAX_BLOCKS {
+            if other == join {
+                return true;
+            }
+            is_own &= other != branch && self.dominators.dominates(branch, other);
+            let [next] = *self.cfg.successors(other) else { return is_own };
+            other = next;
+        }
+        false
+    }
+
+    /// Whether `block` lies below the immediate dominator of `join`.
+    pub fn is_on_way_to(&self, block: Block<'m>, join: Block<'m>) -> bool {
+        let (block, join) = (self.ids[&block], self.ids[&join]);
+        let start = self.dominators.immediate(join);
+        start.is_some_and(|start| start != block && self.dominators.dominates(start, block))
+    }
+}
