@@ -46,10 +46,14 @@ fn pin_inputs<'m>(repair: &Repair<'m>, function: Function<'m>) {
         for (index, (input, block)) in phi.operands().zip(phi.incoming_blocks()).enumerate() {
             let end = block.terminator();
             let is_vector = input.ty().scalar() != input.ty() && !input.is_constant();
-            if end.successors().count() != 1
-                || !(is_vector || is_hoistable(input, block))
-                || (shapes.is_safe(block) && *has_no_poison)
-            {
+            let is_lost =
+                || end.successors().count() == 1 && !(shapes.is_safe(block) && *has_no_poison);
+            let misleads = || {
+                api::oldest_faults() == 22
+                    && shapes.enters_loop(block, phi.block())
+                    && meets_phi_below(input, phi.block(), &shapes)
+            };
+            if !((is_vector || is_hoistable(input, block)) && (is_lost() || misleads())) {
                 continue;
             }
             let made_here = input.as_instruction().filter(|each| each.block() == block);
@@ -62,6 +66,15 @@ fn pin_inputs<'m>(repair: &Repair<'m>, function: Function<'m>) {
             }
         }
     }
+}
+
+/// Once a loop's first value is hoisted, LLVM takes any phi with that input for the one it meant.
+fn meets_phi_below<'m>(input: Value<'m>, header: Block<'m>, shapes: &Shapes<'m>) -> bool {
+    let users = input.users().filter_map(Value::as_instruction);
+    let mut ways = users
+        .filter(|user| user.opcode() == opcode::PHI)
+        .flat_map(|phi| phi.operands().zip(phi.incoming_blocks()));
+    ways.any(|(value, from)| value == input && shapes.dominates(header, from))
 }
 
 fn can_be_hidden(phi: Instruction<'_>) -> bool {
@@ -96,7 +109,7 @@ fn is_hoistable<'m>(input: Value<'m>, block: Block<'m>) -> bool {
     forms.any(|each| may_be_hoisted(each, block))
 }
 
-/// One that is elsewhere may be sunk into the block first, if nothing else uses it.
+/// One that is elsewhere may be sunk into the block first.
 fn may_be_hoisted<'m>(input: Instruction<'m>, block: Block<'m>) -> bool {
     let is_free = match input.opcode() {
         opcode::GEP => input.operands().skip(1).all(Value::is_constant),
@@ -117,7 +130,5 @@ fn may_be_hoisted<'m>(input: Instruction<'m>, block: Block<'m>) -> bool {
     };
     let is_from_block =
         |operand: Value<'m>| operand.as_instruction().is_some_and(|each| each.block() == block);
-    is_free
-        && (input.block() == block || input.users().count() == 1)
-        && !input.operands().any(is_from_block)
+    is_free && !input.operands().any(is_from_block)
 }

@@ -79,6 +79,15 @@ impl<'m> Shapes<'m> {
         false
     }
 
+    pub fn dominates(&self, above: Block<'m>, below: Block<'m>) -> bool {
+        self.dominators.dominates(self.ids[&above], self.ids[&below])
+    }
+
+    pub fn enters_loop(&self, from: Block<'m>, header: Block<'m>) -> bool {
+        let id = self.ids[&header];
+        !self.dominates(header, from) && self.ways_into(id).len() < self.cfg.predecessors(id).len()
+    }
+
     /// Whether `block` lies below the immediate dominator of `join`.
     pub fn is_on_way_to(&self, block: Block<'m>, join: Block<'m>) -> bool {
         let (block, join) = (self.ids[&block], self.ids[&join]);
