@@ -29,7 +29,7 @@ mod tls;
 
 pub use bytes::Bytes;
 pub use tonic::Code;
-pub use wavesmith_proto::v1 as proto;
+pub use wavesmith_proto::{phrases, v1 as proto};
 
 pub use crate::{
     access::{Access, Token},

@@ -4,6 +4,8 @@ use std::{fmt, io, iter};
 
 use bytes::Bytes;
 
+use wavesmith_ir::say;
+
 use crate::proto::{self, Diagnostic, Emit, Options, Report, module::Source};
 
 /// The most that a module and its libraries may hold together.
@@ -185,16 +187,8 @@ pub fn random_request_id() -> io::Result<String> {
 
 /// The refusal of input beyond [`MAX_INPUT_BYTES`], which is never sent to a server.
 pub fn size_limit_report(module_name: &str) -> Report {
-    let diagnostic = Diagnostic {
-        severity: "error".to_owned(),
-        code: "size-limit".to_owned(),
-        message: format!(
-            "{module_name} is over the size limit: a module and its libraries may hold {} MiB \
-             ({MAX_INPUT_BYTES} bytes)",
-            MAX_INPUT_BYTES >> 20
-        ),
-        ..Diagnostic::default()
-    };
+    let message = say::module_too_large(module_name, MAX_INPUT_BYTES >> 20, MAX_INPUT_BYTES);
+    let diagnostic = Diagnostic::error("size-limit", &message);
     Report {
         refused: true,
         diagnostics: vec![diagnostic],

@@ -14,6 +14,7 @@ pub mod v1 {
 
 pub mod encoded;
 mod frugal;
+pub mod phrases;
 
 /// The encoded `FileDescriptorSet` of the interface, with its comments, for reflection and JSON.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

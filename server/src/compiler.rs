@@ -14,7 +14,7 @@ use bytes::Bytes;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use wavesmith_driver::report::{Reply, is_repeatable};
-use wavesmith_ir::{Code, Diagnostic, settings::Goal, settings::MAX_INPUT_BYTES};
+use wavesmith_ir::{Code, Diagnostic, say, settings::Goal, settings::MAX_INPUT_BYTES};
 
 use crate::{
     Config,
@@ -242,8 +242,7 @@ impl Compiler {
         };
         let size: u64 = sources.iter().map(|source| source.len() as u64).sum();
         if size > MAX_INPUT_BYTES {
-            let message =
-                format!("the input has {size} bytes, over the size limit of {MAX_INPUT_BYTES}");
+            let message = say::input_too_large(size, MAX_INPUT_BYTES);
             let refusal = Reply::refusal(Diagnostic::error(Code::SizeLimit, message));
             return Ok(Answer::Reply(Box::new(refusal)));
         }
@@ -348,10 +347,9 @@ impl Compiler {
 }
 
 fn out_of_time(engine: &Engine, request: &Request, progress: &Progress) -> Answer {
-    let message = format!(
-        "the request's time limit of {} s ran out in the {} step",
-        request.timeout.unwrap_or_default().as_secs_f64(),
-        progress.position().step
+    let message = say::request_timed_out(
+        request.timeout.unwrap_or_default().as_secs_f64().to_string(),
+        progress.position().step.name(),
     );
     let mut reply = Reply::refusal(Diagnostic::error(Code::TimeLimit, message));
     reply.report.target = Some(request.settings.target);

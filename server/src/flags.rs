@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, fs::File, path::Path};
 
 use anyhow::Context;
 use object::{Object, ObjectSection};
-use wavesmith_ir::{Code, Diagnostic, diagnostic::excerpt};
+use wavesmith_ir::{Code, Diagnostic, say};
 
 #[derive(Clone, Copy)]
 enum Takes {
@@ -76,18 +76,11 @@ pub fn lacking_in(library: &Path) -> anyhow::Result<Vec<&'static str>> {
 pub fn canonical(flags: &[String]) -> Result<Vec<String>, Diagnostic> {
     let mut values = BTreeMap::new();
     for flag in flags {
-        let refuse = |problem: &str| {
-            Diagnostic::error(
-                Code::InvalidOption,
-                format!("the LLVM flag {} {problem}", excerpt(flag)),
-            )
-        };
+        let refuse = |message| Diagnostic::error(Code::InvalidOption, message);
         let bare = flag.trim_start_matches('-');
         let (name, value) = bare.split_once('=').unwrap_or((bare, "true"));
         let allowed = ALLOWED.iter().find(|(allowed, _)| *allowed == name);
-        let (name, takes) = allowed.ok_or_else(|| {
-            refuse("is not allowed; `wavesmith capabilities` lists those that are")
-        })?;
+        let (name, takes) = allowed.ok_or_else(|| refuse(say::flag_not_allowed(flag)))?;
         let value = match (takes, value) {
             (Takes::Switch, "true" | "1") => Some("true".to_owned()),
             (Takes::Switch, "false" | "0") => Some("false".to_owned()),
@@ -99,7 +92,7 @@ pub fn canonical(flags: &[String]) -> Result<Vec<String>, Diagnostic> {
                 .map(|number| number.to_string()),
             (Takes::OneOf(words), _) => words.contains(&value).then(|| value.to_owned()),
         };
-        values.insert(name, value.ok_or_else(|| refuse("has a value that it cannot take"))?);
+        values.insert(name, value.ok_or_else(|| refuse(say::bad_flag_value(flag)))?);
     }
     Ok(values.into_iter().map(|(name, value)| format!("-{name}={value}")).collect())
 }

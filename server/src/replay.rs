@@ -25,7 +25,7 @@ pub async fn replay(config: Config, folder: &Path) -> Result<()> {
     }
     // The file may have come from anybody, and some of LLVM's flags name files.
     settings.llvm_flags = crate::flags::canonical(&settings.llvm_flags)
-        .map_err(|refusal| anyhow::anyhow!(printable(&refusal.message)))?;
+        .map_err(|refusal| anyhow::anyhow!(printable(&refusal.message.to_string())))?;
     let request = Request {
         sources,
         settings,

@@ -13,7 +13,7 @@ use futures::future::{join, try_join};
 use tokio::{sync::OnceCell, task::spawn_blocking};
 use tokio_util::sync::CancellationToken;
 use wavesmith_driver::report::Identity;
-use wavesmith_ir::{Code, Diagnostic};
+use wavesmith_ir::{Code, Diagnostic, say};
 use wavesmith_worker::{
     protocol::{ROCM, Startup},
     sandbox::Enforcement,
@@ -87,7 +87,7 @@ impl Engine {
             return Vec::new();
         };
         let ignored = flags.iter().filter(|flag| lacking.contains(&flags::name_of(flag)));
-        let warn = |flag| format!("LLVM {} has no flag {flag}, and ignores it", self.version);
+        let warn = |flag: &String| say::flag_ignored(self.version.to_string(), flag);
         ignored.map(|flag| Diagnostic::warning(Code::IgnoredFlag, warn(flag))).collect()
     }
 
@@ -225,30 +225,29 @@ impl Toolchain {
             return Ok(&engines[..knowing]);
         }
         let (obstacle, advice) = match self.engines[0].major >= first {
-            true => ("the request names", "leave --llvm out"),
-            false => {
-                ("this server's newest engine is", "`wavesmith doctor` says how to install it")
+            true => {
+                (say::gpu_after_named_llvm(gpu, first, engines[0].major), say::leave_llvm_out())
             }
+            false => (say::gpu_after_engines(gpu, first, engines[0].major), say::ask_doctor()),
         };
-        let message =
-            format!("{gpu} came with LLVM {first}, but {obstacle} LLVM {}", engines[0].major);
-        Err(Diagnostic::error(Code::InvalidTarget, message).note(advice))
+        Err(Diagnostic::error(Code::InvalidTarget, obstacle).note(advice))
     }
 
     fn named(&self, request: &Request) -> Result<&[Arc<Engine>], Diagnostic> {
         let (engines, whose) = match request.rocm_llvm {
-            true => (&self.rocm_engines, " of ROCm's"),
-            false => (&self.engines, ""),
+            true => (&self.rocm_engines, Some(say::of_rocm())),
+            false => (&self.engines, None),
         };
         let wanted = match request.llvm_major {
             None => Some(&engines[..]).filter(|all| !all.is_empty()),
             Some(major) => engines.iter().find(|it| it.major == major).map(std::slice::from_ref),
         };
         wanted.ok_or_else(|| {
-            let major = request.llvm_major.map(|major| format!(" {major}")).unwrap_or_default();
+            let major = request.llvm_major.map(say::of_version);
             let at_hand: Vec<_> = engines.iter().map(|engine| engine.version.to_string()).collect();
-            let at_hand = if at_hand.is_empty() { "none".to_owned() } else { at_hand.join(", ") };
-            let message = format!("this server has no LLVM{major}{whose}; it has {at_hand}");
+            let at_hand =
+                if at_hand.is_empty() { say::no_engines() } else { say::engines(at_hand) };
+            let message = say::no_such_engine(major, whose, at_hand);
             Diagnostic::error(Code::InvalidOption, message)
         })
     }

@@ -7,6 +7,7 @@ use wavesmith_client::{
     proto::{Report, Stats},
     report_from_value, report_value,
 };
+use wavesmith_ir::{Phrase, say};
 
 use crate::{exit::Failure, input};
 
@@ -42,8 +43,12 @@ pub fn beside(output: &Path) -> PathBuf {
 }
 
 /// The note that tells a job's diagnostics from those of the others.
-pub fn label(file: &str, gpu: &str) -> String {
-    format!("while compiling {file} for {}", if gpu.is_empty() { "no GPU" } else { gpu })
+pub fn label(file: &str, gpu: &str) -> Phrase {
+    if gpu.is_empty() {
+        say::while_compiling_for_none(file)
+    } else {
+        say::while_compiling(file, gpu)
+    }
 }
 
 pub fn json(jobs: &[Job]) -> String {
@@ -53,7 +58,8 @@ pub fn json(jobs: &[Job]) -> String {
     for Job { file, gpu, output, status, report } in jobs {
         all.refused |= report.refused;
         for mut diagnostic in report.diagnostics.iter().cloned() {
-            diagnostic.notes.push(label(file.as_deref().unwrap_or_default(), gpu));
+            diagnostic
+                .add_note(&label(file.as_deref().unwrap_or_default(), gpu), Default::default());
             all.diagnostics.push(diagnostic);
         }
         all.kernels.extend_from_slice(&report.kernels);

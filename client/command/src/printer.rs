@@ -7,7 +7,7 @@ use wavesmith_client::proto::{Diagnostic, Report};
 use crate::{
     arguments::Job,
     output,
-    render::{self, Piece, Prose, Setting},
+    render::{self, Prose, Setting},
     sources::Sources,
 };
 
@@ -22,13 +22,12 @@ pub struct Printer<'a> {
 
 /// One diagnostic as text, where there is no report to go with it.
 pub fn text(diagnostic: &Diagnostic, module: &str) -> String {
-    let prose = Prose::new([diagnostic.function.as_str()]);
-    Printer::with(module, prose, &[]).text(diagnostic, None)
+    Printer::with(module, Prose::new(module), &[]).text(diagnostic, None)
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(job: &Job, module: &'a str, report: &Report) -> Self {
-        Self { symbols: job.remarks, ..Self::with(module, Prose::of(report), &job.source_root) }
+    pub fn new(job: &Job, module: &'a str) -> Self {
+        Self { symbols: job.remarks, ..Self::with(module, Prose::new(module), &job.source_root) }
     }
 
     fn with(module: &'a str, prose: Prose, roots: &[PathBuf]) -> Self {
@@ -61,8 +60,7 @@ impl<'a> Printer<'a> {
             return;
         }
         // Errors come first, and how fast a module would be that does not compile matters little.
-        let folds =
-            if report.refused { Vec::new() } else { render::top_findings(all, &self.prose) };
+        let folds = if report.refused { Vec::new() } else { render::top_findings(all) };
         for fold in &folds {
             output::print_error(&self.text(fold.heaviest, fold.note()));
         }
@@ -85,7 +83,8 @@ impl<'a> Printer<'a> {
         let line = diagnostic.location.as_ref().and_then(|location| {
             let line = self.sources.line(location)?;
             // The module may be in UTF-16, so its line must be the one that the parser quotes.
-            let is_quoted = || diagnostic.notes.iter().any(|note| render::repeats(note, line));
+            let is_quoted =
+                || render::quoted_line(diagnostic).is_some_and(|it| line.trim().starts_with(it));
             (!location.file.is_empty() || is_quoted()).then_some(line)
         });
         let (module, prose, colour) = (self.module, &self.prose, output::has_colour());
@@ -94,10 +93,9 @@ impl<'a> Printer<'a> {
 
     fn symbols(&self, diagnostic: &Diagnostic) -> Vec<String> {
         let mut names = vec![diagnostic.function.as_str()];
-        for piece in self.prose.pieces(&diagnostic.message) {
-            match piece {
-                Piece::Global(name) if !names.contains(&name) => names.push(name),
-                _ => {}
+        for name in Prose::symbols(diagnostic) {
+            if !names.contains(&name) {
+                names.push(name);
             }
         }
         let mangled = names.into_iter().filter(|name| render::bare_name(name) != *name);

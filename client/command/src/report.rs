@@ -73,7 +73,7 @@ pub fn deliver(
     report: &Report,
     reports: &Reports,
 ) -> Result<Outcome, Failure> {
-    Printer::new(job, module, report).print(job, report);
+    Printer::new(job, module).print(job, report);
     if let Some(json) = &reports.json {
         json.write(report_json(report).as_bytes())?;
     }

@@ -37,7 +37,7 @@ pub fn log<'a>(
     let mut results = Vec::new();
     for (module, report) in reports {
         let sources = RefCell::new(Sources::new(Path::new(module), roots));
-        let origin = Origin { module, sources, prose: Prose::of(report), kernels: &report.kernels };
+        let origin = Origin { module, sources, prose: Prose::new(module), kernels: &report.kernels };
         let own = report.diagnostics.iter().map(|each| (&report.target, each));
         let of_targets = report.targets.iter().flat_map(|verdict| {
             let others =
@@ -87,7 +87,7 @@ impl Run {
     fn result(&mut self, origin: &Origin<'_>, target: &str, diagnostic: &Diagnostic) -> Value {
         let Diagnostic { code, function, causes, weight, .. } = diagnostic;
         let physical = self.physical_location(origin, diagnostic);
-        let fingerprint = self.fingerprint(origin, target, diagnostic, &physical);
+        let fingerprint = self.fingerprint(target, diagnostic, &physical);
         let mut location = json!({ "physicalLocation": physical });
         if !function.is_empty() {
             location["logicalLocations"] = json!([{
@@ -103,16 +103,16 @@ impl Run {
             "level": level(diagnostic),
             "message": message(&full_text(&origin.prose, target, diagnostic)),
             "locations": [location],
-            "partialFingerprints": { "wavesmithFinding/v1": fingerprint },
+            "partialFingerprints": { "wavesmithFinding/v2": fingerprint },
             "properties": { "module": origin.module, "target": target, "weight": weight },
         });
         if !causes.is_empty() {
             // A flow runs from the cause to the effect. Its steps have no places of their own.
             let step = |cause: &String| {
-                let message = message(&origin.prose.sentence(cause));
+                let message = message(cause);
                 json!({ "location": { "physicalLocation": physical, "message": message } })
             };
-            let steps: Vec<_> = causes.iter().rev().map(step).collect();
+            let steps: Vec<_> = origin.prose.causes(diagnostic).iter().rev().map(step).collect();
             result["codeFlows"] = json!([{ "threadFlows": [{ "locations": steps }] }]);
         }
         result
@@ -175,17 +175,12 @@ impl Run {
         format!("{scheme}{}", percent_encode(path.as_os_str().as_bytes(), ENCODED))
     }
 
-    /// It leaves out lines, figures and the names of values, which any edit changes.
-    fn fingerprint(
-        &mut self,
-        origin: &Origin<'_>,
-        target: &str,
-        diagnostic: &Diagnostic,
-        physical: &Value,
-    ) -> String {
-        let Diagnostic { code, function, message, .. } = diagnostic;
+    /// It leaves out the words, and the lines, figures and names of values that any edit changes.
+    fn fingerprint(&mut self, target: &str, diagnostic: &Diagnostic, physical: &Value) -> String {
+        let Diagnostic { code, function, typed_message, .. } = diagnostic;
         let uri = &physical["artifactLocation"]["uri"];
-        let identity = json!([code, uri, function, target, origin.prose.skeleton(message)]);
+        let identity =
+            json!([code, uri, function, target, typed_message.as_ref().map(render::identity)]);
         let digest = blake3::hash(identity.to_string().as_bytes()).to_hex()[..16].to_owned();
         let count = self.seen.entry(digest.clone()).or_default();
         *count += 1;
@@ -207,9 +202,14 @@ fn full_text(prose: &Prose, target: &str, diagnostic: &Diagnostic) -> String {
         lines.push(format!("IR: {}", Prose::instruction(&diagnostic.instruction)));
     }
     if !diagnostic.causes.is_empty() {
-        lines.push(format!("cause: {}", prose.links(&diagnostic.causes).join(" ")));
+        lines.push(format!("cause: {}", prose.links(diagnostic).join(" ")));
     }
-    lines.extend(diagnostic.notes.iter().map(|note| prose.note(diagnostic, note)));
+    lines.extend(
+        prose
+            .notes(diagnostic)
+            .into_iter()
+            .flat_map(|note| [note.text].into_iter().chain(note.command)),
+    );
     if !target.is_empty() {
         lines.push(format!("target: {}", escape::name(target)));
     }

@@ -4,7 +4,7 @@
 //! that reads the module without losing anything gets it. That depends on the module and the
 //! engines alone, so replicas choose alike.
 
-use wavesmith_ir::{Code, Diagnostic};
+use wavesmith_ir::{Code, Diagnostic, Phrase, say};
 
 use crate::read::Read;
 
@@ -14,7 +14,7 @@ pub struct Choice {
     tried: Vec<u32>,
     best: Option<(Fit, usize, Read)>,
     /// Why the first is passed over, if it is and says why.
-    complaint: Option<String>,
+    complaint: Option<Phrase>,
 }
 
 /// How well an engine has read a module, best first.
@@ -55,10 +55,7 @@ impl Choice {
         let too_new = read.diagnostics.iter_mut().filter(|each| each.code == Code::TooNew);
         too_new.for_each(|diagnostic| name_engines(diagnostic, allowed, installed));
         if turn > 0 {
-            let message = format!(
-                "LLVM {} cannot read the module whole, so it goes to LLVM {}, which has more known faults",
-                self.tried[0], self.tried[turn]
-            );
+            let message = say::older_engine(self.tried[0], self.tried[turn]);
             let mut warning = Diagnostic::warning(Code::OlderEngine, message);
             warning.notes.extend(self.complaint);
             read.diagnostics.push(warning);
@@ -85,14 +82,11 @@ fn fit(read: &Read) -> Fit {
 }
 
 fn name_engines(diagnostic: &mut Diagnostic, allowed: &[String], installed: &[String]) {
-    let list = |versions: &[String]| format!("LLVM {}", versions.join(" and LLVM "));
-    let at_hand = match allowed == installed {
-        true => "the engines at hand".to_owned(),
-        false => format!("which the request names; the server has {}", list(installed)),
+    let sign = &diagnostic.message;
+    diagnostic.message = match allowed == installed {
+        true => say::too_new_for_server(allowed, sign),
+        false => say::too_new_for_request(allowed, installed, sign),
     };
-    diagnostic.message =
-        format!("the module is too new for {}, {at_hand}: {}", list(allowed), diagnostic.message);
-    let advice = "it comes from a newer LLVM: install that where the server finds it, or name it in \
-                  WAVESMITH_LLVM_LIBRARY or wavesmithd's --llvm-library, and start the server anew";
-    diagnostic.notes.push(advice.into());
+    let advice = say::install_newer_llvm();
+    diagnostic.notes.push(advice);
 }

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     Code, Diagnostic, Severity,
     code_object::{Member, Padding, Piece, Selection},
+    fact::Topic,
     positions::Positions,
+    say,
     settings::{Compression, Goal, Settings},
 };
 
@@ -135,14 +137,27 @@ fn select(plan: &Plan, units: &[CompiledUnit]) -> Selection {
 
 fn restore(findings: &mut Findings, positions: &Positions) {
     findings.diagnostics.iter_mut().for_each(|diagnostic| positions.restore_in(diagnostic));
-    let mut locations: Vec<_> =
-        findings.kernels.iter_mut().map(|(_, it)| &mut it.location).collect();
+    let (mut locations, mut phrases) = (Vec::new(), Vec::new());
+    for (_, profile) in &mut findings.kernels {
+        profile.phrases_mut().for_each(|phrase| positions.restore_in_phrase(phrase));
+        locations.push(&mut profile.location);
+    }
     for function in &mut findings.functions {
-        locations.extend(function.facts.iter_mut().map(|fact| &mut fact.location));
+        for fact in &mut function.facts {
+            locations.push(&mut fact.location);
+            phrases.extend(&mut fact.causes);
+            if let Topic::Access(access) = &mut fact.subject {
+                phrases.push(access);
+            }
+        }
         let Some(listing) = &mut function.listing else { continue };
         let lines = listing.blocks.iter_mut().flat_map(|block| &mut block.lines);
-        locations.extend(lines.chain(&mut listing.arguments).map(|line| &mut line.location));
+        for line in lines.chain(&mut listing.arguments) {
+            locations.push(&mut line.location);
+            phrases.extend(line.divergence.iter_mut().chain(&mut line.flat));
+        }
     }
+    phrases.into_iter().for_each(|phrase| positions.restore_in_phrase(phrase));
     locations.into_iter().flatten().for_each(|location| positions.restore(location));
 }
 
@@ -163,7 +178,7 @@ pub fn demote(diagnostics: &mut [Diagnostic]) -> bool {
     let mut found = false;
     for error in errors {
         error.severity = Severity::Warning;
-        error.notes.push("no code can be made from this IR, so the report has no kernels".into());
+        error.notes.push(say::no_code());
         found = true;
     }
     found

@@ -8,6 +8,7 @@ use wavesmith_ir::{
     Code, Diagnostic,
     code_object::KernelResources,
     occupancy::{Limits, Model},
+    say,
     settings::{Goal, Settings},
 };
 use wavesmith_passes::{kernel_findings::Finished, registers::Budget};
@@ -50,9 +51,9 @@ pub fn finish(
                 |found: &Diagnostic| settings.opt_level > 0 || found.code == Code::LdsLimit;
             report.diagnostics.extend(findings.into_iter().filter(is_news));
         }
-        None => report
-            .diagnostics
-            .push(Diagnostic::error(Code::Internal, "a linked kernel is in no unit")),
+        None => {
+            report.diagnostics.push(Diagnostic::error(Code::Internal, say::kernel_without_unit()))
+        }
     }
     output
 }
@@ -87,6 +88,7 @@ fn describe(
         let limits = Limits::new(&subtarget, usage);
         let budgets = budgets_of.get(&resources.name).map_or(&[][..], Vec::as_slice);
         let finished = Finished {
+            target: settings.target,
             profile: &profile,
             resources: &resources,
             usage,

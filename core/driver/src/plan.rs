@@ -6,10 +6,11 @@ use bytes::Bytes;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Phrase,
     cancel::{Cancel, Cancelled},
     diagnostic::any_error,
     edit::Stamp,
+    language::Language,
     positions::{Positions, StandIn},
     settings::{Goal, Machine, Settings},
     view::{Attributes, EntityRef, FunctionId},
@@ -46,6 +47,7 @@ pub struct Plan {
 /// What stays the same when units are joined.
 pub(crate) struct Module {
     pub summary: ModuleSummary,
+    pub language: Language,
     /// The remarks that hold for the functions which no unit complains of.
     pub incompatible: Vec<Diagnostic>,
     /// Whether IR is wanted that no code can be made from.
@@ -71,7 +73,7 @@ pub struct PlannedUnit {
     pub digest: [u8; 32],
     pub(crate) kernels: Vec<FunctionId>,
     /// Why it has more than one kernel.
-    pub(crate) reason: Option<String>,
+    pub(crate) reason: Option<Phrase>,
 }
 
 pub(crate) enum Source {
@@ -99,6 +101,7 @@ impl Plan {
     ) -> Result<Self, Cancelled> {
         let ReadModule {
             machine,
+            language,
             summary,
             register_limits,
             assumed,
@@ -112,6 +115,7 @@ impl Plan {
         let has_no_code = request.goal == Goal::Llvm && demote(&mut report.diagnostics);
         report.target = Some(machine.target);
         report.code_object_version = machine.code_object_version;
+        report.language = language;
         report.register_limits = register_limits;
         report.assumed = assumed;
         let solve = || {
@@ -139,8 +143,14 @@ impl Plan {
         let mut settings = request.for_units();
         // An analysis gives facts beside its errors, but LLVM's optimiser would stop at them.
         settings.run_optimiser &= !any_error(&report.diagnostics);
-        let module =
-            Arc::new(Module { summary, incompatible, has_no_code, baseline_diagnostics, stamps });
+        let module = Arc::new(Module {
+            summary,
+            language,
+            incompatible,
+            has_no_code,
+            baseline_diagnostics,
+            stamps,
+        });
         Ok(Self::with_digests(settings, machine, module, cut))
     }
 
@@ -297,7 +307,7 @@ pub(crate) type Cutting = Result<Cut, Uncut>;
 /// A module that stays whole.
 pub(crate) struct Uncut {
     ir: Bytes,
-    reason: Option<String>,
+    reason: Option<Phrase>,
     printed: Option<Printed>,
 }
 
@@ -311,7 +321,7 @@ fn cut(ir: Ir, inlines: bool, cancel: &Cancel) -> Result<Cutting, Cancelled> {
 fn stays_whole(Whole { printed, reason }: Whole) -> Uncut {
     Uncut {
         ir: printed.text.clone().into(),
-        reason: Some(reason.to_owned()),
+        reason: Some(reason),
         printed: Some(printed),
     }
 }

@@ -4,10 +4,12 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Phrase,
     call_graph::CallGraph,
     code_object::MAX_LOADED_BYTES,
+    language::Language,
     occupancy::Model,
+    say,
     settings::{Goal, MAX_OUTPUT_BYTES, Machine, Settings},
     specialization::Specialization,
     view::{Linkage, Module},
@@ -44,6 +46,7 @@ pub struct Read {
 #[derive(Serialize, Deserialize)]
 pub struct ReadModule<I = Ir> {
     pub machine: Machine,
+    pub language: Language,
     pub summary: ModuleSummary,
     pub register_limits: Vec<Budget>,
     pub assumed: Vec<Specialization>,
@@ -59,7 +62,7 @@ pub enum Ir {
     /// To be cut into units.
     Text { graph: Graph, text: String },
     /// One unit. An analysis needs no `reason` for that. It is `printed` only to explain misses.
-    Whole { bitcode: Bytes, reason: Option<String>, printed: Option<Printed> },
+    Whole { bitcode: Bytes, reason: Option<Phrase>, printed: Option<Printed> },
 }
 
 /// Also returns LLVM's module, which takes a while to free: a caller can pass the result on first.
@@ -127,26 +130,27 @@ fn describe(
 
     let (view, machine) = (&prepared.view, prepared.machine.clone());
     let whole = match settings.goal {
-        _ if settings.cautious => Some("the first attempt met a fault in Wavesmith"),
-        _ if settings.whole_module => Some("the request asks for the module to be compiled whole"),
+        _ if settings.cautious => Some(say::whole_after_fault()),
+        _ if settings.whole_module => Some(say::whole_on_request()),
         _ if settings.kernels_optional && view.kernels().next().is_none() => {
-            Some("the module has no kernel")
+            Some(say::whole_without_kernel())
         }
         Goal::Hsaco => why_whole(view),
-        _ => Some("only a code object can be put together from several units"),
+        _ => Some(say::whole_for_output()),
     };
     let summary = summarise(view, &CallGraph::new(view, settings), &machine);
     let ir = match whole {
         None => text(prepared, &summary, settings),
         Some(reason) => Ir::Whole {
             bitcode: prepared.bitcode(diagnostics).into(),
-            reason: (!settings.goal.is_analysis()).then(|| reason.to_owned()),
+            reason: (!settings.goal.is_analysis()).then_some(reason),
             printed: (settings.is_recorded && data_bytes(view) <= MAX_PRINTED_DATA_BYTES)
                 .then(|| Printed { graph: Graph::of(view), text: prepared.print() }),
         },
     };
     Some(ReadModule {
         is_revisable: !has_limits && is_revisable(view, &summary, diagnostics),
+        language: prepared.language,
         register_limits: limits.budgets,
         assumed: prepared.assumed.clone(),
         incompatible: legality::incompatible_functions(view, machine.target.gpu),

@@ -2,7 +2,7 @@
 //!
 //! Units that do not link may be the module's fault or the cutter's. The second attempt tells which.
 
-use wavesmith_ir::{Code, Diagnostic, Severity};
+use wavesmith_ir::{Code, Diagnostic, Severity, say};
 
 use crate::report::{Reply, is_repeatable};
 
@@ -36,8 +36,7 @@ impl Attempt {
                 self.reply
             }
             (Some(fault), None) => {
-                let note = "this is a fault in Wavesmith, so the module was compiled again, whole and \
-                            without Wavesmith's own optimisations";
+                let note = say::compiled_again();
                 let diagnostics = &mut second.report.diagnostics;
                 let after_errors = diagnostics.partition_point(Diagnostic::is_error);
                 diagnostics.insert(
@@ -58,5 +57,5 @@ impl Attempt {
 }
 
 fn blame_cutting(error: &Diagnostic) -> Diagnostic {
-    Diagnostic::error(Code::Internal, format!("the module's units do not link: {}", error.message))
+    Diagnostic::error(Code::Internal, say::units_do_not_link(&error.message))
 }

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use serde::Serialize;
 use wavesmith_ir::{
-    Code, Diagnostic, Location,
+    Code, Diagnostic, Location, Phrase, language::Language,
     code_object::{CalleeSpills, KernelResources},
     diagnostic::any_error,
     fact::Fact,
@@ -32,6 +32,7 @@ pub struct Report {
     pub stats: Stats,
     pub target: Option<Target>,
     pub code_object_version: u32,
+    pub language: Language,
     pub compiler: Identity,
     pub register_limits: Vec<Budget>,
     /// For each kernel that was specialised.
@@ -46,7 +47,7 @@ pub struct Report {
 #[derive(Clone)]
 pub struct KernelGroup {
     pub kernels: Vec<String>,
-    pub reason: String,
+    pub reason: Phrase,
 }
 
 #[derive(Clone)]

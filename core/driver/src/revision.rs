@@ -113,12 +113,14 @@ impl Baseline {
                         is_revisable: true,
                         ir: Ir::Text { graph, text },
                         machine,
+                        language,
                         summary,
                         incompatible,
                         ..
                     }),
             }) if said == diagnostics
                 && machine == self.plan.machine
+                && language == earlier.language
                 && edit.glance.has_all_of(&summary) =>
             {
                 (Some(summary), Some((graph, text)), incompatible)
@@ -134,6 +136,7 @@ impl Baseline {
         report.diagnostics = diagnostics;
         let module = ReadModule {
             machine: self.plan.machine.clone(),
+            language: earlier.language,
             summary,
             register_limits: Vec::new(),
             assumed: Vec::new(),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavesmith_ir::{Code, Diagnostic, Severity};
+use wavesmith_ir::{Code, Diagnostic, Severity, say};
 
 /// A mistake in a shared callee shows in every unit. This many of a kind tell the story.
 const MAX_FINDINGS_OF_A_KIND: usize = 100;
@@ -33,9 +33,7 @@ pub fn tidy(diagnostics: &mut Vec<Diagnostic>) {
     for diagnostic in diagnostics.iter_mut().rev() {
         let count = counts.remove(&(diagnostic.severity, diagnostic.code)).unwrap_or(0);
         if count > MAX_FINDINGS_OF_A_KIND {
-            diagnostic
-                .notes
-                .push(format!("and {} more of this kind", count - MAX_FINDINGS_OF_A_KIND));
+            diagnostic.notes.push(say::more_of_kind(count - MAX_FINDINGS_OF_A_KIND));
         }
     }
 }

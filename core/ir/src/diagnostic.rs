@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Location,
+    Phrase,
     view::{FunctionId, Module, ValueId},
 };
 
@@ -14,15 +15,15 @@ pub struct Diagnostic {
     pub severity: Severity,
     pub code: Code,
     /// Complete by itself: it names everything that the reader needs in order to act.
-    pub message: String,
+    pub message: Phrase,
     pub function: Option<String>,
     pub location: Option<Location>,
     /// What it points at, where debug information gives no line.
     pub instruction: Option<Quote>,
     /// Nearest first.
-    pub causes: Vec<String>,
-    /// Details and advice.
-    pub notes: Vec<String>,
+    pub causes: Vec<Phrase>,
+    /// Details, and help: each one's kind says which it is.
+    pub notes: Vec<Phrase>,
     /// Above 0 for a finding: a remark that tells the author what to change. It only ranks them.
     pub weight: u32,
 }
@@ -60,8 +61,7 @@ impl Quote {
 }
 
 impl Diagnostic {
-    pub fn new(severity: Severity, code: Code, message: impl Into<String>) -> Self {
-        let message = message.into();
+    pub fn new(severity: Severity, code: Code, message: Phrase) -> Self {
         Self {
             severity,
             code,
@@ -75,15 +75,15 @@ impl Diagnostic {
         }
     }
 
-    pub fn error(code: Code, message: impl Into<String>) -> Self {
+    pub fn error(code: Code, message: Phrase) -> Self {
         Self::new(Severity::Error, code, message)
     }
 
-    pub fn warning(code: Code, message: impl Into<String>) -> Self {
+    pub fn warning(code: Code, message: Phrase) -> Self {
         Self::new(Severity::Warning, code, message)
     }
 
-    pub fn remark(code: Code, message: impl Into<String>) -> Self {
+    pub fn remark(code: Code, message: Phrase) -> Self {
         Self::new(Severity::Remark, code, message)
     }
 
@@ -109,7 +109,7 @@ impl Diagnostic {
         self.in_function(lifted.name()).at(location)
     }
 
-    pub fn because(self, causes: Vec<String>) -> Self {
+    pub fn because(self, causes: Vec<Phrase>) -> Self {
         Self { causes, ..self }
     }
 
@@ -117,9 +117,18 @@ impl Diagnostic {
         Self { weight, ..self }
     }
 
-    pub fn note(mut self, note: impl Into<String>) -> Self {
-        self.notes.push(note.into());
+    pub fn note(mut self, note: Phrase) -> Self {
+        self.notes.push(note);
         self
+    }
+
+    /// Puts its message inside another, which says more.
+    pub fn inside(self, outer: impl FnOnce(Phrase) -> Phrase) -> Self {
+        Self { message: outer(self.message), ..self }
+    }
+
+    pub fn phrases_mut(&mut self) -> impl Iterator<Item = &mut Phrase> {
+        [&mut self.message].into_iter().chain(&mut self.causes).chain(&mut self.notes)
     }
 
     pub fn is_error(&self) -> bool {
@@ -131,7 +140,8 @@ impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}[{}]: {}", self.severity.name(), self.code.name(), self.message)?;
         self.causes.iter().try_for_each(|cause| write!(f, "\n  cause: {cause}"))?;
-        self.notes.iter().try_for_each(|note| write!(f, "\n  note: {note}"))
+        let label = |note: &Phrase| if note.kind().is_help() { "help" } else { "note" };
+        self.notes.iter().try_for_each(|note| write!(f, "\n  {}: {note}", label(note)))
     }
 }
 
@@ -141,8 +151,14 @@ pub fn any_error(diagnostics: &[Diagnostic]) -> bool {
 
 /// The start of a text that a module or LLVM chose, and that may be of any length.
 pub fn excerpt(text: &str) -> String {
-    let text = text.trim_end();
-    match text.char_indices().nth(2000) {
+    cut(text.trim_end(), 2000)
+}
+
+pub(crate) fn cut(text: &str, most_chars: usize) -> String {
+    if text.len() <= most_chars {
+        return text.to_owned();
+    }
+    match text.char_indices().nth(most_chars) {
         Some((end, _)) => format!("{} [...]", &text[..end]),
         None => text.to_owned(),
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Location;
+use crate::{Location, Phrase};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Listing {
@@ -24,7 +24,7 @@ pub struct Line {
     pub text: String,
     pub location: Option<Location>,
     /// Why the value or the branch diverges, nearest cause first. Empty if it does not.
-    pub divergence: Vec<String>,
+    pub divergence: Vec<Phrase>,
     /// Likewise, why it accesses memory through a flat pointer.
-    pub flat: Vec<String>,
+    pub flat: Vec<Phrase>,
 }

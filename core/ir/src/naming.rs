@@ -8,7 +8,7 @@ use std::{cell::OnceCell, fmt};
 use cpp_demangle::{DemangleOptions, Symbol};
 use rustc_hash::FxHashMap;
 
-use crate::{Code, Diagnostic, diagnostic::excerpt};
+use crate::{Code, Diagnostic, say};
 
 /// Substitutions let a short symbol stand for a text of exponential length.
 const MAX_DEMANGLED_BYTES: usize = 16 << 10;
@@ -30,27 +30,25 @@ impl Names {
 
     /// The position of the one symbol that goes by `name`. `kind` is what a refusal calls it.
     pub fn find(&self, name: &str, kind: &str, code: Code) -> Result<usize, Diagnostic> {
-        let shown = excerpt(name);
         let (message, listed) = match self.candidates(name) {
             &[found] => return Ok(found),
             [] => {
-                let message = format!("the module defines no {kind} named `{shown}`");
+                let message = say::no_such_symbol(kind, name);
                 (message, (0..self.symbols.len()).collect())
             }
             several => {
                 let count = several.len();
-                (format!("`{shown}` names {count} {kind}s; give a symbol"), several.to_vec())
+                (say::ambiguous_symbol(name, count, kind), several.to_vec())
             }
         };
         let mut error = Diagnostic::error(code, message);
         for &index in listed.iter().take(MAX_LISTED) {
             let symbol = &self.symbols[index];
             let plain = demangle(symbol, DemangleOptions::new().no_return_type());
-            let plain = plain.map(|text| format!(", which is {text}")).unwrap_or_default();
-            error = error.note(excerpt(&format!("there is @{symbol}{plain}")));
+            error = error.note(say::candidate(symbol, plain.map(say::which_is)));
         }
         if listed.len() > MAX_LISTED {
-            error = error.note(format!("there are {} more", listed.len() - MAX_LISTED));
+            error = error.note(say::more_candidates(listed.len() - MAX_LISTED));
         }
         Err(error)
     }

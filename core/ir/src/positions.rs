@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub use crate::location::SourceFile;
-use crate::{Diagnostic, Location, location::Frame};
+use crate::{Phrase, Diagnostic, Location, location::Frame, phrase::Subject};
 
 /// Opens the name that stands in for a file. It is of Unicode's private use area.
 const MARK: char = '\u{F8F0}';
@@ -112,14 +112,21 @@ impl Positions {
 
     pub fn restore_in(&self, diagnostic: &mut Diagnostic) {
         diagnostic.location.iter_mut().for_each(|location| self.restore(location));
-        for text in diagnostic.notes.iter_mut().chain([&mut diagnostic.message]) {
-            if let Cow::Owned(restored) = self.text(text) {
-                *text = restored;
-            }
-        }
+        diagnostic.phrases_mut().for_each(|phrase| self.restore_in_phrase(phrase));
     }
 
-    /// Restores each `FILE:LINE:COLUMN` in a message, or in a name such as a lambda's.
+    pub fn restore_in_phrase(&self, phrase: &mut Phrase) {
+        phrase.visit_locations(&mut |location| self.restore(location));
+        phrase.visit(&mut |subject| {
+            if let Subject::Quote(text) = subject
+                && let Cow::Owned(restored) = self.text(text)
+            {
+                *text = restored;
+            }
+        });
+    }
+
+    /// Restores each `FILE:LINE:COLUMN` in LLVM's words, or in a name such as a lambda's.
     pub fn text<'t>(&self, text: &'t str) -> Cow<'t, str> {
         let Some((start, places)) = text.split_once(MARK) else { return text.into() };
         let mut restored = start.to_owned();

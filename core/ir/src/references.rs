@@ -1,8 +1,11 @@
 //! Which symbols refer to which, by call or otherwise.
 
-use crate::view::{
-    AddressSpace, ConstantId, ConstantKind, EntityRef, EntitySet, Function, FunctionId, Module,
-    Operand, Variable, VariableId,
+use crate::{
+    Phrase, say,
+    view::{
+        AddressSpace, ConstantId, ConstantKind, EntityRef, EntitySet, Function, FunctionId, Module,
+        Operand, Variable, VariableId,
+    },
 };
 
 /// Everything that some roots refer to, directly or not.
@@ -72,20 +75,17 @@ impl Reach {
 
     /// A shortest chain from a root to `function`, as `@a -> @b`. Of a long one, only the root and
     /// the end are shown, so that describing every function of a chain is not quadratic.
-    pub fn describe_path(&self, module: &Module, function: FunctionId) -> String {
-        let name = |function: FunctionId| format!("@{}", module.functions[function].name());
+    pub fn describe_path(&self, module: &Module, function: FunctionId) -> Phrase {
+        let name = |function: FunctionId| say::function(&module.functions[function]);
         let callers =
             std::iter::successors(Some(function), |each| Some(self.via[each.index()]?.caller));
         let mut path: Vec<_> = callers.take(MAX_NAMED_CALLERS).collect();
         path.reverse();
         let mut names: Vec<_> = path.iter().copied().map(name).collect();
         if let Some(Via { caller, root }) = self.via[path[0].index()] {
-            names.splice(
-                0..0,
-                [name(root)].into_iter().chain((caller != root).then(|| "...".to_owned())),
-            );
+            names.splice(0..0, [name(root)].into_iter().chain((caller != root).then(say::gap)));
         }
-        names.join(" -> ")
+        say::call_path(names)
     }
 
     /// Whether it was reached other than through a function.

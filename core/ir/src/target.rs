@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::gpu::{self, Gpu};
-use crate::{Code, Diagnostic};
+use crate::{Code, Diagnostic, Phrase, say};
 
 const TRIPLE_PREFIX: &str = "amdgcn-amd-amdhsa--";
 /// A message repeats no more of a client's text than this.
@@ -46,26 +46,26 @@ impl Target {
 
     fn set(&mut self, setting: &str) -> Result<(), Diagnostic> {
         let gpu = self.gpu;
-        let refuse = |message: String| {
+        let refuse = |message: Phrase| {
             Err(invalid(message).note(match gpu.target_id_features() {
-                [] => format!("{gpu} takes no settings"),
-                names => format!("{gpu} takes {}, followed by + or -", names.join(" and ")),
+                [] => say::takes_no_settings(gpu),
+                names => say::takes_settings(gpu, names),
             }))
         };
         let name = setting.strip_suffix(['+', '-']).unwrap_or(setting);
         let slot = match name {
             "sramecc" => &mut self.sramecc,
             "xnack" => &mut self.xnack,
-            _ => return refuse(format!("unknown setting {} for {gpu}", quote(setting))),
+            _ => return refuse(say::unknown_setting(quote(setting), gpu)),
         };
         if !gpu.target_id_features().contains(&name) {
-            return refuse(format!("{gpu} does not support the {name} setting"));
+            return refuse(say::unsupported_setting(gpu, name));
         }
         if name == setting {
-            return refuse(format!("the {name} setting for {gpu} must be {name}+ or {name}-"));
+            return refuse(say::setting_without_sign(name, gpu));
         }
         if slot.replace(setting.ends_with('+')).is_some() {
-            return refuse(format!("the {name} setting for {gpu} is given more than once"));
+            return refuse(say::repeated_setting(name, gpu));
         }
         Ok(())
     }
@@ -76,18 +76,16 @@ fn find_gpu(name: &str) -> Result<&'static Gpu, Diagnostic> {
         return Ok(gpu);
     }
     if name.is_empty() {
-        return Err(invalid("the target names no GPU; give one such as gfx942 or gfx1100"));
+        return Err(invalid(say::no_gpu()));
     }
     if gpu::is_r600(name) {
-        return Err(invalid(format!(
-            "{name} is an R600 processor; only GCN, CDNA and RDNA GPUs (gfx600 and later) are supported"
-        )));
+        return Err(invalid(say::r600_gpu(name)));
     }
     let advice = match &near_names(name)[..] {
-        [] => "a target looks like gfx1100, gfx942:xnack- or gfx11-generic".to_owned(),
-        names => format!("did you mean {}?", names.join(", ")),
+        [] => say::target_examples(),
+        names => say::near_gpus(names),
     };
-    Err(invalid(format!("unknown GPU {}; {advice}", quote(name))))
+    Err(invalid(say::unknown_gpu(quote(name), &advice)))
 }
 
 /// The known names that are fewest edits away, unless that is too many to be a slip.
@@ -108,7 +106,7 @@ fn quote(text: &str) -> String {
     format!("'{shown}{}'", if escaped.next().is_some() { "..." } else { "" })
 }
 
-fn invalid(message: impl Into<String>) -> Diagnostic {
+fn invalid(message: Phrase) -> Diagnostic {
     Diagnostic::error(Code::InvalidTarget, message)
 }
 
@@ -175,7 +173,7 @@ mod tests {
         ] {
             let refusal = Target::parse(text).unwrap_err();
             assert_eq!(refusal.code, Code::InvalidTarget);
-            assert!(refusal.message.contains(expected), "{text:?}: {refusal}");
+            assert!(refusal.message.to_string().contains(expected), "{text:?}: {refusal}");
         }
     }
 
@@ -183,7 +181,7 @@ mod tests {
     fn long_input_is_cut_short() {
         let long = "é\0".repeat(100_000);
         for text in [format!("gfx942:{long}"), long] {
-            assert!(Target::parse(&text).unwrap_err().message.chars().count() < 200);
+            assert!(Target::parse(&text).unwrap_err().message.to_string().chars().count() < 200);
         }
     }
 }

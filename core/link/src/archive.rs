@@ -6,7 +6,7 @@ use object::elf::{self, SectionHeader64, Sym64};
 use object::read::elf::{SectionHeader, Sym};
 use object::{LittleEndian as LE, U32, U64, bytes_of};
 use rustc_hash::FxHashSet;
-use wavesmith_ir::{Code, Diagnostic};
+use wavesmith_ir::{Code, Diagnostic, say};
 
 use crate::elf::{Elf, Header, Note};
 use crate::{Errors, unused};
@@ -87,7 +87,7 @@ fn define_as_zero(copy: &mut [u8], object: &Elf, names: &FxHashSet<&[u8]>) -> ob
 }
 
 pub fn write_note(out: &mut Vec<u8>, note: &Note) -> Result<(), Diagnostic> {
-    let too_large = |_| Diagnostic::error(Code::SizeLimit, "a note is over the size limit of ELF");
+    let too_large = |_| Diagnostic::error(Code::SizeLimit, say::note_too_large());
     let owner_size = u32::try_from(note.owner.len() + 1).map_err(too_large)?;
     let size = u32::try_from(note.contents.len()).map_err(too_large)?;
     out.extend([owner_size, size, note.kind].map(u32::to_le_bytes).as_flattened());

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use object::elf::SHT_SYMTAB;
 use rustc_hash::FxHashMap;
 use wavesmith_ir::code_object::{KernelResources, MAX_LOADED_BYTES};
-use wavesmith_ir::{Code, Diagnostic};
+use wavesmith_ir::{Code, Diagnostic, Phrase, say};
 
 use crate::elf::{Elf, Symbol};
 use crate::metadata::Metadata;
@@ -13,7 +13,7 @@ use crate::{Errors, messages};
 
 pub fn names(kernels: &[String]) -> Result<(), Errors> {
     Errors::if_any(kernels.iter().filter(|name| name.contains('@')).map(|name| {
-        let message = format!("the kernel name `{name}` holds `@`, which starts a symbol version");
+        let message = say::versioned_kernel_name(name);
         Diagnostic::error(Code::KernelName, message).in_function(name)
     }))
 }
@@ -29,11 +29,8 @@ pub fn loaded_size(objects: &[Elf]) -> Result<(), Errors> {
 pub fn size(total: u64) -> Result<(), Errors> {
     Errors::if_any((total > MAX_LOADED_BYTES).then(|| {
         let limit = MAX_LOADED_BYTES >> 30;
-        let message = format!(
-            "the code object would take {total} bytes when loaded, over the size limit of {limit} GiB"
-        );
-        Diagnostic::error(Code::SizeLimit, message)
-            .note("allocate large buffers at run time, and pass them as kernel arguments")
+        let message = say::code_object_too_large(total, limit);
+        Diagnostic::error(Code::SizeLimit, message).note(say::allocate_buffers())
     }))
 }
 
@@ -43,8 +40,8 @@ pub fn only_metadata(output: &Elf, merged: &[u8]) -> Result<(), Diagnostic> {
     if notes.map(|note| note.contents).eq([merged]) {
         return Ok(());
     }
-    Err(Diagnostic::error(Code::Link, "the code object does not have exactly one metadata note")
-        .note("module-level or inline assembly may have written to the section `.note`"))
+    Err(Diagnostic::error(Code::Link, say::not_one_metadata_note())
+        .note(say::assembly_wrote_notes()))
 }
 
 /// `--no-undefined` passes weak symbols. A hidden one becomes address 0, and shows only in `.symtab`.
@@ -79,20 +76,16 @@ fn kernel(
     sizes: &FxHashMap<&[u8], u64>,
     name: &str,
 ) -> Result<KernelResources, Diagnostic> {
-    let not_exported = |why: &str| {
-        Diagnostic::error(
-            Code::KernelNotExported,
-            format!("kernel `{name}` is not exported: {why}"),
-        )
+    let not_exported = |why: Phrase| {
+        Diagnostic::error(Code::KernelNotExported, say::descriptor_not_exported(name, &why))
     };
-    let kernel = metadata.kernel(name).ok_or_else(|| not_exported("the metadata omits it"))?;
+    let kernel = metadata.kernel(name).ok_or_else(|| not_exported(say::not_in_metadata()))?;
     let descriptor = format!("{name}.kd");
     if kernel.symbol() != Some(descriptor.as_bytes()) {
-        return Err(not_exported(&format!("its metadata does not point to `{descriptor}`")));
+        return Err(not_exported(say::wrong_descriptor(&descriptor)));
     }
     if !sizes.contains_key(descriptor.as_bytes()) {
-        return Err(not_exported(&format!("a loader would not find the symbol `{descriptor}`"))
-            .note("a kernel needs external linkage, default or protected visibility, and a name"));
+        return Err(not_exported(say::no_descriptor(&descriptor)).note(say::export_kernel()));
     }
     kernel.resources(sizes.get(name.as_bytes()).copied().unwrap_or(0))
 }

@@ -13,6 +13,7 @@ use wavesmith_dwarf::Kept;
 use wavesmith_ir::{
     Code, Diagnostic,
     code_object::{Padding, Selection},
+    say,
 };
 
 use crate::{
@@ -32,7 +33,7 @@ pub fn combine(selection: &Selection, kernels: &[String]) -> Result<Vec<u8>, Err
     let parse = |piece| Elf::parse_relocatable(piece);
     let pieces: Vec<_> =
         selection.pieces.iter().map(|it| parse(&it.object)).collect::<Result<_, _>>()?;
-    let first = pieces.first().ok_or_else(|| Diagnostic::error(Code::Link, "there is no unit"))?;
+    let first = pieces.first().ok_or_else(|| Diagnostic::error(Code::Link, say::no_unit()))?;
     let atoms = atoms::pick(&pieces, &selection.members)?;
     let room = |atom: &Atom| atom.contents.size.saturating_add(atom.contents.alignment - 1);
     check::size(atoms.iter().map(room).fold(0, u64::saturating_add))?;

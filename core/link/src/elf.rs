@@ -3,7 +3,7 @@
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym, SymbolTable};
-use wavesmith_ir::{Code, Diagnostic};
+use wavesmith_ir::{Code, Diagnostic, say};
 
 use crate::Errors;
 
@@ -48,7 +48,7 @@ impl<'a> Elf<'a> {
     pub fn parse_relocatable(bytes: &'a [u8]) -> Result<Self, Errors> {
         let file = Self::parse(bytes)?;
         if file.header.e_type(LE) != elf::ET_REL || file.header.e_machine(LE) != elf::EM_AMDGPU {
-            let message = "the file is not a relocatable object for an AMD GPU";
+            let message = say::not_relocatable();
             return Err(Diagnostic::error(Code::Link, message).into());
         }
         Ok(file)

@@ -22,7 +22,7 @@ use std::io::ErrorKind;
 
 use object::elf::{SHT_DYNSYM, SHT_SYMTAB};
 use wavesmith_ir::code_object::{KernelResources, Selection};
-use wavesmith_ir::{Code, Diagnostic, settings::Compression};
+use wavesmith_ir::{Code, Diagnostic, say, settings::Compression};
 
 use crate::elf::Elf;
 pub use crate::lld::version;
@@ -86,7 +86,7 @@ pub fn inspect_linked(
         let file = Elf::parse(code_object)?;
         let metadata = Metadata::merge(&file.notes)?;
         if !metadata.is_for(gpu) {
-            let message = format!("the code object is not for {gpu}");
+            let message = say::code_object_for_another(gpu);
             return Err(Diagnostic::error(Code::InvalidOption, message).into());
         }
         check::kernels(&metadata, &file.symbols(SHT_DYNSYM)?, kernels)
@@ -109,11 +109,10 @@ fn link_and_check(
     let run = lld::run(&archive::pack(&objects, &merged)?, compression).map_err(|error| {
         match error.kind() {
             // The latter is for a thread that gets no stack.
-            ErrorKind::OutOfMemory | ErrorKind::WouldBlock => Diagnostic::error(
-                Code::MemoryLimit,
-                format!("lld cannot start within the memory limit: {error}"),
-            ),
-            _ => Diagnostic::error(Code::Link, format!("lld cannot start: {error}")),
+            ErrorKind::OutOfMemory | ErrorKind::WouldBlock => {
+                Diagnostic::error(Code::MemoryLimit, say::lld_out_of_memory(error.to_string()))
+            }
+            _ => Diagnostic::error(Code::Link, say::lld_not_started(error.to_string())),
         }
     })?;
     let warnings = messages::diagnostics(&run);
@@ -145,18 +144,18 @@ impl From<Diagnostic> for Errors {
 
 impl From<object::Error> for Errors {
     fn from(error: object::Error) -> Self {
-        Diagnostic::error(Code::Link, format!("the object file is malformed: {error}")).into()
+        Diagnostic::error(Code::Link, say::malformed_object(error.to_string())).into()
     }
 }
 
 impl From<object::write::Error> for Errors {
     fn from(error: object::write::Error) -> Self {
-        Diagnostic::error(Code::Link, format!("the units cannot be combined: {error}")).into()
+        Diagnostic::error(Code::Link, say::units_not_combined(error.to_string())).into()
     }
 }
 
 impl From<wavesmith_dwarf::Error> for Errors {
     fn from(error: wavesmith_dwarf::Error) -> Self {
-        Diagnostic::error(Code::Link, error.to_string()).into()
+        Diagnostic::error(Code::Link, say::quoted(error.to_string())).into()
     }
 }

@@ -1,7 +1,7 @@
 //! Turns lld's messages into diagnostics that speak of the user's module, not of our archive.
 
 use wavesmith_ir::diagnostic::any_error;
-use wavesmith_ir::{Code, Diagnostic, Severity};
+use wavesmith_ir::{Code, Diagnostic, Severity, say};
 
 use crate::archive::MEMBER_NAME;
 use crate::lld::{ARCHIVE_PATH, Run};
@@ -13,21 +13,17 @@ pub fn diagnostics(run: &Run) -> Vec<Diagnostic> {
     if let Err(status) = run.output
         && !any_error(&diagnostics)
     {
-        diagnostics
-            .push(Diagnostic::error(Code::Link, format!("lld crashed with status {status}")));
+        diagnostics.push(Diagnostic::error(Code::Link, say::lld_crashed(status.to_string())));
     }
     diagnostics
 }
 
 pub fn undefined(symbol: &str) -> Diagnostic {
-    let error = Diagnostic::error(Code::UndefinedSymbol, format!("undefined symbol `{symbol}`"));
+    let error = Diagnostic::error(Code::UndefinedSymbol, say::undefined_symbol(symbol));
     if ["__ocml_", "__ockl_", "__oclc_"].iter().any(|prefix| symbol.starts_with(prefix)) {
-        error.note(
-            "it belongs to ROCm's device libraries: pass them with `--link`, or start the server \
-             with `--device-libs` or WAVESMITH_DEVICE_LIBS set to their folder",
-        )
+        error.note(say::pass_device_libraries())
     } else if symbol == "__printf_alloc" {
-        error.note("printf needs the OpenCL runtime library: pass ROCm's opencl.bc with `--link`")
+        error.note(say::link_opencl_library())
     } else {
         error
     }
@@ -51,13 +47,13 @@ fn diagnostic(message: &str) -> Diagnostic {
         Some(symbol) => undefined(symbol),
         None => {
             let text = text.trim_end_matches(" (use --error-limit=0 to see all errors)");
-            Diagnostic::new(severity, Code::Link, without_paths(text))
+            Diagnostic::new(severity, Code::Link, say::lld_says(without_paths(text)))
         }
     };
     let details = details.split("\n>>> ").map(|line| without_paths(line.trim()));
     let mut notes: Vec<_> = details.filter(|line| !line.is_empty()).collect();
     notes.dedup();
-    diagnostic.notes.splice(0..0, notes);
+    diagnostic.notes.splice(0..0, notes.into_iter().map(say::lld_says));
     diagnostic
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rmp::encode::{ByteBuf, write_array_len, write_map_len, write_str_len};
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::code_object::KernelResources;
-use wavesmith_ir::{Code, Diagnostic};
+use wavesmith_ir::{Code, Diagnostic, Phrase, say};
 
 use crate::elf::Note;
 use crate::msgpack;
@@ -36,7 +36,7 @@ impl<'a> Metadata<'a> {
         let mut merged = Self::default();
         notes.into_iter().try_for_each(|note| merged.add(note, |_| true))?;
         if !merged.common.contains_key(b"amdhsa.version".as_slice()) {
-            return Err(Diagnostic::error(Code::Link, "no object has AMDHSA metadata"));
+            return Err(Diagnostic::error(Code::Link, say::no_metadata()));
         }
         Ok(merged)
     }
@@ -51,7 +51,7 @@ impl<'a> Metadata<'a> {
             return Ok(());
         }
         let entries = msgpack::entries(note.contents);
-        for (key, value) in entries.ok_or_else(|| malformed("it is not a MessagePack map"))? {
+        for (key, value) in entries.ok_or_else(|| malformed(say::metadata_not_a_map()))? {
             let list = || msgpack::elements(value).ok_or_else(|| wrong_type(key));
             match key {
                 KERNELS => list()?.into_iter().try_for_each(|k| self.add_kernel(k, &is_wanted))?,
@@ -107,16 +107,16 @@ impl<'a> Metadata<'a> {
     ) -> Result<(), Diagnostic> {
         let fields = msgpack::entries(encoded).ok_or_else(|| wrong_type(KERNELS))?;
         let mut kernel = Kernel { name: "", encoded, fields };
-        let name = kernel.string(".name").ok_or_else(|| malformed("a kernel has no name"))?;
+        let name = kernel.string(".name").ok_or_else(|| malformed(say::metadata_without_name()))?;
         kernel.name = str::from_utf8(name).map_err(|_| {
-            let message = format!("the kernel name `{}` is not UTF-8", name.escape_ascii());
+            let message = say::kernel_name_not_utf8(name.escape_ascii().to_string());
             Diagnostic::error(Code::KernelName, message)
         })?;
         if !is_wanted(kernel.name) {
             return Ok(());
         }
         if self.kernel_by_name.insert(kernel.name, self.kernels.len()).is_some() {
-            let message = format!("the metadata describes kernel `{}` twice", kernel.name);
+            let message = say::kernel_described_twice(kernel.name);
             return Err(Diagnostic::error(Code::Link, message).in_function(kernel.name));
         }
         self.kernels.push(kernel);
@@ -133,7 +133,7 @@ impl<'a> Metadata<'a> {
             None => self.formats.push(encoded),
             Some(earlier) if earlier == format => {}
             Some(_) => {
-                let message = format!("two printf formats have the number {}", id.escape_ascii());
+                let message = say::printf_formats_collide(id.escape_ascii().to_string());
                 return Err(Diagnostic::error(Code::Link, message));
             }
         }
@@ -145,10 +145,11 @@ impl<'a> Metadata<'a> {
         if earlier == value {
             return Ok(());
         }
-        let mut message = format!("the metadata notes disagree on `{}`", key.escape_ascii());
-        if let Some((a, b)) = msgpack::string(earlier).zip(msgpack::string(value)) {
-            message += &format!(": `{}` and `{}`", a.escape_ascii(), b.escape_ascii());
-        }
+        let both = msgpack::string(earlier).zip(msgpack::string(value));
+        let both = both.map(|(a, b)| {
+            say::both_values(a.escape_ascii().to_string(), b.escape_ascii().to_string())
+        });
+        let message = say::notes_disagree(key.escape_ascii().to_string(), both);
         Err(Diagnostic::error(Code::Link, message))
     }
 }
@@ -206,7 +207,7 @@ fn array(elements: &[&[u8]]) -> Vec<u8> {
 }
 
 fn wrong_type(key: &[u8]) -> Diagnostic {
-    malformed(&format!("`{}` has the wrong type", key.escape_ascii()))
+    malformed(say::metadata_of_wrong_type(key.escape_ascii().to_string()))
 }
 
 /// LLVM 23 names the empty environment, as in `amdhsa-unknown-gfx942`. Tools expect `amdhsa--gfx942`.
@@ -217,7 +218,7 @@ fn documented_target(encoded: &[u8]) -> Option<Vec<u8>> {
     Some(out.into_vec())
 }
 
-fn malformed(why: &str) -> Diagnostic {
-    Diagnostic::error(Code::Link, format!("an AMDGPU metadata note is malformed: {why}"))
-        .note("module-level or inline assembly may have written it")
+fn malformed(why: Phrase) -> Diagnostic {
+    Diagnostic::error(Code::Link, say::malformed_metadata(&why))
+        .note(say::assembly_wrote_metadata())
 }

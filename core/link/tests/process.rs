@@ -47,7 +47,7 @@ fn a_fatal_error_is_reported_and_ends_linking() {
         bad[info..info + 4].fill(0);
         enter_sandbox();
         let failure = link(&[&bad], &names(&["k"]), None).unwrap_err();
-        assert!(failure.diagnostics[0].message.contains("sh_info"), "{failure:?}");
+        assert!(failure.diagnostics[0].message.to_string().contains("sh_info"), "{failure:?}");
         assert!(!failure.can_run_again);
         assert!(!link(&[&good], &names(&["k"]), None).unwrap_err().can_run_again);
     });

@@ -5,7 +5,9 @@
 //! a unit that compiles pays nothing.
 
 use rustc_hash::FxHashSet;
-use wavesmith_ir::{Code, Diagnostic, diagnostic::any_error, gpu::Gpu, view::AddressSpace};
+use wavesmith_ir::{
+    Code, Diagnostic, Phrase, diagnostic::any_error, gpu::Gpu, say, view::AddressSpace,
+};
 
 use crate::{
     api::{
@@ -21,8 +23,6 @@ const MAX_BLAMED: usize = 16;
 /// The prefixes of other processors' intrinsics.
 const OTHER_TARGETS: [&str; 9] =
     ["nvvm", "spv", "dx", "x86", "aarch64", "arm", "ppc", "riscv", "wasm"];
-const SCOPES: &str =
-    "write no syncscope, or \"agent\", \"workgroup\", \"wavefront\" or \"singlethread\"";
 
 /// `survives` runs work that may crash, and says whether that returned true.
 pub fn blame<E>(
@@ -72,11 +72,8 @@ pub fn blame<E>(
 fn label_refusal(function: Function<'_>) -> Option<Diagnostic> {
     function.blocks().skip(1).find_map(Block::address)?;
     let name = String::from_utf8_lossy(function.name());
-    let message = format!(
-        "@{name} has a label whose address (blockaddress) is taken but never jumped to, which \
-         LLVM cannot compile for a GPU"
-    );
-    let advice = "use a number for the label, or llvm.amdgcn.s.getpc for an address in the code";
+    let message = say::label_never_jumped_to(&name);
+    let advice = say::number_the_label();
     Some(Diagnostic::error(Code::Unsupported, message).in_function(&name).note(advice))
 }
 
@@ -142,13 +139,13 @@ fn atomic_size(module: &Module, each: Instruction<'_>) -> Option<u64> {
 /// For a function that fails even with nothing in it.
 fn function_refusal(function: Function<'_>, gpu: &Gpu) -> Diagnostic {
     let name = String::from_utf8_lossy(function.name());
-    let message = format!(
-        "@{name} has a calling convention ({}) or an attribute that LLVM {} cannot compile for {gpu}",
+    let message = say::function_not_compilable(
+        &name,
         function.calling_convention().keyword(),
         api::version()[0],
+        gpu,
     );
-    let advice = "a function that is no kernel takes ccc or fastcc; drop the attributes that are \
-                  for a CPU, such as \"function-instrument\" and \"fentry-call\"";
+    let advice = say::drop_cpu_attributes();
     Diagnostic::error(Code::Unsupported, message).in_function(&name).note(advice)
 }
 
@@ -156,18 +153,19 @@ fn refusal(module: &Module, culprit: Instruction<'_>, gpu: &Gpu) -> Diagnostic {
     let name = culprit.intrinsic().unwrap_or_default();
     let is_target_intrinsic = name.starts_with("llvm.amdgcn.");
     let (why, advice) = explain(module, culprit);
-    let message = format!(
-        "@{} has `{}`, which LLVM {} cannot compile for {gpu}{why}",
+    let message = say::instruction_not_compilable(
         String::from_utf8_lossy(culprit.function().name()),
         quote::text_of(culprit),
         api::version()[0],
+        gpu,
+        &why,
     );
     let code = if is_target_intrinsic { Code::IllegalIntrinsic } else { Code::Unsupported };
     quote::place(Diagnostic::error(code, message).note(advice), culprit)
 }
 
 /// What to add to the message, and what to write in the instruction's place.
-fn explain(module: &Module, culprit: Instruction<'_>) -> (String, String) {
+fn explain(module: &Module, culprit: Instruction<'_>) -> (Option<Phrase>, Phrase) {
     let types: Vec<_> =
         culprit.operands().chain([*culprit]).map(|each| each.ty().scalar()).collect();
     let find = |is_it: &dyn Fn(TypeShape<'_>) -> bool| {
@@ -177,59 +175,41 @@ fn explain(module: &Module, culprit: Instruction<'_>) -> (String, String) {
     let (why, advice) = if let Some(size) = atomic_size(module, culprit) {
         let alignment = culprit.access_alignment();
         if size > 8 {
-            (
-                format!("it is an atomic of {size} bytes"),
-                "use atomics of at most 8 bytes, or a lock".into(),
-            )
+            (Some(say::atomic_too_wide(size)), say::use_narrower_atomics())
         } else if u64::from(alignment) < size {
-            (
-                format!("the atomic is aligned to {alignment} bytes, and needs {size}"),
-                format!("align the object to {size} bytes, and write `align {size}`"),
-            )
+            (Some(say::atomic_misaligned(alignment, size)), say::align_atomic(size))
         } else {
-            (String::new(), format!("use global memory or LDS, or a loop of `cmpxchg`; {SCOPES}"))
+            (None, say::use_other_atomic(say::use_known_scope()))
         }
     } else if culprit.opcode() == opcode::FENCE {
-        ("it has no such scope".into(), SCOPES.into())
+        (Some(say::no_such_scope()), say::use_known_scope())
     } else if name.split('.').nth(1).is_some_and(|prefix| OTHER_TARGETS.contains(&prefix)) {
-        let advice = "have the front end compile for amdgcn, or use the llvm.amdgcn.* intrinsic";
-        ("it is an intrinsic of another processor".into(), advice.into())
+        (Some(say::foreign_intrinsic()), say::compile_for_amdgcn())
     } else if culprit.is_call() && name.is_empty() {
-        (String::new(), "call it with ccc or fastcc, and without operand bundles".into())
+        (None, say::call_plainly())
     } else if matches!(name, "llvm.ldexp" | "llvm.powi") && types[1].integer_bits() > Some(32) {
-        (format!("its exponent is an {}", types[1].print()), "clamp it, and pass an i32".into())
+        (Some(say::wide_exponent(types[1].print())), say::clamp_exponent())
     } else if let Some(ty) = find(&|shape| matches!(shape, TypeShape::Float(65..))) {
-        (
-            format!("{ty} arithmetic is a library call, and no device library has it"),
-            "use double, or a pair of doubles".into(),
-        )
+        (Some(say::wide_float(ty)), say::use_double())
     } else if let Some(ty) = find(&|shape| matches!(shape, TypeShape::Int(65..))) {
-        (format!("it has no such operation on {ty}"), "build it from operations on i64".into())
+        (Some(say::no_such_operation(ty)), say::build_from_i64())
     } else if crate::errata::is_in_math_library(name) {
-        let advice = "pass ocml.bc with --link, or start the server with --device-libs or \
-                      WAVESMITH_DEVICE_LIBS set to the folder of ROCm's device libraries";
-        ("it needs a maths library".into(), advice.into())
+        (Some(say::needs_math_library()), say::pass_math_library())
     } else if name.starts_with("llvm.experimental.constrained.") {
-        (String::new(), "use the plain operation, in a function that is not strictfp".into())
+        (None, say::drop_strictfp())
     } else if let Some(ty) =
         find(&|shape| matches!(shape, TypeShape::BFloat | TypeShape::Float(16)))
     {
-        (
-            format!("it has no such operation on {ty}"),
-            "convert to float first, or pass 32-bit integers".into(),
-        )
+        (Some(say::no_such_operation(ty)), say::convert_to_float())
     } else if let Some(ty) =
         find(&|shape| matches!(shape, TypeShape::Pointer(space) if space > AddressSpace::PRIVATE || space == AddressSpace::REGION))
             .filter(|_| !name.starts_with("llvm.amdgcn."))
     {
-        (
-            format!("it has no such operation on {ty}"),
-            "use a global pointer, or a type of 32-bit words".into(),
-        )
+        (Some(say::no_such_operation(ty)), say::use_global_or_words())
     } else if name.starts_with("llvm.amdgcn.") {
-        (String::new(), "give it data of 32-bit words, such as i32 or <2 x float>".into())
+        (None, say::pass_words())
     } else {
-        (String::new(), "write it with other types, or build it from simpler operations".into())
+        (None, say::simplify_operation())
     };
-    (if why.is_empty() { why } else { format!(": {why}") }, advice)
+    (why.map(say::because), advice)
 }

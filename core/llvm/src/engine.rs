@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use wavesmith_ir::{
     Code, Diagnostic,
     gpu::is_feature_of,
+    say,
     settings::{Machine, Settings},
 };
 
@@ -56,8 +57,9 @@ impl MachineKey {
 
     pub fn create(&self) -> Result<TargetMachine, Diagnostic> {
         let mut machine =
-            TargetMachine::new(&self.triple, self.cpu, &self.features, self.opt_level)
-                .map_err(|message| Diagnostic::error(Code::InvalidTarget, message))?;
+            TargetMachine::new(&self.triple, self.cpu, &self.features, self.opt_level).map_err(
+                |message| Diagnostic::error(Code::InvalidTarget, say::llvm_says(message)),
+            )?;
         if self.global_isel {
             machine.use_global_isel();
         }

@@ -1,6 +1,8 @@
 //! Turns what LLVM says into diagnostics.
 
-use wavesmith_ir::{Code, Diagnostic, Location, Severity, diagnostic::excerpt};
+use wavesmith_ir::{
+    Code, Diagnostic, Location, Phrase, Severity, diagnostic::excerpt, phrase::Subject, say,
+};
 
 use crate::api::{Context, Module};
 
@@ -21,7 +23,13 @@ pub fn with_function(mut diagnostic: Diagnostic, module: &Module) -> Diagnostic 
     if diagnostic.function.is_none() && !diagnostic.is_error() {
         let is_defined =
             |name: &&str| module.function(name.as_bytes()).is_some_and(|it| !it.is_declaration());
-        let quoted = diagnostic.message.split('\'').skip(1).step_by(2);
+        let mut said = String::new();
+        diagnostic.message.visit(&mut |subject| {
+            if let Subject::Quote(text) = subject {
+                said += text;
+            }
+        });
+        let quoted = said.split('\'').skip(1).step_by(2);
         if let [name] = quoted.filter(is_defined).collect::<Vec<_>>()[..] {
             diagnostic.function = Some(name.to_owned());
         }
@@ -30,20 +38,27 @@ pub fn with_function(mut diagnostic: Diagnostic, module: &Module) -> Diagnostic 
 }
 
 /// A fault of Wavesmith's own, of which LLVM has complained.
-pub fn ours(what: &str, complaint: &str) -> Diagnostic {
-    Diagnostic::error(Code::Internal, format!("{what}: {}", excerpt(complaint)))
+pub fn ours(what: Phrase, complaint: &str) -> Diagnostic {
+    Diagnostic::error(Code::Internal, say::fault(what, complaint))
 }
 
 fn translate(severity: Severity, text: &str) -> Diagnostic {
     let text = excerpt(text.trim().trim_start_matches("<unknown>:0:0: "));
     if text.contains("Could not find include file") || text.contains("Could not find incbin file") {
-        let message = format!("assembly cannot read files with .include or .incbin: {text}");
+        let message = say::assembly_reads_file(&text);
         return Diagnostic::new(severity, Code::FileAccess, message);
     }
     match place_of(&text) {
-        Some((location, rest)) => Diagnostic::new(severity, Code::Llvm, rest).at(Some(location)),
-        None => Diagnostic::new(severity, Code::Llvm, text),
+        Some((location, rest)) => {
+            Diagnostic::new(severity, Code::Llvm, phrase(rest)).at(Some(location))
+        }
+        None => Diagnostic::new(severity, Code::Llvm, phrase(&text)),
     }
+}
+
+/// The C API does not give a warning's kind either. Clang's group for this one is `-Wpass-failed`.
+fn phrase(text: &str) -> Phrase {
+    if text.contains("loop not ") { say::loop_not_transformed(text) } else { say::llvm_says(text) }
 }
 
 /// The C API gives a message's place only as the `FILE:LINE:COLUMN: ` that it starts with.

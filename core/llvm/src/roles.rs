@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use wavesmith_ir::{
     Diagnostic,
     edit::Role,
+    say,
     view::{AddressSpace, Linkage},
 };
 
@@ -37,7 +38,7 @@ impl Roles {
         }
         let (mut shared, mut local_lds) = (FxHashMap::default(), Vec::new());
         for (name, role) in roles {
-            let missing = || ours("a batch lacks a symbol", &String::from_utf8_lossy(name));
+            let missing = || ours(say::batch_lacks_symbol(), &String::from_utf8_lossy(name));
             let symbol = module.symbol(name).ok_or_else(missing)?;
             if symbol.linkage().is_local() && symbol.ty().space() == Some(AddressSpace::LDS) {
                 local_lds.push(name.clone());

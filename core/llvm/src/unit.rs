@@ -5,8 +5,9 @@ use std::rc::Rc;
 use wavesmith_ir::{
     Code, Diagnostic,
     code_object::CalleeSpills,
-    diagnostic::{Site, any_error, excerpt},
+    diagnostic::{Site, any_error},
     edit::{Edits, Role, Stamp},
+    say,
     settings::{Goal, Lto, MAX_OUTPUT_BYTES, Machine, Settings, Tuning},
     view,
 };
@@ -58,8 +59,8 @@ impl Unit {
         machine: &Machine,
     ) -> Result<Self, Diagnostic> {
         let key = MachineKey::new(settings, machine);
-        let module = Module::parse(&Context::new(), ir)
-            .map_err(|text| ours("a unit does not parse", &text))?;
+        let module =
+            Module::parse(&Context::new(), ir).map_err(|text| ours(say::unit_unparsed(), &text))?;
         Ok(Self {
             module,
             as_written: None,
@@ -79,7 +80,7 @@ impl Unit {
 
     pub fn stamp(&mut self, stamps: &[Stamp]) -> Result<(), Diagnostic> {
         for Stamp { function, name, value } in stamps {
-            let missing = || ours("a unit lacks a function", &String::from_utf8_lossy(function));
+            let missing = || ours(say::unit_lacks_function(), &String::from_utf8_lossy(function));
             let function = self.module.function(function).ok_or_else(missing)?;
             edit::set_attribute(&self.module, function, name, value.as_deref());
         }
@@ -222,7 +223,7 @@ impl Unit {
     }
 
     pub fn verify(&self) -> Result<(), Diagnostic> {
-        self.module.verify().map_err(|text| ours("a rewrite left invalid IR", &text))
+        self.module.verify().map_err(|text| ours(say::rewrite_invalid(), &text))
     }
 
     pub fn text(&self) -> String {
@@ -340,10 +341,10 @@ fn check_size(size: u64) -> Result<(), Diagnostic> {
 }
 
 fn too_large(size: u64) -> Diagnostic {
-    let message = format!("the output has {size} bytes, over the size limit of {MAX_OUTPUT_BYTES}");
+    let message = say::output_too_large(size, MAX_OUTPUT_BYTES);
     Diagnostic::error(Code::SizeLimit, message)
 }
 
 fn failed(message: String) -> Diagnostic {
-    Diagnostic::error(Code::Llvm, excerpt(&message))
+    Diagnostic::error(Code::Llvm, say::llvm_says(message))
 }

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
+    Phrase,
     listing::{Block, Line, Listing},
     view::{EntityRef, FunctionId, Module, ValueId},
 };
@@ -16,7 +17,7 @@ pub fn list(
     spaces: &AddressSpaces,
 ) -> Listing {
     let function = &module.functions[id];
-    let mut flat: FxHashMap<_, Vec<String>> = FxHashMap::default();
+    let mut flat: FxHashMap<_, Vec<Phrase>> = FxHashMap::default();
     // A copy has two addresses, and each may be flat.
     for (instruction, causes) in spaces.flat_causes(module, id) {
         let known = flat.entry(instruction).or_default();

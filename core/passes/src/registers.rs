@@ -11,11 +11,13 @@ use std::cell::LazyCell;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
+    Phrase,
     diagnostic::{Code, Diagnostic, excerpt},
     edit::AttributeEdit,
     naming::Names,
     occupancy::{MAX_WORK_GROUP_SIZE, Model, Subtarget},
     references::Reach,
+    say,
     settings::Settings,
     view::{AddressSpace, Function, FunctionId, Module, Opcode, Operand, parse_numbers},
 };
@@ -57,7 +59,7 @@ pub struct Budget {
     /// The most that the metadata's `.vgpr_count` or `.sgpr_count` can be.
     pub effective: u32,
     /// Each step from `requested` to `effective`.
-    pub reason: String,
+    pub reason: Phrase,
     /// Whether `amdgpu-waves-per-eu`, the work-group size or the kernel's LDS moved the limit.
     pub overridden: bool,
 }
@@ -137,7 +139,7 @@ impl Resolved {
                 for (known, asked) in requests[index].iter_mut().zip(asked) {
                     if known.zip(asked).is_some_and(|(known, asked)| known != asked) {
                         let name = excerpt(&limit.kernel);
-                        let message = format!("`{name}` has another limit under another name");
+                        let message = say::limited_twice(&name);
                         return Err(Diagnostic::error(Code::RegisterLimit, message));
                     }
                     *known = known.or(asked);
@@ -145,9 +147,7 @@ impl Resolved {
                 Ok(())
             });
             if let Err(error) = merged {
-                let start = "the request sets amdgpu-num-vgpr or amdgpu-num-sgpr, but";
-                let message = format!("{start} {}", error.message);
-                self.diagnostics.push(Diagnostic { message, ..error });
+                self.diagnostics.push(error.inside(say::limit_not_applied));
             }
         }
         requests
@@ -171,7 +171,7 @@ impl Resolved {
                         && function.symbol.linkage.is_local()
                         && parse_limit(text).is_some_and(|limit| inherited.contains(&limit));
                     if !is_inherited && !is_copy_on_opencl_body(module, function, name) {
-                        let problem = "it is for kernels only, and holds for their callees too";
+                        let problem = say::limit_on_function();
                         self.refuse(function, name, text, problem);
                     }
                 }
@@ -186,7 +186,7 @@ impl Resolved {
             let text = kernel.attributes.get(name)?;
             let limit = parse_limit(text);
             if limit.is_none() {
-                self.refuse(kernel, name, text, "the value is not a 32-bit unsigned integer");
+                self.refuse(kernel, name, text, say::limit_not_a_number());
             }
             limit
         });
@@ -203,18 +203,15 @@ impl Resolved {
     ) -> Option<u32> {
         let name = register.attribute();
         if register == Register::Vgpr && requested < FEWEST_VGPRS {
-            let problem = format!("a wave has at least {FEWEST_VGPRS} registers; 0 means no limit");
-            self.refuse(kernel, name, &requested.to_string(), &problem);
+            let problem = say::limit_too_low(FEWEST_VGPRS);
+            self.refuse(kernel, name, &requested.to_string(), problem);
             return None;
         }
         let mut limit = Limit { count: requested, steps: Vec::new(), overridden: false };
         let (gpu, most) = (needs.subtarget.gpu.name(), most_registers(&needs.subtarget, register));
         if requested > most {
-            limit.step(most, format!("clamped to {most}, all that {gpu} has"));
-            let message = format!(
-                "{name} of @{} is {requested}, but {gpu} has only {most}; it is clamped",
-                kernel.name()
-            );
+            limit.step(most, say::clamped(most, gpu));
+            let message = say::limit_clamped(name, kernel.name(), requested, gpu, most);
             let warning = Diagnostic::warning(Code::RegisterLimit, message);
             self.diagnostics.push(warning.in_function(kernel.name()));
         }
@@ -223,7 +220,7 @@ impl Resolved {
             Register::Sgpr => limit.fit_sgprs(needs),
         };
         let Limit { count: effective, steps, overridden } = limit;
-        let reason = if steps.is_empty() { "as requested".to_owned() } else { steps.join("; ") };
+        let reason = if steps.is_empty() { say::as_requested() } else { say::limit_steps(steps) };
         let kernel = kernel.name().to_owned();
         self.budgets.push(Budget { kernel, register, requested, effective, reason, overridden });
         Some(value)
@@ -252,8 +249,8 @@ impl Resolved {
         }
     }
 
-    fn refuse(&mut self, function: &Function, name: &str, text: &str, problem: &str) {
-        let message = format!("@{} has {name}={:?}, but {problem}", function.name(), excerpt(text));
+    fn refuse(&mut self, function: &Function, name: &str, text: &str, problem: Phrase) {
+        let message = say::limit_refused(function.name(), name, text, &problem);
         let error = Diagnostic::error(Code::RegisterLimit, message);
         self.diagnostics.push(error.in_function(function.name()));
     }
@@ -287,9 +284,9 @@ fn most_registers(subtarget: &Subtarget, register: Register) -> u32 {
 struct Needs {
     subtarget: Subtarget,
     /// The waves per EU that must fit, and what demands it.
-    fewest_waves: (u32, &'static str),
+    fewest_waves: (u32, Phrase),
     /// The waves per EU that can fit, and what holds them to it.
-    most_waves: (u32, &'static str),
+    most_waves: (u32, Phrase),
     /// The most registers that a call's arguments or result take. `None` without calls.
     widest_call: Option<u32>,
     agprs: Agprs,
@@ -341,9 +338,9 @@ impl Needs {
         let unasked = subtarget.effective_waves_per_eu(None, work_group, lds);
         let by_size = subtarget.effective_waves_per_eu(None, work_group, 0);
         let cause = |waves, unasked, by_size| match waves {
-            _ if waves != unasked => (waves, "amdgpu-waves-per-eu"),
-            _ if waves != by_size => (waves, "the kernel's LDS"),
-            _ => (waves, "the work-group size"),
+            _ if waves != unasked => (waves, say::by_waves_per_eu()),
+            _ if waves != by_size => (waves, say::by_lds()),
+            _ => (waves, say::by_work_group()),
         };
         Self {
             subtarget,
@@ -385,7 +382,7 @@ fn lds_bytes(module: &Module, reach: &Reach) -> u32 {
 /// A limit on its way from the request to the count that holds.
 struct Limit {
     count: u32,
-    steps: Vec<String>,
+    steps: Vec<Phrase>,
     overridden: bool,
 }
 
@@ -401,12 +398,9 @@ impl Limit {
             _ => scale,
         };
         let doubled = self.count * scale;
-        self.step(doubled, format!("doubled to {doubled}, as AGPRs are counted in"));
+        self.step(doubled, say::doubled(doubled));
         let rounded = doubled - doubled % unit;
-        self.step(
-            rounded,
-            format!("rounded down to {rounded}, as AGPRs start at a multiple of {AGPR_ALIGNMENT}"),
-        );
+        self.step(rounded, say::rounded_down(rounded, AGPR_ALIGNMENT));
 
         let floor = subtarget.min_vgprs(needs.most_waves.0).next_multiple_of(unit);
         let ceiling = subtarget.max_vgprs(needs.fewest_waves.0);
@@ -424,7 +418,7 @@ impl Limit {
         let subtarget = &needs.subtarget;
         if subtarget.gpu.has("sgpr-init-bug") {
             let fixed = subtarget.addressable_sgprs();
-            self.step(fixed, format!("set to {fixed}, which a hardware bug makes every wave take"));
+            self.step(fixed, say::fixed_by_hardware(fixed));
             return fixed;
         }
         // LLVM drops a limit outside these bounds altogether, a callee's too.
@@ -440,7 +434,7 @@ impl Limit {
             self.raise_for_calls((CALLEE_SGPRS + KERNEL_ONLY_SGPRS).min(ceiling));
         }
         let value = self.count.max(FEWEST_SGPRS);
-        let why = format!("raised to {LAUNCH_SGPRS}, which a kernel's inputs may take");
+        let why = say::raised_for_inputs(LAUNCH_SGPRS);
         self.step(self.count.max(LAUNCH_SGPRS), why);
         value
     }
@@ -449,21 +443,21 @@ impl Limit {
         let fitted = self.count.max(floor).min(ceiling);
         self.overridden = fitted != self.count;
         let why = if fitted < self.count {
-            let (waves, cause) = needs.fewest_waves;
-            format!("lowered to {fitted}, as {cause} needs {waves} waves per EU to fit")
+            let (waves, cause) = &needs.fewest_waves;
+            say::lowered_for_waves(fitted, cause, waves)
         } else {
-            let (waves, cause) = needs.most_waves;
-            format!("raised to {fitted}, as {cause} allows at most {waves} waves per EU")
+            let (waves, cause) = &needs.most_waves;
+            say::raised_for_waves(fitted, cause, waves)
         };
         self.step(fitted, why);
     }
 
     fn raise_for_calls(&mut self, floor: u32) {
-        let why = format!("raised to {floor}, which a call needs unless it is inlined");
+        let why = say::raised_for_calls(floor);
         self.step(self.count.max(floor), why);
     }
 
-    fn step(&mut self, count: u32, why: String) {
+    fn step(&mut self, count: u32, why: Phrase) {
         if count != self.count {
             self.count = count;
             self.steps.push(why);

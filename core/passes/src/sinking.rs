@@ -12,13 +12,13 @@
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Local,
     cancel::{Cancel, Cancelled},
     cfg::{Cfg, Lists},
     cycles::Cycles,
-    diagnostic::excerpt,
     dominators::Dominators,
     edit::Move,
+    say,
     view::{BlockId, EntityRef, Function, FunctionId, Module, Opcode, TypeKind, Value, ValueId},
 };
 
@@ -352,14 +352,10 @@ impl<'a> Planner<'a> {
         self.moved.insert(call, target);
         sinking.moves.push(Move { function: self.id, instruction: call, before });
         if self.moved.len() <= MAX_REMARKS {
-            let (function, value) = (self.function, &self.function.values[call]);
-            let message = format!(
-                "the convergent call {} in @{} was sunk from {} to {}, across uniform branches",
-                excerpt(&function.value_name(call).unwrap_or_default()),
-                excerpt(function.name()),
-                excerpt(&function.block_name(value.block)),
-                excerpt(&function.block_name(target)),
-            );
+            let block = |block| Local::block(self.module, self.id, block);
+            let (from, call_name) =
+                (self.function.values[call].block, Local::value(self.module, self.id, call));
+            let message = say::sunk(call_name, self.function, block(from), block(target));
             let remark = Diagnostic::remark(Code::Sunk, message);
             sinking.diagnostics.push(remark.at_instruction(self.module, self.id, call));
         }

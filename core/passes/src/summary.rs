@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
-    Diagnostic, Location,
+    Diagnostic, Location, Phrase,
     call_graph::CallGraph,
     edit::{AttributeEdit, Stamp},
     occupancy::Subtarget,
@@ -39,9 +39,9 @@ pub struct FunctionSummary {
     /// The attributes that it has, of those that the solver infers.
     pub(crate) written: Named,
     /// What in its own body counts against an attribute, such as "calls llvm.trap".
-    pub(crate) reasons: Named,
+    pub(crate) reasons: Named<Phrase>,
     /// Why not all that it runs can be seen.
-    pub(crate) opaque: Option<String>,
+    pub(crate) opaque: Option<Phrase>,
     pub(crate) subtarget: Subtarget,
     /// Its malformed and impossible attributes.
     pub(crate) faults: Vec<Diagnostic>,

@@ -63,7 +63,7 @@ fn more_than_the_gpu_has_is_clamped() {
     let (_, found) = resolved(&ir, &as_written("gfx942"));
     assert!(only(&found.diagnostics).starts_with("warning[register-limit]: amdgpu-num-vgpr"));
     assert_eq!(
-        found.budgets[0].reason,
+        found.budgets[0].reason.to_string(),
         "clamped to 256, all that gfx942 has; doubled to 512, as AGPRs are counted in; \
          lowered to 128, as the work-group size needs 4 waves per EU to fit"
     );
@@ -81,7 +81,7 @@ fn what_overrides_a_limit_is_named() {
         let ir = kernel(&format!(r#""amdgpu-num-vgpr"="{limit}" {more}"#));
         let budget = resolved(&ir, &as_written("gfx900")).1.budgets.remove(0);
         assert_eq!((budget.effective, budget.overridden), (effective, overridden), "{budget:?}");
-        assert!(budget.reason.contains(cause), "{budget:?}");
+        assert!(budget.reason.to_string().contains(cause), "{budget:?}");
     }
 }
 
@@ -108,7 +108,7 @@ fn other_functions_may_carry_only_what_a_kernel_hands_down() {
         );
         let (loaded, found) = resolved(&ir, &as_written("gfx900"));
         assert_eq!(limits(&loaded, "f"), "");
-        assert!(found.budgets[0].reason.contains("a call needs"));
+        assert!(found.budgets[0].reason.to_string().contains("a call needs"));
         if accepted {
             assert_eq!(found.diagnostics, []);
         } else {

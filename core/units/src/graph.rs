@@ -167,6 +167,6 @@ impl Graph {
 
     /// For a sentence in the report.
     pub(crate) fn label(&self, id: SymbolId) -> String {
-        format!("@{}", String::from_utf8_lossy(&self[id].name))
+        String::from_utf8_lossy(&self[id].name).into_owned()
     }
 }

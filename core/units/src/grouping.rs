@@ -8,7 +8,9 @@ use std::collections::hash_map::Entry;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::{
+    Phrase,
     cancel::{Cancel, Cancelled},
+    say,
     view::SecondaryMap,
 };
 
@@ -25,8 +27,6 @@ const LARGE_WEIGHT: u64 = 2000;
 /// A kernel stays with others once the callees that it shares weigh this many times its own code.
 const SHARING_RATIO: u64 = 2;
 
-const BY_ADDRESS: &str = "they call through pointers, or reach a function whose address is taken";
-
 pub struct Groups {
     /// Kernels and exported functions that compile together.
     pub units: Vec<Unit>,
@@ -40,7 +40,7 @@ pub fn group(
     graph: &Graph,
     inlines: bool,
     cancel: &Cancel,
-) -> Result<Result<Groups, &'static str>, Cancelled> {
+) -> Result<Result<Groups, Phrase>, Cancelled> {
     let roots: Vec<_> = graph.symbols.keys().filter(|&symbol| graph.is_root(symbol)).collect();
     let (mut closures, mut steps) = (Vec::new(), 0);
     let mut sharers: SecondaryMap<SymbolId, u64> = SecondaryMap::new();
@@ -49,7 +49,7 @@ pub fn group(
         let closure = graph.reach(root, |_| true);
         steps += closure.iter().map(|&symbol| graph[symbol].edges.len() + 1).sum::<usize>();
         if steps > MAX_STEPS {
-            return Ok(Err("the kernels share a call graph too large to copy for each"));
+            return Ok(Err(say::whole_for_call_graph()));
         }
         closure.iter().for_each(|&symbol| sharers[symbol] += 1);
         closures.push(closure);
@@ -119,17 +119,12 @@ pub fn group(
         let borrower = unit.reached.iter().find(|each| heavy.borrowers.contains(each));
         unit.reason = match (with_lds, borrower) {
             _ if unit.kernels.len() < 2 => None,
-            _ if Some(position) == by_address => Some(BY_ADDRESS.to_owned()),
-            (Some(&function), _) => {
-                Some(format!("they call {}, which is exported and uses LDS", graph.label(function)))
-            }
-            (None, Some(&callee)) => Some(format!(
-                "they share {}, which is not inlined and gets a pointer to the stack or to LDS",
-                graph.label(callee)
-            )),
+            _ if Some(position) == by_address => Some(say::together_by_address()),
+            (Some(&function), _) => Some(say::together_for_lds(graph.label(function))),
+            (None, Some(&callee)) => Some(say::together_for_pointer(graph.label(callee))),
             (None, None) => heavy.costliest(&unit.reached).map(|callee| {
                 let name = graph.label(callee);
-                format!("they share callees that are not inlined and outweigh them, such as {name}")
+                say::together_for_weight(&name)
             }),
         };
     }
@@ -172,9 +167,7 @@ pub fn join(
                 all.roots.extend(&unit.roots);
                 all.reached.extend(&unit.reached);
                 all.kernels.extend(&unit.kernels);
-                all.reason = Some(format!(
-                    "they share @{callee}, which is not inlined and gains from knowing its calls"
-                ));
+                all.reason = Some(say::together_for_calls(callee));
             }
         }
     }

@@ -35,9 +35,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
+    Phrase,
     cancel::{Cancel, Cancelled},
     edit::Role,
     positions::{Positions, StandIn},
+    say,
     view::{FunctionId, SecondaryMap},
 };
 
@@ -81,7 +83,7 @@ pub struct Unit {
     /// In the module's order. Empty for the unit of data, and for an exported function's.
     pub kernels: Vec<FunctionId>,
     /// Why it has more than one kernel.
-    pub reason: Option<String>,
+    pub reason: Option<Phrase>,
     /// Whether its code could depend on others in its batch, or theirs on it.
     is_loner: bool,
     /// Whether it has even the shared functions to itself.
@@ -99,7 +101,7 @@ pub struct Unit {
 /// A module that must stay in one piece.
 pub struct Whole {
     pub printed: Printed,
-    pub reason: &'static str,
+    pub reason: Phrase,
 }
 
 /// A cut in which some units have become one. For each unit, it has the one that it was, if unchanged.
@@ -123,7 +125,7 @@ impl Cut {
         cancel: &Cancel,
     ) -> Result<Result<Self, Whole>, Cancelled> {
         let mut index = Index::new(text, &graph, cancel)?;
-        let grouped = match index.obstacle {
+        let grouped = match index.obstacle.clone() {
             Some(reason) => Err(reason),
             None => grouping::group(&graph, inlines, cancel)?,
         };
@@ -137,7 +139,7 @@ impl Cut {
         };
         index.name_copies(&graph, placement.copies());
         let module = Arc::new(Module::new(graph, (index, None), placement, &mut units, inlines));
-        let reason = "the kernels share too much debug information to describe each";
+        let reason = say::whole_for_debug_size();
         let cut = Self::of(Arc::clone(&module), units, None, cancel)?;
         let printed =
             || Printed { graph: module.graph.clone(), text: String::clone(&module.index.text) };

@@ -8,7 +8,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::{
+    Phrase,
     edit::Role,
+    say,
     view::{Linkage, SecondaryMap},
 };
 
@@ -68,7 +70,7 @@ pub fn place(
     graph: &Graph,
     Groups { mut units, by_address, data }: Groups,
     has_lists: bool,
-) -> Result<(Placement, Vec<Unit>), &'static str> {
+) -> Result<(Placement, Vec<Unit>), Phrase> {
     let data_unit = units.len();
     units.push(Unit { is_loner: true, has_lists, ..data });
     // The one unit that reaches each variable, or `None` if several do.
@@ -122,10 +124,10 @@ pub fn place(
     // all of it, and no optimiser would have deleted a part.
     let is_settled = |id: SymbolId| graph.is_root(id) && homes.get(&id) == Some(&data_unit);
     if stored().any(|variable| graph[variable].has_section() && !is_settled(variable)) {
-        return Err("the variables of a named section could not be kept in their order");
+        return Err(say::whole_for_section_order());
     }
     if single.iter().any(|&variable| !can_be_linked(&graph[variable].name)) {
-        return Err("a variable has a name by which one object cannot refer to another");
+        return Err(say::whole_for_variable_name());
     }
 
     let mut places = SecondaryMap::new();

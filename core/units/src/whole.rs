@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashSet;
 use wavesmith_ir::{
+    Phrase,
     assembly::Words,
+    say,
     view::{AddressSpace, ConstantKind, EntitySet, Linkage, Module, Opcode, Symbol},
 };
 
@@ -24,53 +26,53 @@ const REPEATABLE_METADATA: &[&str] = &[
 ];
 
 /// `None` if nothing does.
-pub fn why_whole(module: &Module) -> Option<&'static str> {
+pub fn why_whole(module: &Module) -> Option<Phrase> {
     let variables = || module.variables.values();
     if module.has_assembly {
-        Some("the module has module-level assembly, which any kernel may depend on")
+        Some(say::whole_for_assembly())
     } else if variables()
         .any(|each| each.symbol.linkage == Linkage::Appending && !each.is_used_list())
     {
-        Some("the module has constructors, destructors or another list of symbols")
+        Some(say::whole_for_lists())
     } else if variables().any(|variable| variable.space == AddressSpace::REGION) {
-        Some("the module has variables in GDS, whose layout all kernels share")
+        Some(say::whole_for_gds())
     } else if variables().any(|variable| !KNOWN_SPACES.contains(&variable.space)) {
-        Some("a variable is in an address space that units cannot share")
+        Some(say::whole_for_address_space())
     } else if variables().any(|each| each.symbol.name.starts_with("llvm.") && !each.is_used_list())
     {
-        Some("the module has one of LLVM's own variables, such as a table of lowered LDS")
+        Some(say::whole_for_llvm_variable())
     } else if symbols(module).any(|symbol| symbol.name.starts_with('\x01')) {
-        Some("a name starts with \\01, so two names may stand for one symbol")
+        Some(say::whole_for_verbatim_name())
     } else if has_distance_in_data(module) {
-        Some("data holds the distance between two symbols, which must be in one object")
+        Some(say::whole_for_distance())
     } else if attributes_name_functions(module) {
-        Some("an attribute names a function")
+        Some(say::whole_for_attribute())
     } else if data_bytes(module) > MAX_DATA_BYTES {
-        Some("the module is mostly data")
+        Some(say::whole_for_data())
     } else if module.kernels().any(|(_, kernel)| kernel.has_runtime_handle) {
-        Some("kernels enqueue other kernels")
+        Some(say::whole_for_enqueue())
     } else if assembly_has_symbols(module) {
-        Some("inline assembly defines or names a symbol")
+        Some(say::whole_for_assembly_symbol())
     } else if module.aliases.iter().any(|alias| !alias.symbol.linkage.is_local())
         || module.constants.values().any(|each| matches!(each.kind, ConstantKind::Alias(_)))
     {
-        Some("the module has aliases, which cannot be apart from what they name")
+        Some(say::whole_for_aliases())
     } else if variables().any(|variable| variable.symbol.is_unusual) {
-        Some("a variable has a property, such as a fixed address, that units cannot share")
+        Some(say::whole_for_unusual_variable())
     } else if module.functions.values().any(|function| is_unusual_code(&function.symbol)) {
-        Some("a function has a property, such as a section, that a copy of it cannot share")
+        Some(say::whole_for_unusual_function())
     } else if symbols(module).any(is_section_bound) {
-        Some("code asks for the bounds of a section")
+        Some(say::whole_for_section_bounds())
     } else if module.named_metadata.iter().any(|name| name == "llvm.printf.fmts") {
-        Some("the kernels share one table of printf formats")
+        Some(say::whole_for_printf())
     } else if module.named_metadata.iter().any(|name| may_concern_all(name)) {
-        Some("the module has named metadata that may concern all of it")
+        Some(say::whole_for_metadata())
     } else if module.dwarf_version.is_some_and(|version| matches!(version, 1..=3))
         && module.named_metadata.iter().any(|name| name == "llvm.dbg.cu")
     {
-        Some("debug information is in a version of DWARF that cannot be merged")
+        Some(say::whole_for_old_dwarf())
     } else if module.functions.values().any(|each| each.name().starts_with("__kmpc_")) {
-        Some("the module uses OpenMP, whose optimiser works on all kernels at once")
+        Some(say::whole_for_openmp())
     } else {
         None
     }

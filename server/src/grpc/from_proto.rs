@@ -5,9 +5,9 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use bytes::Bytes;
 use tonic::Status;
 use wavesmith_ir::{
-    Code, Diagnostic,
-    diagnostic::excerpt,
+    Code, Diagnostic, Phrase,
     gpu::is_feature,
+    say,
     settings::{
         Compression, Goal, Lto, MathControls, RegisterLimit, Settings, Tuning, World,
         split_features, wave_size_of,
@@ -60,8 +60,7 @@ pub fn request(fields: Fields, mut caller: Caller) -> Result<Request, Diagnostic
     let options = fields.options;
     if fields.sources.len() > MAX_SOURCES || options.features.len() > MAX_FEATURES {
         let libraries = MAX_SOURCES - 1;
-        let message =
-            format!("a request may have at most {libraries} libraries and {MAX_FEATURES} features");
+        let message = say::too_many_inputs(libraries, MAX_FEATURES);
         return Err(Diagnostic::error(Code::SizeLimit, message));
     }
     match options.priority() {
@@ -145,21 +144,21 @@ fn register_limits(limits: &[v1::RegisterLimit]) -> Vec<RegisterLimit> {
 }
 
 fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Settings, Diagnostic> {
-    let invalid = |message: String| Err(Diagnostic::error(Code::InvalidOption, message));
+    let invalid = |message: Phrase| Err(Diagnostic::error(Code::InvalidOption, message));
     let opt_level = match options.opt_level.unwrap_or(3) {
         level @ 0..=3 => level as u8,
-        level => return invalid(format!("the optimisation level is {level}; it must be 0 to 3")),
+        level => return invalid(say::unknown_opt_level(level)),
     };
     let code_object_version = stated(options.code_object_version);
     if let Some(version) = code_object_version.filter(|version| !(4..=6).contains(version)) {
-        let message = format!("unsupported code object version {version}; it must be 4, 5 or 6");
+        let message = say::unknown_code_object_version(version);
         return Err(Diagnostic::error(Code::CodeObjectVersion, message));
     }
     let requested = options.features.join(",");
     let wave_size = stated(options.wavefront_size).or(wave_size_of(&requested));
     let gpu = target.gpu;
     if let Some(size) = wave_size.filter(|size| !gpu.wave_sizes().contains(size)) {
-        let message = format!("{} has no wavefrontsize{size}", gpu.name());
+        let message = say::no_such_wave_size(gpu.name(), size);
         return Err(Diagnostic::error(Code::WaveSize, message));
     }
 
@@ -167,23 +166,18 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
     for (name, on) in split_features(&requested) {
         let size = name.strip_prefix("wavefrontsize").and_then(|size| size.parse().ok());
         if on && !is_feature(name) {
-            let message = format!("\"{}\" is no known feature", excerpt(name));
+            let message = say::unknown_feature(name);
             return Err(Diagnostic::error(Code::UnknownFeature, message));
         } else if !is_feature(name) {
             // Such a name asks for nothing, and goes on only to be warned of. The list stays short.
             features.extend((features.len() < 16).then(|| format!("-{name}")));
         } else if matches!(name, "xnack" | "sramecc") {
-            return invalid(format!(
-                "{name} belongs in the target ID, as in {}:{name}+",
-                gpu.name()
-            ));
+            return invalid(say::feature_of_target_id(&name, gpu.name()));
         } else if on && !gpu.accepts(name) {
-            let message = format!("the request asks for {name}, which {} lacks", gpu.name());
+            let message = say::feature_lacking(&name, gpu.name());
             return Err(Diagnostic::error(Code::IllegalFeature, message));
         } else if size.is_some() && on != (size == wave_size) {
-            return invalid(
-                "the request must ask for one of wavefrontsize32 and wavefrontsize64".into(),
-            );
+            return invalid(say::two_wave_sizes_requested());
         } else if size.is_none() {
             features.retain(|earlier| &earlier[1..] != name);
             features.push(format!("{}{name}", if on { '+' } else { '-' }));
@@ -244,7 +238,7 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
 
 fn known<E: TryFrom<i32>>(field: &str, number: i32) -> Result<E, Diagnostic> {
     E::try_from(number).map_err(|_| {
-        let message = format!("{field} is {number}, which this server does not know");
+        let message = say::unknown_choice(&field, number.to_string());
         Diagnostic::error(Code::InvalidOption, message)
     })
 }

@@ -1,9 +1,12 @@
 //! The calls that are answered by analyses: several targets at once, and single questions.
 
 use futures::{StreamExt, TryStreamExt};
+use prost::Message;
 use rustc_hash::FxHashSet;
 use tonic::Status;
-use wavesmith_ir::{Code, Diagnostic, diagnostic::excerpt, gpu::is_feature, settings::Goal};
+use wavesmith_ir::{
+    Code, Diagnostic, diagnostic::excerpt, gpu::is_feature, language::Language, say, settings::Goal,
+};
 use wavesmith_proto::v1::{self, check_legality_request::Question};
 
 use super::{Service, from_proto::Fields, to_proto};
@@ -35,6 +38,7 @@ pub async fn analyse_targets(
         .map(analyse)
         .buffered(service.jobs_at_once(caller));
     let mut merged: Option<v1::Report> = None;
+    let mut seen = FxHashSet::default();
     while let Some((name, answer)) = answers.try_next().await? {
         let v1::CompileResponse { report, missing, .. } = to_proto::response(answer)?;
         let Some(report) = report.as_ref().filter(|_| fields.retarget) else {
@@ -46,9 +50,10 @@ pub async fn analyse_targets(
         let diagnostics: Vec<_> =
             report.diagnostics.iter().filter(bears_on_verdict).cloned().collect();
         let all = merged.get_or_insert_with(|| report.clone());
+        let errors = diagnostics.iter().filter(|each| each.severity == "error");
+        let new: Vec<_> = errors.filter(|each| seen.insert(identity(each))).cloned().collect();
         if !all.targets.is_empty() {
-            all.diagnostics
-                .extend(diagnostics.iter().filter(|each| each.severity == "error").cloned());
+            all.diagnostics.extend(new);
         }
         all.refused |= report.refused;
         all.retryable |= report.retryable;
@@ -56,11 +61,17 @@ pub async fn analyse_targets(
         all.targets.push(v1::TargetVerdict { target, legal: !report.refused, diagnostics });
     }
     if let Some(all) = &mut merged {
-        let mut seen = FxHashSet::default();
-        all.diagnostics.retain(|each| seen.insert(each.message.clone()));
         all.diagnostics.sort_by_key(|each| each.severity != "error");
     }
     Ok(v1::AnalyzeResponse { report: merged, missing: Vec::new(), revision: v1::REVISION })
+}
+
+/// The same for an error that several targets find: what it says, and where.
+fn identity(error: &v1::Diagnostic) -> Vec<u8> {
+    let (message, notes, causes) = Default::default();
+    let (typed_notes, typed_causes) = Default::default();
+    v1::Diagnostic { message, notes, causes, typed_notes, typed_causes, ..error.clone() }
+        .encode_to_vec()
 }
 
 /// Writes a kernel that does nothing but ask the question, and analyses that.
@@ -73,7 +84,7 @@ pub async fn check_legality(
         .question
         .ok_or_else(|| Status::invalid_argument("ask about a feature or a call"))?;
     let diagnostics = match kernel_for(&question) {
-        Err(refusal) => vec![to_proto::diagnostic(*refusal)],
+        Err(refusal) => vec![to_proto::diagnostic(*refusal, Language::Ir)],
         Ok(kernel) => {
             let fields = Fields {
                 sources: vec![Source::upload(kernel.into())],
@@ -92,12 +103,14 @@ pub async fn check_legality(
     let is_objection = |each: &v1::Diagnostic| {
         each.severity == "error" || each.code == Code::IllegalIntrinsic.name()
     };
-    let reword = |each: v1::Diagnostic| v1::Diagnostic {
-        function: String::new(),
-        location: None,
-        instruction: String::new(),
-        message: each.message.replace("@question", "such a kernel"),
-        ..each
+    let reword = |mut each: v1::Diagnostic| {
+        each.replace_function("question", &say::such_a_kernel());
+        v1::Diagnostic {
+            function: String::new(),
+            location: None,
+            instruction: String::new(),
+            ..each
+        }
     };
     let diagnostics: Vec<_> = diagnostics.into_iter().filter(is_objection).map(reword).collect();
     Ok(v1::CheckLegalityResponse { legal: diagnostics.is_empty(), diagnostics })
@@ -110,7 +123,7 @@ fn kernel_for(question: &Question) -> Result<String, Box<Diagnostic>> {
                 "define amdgpu_kernel void @question() \"target-features\"=\"+{feature}\" {{ ret void }}"
             )),
             other => {
-                let message = format!("\"{}\" is no known feature", excerpt(other));
+                let message = say::unknown_feature(other);
                 Err(Box::new(Diagnostic::error(Code::UnknownFeature, message)))
             }
         },
@@ -119,7 +132,7 @@ fn kernel_for(question: &Question) -> Result<String, Box<Diagnostic>> {
                 || !call.contains("@llvm.")
                 || call.contains('\n') =>
         {
-            let message = "a call is one line such as: i32 @llvm.amdgcn.ballot.i32(i1 %c)";
+            let message = say::malformed_call();
             Err(Box::new(Diagnostic::error(Code::InvalidOption, message)))
         }
         Question::Call(call) => {

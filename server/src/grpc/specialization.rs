@@ -2,8 +2,7 @@
 
 use prost::Message;
 use wavesmith_ir::{
-    Code, Diagnostic,
-    diagnostic::excerpt,
+    Code, Diagnostic, say,
     specialization::{
         ArgumentFact, Constant, Extent, MAX_BYTES, MAX_FACTS, Specialization, VariableFact,
     },
@@ -16,10 +15,7 @@ pub fn from_proto(options: &v1::Options) -> Result<(Vec<String>, Vec<Specializat
     let facts: usize = stated.iter().map(|it| 1 + it.arguments.len() + it.variables.len()).sum();
     let sizes = kernels.iter().map(String::len).chain(stated.iter().map(Message::encoded_len));
     if kernels.len().max(facts) > MAX_FACTS || sizes.sum::<usize>() > MAX_BYTES {
-        let message = format!(
-            "a request may name at most {MAX_FACTS} kernels and state as many facts, in \
-             {MAX_BYTES} bytes"
-        );
+        let message = say::too_many_facts(MAX_FACTS, MAX_BYTES);
         return Err(Diagnostic::error(Code::SizeLimit, message));
     }
     let mut kernels = kernels.clone();
@@ -35,10 +31,8 @@ fn specialization(stated: &v1::Specialization) -> Result<Specialization, Diagnos
             (true, false) => return Ok(Constant::Data(value.data.to_vec())),
             _ => {}
         }
-        let (kernel, name) = (excerpt(&stated.kernel), excerpt(name));
-        let message = format!(
-            "cannot specialise `{kernel}`: the value of {kind} `{name}` needs either text or data"
-        );
+        let kernel = &stated.kernel;
+        let message = say::value_without_form(&kernel, &kind, &name);
         Err(Diagnostic::error(Code::Specialization, message))
     };
     let argument = |fact: &v1::ArgumentFact| {

@@ -8,10 +8,11 @@ use rustc_hash::FxHashMap;
 use tonic::Status;
 use tonic_types::{ErrorDetails, StatusExt};
 use wavesmith_driver::report::{Function, Kernel, Reply, Report};
-use wavesmith_ir::{
-    Code, Diagnostic, Location,
+use wavesmith_ir::{Location,
+    Code, Diagnostic, Phrase,
     diagnostic::Quote,
-    fact::Fact,
+    fact::{Fact, Topic},
+    language::Language,
     listing::{Line, Listing},
     location::Frame,
     occupancy::{Limit, Step},
@@ -20,7 +21,11 @@ use wavesmith_passes::{
     advice::{ArgumentAdvice, Reason},
     registers::{Budget, Register},
 };
-use wavesmith_proto::{encoded::Encoded, v1};
+use wavesmith_proto::{
+    encoded::Encoded,
+    phrases::{place, word},
+    v1,
+};
 
 use crate::{
     compiler::Answer,
@@ -129,7 +134,7 @@ fn report(mut report: Report) -> v1::Report {
         assumed: assumed.remove(&each.resources.name).map(super::specialization::to_proto),
         ..kernel(each)
     };
-    let (stats, compiler) = (report.stats, &report.compiler);
+    let (stats, compiler, language) = (report.stats, &report.compiler, report.language);
     v1::Report {
         register_limits: register_limits(&report),
         targets: Vec::new(),
@@ -141,12 +146,16 @@ fn report(mut report: Report) -> v1::Report {
             linker: compiler.linker.clone(),
             llvm_major: compiler.llvm_major,
         }),
-        diagnostics: report.diagnostics.into_iter().map(diagnostic).collect(),
+        diagnostics: report
+            .diagnostics
+            .into_iter()
+            .map(|each| diagnostic(each, language))
+            .collect(),
         kernels: report.kernels.into_iter().map(kernel).collect(),
         functions: report
             .functions
             .into_iter()
-            .map(|each| function(each, report.details))
+            .map(|each| function(each, report.details, language))
             .collect(),
         stats: Some(v1::Stats {
             units_total: stats.units_total,
@@ -158,8 +167,12 @@ fn report(mut report: Report) -> v1::Report {
         target: report.target.map(|target| target.to_string()).unwrap_or_default(),
         code_object_version: report.code_object_version,
         misses: report.misses.into_iter().map(super::misses::to_proto).collect(),
+        language: language.name().to_owned(),
         kept_together: (report.kept_together.into_iter())
-            .map(|group| v1::KernelGroup { kernels: group.kernels, reason: group.reason })
+            .map(|group| {
+                let (reason, typed) = word(&group.reason, language);
+                v1::KernelGroup { kernels: group.kernels, reason, typed_reason: Some(typed) }
+            })
             .collect(),
     }
 }
@@ -167,30 +180,27 @@ fn report(mut report: Report) -> v1::Report {
 fn register_limits(report: &Report) -> Vec<v1::RegisterBudget> {
     let kernels = report.kernels.iter().map(|kernel| (&kernel.resources.name, &kernel.resources));
     let kernels: FxHashMap<_, _> = kernels.filter(|_| !report.register_limits.is_empty()).collect();
-    let convert = |budget: &Budget| v1::RegisterBudget {
-        kernel: budget.kernel.clone(),
-        register: budget.register.name().to_owned(),
-        requested: budget.requested,
-        effective: budget.effective,
-        used: kernels.get(&budget.kernel).map_or(0, |kernel| match budget.register {
-            Register::Vgpr => kernel.vgprs,
-            Register::Sgpr => kernel.sgprs,
-        }),
-        reason: budget.reason.clone(),
-        overridden: budget.overridden,
+    let convert = |budget: &Budget| {
+        let (reason, typed) = word(&budget.reason, report.language);
+        v1::RegisterBudget {
+            kernel: budget.kernel.clone(),
+            register: budget.register.name().to_owned(),
+            requested: budget.requested,
+            effective: budget.effective,
+            used: kernels.get(&budget.kernel).map_or(0, |kernel| match budget.register {
+                Register::Vgpr => kernel.vgprs,
+                Register::Sgpr => kernel.sgprs,
+            }),
+            reason,
+            typed_reason: Some(typed),
+            overridden: budget.overridden,
+        }
     };
     report.register_limits.iter().map(convert).collect()
 }
 
 fn location(location: Location) -> v1::Location {
     frame(location.shown())
-}
-
-/// For facts and listings, which are many and have no source quoted.
-fn place(location: Location) -> v1::Location {
-    let Frame { file, line, column, .. } = location.shown();
-    let file = String::from_utf8_lossy(&file.name).into_owned();
-    v1::Location { file, line: *line, column: *column, ..v1::Location::default() }
 }
 
 fn frame(Frame { file, line, column, function }: &Frame) -> v1::Location {
@@ -211,31 +221,64 @@ fn stack(location: Option<&Location>) -> Vec<v1::Location> {
     frames.unwrap_or_default().iter().rev().map(frame).collect()
 }
 
-fn fact(fact: Fact) -> v1::Fact {
-    v1::Fact {
-        kind: fact.kind.name().to_owned(),
-        subject: fact.subject,
-        causes: fact.causes,
-        location: fact.location.map(place),
-        sources: fact.sources,
+/// The phrases of one function. Its chains have most of their links in common.
+struct Phrases {
+    language: Language,
+    /// Each with its text and its position.
+    known: FxHashMap<Phrase, (String, u32)>,
+    typed: Vec<v1::Phrase>,
+}
+
+impl Phrases {
+    fn add(&mut self, phrase: Phrase) -> (String, u32) {
+        let entry = self.known.entry(phrase).or_insert_with_key(|phrase| {
+            let (text, typed) = word(phrase, self.language);
+            self.typed.push(typed);
+            (text, self.typed.len() as u32 - 1)
+        });
+        entry.clone()
+    }
+
+    fn chain(&mut self, causes: Vec<Phrase>) -> (Vec<String>, Vec<u32>) {
+        causes.into_iter().map(|cause| self.add(cause)).unzip()
     }
 }
 
-pub fn diagnostic(diagnostic: Diagnostic) -> v1::Diagnostic {
+fn fact(fact: Fact, phrases: &mut Phrases) -> v1::Fact {
+    let (causes, typed_causes) = phrases.chain(fact.causes);
+    let (subject, typed_subject) = match fact.subject {
+        Topic::Name(name) => (name, None),
+        Topic::Access(access) => {
+            let (text, position) = phrases.add(access);
+            (text, Some(position))
+        }
+    };
+    v1::Fact {
+        kind: fact.kind.name().to_owned(),
+        subject,
+        causes,
+        location: fact.location.map(place),
+        sources: fact.sources,
+        typed_causes,
+        typed_subject,
+    }
+}
+
+pub fn diagnostic(diagnostic: Diagnostic, language: Language) -> v1::Diagnostic {
+    let function = diagnostic.function.unwrap_or_default();
+    let mut said = v1::Diagnostic::saying(&diagnostic.message.within(&function), language);
+    diagnostic.causes.into_iter().for_each(|it| said.add_cause(&it.within(&function), language));
+    diagnostic.notes.into_iter().for_each(|it| said.add_note(&it.within(&function), language));
     v1::Diagnostic {
         severity: diagnostic.severity.name().to_owned(),
         code: diagnostic.code.name().to_owned(),
-        message: diagnostic.message,
-        function: diagnostic.function.unwrap_or_default(),
-        stack: stack(diagnostic.location.as_ref()),
-        location: diagnostic.location.map(location),
-        notes: diagnostic.notes,
+        function, stack: stack(diagnostic.location.as_ref()), location: diagnostic.location.map(location),
         weight: diagnostic.weight,
-        causes: diagnostic.causes,
         instruction: match diagnostic.instruction {
             Some(Quote::Text(text)) => text,
             _ => String::new(),
         },
+        ..said
     }
 }
 
@@ -297,36 +340,44 @@ fn kernel(kernel: Kernel) -> v1::Kernel {
     }
 }
 
-fn listing((listing, kernels): (Listing, Vec<String>)) -> v1::Listing {
-    let lines = |lines: Vec<Line>| {
-        let line = |Line { text, location: at, divergence, flat }| v1::Line {
-            text,
-            location: at.map(place),
-            divergence,
-            flat,
+fn listing((listing, kernels): (Listing, Vec<String>), phrases: &mut Phrases) -> v1::Listing {
+    let mut lines = |lines: Vec<Line>| {
+        let line = |Line { text, location: at, divergence, flat }| {
+            let (divergence, typed_divergence) = phrases.chain(divergence);
+            let (flat, typed_flat) = phrases.chain(flat);
+            v1::Line {
+                text,
+                location: at.map(place), divergence,
+                flat,
+                typed_divergence,
+                typed_flat,
+            }
         };
         lines.into_iter().map(line).collect()
     };
+    let arguments = lines(listing.arguments);
     let blocks = listing.blocks.into_iter().map(|block| v1::Block {
         name: block.name,
         successors: block.successors,
         loop_depth: block.loop_depth,
         lines: lines(block.lines),
     });
-    v1::Listing { kernels, arguments: lines(listing.arguments), blocks: blocks.collect() }
+    v1::Listing { kernels, arguments, blocks: blocks.collect() }
 }
 
-fn function(function: Function, details: bool) -> v1::Function {
+fn function(function: Function, details: bool, language: Language) -> v1::Function {
+    let mut phrases = Phrases { language, known: FxHashMap::default(), typed: Vec::new() };
     v1::Function {
         callees: function.callees,
         has_untraced_call: function.has_untraced_call,
         location: function.location.filter(|_| details).map(location),
-        listings: function.listings.into_iter().map(listing).collect(),
+        listings: function.listings.into_iter().map(|each| listing(each, &mut phrases)).collect(),
         name: function.name,
         attributes: function.attributes.into_iter().collect(),
         divergent_values: function.divergent_values,
         kernel: function.kernel,
-        facts: function.facts.into_iter().map(fact).collect(),
+        facts: function.facts.into_iter().map(|each| fact(each, &mut phrases)).collect(),
+        phrases: phrases.typed,
     }
 }
 

@@ -2,7 +2,7 @@
 //! their refusals take the place of LLVM's own words.
 
 use wavesmith_driver::batch::{Batch, Emit, Emitted};
-use wavesmith_ir::{Code, Diagnostic};
+use wavesmith_ir::{say, Code, Diagnostic};
 use wavesmith_worker::protocol::Job;
 
 use super::Run;
@@ -11,9 +11,7 @@ use crate::{
     workers::{Failure, Lease},
 };
 
-const NOTHING_TO_BLAME: &str = "no instruction fails by itself: look at inline assembly and musttail \
-                                calls, or try another -O level or --llvm; --emit llvm shows what \
-                                the code generator was given";
+
 
 /// `wanted` ends with the code generator, and `input` is the batch of this unit alone.
 pub async fn generate(
@@ -37,7 +35,7 @@ pub async fn generate(
         .await
     {
         Ok(Ok(blamed)) if blamed.is_empty() => match result {
-            Err(Failure::Refused(error)) => Err(error.note(NOTHING_TO_BLAME).into()),
+            Err(Failure::Refused(error)) => Err(error.note(say::nothing_to_blame()).into()),
             _ => result,
         },
         Ok(Ok(mut diagnostics)) => {

@@ -30,7 +30,7 @@ use wavesmith_driver::{
     report::{Reply, Report},
     study::CompiledUnit,
 };
-use wavesmith_ir::{Code, Diagnostic};
+use wavesmith_ir::{Code, Diagnostic, say};
 use wavesmith_worker::protocol::Job;
 
 pub use baselines::Baselines;
@@ -74,7 +74,7 @@ async fn attempt(run: &Arc<Run>, sources: Vec<Bytes>) -> Result<Attempt, Error> 
             Bytes::new()
         }
         Err(Failure::Server(Error::Internal(message))) => {
-            report.diagnostics.push(Diagnostic::error(Code::Internal, message));
+            report.diagnostics.push(Diagnostic::error(Code::Internal, say::quoted(message)));
             Bytes::new()
         }
         Err(Failure::Server(error)) => return Err(error),

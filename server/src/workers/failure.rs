@@ -4,7 +4,7 @@ use std::{os::unix::process::ExitStatusExt, process::ExitStatus, time::Duration}
 
 use bytesize::ByteSize;
 use rustix::process::Signal;
-use wavesmith_ir::{Code, Diagnostic, diagnostic::excerpt};
+use wavesmith_ir::{Code, Diagnostic, say};
 use wavesmith_worker::channel::PANIC_STATUS;
 
 use super::memory::Verdict;
@@ -30,22 +30,19 @@ impl From<Diagnostic> for Failure {
 }
 
 pub fn timed_out(step: Step, limit: Duration) -> Diagnostic {
-    let message = format!("the {step} step ran past the time limit of {} s", limit.as_secs_f64());
-    Diagnostic::error(Code::TimeLimit, message).note("a longer --timeout raises the limit")
+    let message = say::step_timed_out(step.name(), limit.as_secs_f64().to_string());
+    Diagnostic::error(Code::TimeLimit, message).note(say::raise_timeout())
 }
 
 pub fn ended_for_memory(step: Step, verdict: Verdict) -> Diagnostic {
     let (code, what) = match verdict {
         Verdict::TooLarge { limit } => {
-            let limit = ByteSize(limit);
-            (Code::MemoryLimit, format!("LLVM ran into the server's memory limit of {limit}"))
+            let limit = ByteSize(limit).to_string();
+            (Code::MemoryLimit, say::server_memory_limit(&limit))
         }
-        Verdict::Crowded => (
-            Code::WorkerKilled,
-            "the server was short of memory, and ended its largest worker".into(),
-        ),
+        Verdict::Crowded => (Code::WorkerKilled, say::worker_crowded_out()),
     };
-    Diagnostic::error(code, format!("{what} in the {step} step"))
+    Diagnostic::error(code, say::step_failed(what, step.name(), None))
 }
 
 pub fn died(step: Step, status: Option<ExitStatus>, stderr: &str, memory_bytes: u64) -> Diagnostic {
@@ -53,35 +50,32 @@ pub fn died(step: Step, status: Option<ExitStatus>, stderr: &str, memory_bytes: 
     let out_of_memory = ["out of memory", "bad_alloc", "memory allocation of"];
     let (code, what) = match signal {
         _ if status.and_then(|status| status.code()) == Some(PANIC_STATUS) => {
-            (Code::Internal, "Wavesmith's own code panicked".into())
+            (Code::Internal, say::panicked())
         }
         _ if out_of_memory.iter().any(|phrase| stderr.contains(phrase)) => {
-            let limit = ByteSize(memory_bytes);
-            (Code::MemoryLimit, format!("LLVM ran into the worker's memory limit of {limit}"))
+            let limit = ByteSize(memory_bytes).to_string();
+            (Code::MemoryLimit, say::worker_memory_limit(&limit))
         }
-        Some(Signal::XFSZ) => (Code::SizeLimit, "the worker's output passed the size limit for files, which a `ulimit -f` on the server lowers,".into()),
-        Some(Signal::KILL | Signal::TERM | Signal::INT | Signal::HUP | Signal::XCPU) => (
-            Code::WorkerKilled,
-            "the worker was killed from outside, perhaps for want of memory,".into(),
-        ),
+        Some(Signal::XFSZ) => (Code::SizeLimit, say::worker_file_limit()),
+        Some(Signal::KILL | Signal::TERM | Signal::INT | Signal::HUP | Signal::XCPU) => {
+            (Code::WorkerKilled, say::worker_killed())
+        }
         _ if stderr.contains("overflowed its stack") => {
-            (Code::LlvmCrash, "LLVM crashed with a stack overflow, from too deep a nesting,".into())
+            (Code::LlvmCrash, say::llvm_overflowed_stack())
         }
         // LLVM named a fault of the module before it went down.
         _ if stderr.lines().any(is_complaint) => match step {
-            Step::Link => (Code::Link, "lld gave up".into()),
-            _ => (Code::Llvm, "LLVM gave up".into()),
+            Step::Link => (Code::Link, say::lld_gave_up()),
+            _ => (Code::Llvm, say::llvm_gave_up()),
         },
         _ => {
             let how = status.map_or("no exit status".to_owned(), |status| status.to_string());
-            (Code::LlvmCrash, format!("LLVM crashed ({how})"))
+            (Code::LlvmCrash, say::llvm_crashed(&how))
         }
     };
-    let said = match excerpt(stderr.trim()) {
-        said if said.is_empty() => said,
-        said => format!(": {said}"),
-    };
-    Diagnostic::error(code, format!("{what} in the {step} step{said}"))
+    let said = Some(stderr.trim()).filter(|said| !said.is_empty());
+    let said = said.map(|said| say::because(say::quoted(said)));
+    Diagnostic::error(code, say::step_failed(what, step.name(), said))
 }
 
 fn is_complaint(line: &str) -> bool {

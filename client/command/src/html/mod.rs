@@ -19,7 +19,7 @@ use crate::{
     jobs::Job,
     output::{Destination, Inputs},
     progress,
-    render::{Names, names::demangled},
+    render::{Names, Prose, names::demangled},
 };
 
 /// One GPU of each generation that ROCm runs on.
@@ -149,6 +149,7 @@ fn part(module: &str, report: &Report, others: Vec<legality::Answer>) -> Value {
     }
     let gpu = report.target.split(':').next().and_then(Gpu::find);
     data["agprs_share_file"] = gpu.is_some_and(|gpu| gpu.has("gfx90a-insts")).into();
+    data["module_word"] = Prose::file(module).into();
     data["legality"] = legality::matrix(report, others);
     data["report"] = report_value(report);
     data

@@ -6,6 +6,7 @@ use wavesmith_client::{
     Compiled,
     proto::{Diagnostic, Location},
 };
+use wavesmith_ir::say;
 
 use super::{
     declined::{Cause, Declined},
@@ -56,7 +57,7 @@ pub fn text(warnings: &[Diagnostic], module: &str) -> String {
 fn is_silenced(warning: &Diagnostic, job: &Job) -> bool {
     let last = job.arguments.iter().rfind(|flag| flag.ends_with("pass-failed"));
     job.has("-w")
-        || (warning.message.contains("loop not ")
+        || (warning.says(say::loop_not_transformed::KIND)
             && last.is_some_and(|flag| flag == "-Wno-pass-failed"))
 }
 

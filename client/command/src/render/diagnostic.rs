@@ -3,13 +3,10 @@
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Padding, Renderer, Snippet};
-use wavesmith_client::proto::{Diagnostic, Location};
+use wavesmith_client::proto::{self, Diagnostic, Location, subject::Is};
+use wavesmith_ir::say;
 
-use super::{
-    WIDTH, escape,
-    names::bare_name,
-    prose::{Piece, Prose},
-};
+use super::{WIDTH, escape, names::bare_name, prose::Prose};
 
 /// What is left of a line beside the margin and a label such as `= cause: `.
 const NOTE_WIDTH: usize = WIDTH - 14;
@@ -41,15 +38,18 @@ pub fn annotated(diagnostic: &Diagnostic, setting: Setting<'_>) -> String {
     group = with_place(group, diagnostic, setting, has_footer);
 
     if !causes.is_empty() {
-        let chain = fill(setting.prose.links(causes));
+        let chain = fill(setting.prose.links(diagnostic));
         group = group.element(Level::NOTE.with_name("cause").message(chain));
     }
-    for note in notes.iter().filter(|note| !setting.line.is_some_and(|line| repeats(note, line))) {
-        let note = setting.prose.note(diagnostic, note);
-        // A finding's note that starts with a name or a number is a detail, and not advice.
-        let is_advice = *weight > 0 && note.starts_with(char::is_alphabetic);
-        let text = if *weight > 0 && !note.contains('\n') { fill(note.split(' ')) } else { note };
-        group = group.element(if is_advice { Level::HELP } else { Level::NOTE }.message(text));
+    for note in setting.prose.notes(diagnostic) {
+        if setting.line.is_some() && note.phrase.and_then(line_in).is_some() {
+            continue;
+        }
+        let is_filled = *weight > 0 && !note.text.contains('\n');
+        let mut text = if is_filled { fill(note.text.split(' ')) } else { note.text };
+        // On a line of its own and unbroken, it can be pasted.
+        text.extend(note.command.iter().flat_map(|command| ["\n", command]));
+        group = group.element(if note.is_help { Level::HELP } else { Level::NOTE }.message(text));
     }
     group = group.elements(setting.notes.iter().map(|note| Level::NOTE.message(note)));
 
@@ -57,9 +57,16 @@ pub fn annotated(diagnostic: &Diagnostic, setting: Setting<'_>) -> String {
     renderer.term_width(WIDTH).render(&[group]) + "\n\n"
 }
 
-/// Whether a note only quotes this line, as that of a parse error does.
-pub fn repeats(note: &str, line: &str) -> bool {
-    !note.is_empty() && line.trim().starts_with(note)
+/// The start of the module's line that a parse error quotes.
+pub fn quoted_line(diagnostic: &Diagnostic) -> Option<&str> {
+    diagnostic.typed_notes.iter().find_map(|note| line_in(note.phrase.as_ref()?))
+}
+
+fn line_in(note: &proto::Phrase) -> Option<&str> {
+    match &note.subjects.first()?.is {
+        Some(Is::Quote(line)) if note.has(say::source_line::KIND) => Some(line),
+        _ => None,
+    }
 }
 
 pub fn place(location: &Location, module: &str) -> String {
@@ -88,10 +95,7 @@ fn with_place<'a>(
     if let (Some(location), Some(line)) = (location, setting.line)
         && let Some((line, span)) = marked(line, location.column, &name)
     {
-        let is_named = setting
-            .prose
-            .pieces(&diagnostic.message)
-            .contains(&Piece::Global(&diagnostic.function));
+        let is_named = Prose::symbols(diagnostic).contains(&diagnostic.function.as_str());
         let function = function.filter(|_| !is_named);
         let snippet = Snippet::source(line + "\n")
             .path(file(location, setting.module))
@@ -165,23 +169,36 @@ mod tests {
     use super::*;
 
     fn check(diagnostic: &Diagnostic, line: Option<&str>, expected: Expect) {
-        let prose = Prose::new([diagnostic.function.as_str()]);
+        let prose = Prose::default();
         let setting = Setting { module: "k.ll", prose: &prose, line, notes: &[], colour: false };
         expected.assert_eq(&annotated(diagnostic, setting));
     }
 
     fn branch() -> Diagnostic {
-        let causes = ["%c", "%i", "argument 2 of @_Z5stagePfi", "workitem.id.x in @blur"];
-        Diagnostic {
+        let value = |name: &str| {
+            let (function, variable, location) = Default::default();
+            say::value(wavesmith_ir::Local {
+                name: name.to_owned(),
+                is_block: false,
+                function,
+                variable,
+                location,
+            })
+        };
+        let origin = say::diverges_from(say::intrinsic("workitem.id.x"), "blur");
+        let mut branch = Diagnostic {
             severity: "remark".to_owned(),
             code: "divergent-branch".to_owned(),
             message: "this branch diverges".to_owned(),
             function: "_Z5stagePfi".to_owned(),
-            causes: causes.map(str::to_owned).into(),
-            notes: vec!["branch on something that a whole wave shares".to_owned()],
             weight: 100,
             ..Diagnostic::default()
+        };
+        for cause in [value("%c"), value("%i"), say::argument(2u32, "_Z5stagePfi"), origin] {
+            branch.add_cause(&cause, Default::default());
         }
+        branch.add_note(&say::raise_sgpr_limit(), Default::default());
+        branch
     }
 
     fn at(line: u32, column: u32) -> Diagnostic {
@@ -247,8 +264,7 @@ mod tests {
     fn a_name_cannot_start_a_line_or_steer_the_terminal() {
         let found = Diagnostic {
             severity: "error".to_owned(),
-            code: "undefined-symbol".to_owned(),
-            message: "@a\nb calls \x1b[31mf".to_owned(),
+
             function: "a\nb".to_owned(),
             location: Some(Location {
                 file: String::new(),
@@ -257,7 +273,7 @@ mod tests {
                 ..Location::default()
             }),
             notes: vec!["link a library\nthat defines it".to_owned()],
-            ..Diagnostic::default()
+            ..Diagnostic::error("undefined-symbol", &say::calls_undefined("a\nb", "\x1b[31mf"))
         };
         check(
             &found,

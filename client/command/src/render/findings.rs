@@ -7,7 +7,11 @@ use std::{
 
 use wavesmith_client::proto::Diagnostic;
 
-use super::{escape, prose::Prose, summary::count};
+use super::{
+    escape,
+    prose::{Prose, shape},
+    summary::count,
+};
 
 const MAX_SHOWN: usize = 5;
 /// So that one kind of trouble does not hide the others.
@@ -27,7 +31,7 @@ pub fn is_finding(diagnostic: &Diagnostic) -> bool {
     diagnostic.severity == "remark" && diagnostic.weight > 0
 }
 
-pub fn top_findings<'a>(diagnostics: &'a [Diagnostic], prose: &Prose) -> Vec<Fold<'a>> {
+pub fn top_findings<'a>(diagnostics: &'a [Diagnostic]) -> Vec<Fold<'a>> {
     let mut findings: Vec<_> = diagnostics.iter().filter(|each| is_finding(each)).collect();
     findings.sort_by_key(|finding| Reverse(finding.weight));
 
@@ -36,9 +40,9 @@ pub fn top_findings<'a>(diagnostics: &'a [Diagnostic], prose: &Prose) -> Vec<Fol
         let location = finding.location.as_ref().filter(|_| !OF_A_KERNEL.contains(&&*finding.code));
         let line = location.map(|location| (&location.file, location.line));
         // Kernels that spill for different reasons need different advice.
-        let cause = finding.causes.first().filter(|_| finding.code == "spill");
-        let cause = cause.map(|cause| prose.skeleton(cause));
-        let likeness = (&finding.code, line, prose.skeleton(&finding.message), cause);
+        let cause = finding.typed_causes.first().filter(|_| finding.code == "spill");
+        let likeness =
+            (&finding.code, line, finding.typed_message.as_ref().map(shape), cause.map(shape));
         let position = *positions.entry(likeness).or_insert(folds.len());
         match folds.get_mut(position) {
             Some(fold) => fold.others.push(finding),
@@ -95,8 +99,7 @@ mod tests {
     fn finding(code: &str, function: &str, line: u32, weight: u32) -> Diagnostic {
         Diagnostic {
             severity: "remark".to_owned(),
-            code: code.to_owned(),
-            message: format!("@{function} has {weight} of %v{line}"),
+
             function: function.to_owned(),
             location: Some(Location {
                 file: "k.hip".to_owned(),
@@ -105,7 +108,7 @@ mod tests {
                 ..Location::default()
             }),
             weight,
-            ..Diagnostic::default()
+            ..Diagnostic::error(code, &wavesmith_ir::say::has_scratch(function, weight))
         }
     }
 
@@ -114,7 +117,7 @@ mod tests {
         let mut all: Vec<_> = (1..=9).map(|n| finding("spill", &format!("k{n}"), n, n)).collect();
         all.extend((1..=4).map(|line| finding("flat-access", "f", line, 100 * line)));
         all.extend([finding("flat-access", "g", 4, 50), finding("sunk", "f", 1, 0)]);
-        let folds = top_findings(&all, &Prose::default());
+        let folds = top_findings(&all);
         let shown: Vec<_> = folds.iter().map(|fold| (fold.heaviest.weight, fold.note())).collect();
         let spills = "8 more like this, in `k8`, `k7` and 6 other functions".to_owned();
         let accesses = "1 more like this, in `g`".to_owned();

@@ -19,12 +19,12 @@ pub mod table;
 
 pub use self::{
     build::build,
-    diagnostic::{Setting, annotated, repeats},
+    diagnostic::{Setting, annotated, quoted_line},
     findings::{footer, is_finding, top_findings},
     kernels::{lds, limited_by, spills},
     misses::misses,
     names::bare_name,
-    prose::{Piece, Prose},
+    prose::{Prose, identity},
     reasons::{facts, verdict, verdicts},
     server::{capabilities, status},
     short_names::Names,

@@ -1,45 +1,43 @@
-//! The compiler's sentences as people read them: `@_Z4blurPf` becomes `` `blur` ``. All that comes
-//! out is fit to print.
+//! A report's texts as people read them: the function `@_Z4blurPf` becomes `` `blur` ``. The typed
+//! form of a text says where its subjects are, and a text without one is shown as it is. All that
+//! comes out is fit to print.
 
-use std::cmp::Reverse;
+use std::ops::Range;
 
-use wavesmith_client::proto::{Diagnostic, Report};
+use wavesmith_client::proto::{Diagnostic, Phrase, Subject, subject::Is};
+use wavesmith_ir::phrase::shell_word;
 
 use super::{escape, short_names::short_name};
 
 const NAME_WIDTH: usize = 60;
 
-/// These codes quote IR or LLVM's own words, where `@` and `%` must stay as they are.
-const QUOTING: [&str; 5] = ["parse-error", "invalid-ir", "llvm", "llvm-crash", "link"];
-
 #[derive(Default)]
 pub struct Prose {
-    /// The names whose end cannot be told from their characters, longest first.
-    odd_names: Vec<String>,
+    /// The module's file as a shell takes it, if it has one.
+    file: Option<String>,
 }
 
-/// A piece of a sentence.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Piece<'a> {
-    Text(&'a str),
-    /// A function or a variable, without its `@`.
-    Global(&'a str),
-    /// A value or a block, with its `%`, or the source of a value.
-    Local(&'a str),
+pub struct Note<'a> {
+    pub is_help: bool,
+    pub phrase: Option<&'a Phrase>,
+    /// Without the command.
+    pub text: String,
+    /// One that the note ends with.
+    pub command: Option<String>,
 }
 
 impl Prose {
-    pub fn new<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
-        let odd = names.into_iter().filter(|name| word(name) != *name);
-        let mut odd_names: Vec<_> = odd.map(str::to_owned).collect();
-        odd_names.sort_by(|a, b| (Reverse(a.len()), a).cmp(&(Reverse(b.len()), b)));
-        odd_names.dedup();
-        Self { odd_names }
+    pub fn new(module: &str) -> Self {
+        Self { file: Self::file(module) }
     }
 
-    pub fn of(report: &Report) -> Self {
-        let functions = report.functions.iter().map(|function| function.name.as_str());
-        Self::new(functions.chain(report.diagnostics.iter().map(|each| each.function.as_str())))
+    /// What a suggested command calls the module. A name such as `<stdin>` is no file's.
+    pub fn file(module: &str) -> Option<String> {
+        match module.as_bytes() {
+            [] | [b'-'] | [b'<', .., b'>'] => None,
+            [b'-', ..] => Some(shell_word(&format!("./{module}"))),
+            _ => Some(shell_word(module)),
+        }
     }
 
     pub fn quoted(name: &str) -> String {
@@ -47,95 +45,129 @@ impl Prose {
     }
 
     pub fn message(&self, diagnostic: &Diagnostic) -> String {
-        self.note(diagnostic, &diagnostic.message)
+        self.sentence(&diagnostic.message, diagnostic.typed_message.as_ref())
     }
 
-    pub fn note(&self, diagnostic: &Diagnostic, text: &str) -> String {
-        let text = text.trim_end_matches('\n');
-        match QUOTING.contains(&diagnostic.code.as_str()) {
-            true => escape::text(&demangle_words(text)),
-            false => self.sentence(text),
-        }
-    }
-
-    pub fn sentence(&self, text: &str) -> String {
-        let piece = |piece| match piece {
-            Piece::Text(text) => escape::text(&demangle_words(text)),
-            Piece::Global(name) => Self::quoted(name),
-            Piece::Local(name) => format!("`{name}`"),
+    pub fn notes<'a>(&self, diagnostic: &'a Diagnostic) -> Vec<Note<'a>> {
+        let note = |(index, text): (usize, &String)| {
+            let typed = diagnostic.typed_notes.get(index);
+            let phrase = typed.and_then(|note| note.phrase.as_ref());
+            let (text, subjects) = (Vec::from_iter(text.chars()), subjects_of(phrase));
+            let command = (subjects.iter().filter(|it| it.role == "command").map(|it| span(it)))
+                .find(|command| !command.is_empty() && command.end == text.len());
+            let end = command.as_ref().map_or(text.len(), |command| command.start);
+            Note {
+                is_help: typed.is_some_and(|note| note.help),
+                phrase,
+                text: self.part(&text, 0..end, &subjects).trim_end().to_owned(),
+                command: command.map(|command| self.part(&text, command, &subjects)),
+            }
         };
-        self.pieces(text).into_iter().map(piece).collect()
+        diagnostic.notes.iter().enumerate().map(note).collect()
     }
 
-    /// A chain's links, each on one line, and all but the first with an arrow.
-    pub fn links(&self, causes: &[String]) -> Vec<String> {
-        let link = |(index, cause): (usize, &String)| {
-            let arrow = if index == 0 { "" } else { "← " };
-            format!("{arrow}{}", escape::name(&self.sentence(cause)))
+    pub fn sentence(&self, text: &str, typed: Option<&Phrase>) -> String {
+        let text = Vec::from_iter(text.trim_end_matches('\n').chars());
+        self.part(&text, 0..text.len(), &subjects_of(typed))
+    }
+
+    /// Each on one line.
+    pub fn causes(&self, diagnostic: &Diagnostic) -> Vec<String> {
+        let cause = |(index, cause): (usize, &String)| {
+            escape::name(&self.sentence(cause, diagnostic.typed_causes.get(index)))
         };
-        causes.iter().enumerate().map(link).collect()
+        diagnostic.causes.iter().enumerate().map(cause).collect()
+    }
+
+    /// The same, and all but the first with an arrow.
+    pub fn links(&self, diagnostic: &Diagnostic) -> Vec<String> {
+        let mut links = self.causes(diagnostic);
+        links.iter_mut().skip(1).for_each(|link| link.insert_str(0, "← "));
+        links
     }
 
     pub fn instruction(text: &str) -> String {
         escape::name(&demangle_words(text.trim()))
     }
 
-    /// What is left of a message without its names and numbers. Alike findings share it.
-    pub fn skeleton(&self, message: &str) -> String {
-        let texts = self.pieces(message).into_iter().filter_map(|piece| match piece {
-            Piece::Text(text) => Some(text),
+    /// The functions and variables that a diagnostic's message names.
+    pub fn symbols(diagnostic: &Diagnostic) -> Vec<&str> {
+        subjects_of(diagnostic.typed_message.as_ref()).into_iter().filter_map(symbol).collect()
+    }
+
+    /// A subject that is not within `range`, or that overlaps another, is left as text.
+    fn part(&self, text: &[char], range: Range<usize>, subjects: &[&Subject]) -> String {
+        let plain = |range: Range<usize>| String::from_iter(&text[range]);
+        let (mut shown, mut taken) = (String::new(), range.start);
+        let mut subjects = subjects.to_vec();
+        subjects.sort_by_key(|subject| subject.start);
+        for subject in subjects {
+            let own = span(subject);
+            if own.is_empty() || own.start < taken || own.end > range.end {
+                continue;
+            }
+            let Some(drawn) = self.subject(subject, &plain(own.clone())) else { continue };
+            shown += &escape::text(&demangle_words(&plain(taken..own.start)));
+            shown += &drawn;
+            taken = own.end;
+        }
+        shown + &escape::text(&demangle_words(&plain(taken..range.end)))
+    }
+
+    /// `None` for one that reads like the words around it.
+    fn subject(&self, subject: &Subject, text: &str) -> Option<String> {
+        match subject.is.as_ref()? {
+            Is::Function(name) | Is::Variable(name) => Some(Self::quoted(name)),
+            Is::Value(_) | Is::Block(_) => Some(format!("`{}`", escape::name(text))),
+            Is::Text(_) if subject.role == "intrinsic" => Some(format!("`{}`", escape::name(text))),
+            Is::Word(word) => Some(shell_word(word)),
+            Is::File(_) => self.file.clone(),
             _ => None,
-        });
-        texts.flat_map(str::chars).filter(|c| c.is_alphabetic()).collect()
-    }
-
-    pub fn pieces<'a>(&self, text: &'a str) -> Vec<Piece<'a>> {
-        let (mut pieces, mut taken, mut is_quoted) = (Vec::new(), 0, false);
-        for (index, character) in text.char_indices() {
-            if index < taken {
-                continue;
-            }
-            is_quoted ^= character == '`';
-            if is_quoted || text[..index].ends_with(|c| is_in_word(c) || c == '"') {
-                continue;
-            }
-            if let Some((piece, length)) = self.name_at(&text[index..]) {
-                pieces.extend([Piece::Text(&text[taken..index]), piece]);
-                taken = index + length;
-            }
         }
-        pieces.push(Piece::Text(&text[taken..]));
-        pieces
     }
+}
 
-    /// The name that `text` starts with, and its length there.
-    fn name_at<'a>(&self, text: &'a str) -> Option<(Piece<'a>, usize)> {
-        if let Some(rest) = text.strip_prefix('@') {
-            let odd = self.odd_names.iter().find(|name| rest.starts_with(name.as_str()));
-            let name = odd.map_or_else(|| word(rest), |name| &rest[..name.len()]);
-            // A call with its arguments is IR.
-            let is_name = !name.is_empty() && !rest[name.len()..].starts_with('(');
-            return is_name.then_some((Piece::Global(name), 1 + name.len()));
+/// What is left of a phrase without its symbols, values, figures and asides. Alike findings share it.
+pub fn shape(phrase: &Phrase) -> Vec<&str> {
+    essentials(phrase, |_| None)
+}
+
+/// The same with the symbols, which stays as it is while the code around a finding is edited.
+pub fn identity(phrase: &Phrase) -> Vec<&str> {
+    essentials(phrase, symbol)
+}
+
+fn essentials(phrase: &Phrase, more: fn(&Subject) -> Option<&str>) -> Vec<&str> {
+    let mut all = vec![phrase.kind.as_str()];
+    for subject in phrase.subjects.iter().filter(|subject| subject.role != "aside") {
+        match &subject.is {
+            Some(Is::Phrase(inner)) => all.extend(essentials(inner, more)),
+            Some(Is::Text(text)) => all.push(text),
+            _ => all.extend(more(subject)),
         }
-        let length = match text.strip_prefix('%') {
-            Some(rest) => Some(word(rest).len()).filter(|&length| length > 0)? + 1,
-            None => text.starts_with("workitem.id.").then(|| word(text).len())?,
-        };
-        Some((Piece::Local(&text[..length]), length))
+    }
+    all
+}
+
+fn symbol(subject: &Subject) -> Option<&str> {
+    match subject.is.as_ref()? {
+        Is::Function(name) | Is::Variable(name) => Some(name),
+        _ => None,
     }
 }
 
-fn is_in_word(character: char) -> bool {
-    character.is_alphanumeric() || matches!(character, '_' | '.' | '$' | '-')
+fn subjects_of(phrase: Option<&Phrase>) -> Vec<&Subject> {
+    phrase.map(Phrase::all_subjects).unwrap_or_default()
 }
 
-/// The name at the start of `text`, without the full stop that may follow it.
-fn word(text: &str) -> &str {
-    text[..text.find(|c| !is_in_word(c)).unwrap_or(text.len())].trim_end_matches('.')
+fn span(subject: &Subject) -> Range<usize> {
+    subject.start as usize..subject.end as usize
 }
 
+/// For the symbols in IR and in LLVM's own words.
 fn demangle_words(text: &str) -> String {
-    let piece = |piece: &str| match word(piece) {
+    let is_in_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | '$' | '-');
+    let piece = |piece: &str| match piece.trim_end_matches(|c| c == '.' || !is_in_word(c)) {
         name if name.starts_with("_Z") => short_name(name, NAME_WIDTH) + &piece[name.len()..],
         _ => piece.to_owned(),
     };
@@ -144,19 +176,42 @@ fn demangle_words(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use wavesmith_ir::{language::Language, phrase::types::File, say};
+
     use super::*;
+
+    fn error(message: wavesmith_ir::Phrase) -> Diagnostic {
+        Diagnostic::error("any", &message)
+    }
 
     #[test]
     fn names_are_quoted_and_demangled() {
-        let prose = Prose::new(["my \"kernel\"", "my", "a\nb"]);
-        for (raw, shown) in [
-            ("%x.i in @_Z4blurPf.", "`%x.i` in `blur`."),
-            ("@my \"kernel\" -> @my -> @a\nb", "`my \"kernel\"` -> `my` -> `a\\nb`"),
-            ("50% of `@k %x`, a@b, @ and %", "50% of `@k %x`, a@b, @ and %"),
-            ("calls @llvm.ctpop.i32(i32)", "calls @llvm.ctpop.i32(i32)"),
-            ("undefined symbol `_Z4blurPf`", "undefined symbol `blur`"),
+        let path = ["_Z4blurPf", "my \"kernel\"", "é @x", "a\nb"].map(say::function).to_vec();
+        for (message, shown) in [
+            (say::call_path(path), "`blur` -> `my \"kernel\"` -> `é @x` -> `a\\nb`"),
+            (say::llvm_says("50% of @k %x in _Z4blurPf."), "50% of @k %x in blur."),
         ] {
-            assert_eq!(prose.sentence(raw), shown);
+            assert_eq!(Prose::default().message(&error(message)), shown);
+        }
+    }
+
+    #[test]
+    fn a_text_without_a_typed_form_or_with_a_false_one_is_shown_as_it_is() {
+        let mut found = error(say::function("a_long_name"));
+        found.message = "@k".to_owned();
+        assert_eq!(Prose::default().message(&found), "@k");
+        found.typed_message = None;
+        assert_eq!(Prose::default().message(&found), "@k");
+    }
+
+    #[test]
+    fn a_command_has_the_file_and_the_exact_symbol() {
+        let mut found = error(say::gap());
+        let command = say::tune_command(File, vec!["--kernel", "_Z4blurPf"]);
+        found.add_note(&say::raise_vgpr_limit(command), Language::Hip);
+        for (module, file) in [("my k.ll", "'my k.ll'"), ("-k", "./-k"), ("<stdin>", "FILE")] {
+            let command = Prose::new(module).notes(&found).remove(0).command;
+            assert_eq!(command, Some(format!("wavesmith tune {file} --kernel _Z4blurPf")));
         }
     }
 }

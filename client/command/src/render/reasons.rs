@@ -45,7 +45,7 @@ pub fn kept_together(groups: &[KernelGroup]) -> String {
         let kernels = count(group.kernels.len(), "kernel");
         format!(
             "{kernels} kept together: {}\n",
-            escape::name(&Prose::default().sentence(&group.reason))
+            escape::name(&Prose::default().sentence(&group.reason, group.typed_reason.as_ref()))
         )
     };
     groups.iter().take(MAX_ROWS).map(line).collect::<String>() + &rows_left_out(groups.len())
@@ -69,7 +69,7 @@ pub fn verdicts(targets: &[TargetVerdict]) -> String {
 
 /// Every fact with its chain of causes. `module` names the file for a location without one.
 pub fn facts(functions: &[Function], module: &str) -> String {
-    let prose = Prose::new(functions.iter().map(|function| function.name.as_str()));
+    let prose = Prose::default();
     let mut text = String::new();
     for function in functions.iter().filter(|function| !function.facts.is_empty()) {
         text += &format!("{}:\n", escape::name(&demangled(&function.name)));
@@ -79,8 +79,10 @@ pub fn facts(functions: &[Function], module: &str) -> String {
                 text += &format!(", at {}", place(location, module));
             }
             text.push('\n');
-            for cause in &fact.causes {
-                text += &format!("    ← {}\n", escape::name(&prose.sentence(cause)));
+            for (index, cause) in fact.causes.iter().enumerate() {
+                let typed =
+                    fact.typed_causes.get(index).and_then(|&at| function.phrases.get(at as usize));
+                text += &format!("    ← {}\n", escape::name(&prose.sentence(cause, typed)));
             }
         }
         text.push('\n');
@@ -106,7 +108,11 @@ mod tests {
             reason: "rounded\nup".to_owned(),
             ..RegisterBudget::default()
         };
-        let group = KernelGroup { kernels: vec![String::new(); 3], reason: "printf".to_owned() };
+        let group = KernelGroup {
+            kernels: vec![String::new(); 3],
+            reason: "printf".to_owned(),
+            typed_reason: None,
+        };
         expect![[r"
 
             kernel  limit  requested  effective  used  reason
@@ -138,7 +144,7 @@ mod tests {
     }
 
     #[test]
-    fn facts_come_with_their_causes() {
+    fn facts_without_typed_causes_show_their_text() {
         let fact = Fact {
             kind: "divergent-branch".to_owned(),
             subject: "%entry".to_owned(),

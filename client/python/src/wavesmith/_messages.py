@@ -80,7 +80,8 @@ def _fill(cls: type[T], fields: dict[str, Any]) -> T:
 
 @functools.cache
 def _readers(cls: type) -> list[tuple[str, Callable[[Any], object]]]:
-    return [(field.name, _reader(field.type)) for field in dataclasses.fields(cls)]
+    types = typing.get_type_hints(cls)
+    return [(it.name, _reader(types[it.name])) for it in dataclasses.fields(cls)]
 
 
 def _reader(annotation: Any) -> Callable[[Any], object]:

@@ -21,6 +21,52 @@ class Location:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Local:
+    """A value or a block. `function` is `None` for the one that the phrase is told of."""
+
+    name: str
+    function: str | None = None
+    variable: str | None = None
+    location: Location | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """One thing that a phrase speaks of, at `start:end` of its text. One other field is set."""
+
+    role: str
+    start: int = 0
+    end: int = 0
+    function: str | None = None
+    variable: str | None = None
+    value: Local | None = None
+    block: Local | None = None
+    location: Location | None = None
+    number: int | None = None
+    text: str | None = None
+    quote: str | None = None
+    word: str | None = None
+    file: bool | None = None
+    phrase: "Phrase | None" = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Phrase:
+    """What a text of the report says, as data. `kind` and each `role` are stable names."""
+
+    kind: str
+    subjects: tuple[Subject, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Note:
+    """A detail of a diagnostic, or with `help`, what to do about it."""
+
+    help: bool
+    phrase: Phrase | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Diagnostic:
     """`severity` is "error", "warning" or "remark", and `code` is a stable name.
 
@@ -37,6 +83,9 @@ class Diagnostic:
     causes: tuple[str, ...] = ()
     instruction: str = ""
     stack: tuple[Location, ...] = ()
+    typed_message: Phrase | None = None
+    typed_causes: tuple[Phrase, ...] = ()
+    typed_notes: tuple[Note, ...] = ()
 
     def __str__(self) -> str:
         place = ""
@@ -46,7 +95,9 @@ class Diagnostic:
         if self.instruction:
             lines.append(f"  at: {self.instruction}")
         lines += [f"  cause: {cause}" for cause in self.causes]
-        lines += [f"  note: {note}" for note in self.notes]
+        helps = {at for at, note in enumerate(self.typed_notes) if note.help}
+        for at, note in enumerate(self.notes):
+            lines.append(f"  {'help' if at in helps else 'note'}: {note}")
         return printable("\n".join(lines))
 
 
@@ -139,6 +190,8 @@ class Fact:
     causes: tuple[str, ...]
     location: Location | None
     sources: tuple[str, ...] = ()
+    typed_causes: tuple[int, ...] = ()
+    typed_subject: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,6 +202,8 @@ class Line:
     location: Location | None
     divergence: tuple[str, ...]
     flat: tuple[str, ...]
+    typed_divergence: tuple[int, ...] = ()
+    typed_flat: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,6 +238,7 @@ class Function:
     location: Location | None = None
     listings: tuple[Listing, ...] = ()
     has_untraced_call: bool = False
+    phrases: tuple[Phrase, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -217,6 +273,7 @@ class RegisterBudget:
     used: int
     reason: str
     overridden: bool
+    typed_reason: Phrase | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -234,6 +291,7 @@ class KernelGroup:
 
     kernels: tuple[str, ...]
     reason: str
+    typed_reason: Phrase | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -288,6 +346,7 @@ class Report:
     targets: tuple[TargetVerdict, ...] = ()
     kept_together: tuple[KernelGroup, ...] = ()
     misses: tuple[Miss, ...] = ()
+    language: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

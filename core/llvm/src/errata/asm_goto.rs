@@ -2,6 +2,8 @@
 //!
 //! Where the assembly goes is known only to the assembly, so it is refused.
 
+use wavesmith_ir::say;
+
 use super::{Erratum, Remedy, Repair, Stage, every_gpu};
 use crate::api::{Instruction, opcode};
 
@@ -15,8 +17,7 @@ pub const ERRATUM: Erratum = Erratum {
 
 fn refuse<'m>(repair: &Repair<'m>, call: Instruction<'m>) {
     if call.callee().is_none() && call.successors().count() > 1 {
-        let does = "has assembly that jumps to a label (callbr, or asm goto), which LLVM cannot \
-                    compile for a GPU";
-        repair.refuse(call, does, "have the assembly return a value, and branch on that");
+        let does = say::has_asm_goto();
+        repair.refuse(call, does, say::return_from_assembly());
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! Each kernel starts with the two instructions that later engines put there.
 
+use wavesmith_ir::say;
+
 use super::{Erratum, Remedy, Repair, Stage};
 use crate::api::Function;
 
@@ -22,7 +24,7 @@ fn prepend<'m>(repair: &Repair<'m>, function: Function<'m>) {
         && !function.begin_with(repair.module, code.as_flattened())
         && let Some(first) = function.instructions().next()
     {
-        let does = "has prologue data, which leaves no place for this GPU's entry sequence";
-        repair.refuse(first, does, "compile it with LLVM 23");
+        let does = say::has_prologue_data();
+        repair.refuse(first, does, say::use_llvm_23());
     }
 }

@@ -3,7 +3,7 @@
 //! Such a function leads straight to `unreachable`. It traps there, and for a kernel that is a
 //! warning, unless a call on the way may never return.
 
-use wavesmith_ir::{Code, Diagnostic};
+use wavesmith_ir::{Code, Diagnostic, say};
 
 use super::{Erratum, Remedy, Repair, Stage, every_gpu};
 use crate::{
@@ -38,12 +38,8 @@ fn trap<'m>(repair: &Repair<'m>, function: Function<'m>) {
     // Without a handler, a trap does nothing.
     repair.insert(end, &[], "call void @llvm.trap()\ncall void @llvm.amdgcn.endpgm()");
     if function.is_kernel() && calls.iter().all(|call| has(call, "willreturn")) {
-        let message = format!(
-            "every path through @{} has undefined behaviour, so it traps when it is launched",
-            String::from_utf8_lossy(function.name())
-        );
-        let advice = "look for an access through null, a division by zero, or a call with the \
-                      wrong type";
+        let message = say::kernel_without_end(String::from_utf8_lossy(function.name()));
+        let advice = say::look_for_undefined_behaviour();
         repair.report(
             quote::place(Diagnostic::warning(Code::UndefinedBehaviour, message), end).note(advice),
         );

@@ -65,7 +65,7 @@ mod wide_byte_swap;
 mod wide_funnel_shift;
 mod wide_saturation;
 
-use wavesmith_ir::{Diagnostic, gpu::Gpu, settings::Settings};
+use wavesmith_ir::{Diagnostic, gpu::Gpu, say, settings::Settings};
 
 use crate::api::{self, Function, Instruction, Module, Symbol, TargetMachine};
 pub(crate) use cycles::cfg;
@@ -202,7 +202,7 @@ pub(crate) fn apply(
         if let Remedy::Module(rewrite) = remedy
             && let Err(complaint) = rewrite(module, surroundings)
         {
-            return vec![crate::messages::ours("a repair failed", &complaint)];
+            return vec![crate::messages::ours(say::repair_failed(), &complaint)];
         }
     }
 

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavesmith_ir::{Code, Diagnostic, settings::Settings};
+use wavesmith_ir::{Code, Diagnostic, Phrase, say, settings::Settings};
 
 use super::Surroundings;
 use crate::{
@@ -211,8 +211,8 @@ impl<'m> Repair<'m> {
     }
 
     /// Refuses a function, once, for what it `does` at an instruction.
-    pub fn refuse(&self, at: Instruction<'m>, does: &str, advice: &str) {
-        let message = format!("@{} {does}", String::from_utf8_lossy(at.function().name()));
+    pub fn refuse(&self, at: Instruction<'m>, does: Phrase, advice: Phrase) {
+        let message = say::function_does(String::from_utf8_lossy(at.function().name()), &does);
         if self.diagnostics.borrow().last().is_none_or(|last| last.message != message) {
             let error = Diagnostic::error(Code::Unsupported, message).note(advice);
             self.report(quote::place(error, at));
@@ -229,7 +229,7 @@ impl<'m> Repair<'m> {
         if self.has_inserted.get()
             && let Err(complaint) = self.module.verify()
         {
-            diagnostics.push(messages::ours("a repair left invalid IR", &complaint));
+            diagnostics.push(messages::ours(say::repair_invalid(), &complaint));
         }
         diagnostics
     }

@@ -3,6 +3,8 @@
 //!
 //! Such IR was printed from the middle of a compile, and is refused.
 
+use wavesmith_ir::say;
+
 use super::{Erratum, Remedy, Repair, Stage, every_gpu};
 use crate::api::{Instruction, opcode};
 
@@ -17,12 +19,7 @@ pub const ERRATUM: Erratum = Erratum {
 fn refuse<'m>(repair: &Repair<'m>, call: Instruction<'m>) {
     if matches!(call.intrinsic(), Some("llvm.amdgcn.if" | "llvm.amdgcn.else" | "llvm.amdgcn.loop"))
     {
-        let does = "has control flow that LLVM's back end has already structured, with \
-                    llvm.amdgcn.if, llvm.amdgcn.else or llvm.amdgcn.loop";
-        repair.refuse(
-            call,
-            does,
-            "send the IR from before the code generator, with plain branches",
-        );
+        let does = say::has_structured_flow();
+        repair.refuse(call, does, say::send_earlier_ir());
     }
 }

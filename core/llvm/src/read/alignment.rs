@@ -1,6 +1,6 @@
 //! Refuses alignments that would pad the output beyond reason. LLVM writes all of that padding.
 
-use wavesmith_ir::{Code, Diagnostic, view::AddressSpace};
+use wavesmith_ir::{Code, Diagnostic, say, view::AddressSpace};
 
 use crate::api::{Module, Symbol};
 
@@ -17,11 +17,6 @@ pub fn check(module: &Module) -> Option<Diagnostic> {
     let (symbol, bytes): (Symbol<'_>, u64) =
         variables.chain(functions).find(|(_, bytes)| *bytes > MAX_BYTES)?;
     let name = String::from_utf8_lossy(symbol.name());
-    let message = format!(
-        "@{name} is aligned to {bytes} bytes, over the size limit of {MAX_BYTES} for an alignment"
-    );
-    Some(
-        Diagnostic::error(Code::SizeLimit, message)
-            .note("allocate it at run time, or align a pointer into it"),
-    )
+    let message = say::alignment_too_large(&name, bytes, MAX_BYTES);
+    Some(Diagnostic::error(Code::SizeLimit, message).note(say::allocate_aligned()))
 }

@@ -1,6 +1,6 @@
 //! Moves allocas from address space 0, where tinygrad puts them, to the private one.
 
-use wavesmith_ir::{Code, Diagnostic, view::AddressSpace};
+use wavesmith_ir::{Code, Diagnostic, say, view::AddressSpace};
 
 use crate::api::{Builder, Function, Instruction, Module, opcode};
 
@@ -26,8 +26,7 @@ pub fn repair(module: &Module) -> Option<Diagnostic> {
         flat.set_name(&name);
     }
     (!allocas.is_empty()).then(|| {
-        let message =
-            format!("allocas moved from address space 0 to addrspace(5): {}", allocas.len());
+        let message = say::allocas_moved(allocas.len());
         Diagnostic::remark(Code::AllocaMoved, message)
     })
 }

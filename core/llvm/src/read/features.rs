@@ -8,6 +8,7 @@ use wavesmith_ir::{
     Code, Diagnostic,
     diagnostic::excerpt,
     gpu::{Gpu, is_feature, is_feature_of},
+    say,
     settings::{Machine, Settings, split_features, wave_size_of},
 };
 
@@ -85,9 +86,10 @@ fn for_this_llvm(features: &str, diagnostics: &mut Vec<Diagnostic>) -> String {
         if is_feature_of(major, name) || (on && !is_feature(name)) {
             kept.push(signed((name, on)));
         } else if on {
-            let when =
-                if is_feature_of(major - 1, name) { "no longer has" } else { "does not yet have" };
-            let message = format!("LLVM {major} {when} the feature {name}");
+            let message = match is_feature_of(major - 1, name) {
+                true => say::feature_removed(major, name),
+                false => say::feature_too_new(major, name),
+            };
             diagnostics.push(Diagnostic::error(Code::UnknownFeature, message));
         } else {
             ignored.push(name);
@@ -95,7 +97,7 @@ fn for_this_llvm(features: &str, diagnostics: &mut Vec<Diagnostic>) -> String {
     }
     if !ignored.is_empty() {
         let names = excerpt(&ignored.join(", "));
-        let message = format!("LLVM {major} has no such feature to switch off: {names}");
+        let message = say::features_ignored(major, &names);
         diagnostics.push(Diagnostic::warning(Code::UnknownFeature, message));
     }
     kept.join(",")

@@ -3,57 +3,44 @@
 use std::{io::Read, rc::Rc};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use wavesmith_ir::{Code, Diagnostic, Location, diagnostic::excerpt};
+use wavesmith_ir::{Code, Diagnostic, Location, Phrase, diagnostic::excerpt, say};
 
 use super::layout;
 use crate::api::{self, Context, Module};
 
 const BITCODE: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
 
+type Format = (&'static [u8], fn() -> Phrase);
+
 /// Files that get sent by mistake, by their first bytes.
-const NOT_IR: &[(&[u8], &str)] = &[
-    (b"\x7FELF", "an ELF file, which is already compiled"),
-    (
-        b"__CLANG_OFFLOAD_BUNDLE__",
-        "a clang offload bundle; take the device's module out with clang-offload-bundler --unbundle, or compile with --no-gpu-bundle-output",
-    ),
-    (
-        b"CCOB",
-        "a compressed clang offload bundle; take the device's module out with clang-offload-bundler --unbundle",
-    ),
-    (
-        b"\x10\xFF\x10\xAD",
-        "an LLVM offload binary; take the device's module out with llvm-offload-binary",
-    ),
-    (b"!<arch>\n", "an archive; send its members one by one"),
-    (b"BC\xEF\xBF\xBD", "bitcode that was damaged by being decoded as text; send the file's bytes"),
-    (
-        b"BC\xC3\x80\xC3\x9E",
-        "bitcode that was damaged by being decoded as text; send the file's bytes",
-    ),
-    (b"\x03\x02\x23\x07", "SPIR-V; translate it with llvm-spirv -r"),
-    (b"ML\xEFR", "MLIR bytecode; translate it with mlir-translate"),
-    (b"\x1F\x8B", "compressed with gzip; unpack it first"),
-    (b"\x28\xB5\x2F\xFD", "compressed with zstd; unpack it first"),
+const NOT_IR: &[Format] = &[
+    (b"\x7FELF", say::elf_file),
+    (b"__CLANG_OFFLOAD_BUNDLE__", say::offload_bundle),
+    (b"CCOB", say::compressed_offload_bundle),
+    (b"\x10\xFF\x10\xAD", say::offload_binary),
+    (b"!<arch>\n", say::archive),
+    (b"BC\xEF\xBF\xBD", say::damaged_bitcode),
+    (b"BC\xC3\x80\xC3\x9E", say::damaged_bitcode),
+    (b"\x03\x02\x23\x07", say::spirv),
+    (b"ML\xEFR", say::mlir_bytecode),
+    (b"\x1F\x8B", say::gzip_file),
+    (b"\x28\xB5\x2F\xFD", say::zstd_file),
 ];
 
 /// Text without a layout of its own is read with `layout`, which decides the alignments that it
 /// leaves unstated.
 pub fn parse(context: &Rc<Context>, bytes: &[u8], layout: &str) -> Result<Module, Diagnostic> {
     if let Some((_, what)) = NOT_IR.iter().find(|(magic, _)| bytes.starts_with(magic)) {
-        return Err(Diagnostic::error(Code::NotIr, format!("the input is not LLVM IR but {what}")));
+        return Err(Diagnostic::error(Code::NotIr, say::not_ir(what())));
     }
     if BITCODE.iter().any(|magic| bytes.starts_with(magic)) {
         return Module::parse(context, bytes).map_err(|message| {
             let reason = excerpt(message.trim_start_matches("input: error: "));
             if producer(&message).is_some_and(|major| major > api::version()[0]) {
-                return Diagnostic::error(
-                    Code::TooNew,
-                    format!("cannot read the bitcode: {reason}"),
-                );
+                return Diagnostic::error(Code::TooNew, say::unreadable_bitcode(&reason));
             }
-            Diagnostic::error(Code::ParseError, format!("cannot read the bitcode: {reason}"))
-                .note("it may be cut short, hold several modules, or come from a newer LLVM")
+            Diagnostic::error(Code::ParseError, say::unreadable_bitcode(&reason))
+                .note(say::why_bitcode_is_unreadable())
         });
     }
 
@@ -67,15 +54,13 @@ pub fn parse(context: &Rc<Context>, bytes: &[u8], layout: &str) -> Result<Module
         .build(bytes)
         .read_to_end(&mut text)
         .map_err(|error| {
-            Diagnostic::error(Code::NotIr, format!("cannot decode the text: {error}"))
+            Diagnostic::error(Code::NotIr, say::undecodable_text(error.to_string()))
         })?;
     if text[start..].iter().all(|byte| byte.is_ascii_whitespace() || *byte == 0) {
-        return Err(Diagnostic::error(Code::NotIr, "the input is empty"));
+        return Err(Diagnostic::error(Code::NotIr, say::empty_input()));
     }
     if holds_several_modules(&text[start..]) {
-        let message = "the input is not one module but a clang offload bundle in text; take the \
-                       device's module out with clang-offload-bundler --unbundle --type=ll, or \
-                       compile with --no-gpu-bundle-output";
+        let message = say::textual_offload_bundle();
         return Err(Diagnostic::error(Code::NotIr, message));
     }
     Module::parse(context, &text).map_err(|message| {
@@ -104,14 +89,16 @@ fn producer(message: &str) -> Option<u32> {
 fn syntax_error(message: &str) -> Diagnostic {
     let mut lines = message.lines();
     let Some((line, column, what)) = lines.next().and_then(split_heading) else {
-        return Diagnostic::error(Code::ParseError, excerpt(message));
+        return Diagnostic::error(Code::ParseError, say::llvm_says(message));
     };
     let line = line.saturating_sub(1);
-    let message = format!("line {line}, column {column}: {}", excerpt(what));
+    let message = say::syntax_error(line, column, what);
     let location = Location::new("", line, column);
     let diagnostic = Diagnostic::error(Code::ParseError, message).at(Some(location));
     match lines.next().map(str::trim).filter(|source| !source.is_empty()) {
-        Some(source) => diagnostic.note(source.chars().take(200).collect::<String>()),
+        Some(source) => {
+            diagnostic.note(say::source_line(source.chars().take(200).collect::<String>()))
+        }
         None => diagnostic,
     }
 }

@@ -3,9 +3,9 @@
 mod meaning;
 
 use wavesmith_ir::{
-    Code, Diagnostic,
-    diagnostic::excerpt,
+    Code, Diagnostic, Phrase,
     gpu::Gpu,
+    say,
     settings::{Goal, Settings},
     view::AddressSpace,
 };
@@ -53,9 +53,9 @@ pub fn check_age(module: &Module, target_layout: &str) -> Result<(), Diagnostic>
     let later_space =
         spaces(&layout).into_iter().find(|&space| space > last_known && triple.starts_with("amd"));
     let sign = match later_space {
-        Some(space) => format!("its datalayout has addrspace({space}), which came later"),
+        Some(space) => say::later_address_space(space),
         None if triple.starts_with("amdgpu") && api::version()[0] < 23 => {
-            format!("its triple, {}, came with LLVM 23", excerpt(&triple))
+            say::later_triple(&triple)
         }
         None => return Ok(()),
     };
@@ -80,7 +80,7 @@ fn check_processor(triple: &str, settings: &Settings) -> Result<(), Diagnostic> 
     if agrees || settings.retarget {
         return Ok(());
     }
-    let message = format!("the module was built for {}, but the target is {gpu}", excerpt(triple));
+    let message = say::wrong_processor_in_triple(triple, gpu);
     Err(Diagnostic::error(Code::TargetMismatch, message))
 }
 
@@ -100,13 +100,11 @@ fn canonical_triple(triple: &str, goal: Goal) -> Result<&'static str, Diagnostic
         "amdgcn" if goal.is_analysis() && is_for("mesa3d") => {
             return Ok("amdgcn-mesa-mesa3d");
         }
-        "amdgcn" => {
-            "only compute kernels for ROCm are compiled; PAL and Mesa shaders can be analysed"
-        }
-        "r600" => "R600 GPUs, which came before GCN, are not supported",
-        _ => "compile the source again for an AMD GPU",
+        "amdgcn" => say::only_rocm_kernels(),
+        "r600" => say::no_r600(),
+        _ => say::compile_for_amd(),
     };
-    let message = format!("the module is for {}, not {HSA_TRIPLE}: {problem}", excerpt(triple));
+    let message = say::wrong_triple(triple, HSA_TRIPLE, &problem);
     Err(Diagnostic::error(Code::WrongTriple, message))
 }
 
@@ -121,16 +119,16 @@ fn check_layout(module: &Module, target_layout: &str) -> Result<(), Diagnostic> 
     if text.is_empty() || text == target_layout || text.split('-').all(is_added) {
         return Ok(());
     }
-    let refuse = |difference: String| {
-        let message = format!("the module's datalayout is not AMDGPU's: {difference}");
+    let refuse = |difference: Phrase| {
+        let message = say::wrong_layout(&difference);
         Err(Diagnostic::error(Code::WrongDataLayout, message)
-            .note(format!("the module has \"{}\"", excerpt(&text)))
-            .note(format!("AMDGPU has \"{target_layout}\"")))
+            .note(say::layout_of_module(&text))
+            .note(say::layout_of_target(target_layout)))
     };
     let target = OwnedLayout::new(target_layout);
     let (own, target) = (module.layout(), target.get());
     if !own.is_little_endian() {
-        return refuse("it is big-endian".to_owned());
+        return refuse(say::big_endian());
     }
     let pointers = (0..=6).map(|space| module.pointer_type(AddressSpace(space)));
     let integers = [8, 16, 32, 64, 128].map(|bits| module.int_type(bits));
@@ -140,13 +138,12 @@ fn check_layout(module: &Module, target_layout: &str) -> Result<(), Diagnostic> 
     for ty in pointers.chain(integers).chain(module.float_types()).chain(vectors) {
         let [found, wanted] = [own, target].map(|layout| (layout.stride(ty), layout.alignment(ty)));
         if found != wanted {
-            return refuse(format!(
-                "{} has size {} and alignment {} there, but {} and {} on the GPU",
+            return refuse(say::type_laid_out_otherwise(
                 ty.print(),
                 found.0,
                 found.1,
                 wanted.0,
-                wanted.1
+                wanted.1,
             ));
         }
     }

@@ -1,8 +1,7 @@
 //! Links what a module needs from its libraries, and sets the device libraries' controls.
 
 use wavesmith_ir::{
-    Code, Diagnostic,
-    diagnostic::excerpt,
+    Code, Diagnostic, Phrase, say,
     settings::{Machine, Settings},
     view::Linkage,
 };
@@ -31,9 +30,8 @@ impl DeviceLibraries {
 
 /// Says that a finding is about a library, not the module. Names are no part of a cache key, so
 /// the library goes by its position.
-pub fn blame(index: usize, mut finding: Diagnostic) -> Diagnostic {
-    finding.message = format!("in library {}: {}", index + 1, finding.message);
-    finding.at(None)
+pub fn blame(index: usize, finding: Diagnostic) -> Diagnostic {
+    finding.inside(|message| say::in_library(index + 1, message)).at(None)
 }
 
 pub fn link(
@@ -42,7 +40,7 @@ pub fn link(
     device_libraries: &DeviceLibraries,
 ) -> Result<(), Diagnostic> {
     if let Some(combined) = combine(libraries)? {
-        link_needed(module, combined).map_err(|message| failure("the libraries", &message))?;
+        link_needed(module, combined).map_err(|message| failure(say::the_libraries(), &message))?;
     }
     for (name, bitcode) in &device_libraries.0 {
         // It defines names as plain as `sin`, which mean something else outside OpenCL.
@@ -50,7 +48,7 @@ pub fn link(
         if unwanted || undefined(module).next().is_none() {
             continue;
         }
-        let fail = |message: String| failure(name, &message);
+        let fail = |message: String| failure(say::device_library(name), &message);
         let mut library = Module::open_lazily(module.context(), bitcode).map_err(fail)?;
         if undefined(module).any(|symbol| defines(&library, symbol.name())) {
             library.set_triple(&module.triple());
@@ -84,8 +82,8 @@ fn combine(libraries: Vec<Module>) -> Result<Option<Module>, Diagnostic> {
         match &mut combined {
             None => combined = Some(library),
             Some(combined) => {
-                let name = format!("library {}", index + 1);
-                combined.link(library).map_err(|message| failure(&name, &message))?;
+                let name = say::library(index + 1);
+                combined.link(library).map_err(|message| failure(name, &message))?;
             }
         }
     }
@@ -143,8 +141,8 @@ fn undefined(module: &Module) -> impl Iterator<Item = Symbol<'_>> {
     })
 }
 
-fn failure(what: &str, message: &str) -> Diagnostic {
-    Diagnostic::error(Code::LibraryLink, format!("cannot link {what}: {}", excerpt(message)))
+fn failure(what: Phrase, message: &str) -> Diagnostic {
+    Diagnostic::error(Code::LibraryLink, say::cannot_link(&what, message))
 }
 
 /// Defines the `__oclc_*` constants that the module only declares. One that it defines must agree
@@ -157,11 +155,11 @@ pub fn define_controls(
 ) {
     let (math, gpu, wave) = (settings.math, machine.target.gpu, machine.wave_size);
     let version = machine.code_object_version;
-    let abi = format!("code object version {version} is being emitted");
-    let advice = "set the module flag amdhsa_code_object_version, or pass --code-object-version";
+    let abi = say::version_emitted(version);
+    let advice = say::set_code_object_version();
     let abi = Diagnostic::error(Code::CodeObjectVersion, abi).note(advice);
-    let waves = Diagnostic::error(Code::WaveSize, format!("the wavefrontsize is {wave}"));
-    let isa = format!("{} is {}", gpu.name(), gpu.isa_version());
+    let waves = Diagnostic::error(Code::WaveSize, say::wave_size_is(wave));
+    let isa = say::isa_version_is(gpu.name(), gpu.isa_version());
     // A library built for a relative of this GPU may well run on it; what cannot is refused later.
     let isa = Diagnostic::warning(Code::TargetMismatch, isa);
     let controls = [
@@ -186,8 +184,8 @@ pub fn define_controls(
             continue;
         };
         if let Some(conflict) = conflict {
-            let message = format!("@{name} is {found}, but {}", conflict.message);
-            diagnostics.push(Diagnostic { message, ..conflict.clone() });
+            diagnostics
+                .push(conflict.clone().inside(|fact| say::control_conflicts(name, found, fact)));
         }
     }
     let is_used = |name: &[u8]| module.variable(name).is_some_and(|variable| variable.is_used());
@@ -198,8 +196,7 @@ pub fn define_controls(
     });
     if mixes_sizes && (is_used(b"__oclc_wavefrontsize64") || is_used(b"__oclc_wavefrontsize_log2"))
     {
-        let message = "the kernels differ in wavefrontsize, but the device libraries that they call \
-                       are set up for one size; compile them as separate modules";
+        let message = say::libraries_for_one_wave_size();
         diagnostics.push(Diagnostic::error(Code::WaveSize, message));
     }
 }

@@ -10,6 +10,7 @@ mod exceptions;
 mod features;
 mod format;
 mod fusion;
+mod language;
 mod layout;
 mod libraries;
 mod linkage;
@@ -25,8 +26,9 @@ use std::{cell::RefCell, rc::Rc};
 use rustc_hash::FxHashSet;
 use wavesmith_ir::{
     Code, Diagnostic,
-    diagnostic::excerpt,
     edit::{AttributeEdit, Edits},
+    language::Language,
+    say,
     settings::{Goal, Machine, Settings},
     specialization::Specialization,
     view,
@@ -46,6 +48,7 @@ use crate::{
 pub struct Prepared {
     module: Module,
     pub machine: Machine,
+    pub language: Language,
     /// The module with its own claims about the target still in it, for the checks to see.
     pub view: view::Module,
     heeded: Heeded,
@@ -88,7 +91,7 @@ impl Prepared {
     ) -> Option<Self> {
         let linked = machine_for(engine, settings).and_then(|target_machine| {
             let module = Module::parse(&Context::new(), bitcode)
-                .map_err(|text| messages::ours("the selected kernels do not parse", &text))?;
+                .map_err(|text| messages::ours(say::selection_unparsed(), &text))?;
             Ok(Linked { module, target_machine, heeded: Heeded::default(), missed: Vec::new() })
         });
         let prepared = linked.map(|linked| prepare(linked, settings, diagnostics));
@@ -229,7 +232,7 @@ fn link(
     };
     for each in loaded.iter_mut().chain([&mut module]) {
         exceptions::remove(each, &target_machine)
-            .map_err(|complaint| messages::ours("handlers cannot be removed", &complaint))?;
+            .map_err(|complaint| messages::ours(say::handlers_not_removed(), &complaint))?;
         let surroundings = Surroundings { is_offered, ..surroundings };
         diagnostics.extend(errata::apply(Stage::Parsed, each, surroundings));
     }
@@ -237,15 +240,14 @@ fn link(
         // It becomes calls into the OpenCL library, which must be there by the time that is linked.
         target_machine
             .run_passes(&mut module, "amdgpu-printf-runtime-binding,strip-dead-prototypes")
-            .map_err(|message| Diagnostic::error(Code::Llvm, message))?;
+            .map_err(|message| Diagnostic::error(Code::Llvm, say::llvm_says(message)))?;
     }
     libraries::link(&mut module, loaded, device_libraries)?;
     if settings.strip_debug && !device_libraries.is_empty() {
         module.strip_debug_info();
     }
     if module.has_named_metadata("llvm.dependent-libraries") {
-        let message = "the module names dependent libraries (!llvm.dependent-libraries), but the \
-                       server opens no files for a request; send them with --link instead";
+        let message = say::dependent_libraries();
         diagnostics.push(Diagnostic::error(Code::FileAccess, message));
     }
     Ok(Linked { module, target_machine, heeded, missed: missed.into_inner() })
@@ -258,7 +260,7 @@ fn prepare(linked: Linked, settings: &Settings, diagnostics: &mut Vec<Diagnostic
     diagnostics.extend(alignment::check(&module));
     if let Some(ifunc) = module.ifuncs().next() {
         let name = String::from_utf8_lossy(ifunc.name());
-        let message = format!("@{name} is an ifunc, which no loader for a GPU resolves");
+        let message = say::ifunc(&name);
         diagnostics.push(Diagnostic::error(Code::Unsupported, message));
     }
 
@@ -277,9 +279,9 @@ fn prepare(linked: Linked, settings: &Settings, diagnostics: &mut Vec<Diagnostic
     module.clear_names();
     diagnostics.extend(messages::take(module.context()));
 
-    let view = lift(&module);
+    let (view, language) = (lift(&module), language::detect(&module));
     features::enforce(&module, &machine);
-    Prepared { module, machine, view, heeded, missed, assumed }
+    Prepared { module, machine, language, view, heeded, missed, assumed }
 }
 
 fn verify(
@@ -290,8 +292,7 @@ fn verify(
     if settings.strip_debug {
         module.strip_debug_info();
     } else if !module.has_current_debug_version() && module.strip_debug_info() {
-        let message = "debug information is ignored: the module has no \"Debug Info Version\" flag \
-                       that this LLVM reads";
+        let message = say::debug_version_unknown();
         diagnostics.push(Diagnostic::warning(Code::InvalidIr, message));
     }
     let Err(mut complaint) = module.verify() else { return Ok(()) };
@@ -300,13 +301,12 @@ fn verify(
         match module.verify() {
             Err(remaining) => complaint = remaining,
             Ok(()) => {
-                let message =
-                    format!("invalid debug information is ignored: {}", excerpt(&complaint));
+                let message = say::debug_information_invalid(&complaint);
                 diagnostics.push(Diagnostic::warning(Code::InvalidIr, message));
                 return Ok(());
             }
         }
     }
-    let message = format!("LLVM's verifier refuses the module: {}", excerpt(&complaint));
+    let message = say::verifier_refuses(&complaint);
     Err(Diagnostic::error(Code::InvalidIr, message))
 }

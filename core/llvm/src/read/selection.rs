@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use wavesmith_ir::{
     Code, Diagnostic,
     naming::Names,
+    say,
     settings::{Settings, World},
     view::{AddressSpace, USED_LISTS},
 };
@@ -28,7 +29,7 @@ pub fn reduce(
     release_unwanted(module, settings)?;
     machine
         .run_passes(module, "globaldce")
-        .map_err(|complaint| messages::ours("kernels cannot be left out", &complaint))
+        .map_err(|complaint| messages::ours(say::kernels_not_left_out(), &complaint))
 }
 
 /// Makes internal what is not wanted, so that nothing holds on to it.
@@ -91,7 +92,7 @@ fn release_unwanted<'m>(module: &'m Module, settings: &Settings) -> Result<(), D
     match local.map(|kernel| kernel.name()).min() {
         Some(name) => {
             let name = String::from_utf8_lossy(name);
-            let message = format!("kernel @{name} is internal, so no runtime could find it");
+            let message = say::kernel_not_exported(&name, "internal");
             Err(Diagnostic::error(Code::KernelNotExported, message).in_function(&name))
         }
         None => Ok(()),

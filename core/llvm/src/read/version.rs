@@ -1,6 +1,6 @@
 //! Settles the code object version, on which the place of every hidden kernel argument depends.
 
-use wavesmith_ir::{Code, Diagnostic, settings::Settings};
+use wavesmith_ir::{Code, Diagnostic, Phrase, say, settings::Settings};
 
 use crate::api::Module;
 
@@ -10,7 +10,7 @@ const DEFAULT: u32 = 6;
 /// Leaves the version in the module's flag, and returns it: 4, 5 or 6.
 pub fn settle(module: &mut Module, settings: &Settings, diagnostics: &mut Vec<Diagnostic>) -> u32 {
     let mut refuse =
-        |message: String| diagnostics.push(Diagnostic::error(Code::CodeObjectVersion, message));
+        |message: Phrase| diagnostics.push(Diagnostic::error(Code::CodeObjectVersion, message));
     let flag = module.flag(FLAG).map(|flag| {
         flag.metadata_operands().first().copied().flatten().and_then(|value| value.as_unsigned())
     });
@@ -22,24 +22,18 @@ pub fn settle(module: &mut Module, settings: &Settings, diagnostics: &mut Vec<Di
         }
         Some(Some(flag @ (400 | 500 | 600))) => flag as u32 / 100,
         Some(other) => {
-            let found = other.map_or("not a number".to_owned(), |number| number.to_string());
-            refuse(format!(
-                "unsupported code object version: the module flag {FLAG} is {found}, and must be \
-                 400, 500 or 600"
-            ));
+            let found = other.map_or_else(say::not_a_number, say::number);
+            refuse(say::unknown_version_flag(FLAG, found));
             return DEFAULT;
         }
     };
     if let Some(requested) = settings.code_object_version.filter(|&requested| requested != version)
     {
-        refuse(format!(
-            "the request asks for code object version {requested}, but the module was built for \
-             version {version}"
-        ));
+        refuse(say::version_mismatch(requested, version));
     }
     let gpu = settings.target.gpu;
     if gpu.is_generic() && version < 6 {
-        refuse(format!("{} needs code object version 6, not {version}", gpu.name()));
+        refuse(say::generic_needs_version(gpu.name(), version));
     }
     version
 }

@@ -2,15 +2,15 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Phrase,
     pointer_edit::UseEdit,
+    say,
     view::{AddressSpace, AtomicOp, FunctionId, Module, Opcode, ValueId},
 };
 
 use super::{
     AddressSpaces,
     atomics::{Atomic, Data, Reason},
-    explain,
 };
 use crate::weight::{Group, group, keep_heaviest, weight};
 
@@ -36,58 +36,38 @@ fn finding(module: &Module, group: &Group<(Atomic, Reason)>) -> Diagnostic {
     let (atomic, reason) = group.detail;
     let Atomic { gpu, space, function, .. } = atomic;
     let why = match reason {
-        Reason::NoInstruction => {
-            &format!("it has no such instruction for this type in {space} memory")
-        }
-        Reason::Denormals => "the instruction flushes denormals, and the function keeps them",
-        Reason::FineGrained => "the instruction may not work on fine-grained or remote memory",
+        Reason::NoInstruction => say::no_atomic_instruction(space),
+        Reason::Denormals => say::atomic_flushes_denormals(),
+        Reason::FineGrained => say::atomic_needs_coarse_memory(),
     };
-    let (operation, name) = (operation_name(atomic.operation), explain::symbol(function));
-    let what = match group.count {
-        1 => format!("the {space} atomic {operation} in {name} becomes a compare-and-swap loop"),
-        count => {
-            format!("{count} {space} atomic {operation}s in {name} become compare-and-swap loops")
-        }
-    };
-    let finding = Diagnostic::remark(Code::AtomicLoop, format!("{what} on {gpu}: {why}"))
+    let operation = operation_name(atomic.operation);
+    let message = say::atomic_loops(group.count, space, operation, function, gpu, why);
+    let finding = Diagnostic::remark(Code::AtomicLoop, message)
         .at_instruction(module, group.function, group.hottest)
         .weighing(weight(WASTE * group.runs));
     advice(atomic).into_iter().fold(finding, Diagnostic::note)
 }
 
 /// Never empty.
-fn advice(atomic: Atomic) -> Vec<String> {
+fn advice(atomic: Atomic) -> Vec<Phrase> {
     let mut advice = Vec::new();
     let mut narrower = atomic;
     narrower.hints.system_scope = false;
     if narrower.loop_reason().is_none() {
-        advice.push(
-            "if only this GPU uses the memory meanwhile, narrow the scope: \
-             __HIP_MEMORY_SCOPE_AGENT in HIP, memory_scope_device in OpenCL, scope=\"gpu\" in Triton"
-                .to_owned(),
-        );
+        advice.push(say::narrow_scope());
     }
     let remedies = atomic.remedies();
     if let Some(first) = remedies.first() {
         let promises = PROMISES.iter().filter(|(metadata, _)| first.contains(metadata));
         let promises: Vec<_> = promises.map(|&(_, name)| name).collect();
-        advice.push(format!(
-            "in HIP, put it in a block marked [[clang::atomic({})]]; in IR, give the atomicrmw {}; \
-             that is a promise about the memory or its values, which only you can make",
-            promises.join(", "),
-            remedies.join(", or ")
-        ));
+        advice.push(say::promise_memory(promises, &remedies));
     }
     let global = Atomic { space: AddressSpace::GLOBAL, ..atomic };
     if atomic.space == AddressSpace::FLAT && global.loop_reason().is_none() {
-        advice.push("use a global pointer: through one it would be one instruction".to_owned());
+        advice.push(say::use_global_pointer());
     }
     if advice.is_empty() {
-        advice.push(
-            "use a type and an operation that the GPU has, such as a 32-bit integer add, or combine \
-             the values within the wave first, so that one lane does the atomic"
-                .to_owned(),
-        );
+        advice.push(say::use_native_atomic());
     }
     advice
 }

@@ -1,8 +1,8 @@
 //! Says why an access stays flat.
 
 use wavesmith_ir::{
-    diagnostic::excerpt,
-    view::{CastOp, EntityRef, Function, Module, Opcode, ValueId},
+    Local, Phrase, say,
+    view::{AddressSpace, CastOp, EntityRef, FunctionId, Module, Opcode},
 };
 
 use super::{
@@ -15,36 +15,40 @@ use super::{
 /// The most causes in one chain.
 pub const MAX_CAUSES: usize = 8;
 
-/// The access in a few words: `load %x from %p`.
-pub fn subject(module: &Module, function: &Function, access: &FlatAccess) -> String {
-    let value = &function.values[access.instruction];
-    let what = match value.opcode {
-        Opcode::Load(_) => "load from".to_owned(),
-        Opcode::Store(_) => "store to".to_owned(),
-        Opcode::Call(_) => format!("{} on", module.intrinsic(value).unwrap_or_default()),
-        _ => "atomic on".to_owned(),
+/// The access in a few words: `load from %p in %entry`.
+pub fn subject(module: &Module, id: FunctionId, access: &FlatAccess) -> Phrase {
+    let value = &module.functions[id].values[access.instruction];
+    let pointer = match value.operands[access.operand as usize].value() {
+        Some(pointer) => say::value(Local::value(module, id, pointer)),
+        None => say::constant(),
     };
-    let pointer = value.operands[access.operand as usize].value();
-    let pointer = pointer.map_or("a constant".to_owned(), |id| name(function, id));
-    format!("{what} {pointer} in {}", excerpt(&function.block_name(value.block)))
+    let block = Local::block(module, id, value.block);
+    match value.opcode {
+        Opcode::Load(_) => say::load_from(pointer, block),
+        Opcode::Store(_) => say::store_to(pointer, block),
+        Opcode::Call(_) => {
+            say::call_on(module.intrinsic(value).unwrap_or_default(), pointer, block)
+        }
+        _ => say::atomic_on(pointer, block),
+    }
 }
 
 /// Nearest first, and never empty.
-pub fn causes(module: &Module, flow: &Flow, access: &FlatAccess) -> Vec<String> {
+pub fn causes(module: &Module, flow: &Flow, access: &FlatAccess) -> Vec<Phrase> {
     let spaces = access.spaces;
     if !spaces.has_space() {
-        return vec!["the pointer is null or undefined, or the code never runs".to_owned()];
+        return vec![say::pointer_never_valid()];
     }
     if !spaces.is_mixed() {
         return vec![match access.role {
-            Role::Volatile => format!("the pointer is {spaces}, but the access is volatile"),
-            _ => format!("the pointer is {spaces}, but the operation has no form for that space"),
+            Role::Volatile => say::access_volatile(space(spaces)),
+            _ => say::access_without_form(space(spaces)),
         }];
     }
     let (mut chain, mut node) = (Vec::new(), access.node);
     while chain.len() < MAX_CAUSES - 1 {
         match flow.causes[node] {
-            None => chain.push("it is a constant address in no known space".to_owned()),
+            None => chain.push(say::constant_address()),
             Some(Cause::Opaque(site)) => chain.push(opaque(module, site)),
             Some(Cause::Met(edges)) => {
                 chain.push(meeting(
@@ -54,12 +58,10 @@ pub fn causes(module: &Module, flow: &Flow, access: &FlatAccess) -> Vec<String> 
             }
             Some(Cause::Arrived(edge)) => {
                 let edge = &flow.edges[edge as usize];
-                let from = symbol(&module.functions[edge.site.function]);
+                let from = &module.functions[edge.site.function];
                 match edge.link {
-                    Link::Argument(_) => {
-                        chain.push(format!("{} comes from {from}", target(module, edge)))
-                    }
-                    Link::Return => chain.push(format!("it is returned by {from}")),
+                    Link::Argument(_) => chain.push(say::comes_from(target(module, edge), from)),
+                    Link::Return => chain.push(say::returned_by(from)),
                     Link::Operand | Link::Store => {}
                 }
                 node = edge.from;
@@ -68,72 +70,67 @@ pub fn causes(module: &Module, flow: &Flow, access: &FlatAccess) -> Vec<String> 
         }
         return chain;
     }
-    chain.push("and so on, through more calls".to_owned());
+    chain.push(say::more_calls());
     chain
 }
 
-fn meeting(module: &Module, [(one, first), (other, second)]: [(&Edge, Spaces); 2]) -> String {
-    let from = |edge: &Edge| match edge.link {
-        Link::Argument(_) => format!(" from {}", symbol(&module.functions[edge.site.function])),
-        _ => String::new(),
-    };
-    let word = if matches!(other.link, Link::Argument(_)) { "and" } else { "or" };
-    format!("{} is {first}{} {word} {second}{}", target(module, other), from(one), from(other))
+fn space(spaces: Spaces) -> AddressSpace {
+    spaces.single().unwrap_or(AddressSpace::FLAT)
+}
+
+fn meeting(module: &Module, edges: [(&Edge, Spaces); 2]) -> Phrase {
+    let [first, second] = edges.map(|(edge, spaces)| match edge.link {
+        Link::Argument(_) => say::space_from(space(spaces), &module.functions[edge.site.function]),
+        _ => say::space(space(spaces)),
+    });
+    let last = edges[1].0;
+    match last.link {
+        Link::Argument(_) => say::spaces_passed(target(module, last), first, second),
+        _ => say::spaces_chosen(target(module, last), first, second),
+    }
 }
 
 /// What an edge leads to.
-fn target(module: &Module, edge: &Edge) -> String {
+fn target(module: &Module, edge: &Edge) -> Phrase {
     let function = &module.functions[edge.site.function];
     let value = &function.values[edge.site.value];
+    let local = |value| Local::value(module, edge.site.function, value);
     match edge.link {
-        Link::Operand => format!("{} in {}", name(function, edge.site.value), symbol(function)),
-        Link::Return => format!("the result of {}", symbol(function)),
+        Link::Operand => say::value_in(local(edge.site.value), function),
+        Link::Return => say::result(function),
         Link::Store => {
-            let slot = value.operands[1].value().map(|id| name(function, id)).unwrap_or_default();
-            format!("the pointer kept in {slot} in {}", symbol(function))
+            let slot =
+                value.operands[1].value().map_or_else(say::constant, |id| say::value(local(id)));
+            say::pointer_kept_in(slot, function)
         }
         Link::Argument(index) => {
-            let callee = module.callee(value).map(|callee| symbol(&module.functions[callee]));
-            format!("argument {index} of {}", callee.unwrap_or_default())
+            say::argument(index, module.callee(value).map_or("", |id| module.functions[id].name()))
         }
     }
 }
 
-fn opaque(module: &Module, site: Site) -> String {
+fn opaque(module: &Module, site: Site) -> Phrase {
     let function = &module.functions[site.function];
     let value = &function.values[site.value];
     let origin = match value.opcode {
         Opcode::Argument(argument) => {
             let reason = if argument.by_value || argument.by_reference {
-                "points to a copy that the call makes"
+                say::points_to_copy()
             } else if function.symbol.linkage.is_local() {
-                "may come from a call through a pointer"
+                say::may_come_through_pointer()
             } else {
-                "may come from outside the module"
+                say::may_come_from_outside()
             };
-            return format!("argument {} of {} {reason}", site.value.index(), symbol(function));
+            return say::does(say::argument(site.value.index(), function), reason);
         }
-        Opcode::Load(_) | Opcode::AtomicRmw(..) | Opcode::VaArg => {
-            "is loaded from memory".to_owned()
-        }
-        Opcode::Cast(CastOp::IntToPtr) | Opcode::Gep(_) => "is made from an integer".to_owned(),
-        Opcode::ExtractValue(_) => "is taken out of an aggregate".to_owned(),
+        Opcode::Load(_) | Opcode::AtomicRmw(..) | Opcode::VaArg => say::is_loaded(),
+        Opcode::Cast(CastOp::IntToPtr) | Opcode::Gep(_) => say::is_made_from_integer(),
+        Opcode::ExtractValue(_) => say::is_extracted(),
         Opcode::Call(_) => match module.callee(value) {
-            Some(callee) => format!(
-                "is returned by {}, whose body is absent or replaceable",
-                symbol(&module.functions[callee])
-            ),
-            None => "is returned by an indirect call or by assembly".to_owned(),
+            Some(callee) => say::is_returned_unseen(&module.functions[callee]),
+            None => say::is_returned_indirectly(),
         },
-        _ => "comes from an operation that is not followed".to_owned(),
+        _ => say::is_not_followed(),
     };
-    format!("{} in {} {origin}", name(function, site.value), symbol(function))
-}
-
-pub fn name(function: &Function, value: ValueId) -> String {
-    excerpt(&function.value_name(value).unwrap_or_default())
-}
-
-pub fn symbol(function: &Function) -> String {
-    format!("@{}", excerpt(function.name()))
+    say::does(say::value_in(Local::value(module, site.function, site.value), function), origin)
 }

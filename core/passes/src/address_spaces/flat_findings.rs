@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Local, Phrase,
+    phrase::Subject,
+    say,
     view::{CastOp, Module, Opcode},
 };
 
@@ -61,8 +63,7 @@ pub fn findings(module: &Module, found: &AddressSpaces) -> Vec<Diagnostic> {
         match slight[&kind(group)] {
             _ if !is_slight(group) => finding,
             ..=1 => finding,
-            2 => finding.note("one more function has a few such accesses"),
-            all => finding.note(format!("{} more functions have a few such accesses", all - 1)),
+            all => finding.note(say::more_flat_functions(all - 1)),
         }
     });
     findings.collect()
@@ -70,18 +71,18 @@ pub fn findings(module: &Module, found: &AddressSpaces) -> Vec<Diagnostic> {
 
 fn finding(module: &Module, flow: &Flow, group: &Group<(&FlatAccess, Reason)>) -> Diagnostic {
     let (function, (access, reason)) = (&module.functions[group.function], group.detail);
-    let (name, (why, advice)) = (explain::symbol(function), words(reason));
-    let message = match group.count {
-        1 => format!("an access in {name} stays flat: {why}"),
-        count => format!("{count} accesses in {name} stay flat: {why}"),
-    };
+    let (why, advice) = explained(reason);
+    let message = say::flat_accesses(group.count, function, why);
     let pointer = function.values[access.instruction].operands[access.operand as usize].value();
     let mut chain = explain::causes(module, flow, access);
     // The first cause may name the pointer itself.
     let pointer = pointer.filter(|&id| !matches!(function.values[id].opcode, Opcode::Argument(_)));
-    let pointer = pointer.map(|pointer| explain::name(function, pointer));
-    if let Some(pointer) = pointer.filter(|name| !chain[0].starts_with(&format!("{name} "))) {
-        chain.insert(0, pointer);
+    if let Some(pointer) = pointer.map(|pointer| Local::value(module, group.function, pointer)) {
+        let mut is_named = false;
+        chain[0].visit(&mut |it| is_named |= matches!(it, Subject::Local(it) if **it == pointer));
+        if !is_named {
+            chain.insert(0, say::value(pointer));
+        }
     }
     Diagnostic::remark(Code::FlatAccess, message)
         .at_instruction(module, group.function, group.hottest)
@@ -124,54 +125,17 @@ fn of_opaque(module: &Module, site: Site) -> Reason {
 }
 
 /// What is the matter, and what to change.
-fn words(reason: Reason) -> (&'static str, String) {
-    const DECLARE: &str = "declare its space if that is always the same: global, local or private in \
-        OpenCL, and in HIP __attribute__((address_space(N))), with a cast, for 1 (global), \
-        3 (LDS) or 5 (stack)";
-    let or_declare = |advice| format!("{advice}, or {DECLARE}");
+fn explained(reason: Reason) -> (Phrase, Phrase) {
+    let or_declare = say::or_declare_space;
     match reason {
-        Reason::Volatile => (
-            "a volatile access is never moved",
-            or_declare("use a relaxed atomic load or store in place of volatile"),
-        ),
-        Reason::NoForm => (
-            "the operation has no form for the pointer's address space",
-            "keep this data in global memory, or use a plain load or store on it".to_owned(),
-        ),
-        Reason::Callers => (
-            "callers pass pointers to different address spaces",
-            "inline the function where the spaces meet (__forceinline__, always_inline), or give \
-             each space its own copy of it, as with a template parameter"
-                .to_owned(),
-        ),
-        Reason::Choice => (
-            "the pointer is chosen at run time from different address spaces",
-            "keep all that it reaches in one space, or load from both with safe indices and choose \
-             between the values; the optimiser merges `c ? a[i] : b[i]` into one flat load"
-                .to_owned(),
-        ),
-        Reason::Exported => (
-            "the pointer may come from outside the module",
-            or_declare("make the function that takes it static"),
-        ),
-        Reason::AddressTaken => (
-            "the pointer is an argument of a function that is called indirectly",
-            or_declare(
-                "call that function directly instead of virtually or through a pointer, pass small \
-                 data by value",
-            ),
-        ),
-        Reason::Loaded => (
-            "the pointer is loaded from memory",
-            or_declare("store an index into a buffer that is a kernel argument instead"),
-        ),
-        Reason::Integer => (
-            "the pointer is made from an integer",
-            or_declare("add offsets to the pointer itself, as a char pointer"),
-        ),
-        Reason::Untraced => (
-            "the pointer's origin cannot be followed",
-            or_declare("pass it down from the kernel as a plain argument"),
-        ),
+        Reason::Volatile => (say::flat_as_volatile(), or_declare(say::use_relaxed_atomic())),
+        Reason::NoForm => (say::flat_without_form(), say::keep_in_global_memory()),
+        Reason::Callers => (say::flat_for_callers(), say::inline_or_copy()),
+        Reason::Choice => (say::flat_by_choice(), say::keep_one_space()),
+        Reason::Exported => (say::flat_from_outside(), or_declare(say::make_internal())),
+        Reason::AddressTaken => (say::flat_through_pointer(), or_declare(say::call_directly())),
+        Reason::Loaded => (say::flat_as_loaded(), or_declare(say::store_index())),
+        Reason::Integer => (say::flat_from_integer(), or_declare(say::offset_pointer())),
+        Reason::Untraced => (say::flat_untraced(), or_declare(say::pass_pointer_down())),
     }
 }

@@ -25,10 +25,10 @@ mod plan;
 mod spaces;
 
 use wavesmith_ir::{
-    Diagnostic,
+    Diagnostic, Phrase,
     call_graph::CallGraph,
     cancel::{Cancel, Cancelled},
-    fact::{Fact, FactKind},
+    fact::{Fact, FactKind, Topic},
     gpu::Gpu,
     pointer_edit::PointerEdits,
     settings::Settings,
@@ -102,8 +102,8 @@ impl AddressSpaces {
     }
 
     /// The same by instruction.
-    pub fn flat_causes(&self, module: &Module, id: FunctionId) -> Vec<(ValueId, Vec<String>)> {
-        let causes = |access| explain::causes(module, &self.inferred.flow, access);
+    pub fn flat_causes(&self, module: &Module, id: FunctionId) -> Vec<(ValueId, Vec<Phrase>)> {
+        let causes = |access| self.causes(module, id, access);
         self.flat[id].iter().map(|access| (access.instruction, causes(access))).collect()
     }
 
@@ -111,12 +111,17 @@ impl AddressSpaces {
         [flat_findings::findings(module, self), atomic_findings::findings(module, self)].concat()
     }
 
-    fn fact(&self, module: &Module, function: FunctionId, access: &FlatAccess) -> Fact {
-        let function = &module.functions[function];
+    fn causes(&self, module: &Module, id: FunctionId, access: &FlatAccess) -> Vec<Phrase> {
+        let causes = explain::causes(module, &self.inferred.flow, access).into_iter();
+        causes.map(|cause| cause.within(module.functions[id].name())).collect()
+    }
+
+    fn fact(&self, module: &Module, id: FunctionId, access: &FlatAccess) -> Fact {
+        let function = &module.functions[id];
         Fact {
             kind: FactKind::FlatAccess,
-            subject: explain::subject(module, function, access),
-            causes: explain::causes(module, &self.inferred.flow, access),
+            subject: Topic::Access(explain::subject(module, id, access).within(function.name())),
+            causes: self.causes(module, id, access),
             location: module.place(function.values[access.instruction].position),
             sources: Vec::new(),
         }

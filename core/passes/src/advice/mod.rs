@@ -11,10 +11,10 @@ mod flow;
 
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Local, Phrase,
     call_graph::CallGraph,
     cancel::{Cancel, Cancelled},
-    diagnostic::excerpt,
+    say,
     view::{FunctionId, Module, Opcode, Operand, ValueId},
 };
 
@@ -43,11 +43,11 @@ pub enum Reason {
 impl Reason {
     const ALL: [Self; 3] = [Self::LoopBound, Self::Divisor, Self::UniformBranch];
 
-    fn phrase(self) -> &'static str {
+    fn phrase(self) -> Phrase {
         match self {
-            Self::LoopBound => "bounds a loop",
-            Self::Divisor => "divides",
-            Self::UniformBranch => "decides a uniform branch",
+            Self::LoopBound => say::bounds_loop(),
+            Self::Divisor => say::divides(),
+            Self::UniformBranch => say::decides_uniform_branch(),
         }
     }
 }
@@ -90,23 +90,22 @@ impl Advice {
 
     fn finding(&self, module: &Module, id: FunctionId) -> Option<Diagnostic> {
         let (kernel, advice) = (&module.functions[id], self.of_kernel(module, id));
-        let arguments = match advice.len() {
-            0 => return None,
-            1 => "1 argument that is".to_owned(),
-            count => format!("{count} arguments that are"),
-        };
+        if advice.is_empty() {
+            return None;
+        }
         let describe = |ArgumentAdvice { argument, reasons }: &ArgumentAdvice| {
             let value = ValueId::from_u32(*argument);
-            let name = kernel.value_name(value).filter(|_| !kernel.values[value].name.is_empty());
-            let name = name.map(|name| format!(" ({})", excerpt(&name))).unwrap_or_default();
+            let local = Local::value(module, id, value);
+            let is_named = !kernel.values[value].name.is_empty() || local.variable.is_some();
+            let name = is_named.then(|| say::also_called(local));
             let phrases: Vec<_> = reasons.iter().map(|reason| reason.phrase()).collect();
-            format!("argument {argument}{name} {}", phrases.join(" and "))
+            say::argument_matters(argument, name, phrases)
         };
         let mut notes: Vec<_> = advice.iter().take(MAX_NAMED).map(describe).collect();
         if advice.len() > MAX_NAMED {
-            notes.push(format!("and {} more", advice.len() - MAX_NAMED));
+            notes.push(say::and_more(advice.len() - MAX_NAMED));
         }
-        let message = format!("@{} has {arguments} worth specialising", excerpt(kernel.name()));
+        let message = say::worth_specializing(kernel, advice.len());
         let found = Diagnostic::remark(Code::WorthSpecializing, message).weighing(WEIGHT);
         let found = found.in_function(kernel.name()).at(module.location(kernel.position));
         Some(Diagnostic { notes, ..found })

@@ -2,7 +2,7 @@
 //! Only code that names them needs any.
 
 use serde::{Deserialize, Serialize};
-use wavesmith_ir::{Severity, gpu::Gpu, view::parse_numbers};
+use wavesmith_ir::{Severity, gpu::Gpu, say, view::parse_numbers};
 
 use super::{
     attribute::{Aspect, Attribute, Seed, Solved, Verdict},
@@ -32,11 +32,11 @@ impl Attribute for Agprs {
         if !has_shared_file(scan.subtarget.gpu) {
             return Seed::NOTHING;
         }
-        let claim = scan.numbers(NAME, 1..=2, "a minimum and perhaps a maximum, such as \"0\"");
+        let claim = scan.numbers(NAME, 1..=2, say::shape_of_agprs());
         let claim = claim.map(|numbers| Self(numbers[0].min(256) as u16));
         let named = scan.body.agprs;
         if named > 0 {
-            scan.reasons.add(NAME, || format!("needs {named} AGPRs for registers that it names"));
+            scan.reasons.add(NAME, || say::names_agprs(named));
         }
         Seed::new(Self(named), if scan.body.opaque.is_some() { ANY } else { Self::BEST }, claim)
     }
@@ -55,10 +55,12 @@ impl Attribute for Agprs {
             return Verdict::Keep;
         }
         let least = u32::from(solved.assumed.0);
-        Verdict::Set(match solved.function.written.get(NAME).and_then(parse_numbers).as_deref() {
-            Some(&[_, most]) => format!("{least},{}", most.max(least)),
-            _ => least.to_string(),
-        })
+        Verdict::Set(
+            match solved.function.written.get(NAME).and_then(|it| parse_numbers(it)).as_deref() {
+                Some(&[_, most]) => format!("{least},{}", most.max(least)),
+                _ => least.to_string(),
+            },
+        )
     }
 
     /// The count allows for padding, so only a claim of none is certain to be too few.

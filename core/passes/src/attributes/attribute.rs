@@ -10,7 +10,7 @@
 //! left of a false bound: the function gets what its callers give it.
 
 use serde::{Deserialize, Serialize};
-use wavesmith_ir::Severity;
+use wavesmith_ir::{Phrase, Severity};
 
 use super::{scan::Scan, table::Upward};
 use crate::{solver::Lattice, summary::FunctionSummary};
@@ -47,7 +47,7 @@ pub(super) trait Attribute: Lattice {
     }
 
     /// What the shape of the call graph holds against the attribute.
-    fn objection(_: &Solved<Self>) -> Option<&'static str> {
+    fn objection(_: &Solved<Self>) -> Option<Phrase> {
         None
     }
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use rustc_hash::FxHashMap;
-use wavesmith_ir::diagnostic::excerpt;
+use wavesmith_ir::{Phrase, diagnostic::excerpt, say};
 
 use super::{Solution, attribute::State, table::Listed};
 use crate::{
@@ -45,24 +45,30 @@ impl Solution {
         node: u32,
         aspect: usize,
         level: Level,
-    ) -> Vec<String> {
+    ) -> Vec<Phrase> {
         let trail = self.trail::<A>(summary, aspect, level);
         let Some(first) = trail[node as usize] else { return Vec::new() };
         let mut causes = Vec::new();
         let mut at = node;
         while let Some(step) = trail[at as usize].filter(|step| step.distance > 0) {
             let (near, far) = (self.label(summary, at), self.label(summary, step.via));
-            let verb = if A::UPWARD { "calls" } else { "is called by" };
+            let link = |far: Phrase| {
+                if A::UPWARD {
+                    say::calls_function(&near, far)
+                } else {
+                    say::is_called_by(&near, far)
+                }
+            };
             if causes.len() == MAX_STEPS && step.distance > 1 {
                 let (origin, more) = (self.label(summary, step.origin), step.distance - 1);
-                causes.push(format!("{near} {verb} {origin} through {more} more"));
+                causes.push(say::through_more_calls(link(origin), more));
                 break;
             }
-            causes.push(format!("{near} {verb} {far}"));
+            causes.push(link(far));
             at = step.via;
         }
         let deed = deed::<A>(self.function(summary, first.origin), aspect, level);
-        causes.push(format!("{} {deed}", self.label(summary, first.origin)));
+        causes.push(say::does(self.label(summary, first.origin), &deed));
         causes
     }
 
@@ -122,23 +128,23 @@ impl Solution {
         trail.into()
     }
 
-    pub(super) fn label(&self, summary: &ModuleSummary, node: u32) -> String {
-        let function = self.function(summary, node);
-        format!("{}@{}", if function.kernel { "kernel " } else { "" }, excerpt(&function.name))
+    pub(super) fn label(&self, summary: &ModuleSummary, node: u32) -> Phrase {
+        let FunctionSummary { kernel, name, .. } = self.function(summary, node);
+        if *kernel { say::kernel(name) } else { say::function(name) }
     }
 }
 
-fn deed<A: Listed>(function: &FunctionSummary, aspect: usize, level: Level) -> String {
+fn deed<A: Listed>(function: &FunctionSummary, aspect: usize, level: Level) -> Phrase {
     let name = A::ASPECTS[aspect].attribute;
     if let Some(reason) = function.reasons.get(name) {
-        return reason.to_owned();
+        return reason.clone();
     }
     let claims = level == Level::Assumed && A::seed_in(&function.seeds).claim.is_some();
     match (function.written.get(name), &function.opaque) {
         (_, Some(opaque)) if A::UPWARD => opaque.clone(),
-        (Some(value), _) if function.entry || claims => format!("has {}", spell(name, value)),
-        _ if function.entry => format!("has no \"{name}\""),
-        _ => "may be called from outside the module or through a pointer".to_owned(),
+        (Some(value), _) if function.entry || claims => say::has_attribute(spell(name, value)),
+        _ if function.entry => say::lacks_attribute(name),
+        _ => say::has_unknown_callers(),
     }
 }
 

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use wavesmith_ir::say;
+
 use super::{
     attribute::{Aspect, Attribute, Seed, Solved, Verdict},
     scan::Scan,
@@ -40,11 +42,10 @@ impl Attribute for ClusterDims {
         if !scan.subtarget.gpu.has("clusters") {
             return Seed::NOTHING;
         }
-        let written =
-            scan.numbers(NAME, 3..=3, "three sizes, such as \"2,2,1\"").and_then(|dims| {
-                let dim = |index: usize| u16::try_from(dims[index]).ok();
-                Some(Self::Dims(dim(0)?, dim(1)?, dim(2)?))
-            });
+        let written = scan.numbers(NAME, 3..=3, say::shape_of_cluster()).and_then(|dims| {
+            let dim = |index: usize| u16::try_from(dims[index]).ok();
+            Some(Self::Dims(dim(0)?, dim(1)?, dim(2)?))
+        });
         Seed::bound(scan, written, Self::Any)
     }
 

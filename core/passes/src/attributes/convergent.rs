@@ -1,7 +1,7 @@
 //! `convergent`: added to whatever reaches a convergent operation. The optimiser removes it where
 //! it is not needed.
 
-use wavesmith_ir::Severity;
+use wavesmith_ir::{Severity, say};
 
 use super::{
     attribute::{Aspect, Attribute, Seed, Solved, Verdict, flag_lattice},
@@ -21,7 +21,7 @@ impl Attribute for Convergent {
         // Front ends mark every definition, so the mark counts only where the body cannot.
         let unseen = !function.is_defined() || function.symbol.linkage.is_interposable();
         let reason = scan.body.convergent.clone();
-        let reason = reason.or_else(|| (marked && unseen).then(|| "is declared convergent".into()));
+        let reason = reason.or_else(|| (marked && unseen).then(say::is_declared_convergent));
         let known = Self(reason.is_some());
         reason.into_iter().for_each(|reason| scan.reasons.add(NAME, || reason));
         Seed::new(known, known, Some(Self(marked)))

@@ -3,7 +3,7 @@
 use std::ops::BitOr;
 
 use serde::{Deserialize, Serialize};
-use wavesmith_ir::Severity;
+use wavesmith_ir::{Severity, say};
 
 use super::{
     attribute::{Aspect, Attribute, Seed, Solved, Verdict},
@@ -95,7 +95,7 @@ impl Attribute for Inputs {
         }
         let is_graphics = scan.function.calling_convention.is_graphics();
         if is_graphics {
-            let reason = || "has a graphics calling convention".to_owned();
+            let reason = say::is_graphics;
             Self::ALL.names().for_each(|name| scan.reasons.add(name, reason));
         }
         if is_graphics || scan.body.opaque.is_some() {

@@ -1,6 +1,8 @@
 //! `norecurse`: holds for a function that is in no cycle and reaches no code that could call back.
 //! The back end sizes the stack by it.
 
+use wavesmith_ir::{Phrase, say};
+
 use super::{
     attribute::{Aspect, Attribute, Seed, Solved, Verdict, flag_lattice},
     scan::Scan,
@@ -33,7 +35,7 @@ impl Attribute for CallsBack {
         Verdict::flag(!solved.recursive)
     }
 
-    fn objection(solved: &Solved<Self>) -> Option<&'static str> {
-        solved.recursive.then_some("is part of a cycle of calls")
+    fn objection(solved: &Solved<Self>) -> Option<Phrase> {
+        solved.recursive.then(say::is_recursive)
     }
 }

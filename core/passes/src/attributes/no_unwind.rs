@@ -1,5 +1,7 @@
 //! `nounwind`: holds unless a function reaches code that may throw.
 
+use wavesmith_ir::say;
+
 use super::{
     attribute::{Aspect, Attribute, Seed, Solved, Verdict, flag_lattice},
     scan::Scan,
@@ -17,7 +19,7 @@ impl Attribute for Unwinds {
             return Seed::new(Self(false), Self(false), Some(Self(false)));
         }
         if scan.body.unwinds {
-            scan.reasons.add(NAME, || "has an instruction that may unwind".into());
+            scan.reasons.add(NAME, say::may_unwind);
         }
         Seed::new(Self(false), Self(scan.body.unwinds || !scan.has_exact_body()), None)
     }

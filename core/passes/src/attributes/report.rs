@@ -1,12 +1,13 @@
-//! Turns the fixpoint into attributes, edits, facts and diagnostics. All text is made here, lazily.
+//! Turns the fixpoint into attributes, edits, facts and diagnostics. All phrases are made here, lazily.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
-    Code, Diagnostic, Severity,
+    Code, Diagnostic, Phrase, Severity,
     edit::AttributeEdit,
-    fact::{Fact, FactKind},
+    fact::{Fact, FactKind, Topic},
+    say,
     view::{EntityRef, FunctionId},
 };
 
@@ -124,7 +125,7 @@ struct Outcome<'a, A> {
 
 impl<A: Listed> Outcome<'_, A> {
     fn written(&self) -> Option<&str> {
-        self.solved.function.written.get(self.name)
+        self.solved.function.written.get(self.name).map(String::as_str)
     }
 
     fn value(&self) -> Option<String> {
@@ -141,14 +142,14 @@ impl<A: Listed> Outcome<'_, A> {
         self.aspects.clone().find(|&aspect| refuted || self.solved.is_false(aspect))
     }
 
-    fn causes(&self, aspect: usize, level: Level) -> Vec<String> {
+    fn causes(&self, aspect: usize, level: Level) -> Vec<Phrase> {
         match A::objection(self.solved) {
-            Some(objection) => vec![format!("{} {objection}", self.label())],
+            Some(objection) => vec![say::does(self.label(), objection)],
             None => self.solution.causes::<A>(self.summary, self.node, aspect, level),
         }
     }
 
-    fn label(&self) -> String {
+    fn label(&self) -> Phrase {
         self.solution.label(self.summary, self.node)
     }
 }
@@ -202,7 +203,7 @@ impl Reader for Facts {
             return;
         }
         // Aspects with the same causes are told together.
-        let mut chains: Vec<(Vec<&str>, Vec<String>)> = Vec::new();
+        let mut chains: Vec<(Vec<&str>, Vec<Phrase>)> = Vec::new();
         let mut sources = Vec::new();
         for aspect in outcome.aspects.clone() {
             let value = assumed.measure(aspect);
@@ -220,12 +221,14 @@ impl Reader for Facts {
         }
         let several = chains.len() > 1;
         let causes = chains.into_iter().flat_map(|(parts, causes)| {
-            let prefix = if several { parts.join(", ") + ": " } else { String::new() };
-            causes.into_iter().map(move |cause| format!("{prefix}{cause}"))
+            causes
+                .into_iter()
+                .map(move |cause| if several { say::of_parts(&parts, cause) } else { cause })
         });
         let causes: Vec<_> = causes.collect();
         if !causes.is_empty() {
-            let (subject, location) = (outcome.name.to_owned(), function.location.clone());
+            let (subject, location) =
+                (Topic::Name(outcome.name.to_owned()), function.location.clone());
             self.0.push(Fact { kind: FactKind::Attribute, subject, causes, location, sources });
         }
     }
@@ -250,7 +253,7 @@ impl Capped {
 
     fn finish(mut self) -> Vec<Diagnostic> {
         for (count, last) in self.counts.into_values().filter(|(count, _)| *count > MAX_PER_KIND) {
-            let note = format!("{} more of this kind are not listed", count - MAX_PER_KIND);
+            let note = say::more_not_listed(count - MAX_PER_KIND);
             self.diagnostics[last].notes.push(note);
         }
         self.diagnostics
@@ -264,21 +267,21 @@ impl Reader for Capped {
         self.push(severity, Code::AttributeCorrected, || {
             let (name, function) = (outcome.name, outcome.solved.function);
             let mut causes = outcome.causes(aspect, Level::Known);
-            let origin = causes.pop().unwrap_or_default();
+            let origin = causes.pop();
             let claim = match outcome.written() {
-                Some(value) => format!("claims {}", spell(name, value)),
-                None => format!("is not marked {name}"),
+                Some(value) => say::claims(spell(name, value)),
+                None => say::is_not_marked(name),
             };
             let link = match (causes.is_empty(), A::UPWARD) {
-                (true, _) => "",
-                (false, true) => " among its callees",
-                (false, false) => " among its callers",
+                (true, _) => None,
+                (false, true) => Some(say::among_callees()),
+                (false, false) => Some(say::among_callers()),
             };
             let remedy = match outcome.value() {
-                Some(value) => format!("it now has {}", spell(name, &value)),
-                None => "the attribute was removed".to_owned(),
+                Some(value) => say::attribute_set(spell(name, &value)),
+                None => say::attribute_removed(),
             };
-            let message = format!("{} {claim}, but{link} {origin}; {remedy}", outcome.label());
+            let message = say::false_claim(outcome.label(), &claim, &link, &origin, &remedy);
             Diagnostic::new(severity, Code::AttributeCorrected, message)
                 .because(causes)
                 .in_function(&function.name)

@@ -113,23 +113,31 @@ pub(super) trait Visitor {
     fn visit<A: Listed>(&mut self);
 }
 
-/// Texts by the name of an attribute, which is stored as its index in [`NAMES`].
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Named(Vec<(u8, String)>);
+/// Texts or phrases by the name of an attribute, which is stored as its index in [`NAMES`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Named<T = String>(Vec<(u8, T)>);
+
+impl<T> Default for Named<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
 
 impl Named {
     pub(crate) fn written_on(function: &Function) -> Self {
         let attributes = function.attributes.0.iter().filter(|_| function.is_defined());
         Self(attributes.filter_map(|(name, text)| Some((index(name)?, text.clone()))).collect())
     }
+}
 
-    pub(super) fn get(&self, name: &str) -> Option<&str> {
+impl<T> Named<T> {
+    pub(super) fn get(&self, name: &str) -> Option<&T> {
         let found = self.0.iter().find(|(index, _)| NAMES.get(*index as usize) == Some(&name));
-        found.map(|(_, text)| text.as_str())
+        found.map(|(_, text)| text)
     }
 
     /// The first text for a name stays.
-    pub(super) fn add(&mut self, name: &str, text: impl FnOnce() -> String) {
+    pub(super) fn add(&mut self, name: &str, text: impl FnOnce() -> T) {
         if self.get(name).is_none() {
             self.0.extend(index(name).map(|index| (index, text())));
         }

@@ -2,7 +2,7 @@
 //! budget of its kernels. If one of its callers asks for nothing, neither does it.
 
 use serde::{Deserialize, Serialize};
-use wavesmith_ir::{Severity, view::parse_numbers};
+use wavesmith_ir::{Severity, say, view::parse_numbers};
 
 use super::{
     attribute::{Aspect, Attribute, Seed, Solved, Verdict},
@@ -55,7 +55,7 @@ impl Attribute for WavesPerEu {
         }
         let spell = |waves: Self| format!("{},{}", waves.least, waves.most);
         // The back end ignores a range that goes past the GPU's, so it is written clamped.
-        let written = solved.function.written.get(NAME).and_then(parse_numbers);
+        let written = solved.function.written.get(NAME).and_then(|it| parse_numbers(it));
         let overshoots = matches!(written.as_deref(), Some(&[a, b]) if a == 0 || b > most.into());
         if overshoots && ![ANY, Self::BEST].contains(&solved.assumed) {
             return Verdict::Set(spell(solved.assumed));
@@ -70,7 +70,7 @@ impl Attribute for WavesPerEu {
 }
 
 fn written(scan: &mut Scan) -> Option<WavesPerEu> {
-    let numbers = scan.numbers(NAME, 1..=2, "a minimum and perhaps a maximum, such as \"2,4\"")?;
+    let numbers = scan.numbers(NAME, 1..=2, say::shape_of_waves())?;
     let limit = scan.subtarget.max_waves_per_eu();
     let (least, most) = (numbers[0], numbers.get(1).copied());
     // Front ends write 0 for "no preference".
@@ -78,15 +78,15 @@ fn written(scan: &mut Scan) -> Option<WavesPerEu> {
         return None;
     }
     if let Some(most) = most.filter(|&most| most < least) {
-        let why = format!("its minimum, {least}, is above its maximum, {most}");
-        scan.reject(Severity::Error, NAME, &why);
+        let why = say::bounds_reversed(least, most);
+        scan.reject(Severity::Error, NAME, why);
         return None;
     }
     if least > limit {
         if scan.is_entry() {
             let gpu = scan.subtarget.gpu.name();
-            let why = format!("{gpu} runs at most {limit} waves per EU, so it is ignored");
-            scan.reject(Severity::Warning, NAME, &why);
+            let why = say::too_many_waves(gpu, limit);
+            scan.reject(Severity::Warning, NAME, why);
         }
         return None;
     }

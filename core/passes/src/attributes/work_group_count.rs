@@ -4,6 +4,8 @@ use std::array;
 
 use serde::{Deserialize, Serialize};
 
+use wavesmith_ir::say;
+
 use super::{
     attribute::{Aspect, Attribute, Seed, Solved, Verdict},
     scan::Scan,
@@ -29,7 +31,7 @@ impl Attribute for WorkGroupCount {
         &[Aspect::part(NAME, "x"), Aspect::part(NAME, "y"), Aspect::part(NAME, "z")];
 
     fn seed(scan: &mut Scan) -> Seed<Self> {
-        let written = scan.numbers(NAME, 3..=3, "three counts, such as \"64,1,1\"").map(|counts| {
+        let written = scan.numbers(NAME, 3..=3, say::shape_of_counts()).map(|counts| {
             // The back end reads 0 as no limit.
             let [x, y, z] = array::from_fn(|i| if counts[i] == 0 { u32::MAX } else { counts[i] });
             Self(x, y, z)

@@ -1,7 +1,7 @@
 //! `amdgpu-flat-work-group-size`: a callee's range covers those of all its kernels.
 
 use serde::{Deserialize, Serialize};
-use wavesmith_ir::{Severity, occupancy::MAX_WORK_GROUP_SIZE};
+use wavesmith_ir::{Severity, occupancy::MAX_WORK_GROUP_SIZE, say};
 
 use super::{
     attribute::{Aspect, Attribute, Seed, Solved, Verdict},
@@ -56,16 +56,13 @@ impl Attribute for WorkGroupSize {
 }
 
 fn written(scan: &mut Scan) -> Option<WorkGroupSize> {
-    let numbers = scan.numbers(NAME, 2..=2, "a minimum and a maximum, such as \"1,256\"")?;
+    let numbers = scan.numbers(NAME, 2..=2, say::shape_of_work_group())?;
     let (least, most) = (numbers[0], numbers[1]);
     if 1 <= least && least <= most && most <= MAX_WORK_GROUP_SIZE {
         return Some(WorkGroupSize { least: least as u16, most: most as u16 });
     }
-    let why = format!(
-        "no work-group has from {least} to {most} work-items: \
-         the bounds must be in order, and from 1 to {MAX_WORK_GROUP_SIZE}"
-    );
-    scan.reject(Severity::Error, NAME, &why);
+    let why = say::impossible_work_group(least, most, MAX_WORK_GROUP_SIZE);
+    scan.reject(Severity::Error, NAME, why);
     None
 }
 
@@ -73,14 +70,14 @@ fn required(scan: &mut Scan, allowed: WorkGroupSize) -> Option<WorkGroupSize> {
     let function = scan.function;
     let sizes = function.required_work_group_size.as_ref().filter(|_| function.is_kernel())?;
     let &[x, y, z] = &sizes[..] else {
-        scan.fault(Severity::Error, "has a reqd_work_group_size that is not three integers");
+        scan.fault(Severity::Error, say::has_malformed_required_size());
         return None;
     };
     let total = x.saturating_mul(y).saturating_mul(z);
-    let has = format!("has reqd_work_group_size {x}, {y}, {z}, which is {total} work-items");
+    let has = say::has_required_size(x, y, z, total);
     let WorkGroupSize { least, most } = allowed;
     if !(least.into()..=most.into()).contains(&total) {
-        scan.fault(Severity::Error, &format!("{has}, but \"{NAME}\" allows {least} to {most}"));
+        scan.fault(Severity::Error, say::required_size_out_of_range(&has, NAME, least, most));
         return None;
     }
     scan.reasons.add(NAME, || has);

@@ -1,14 +1,15 @@
 //! Checks single instructions.
 
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Phrase,
     call_graph::direct_callee,
+    say,
     view::{AddressSpace, CastOp, ConstantKind, Function, Module, Opcode, Type, TypeKind, Value},
 };
 
 use super::Check;
 
-type Problem = Option<(Code, String)>;
+type Problem = Option<(Code, Phrase)>;
 
 pub(super) fn check_input(check: &mut Check<'_>) {
     each_instruction(check, |module, function, value| {
@@ -31,8 +32,7 @@ pub(super) fn check_input(check: &mut Check<'_>) {
         if let Some((at, call)) = function.values.iter().find(is_mistyped) {
             let callee =
                 module.callee(call).map(|id| module.functions[id].name()).unwrap_or_default();
-            let message =
-                format!("@{} calls @{callee} with another type than it has", function.name());
+            let message = say::mistyped_call(function.name(), callee);
             let finding = Diagnostic::warning(Code::UndefinedBehaviour, message);
             check.report(finding.at_instruction(module, id, at));
         }
@@ -45,7 +45,7 @@ pub(super) fn check_input(check: &mut Check<'_>) {
             let from = &module.types[module.constants[operands[0]].ty];
             if let Some((code, problem)) = impossible_cast(module, from, &module.types[constant.ty])
             {
-                check.report(Diagnostic::error(code, format!("a constant {problem}")));
+                check.report(Diagnostic::error(code, say::constant_does(&problem)));
             }
         }
     }
@@ -54,13 +54,12 @@ pub(super) fn check_input(check: &mut Check<'_>) {
 pub(super) fn check_survivors(check: &mut Check<'_>) {
     each_instruction(check, |module, function, value| {
         if value.opcode == Opcode::VaArg {
-            let problem = "uses va_arg, which LLVM cannot compile for a GPU; have the front end \
-                           expand it, as clang does";
-            return Some((Code::Unsupported, problem.to_owned()));
+            let problem = say::uses_va_arg();
+            return Some((Code::Unsupported, problem));
         }
         let space = module.type_of(function, value.operands[value.address_index()?]).space()?;
         (space > AddressSpace::BUFFER_STRIDED_POINTER)
-            .then(|| (Code::AddressSpace, format!("accesses {space}, which AMD GPUs do not have")))
+            .then(|| (Code::AddressSpace, say::accesses_unknown_space(space)))
     });
 }
 
@@ -71,7 +70,7 @@ fn each_instruction(check: &mut Check<'_>, find: impl Fn(&Module, &Function, &Va
         for (at, value) in function.instructions() {
             let problem = find(module, function, value);
             if let Some((code, text)) = problem.as_ref().filter(|_| problem != last) {
-                let finding = Diagnostic::error(*code, format!("@{} {text}", function.name()));
+                let finding = Diagnostic::error(*code, say::function_does(function.name(), text));
                 check.report(finding.at_instruction(module, id, at));
                 last = problem;
             }
@@ -85,20 +84,18 @@ fn mismatched_call(module: &Module, value: &Value) -> Problem {
     if callee.intrinsic.is_some() || call.calling_convention == callee.calling_convention {
         return None;
     }
-    let problem = format!(
-        "calls @{} with the calling convention {}, but it has {}",
+    let problem = say::mismatches_convention(
         callee.name(),
         call.calling_convention.keyword(),
-        callee.calling_convention.keyword()
+        callee.calling_convention.keyword(),
     );
     Some((Code::CallingConvention, problem))
 }
 
 fn scalable_vector(module: &Module, function: &Function, value: &Value) -> Problem {
     let mut operands = value.operands.iter().map(|&operand| module.type_of(function, operand));
-    (module.types[value.ty].scalable || operands.any(|ty| ty.scalable)).then(|| {
-        (Code::Unsupported, "uses a scalable vector, which AMD GPUs do not have".to_owned())
-    })
+    (module.types[value.ty].scalable || operands.any(|ty| ty.scalable))
+        .then(|| (Code::Unsupported, say::uses_scalable_vector()))
 }
 
 fn impossible_cast(module: &Module, from: &Type, to: &Type) -> Problem {
@@ -113,11 +110,7 @@ fn impossible_cast(module: &Module, from: &Type, to: &Type) -> Problem {
         one != AddressSpace::REGION && (!is_window(one) || other == AddressSpace::FLAT)
     };
     (!reaches(from, to) || !reaches(to, from)).then(|| {
-        let problem = format!(
-            "has an addrspacecast from addrspace({}) to addrspace({}), but no address is in both \
-             {from} and {to} memory",
-            from.0, to.0
-        );
+        let problem = say::casts_impossibly(from.0, to.0, from, to);
         (Code::AddressSpace, problem)
     })
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Phrase, say,
     settings::{Goal, World},
     view::{Function, Linkage},
 };
@@ -18,11 +18,8 @@ pub(super) fn check(check: &mut Check<'_>) {
     for (_, function) in module.definitions() {
         has_entry |= function.calling_convention.is_entry();
         if function.calling_convention.is_shader() {
-            let message = format!(
-                "@{} is a graphics shader ({}); only compute kernels (amdgpu_kernel) are compiled",
-                function.name(),
-                function.calling_convention.keyword()
-            );
+            let message =
+                say::graphics_shader(function.name(), function.calling_convention.keyword());
             check.refuse(Code::CallingConvention, function, message);
         }
     }
@@ -30,10 +27,10 @@ pub(super) fn check(check: &mut Check<'_>) {
     let is_library = open && (settings.goal != Goal::Hsaco || !check.functions().is_empty());
     if !has_entry && !is_library && !settings.kernels_optional {
         let message = match module.functions.is_empty() && module.variables.is_empty() {
-            true => "the module is empty, so it has no kernel",
-            false => "the module has no kernel: no function is defined as amdgpu_kernel",
+            true => say::empty_module(),
+            false => say::no_kernel(),
         };
-        let advice = "to compile a library of device functions, use --emit object";
+        let advice = say::emit_object();
         check.report(Diagnostic::error(Code::NoKernel, message).note(advice));
     }
 
@@ -48,35 +45,37 @@ pub(super) fn check(check: &mut Check<'_>) {
         if let Some(problem) = name_problem(kernel) {
             check.refuse(Code::KernelName, kernel, problem);
         } else if descriptors.contains(name) {
-            let message =
-                format!("@{name}.kd has the name that the descriptor of kernel @{name} needs");
+            let message = say::descriptor_name_taken(name);
             check.refuse(Code::KernelName, kernel, message);
         }
         if let Some(why) = why_not_exported(kernel) {
-            let message = format!("kernel @{name} is {why}, so no runtime could find it");
+            let message = match kernel.symbol.linkage {
+                Linkage::Private => say::kernel_private(name),
+                _ => say::kernel_not_exported(name, why),
+            };
             check.refuse(Code::KernelNotExported, kernel, message);
         }
     }
 }
 
-fn name_problem(kernel: &Function) -> Option<String> {
+fn name_problem(kernel: &Function) -> Option<Phrase> {
     let name = kernel.name();
     let problem = match name.as_bytes() {
-        [] => return Some("a kernel name is missing: the kernel is only numbered".to_owned()),
-        _ if kernel.symbol.raw_name.is_some() => "is not valid UTF-8, which the metadata must be",
-        [1, ..] => "starts with \\01, which the symbol drops and the metadata keeps",
-        [b'.', b'L', ..] => "starts with .L, which marks a label that is left out of the symbols",
-        _ if name.contains('@') => "has an @, which the linker takes for the start of a version",
+        [] => return Some(say::kernel_unnamed()),
+        _ if kernel.symbol.raw_name.is_some() => say::is_not_utf8(),
+        [1, ..] => say::starts_verbatim(),
+        [b'.', b'L', ..] => say::starts_like_label(),
+        _ if name.contains('@') => say::has_version_mark(),
         _ => return None,
     };
-    Some(format!("the kernel name {name:?} {problem}"))
+    Some(say::bad_kernel_name(name, &problem))
 }
 
 fn why_not_exported(kernel: &Function) -> Option<&'static str> {
     match kernel.symbol.linkage {
         _ if kernel.has_runtime_handle => None,
         Linkage::Internal => Some("internal"),
-        Linkage::Private => Some("private (internal to the module)"),
+        Linkage::Private => Some("private"),
         Linkage::AvailableExternally => Some("available_externally"),
         _ => kernel.symbol.hidden.then_some("hidden"),
     }

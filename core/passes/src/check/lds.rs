@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, say,
     view::{AddressSpace, ConstantKind, Function, FunctionId, Module, Operand, VariableId},
 };
 
@@ -39,27 +39,21 @@ pub(super) fn check(check: &mut Check<'_>) {
         found.sort_by_key(|(variable, _)| Reverse(module.variables[*variable].size));
         let describe = |&(variable, user): &(VariableId, FunctionId)| {
             let (variable, through) = (&module.variables[variable], module.functions[user].name());
-            let through = if user == id { String::new() } else { format!(", through @{through}") };
-            format!("@{} ({}{through})", variable.symbol.name, variable.size)
+            let through = (user != id).then(|| say::used_through(through));
+            say::lds_variable(&variable.symbol.name, variable.size, through)
         };
         let mut parts: Vec<_> = found.iter().take(MAX_NAMED_VARIABLES).map(describe).collect();
         if found.len() > parts.len() {
-            parts.push(format!("{} more", found.len() - parts.len()));
+            parts.push(say::more(found.len() - parts.len()));
         }
-        let message = format!(
-            "@{} needs {used} bytes of LDS, but {} has {limit}: {}",
-            kernel.name(),
-            gpu.name(),
-            parts.join(", ")
-        );
+        let message = say::kernel_exceeds_lds(kernel.name(), used, gpu.name(), limit, parts);
         check.refuse(Code::LdsLimit, kernel, message);
     }
     for id in variables.into_iter().filter(|id| !blamed.contains(id)) {
         let variable = &module.variables[id];
         if variable.size > limit {
             let (name, size) = (&variable.symbol.name, variable.size);
-            let message =
-                format!("@{name} needs {size} bytes of LDS, but {} has {limit}", gpu.name());
+            let message = say::variable_exceeds_lds(name, size, gpu.name(), limit);
             check.report(Diagnostic::error(Code::LdsLimit, message));
         }
     }

@@ -12,8 +12,9 @@ mod target;
 mod variables;
 
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Phrase,
     references::Reach,
+    say,
     settings::{Machine, Settings},
     view::{Function, FunctionId, Module},
 };
@@ -74,7 +75,7 @@ impl<'a> Check<'a> {
     }
 
     /// Reports an error in a function as a whole.
-    fn refuse(&mut self, code: Code, function: &Function, message: String) {
+    fn refuse(&mut self, code: Code, function: &Function, message: Phrase) {
         let location = self.module.location(function.position);
         self.report(Diagnostic::error(code, message).in_function(function.name()).at(location));
     }
@@ -83,8 +84,7 @@ impl<'a> Check<'a> {
         for (code, count) in self.counts {
             let last = self.findings.iter_mut().rfind(|finding| finding.code == code);
             if let Some(last) = last.filter(|_| count > MAX_FINDINGS_OF_A_KIND) {
-                last.notes
-                    .push(format!("and {} more of this kind", count - MAX_FINDINGS_OF_A_KIND));
+                last.notes.push(say::more_of_kind(count - MAX_FINDINGS_OF_A_KIND));
             }
         }
         self.findings

@@ -1,7 +1,7 @@
 //! Checks that whatever is used is defined. No loader will supply it later.
 
 use wavesmith_ir::{
-    Code, Diagnostic, Severity,
+    Code, Diagnostic, Phrase, Severity, say,
     settings::{Goal, World},
     view::AddressSpace,
 };
@@ -24,10 +24,10 @@ pub(super) fn check(check: &mut Check<'_>) {
         }
         let (name, path) = (function.name(), check.reach.describe_path(module, id));
         if name.starts_with("llvm.") {
-            let message = format!("@{name} is no intrinsic that this LLVM knows ({path})");
+            let message = say::unknown_intrinsic(name, &path);
             check.report(Diagnostic::error(Code::UnknownIntrinsic, message));
         } else if let Some(severity) = severity {
-            let message = format!("undefined function @{name} ({path})");
+            let message = say::undefined_function(name, &path);
             check.report(
                 Diagnostic::new(severity, Code::UndefinedSymbol, message).note(advice(name)),
             );
@@ -40,7 +40,7 @@ pub(super) fn check(check: &mut Check<'_>) {
         let is_supplied = variable.initializer.is_some() || variable.space == AddressSpace::LDS;
         if !is_supplied && check.reach.variables.contains(id) {
             let name = &variable.symbol.name;
-            let message = format!("undefined variable @{name}");
+            let message = say::undefined_variable(name);
             check.report(
                 Diagnostic::new(severity, Code::UndefinedSymbol, message).note(advice(name)),
             );
@@ -48,14 +48,12 @@ pub(super) fn check(check: &mut Check<'_>) {
     }
 }
 
-fn advice(name: &str) -> &'static str {
+fn advice(name: &str) -> Phrase {
     if name.starts_with("__ocml_") || name.starts_with("__ockl_") {
-        "it belongs to ROCm's device libraries: pass them with --link, or start the server with \
-         --device-libs or WAVESMITH_DEVICE_LIBS set to their folder"
+        say::pass_device_libraries()
     } else if name == "__printf_alloc" || name == "printf" {
-        "printf needs the OpenCL device library, opencl.bc; HIP's printf is expanded by clang"
+        say::link_printf()
     } else {
-        "a code object has no C library and no dynamic linking: define it, or pass a library \
-         that does with --link"
+        say::define_or_link()
     }
 }

@@ -4,8 +4,8 @@ use rustc_hash::FxHashSet;
 use wavesmith_ir::{
     Code,
     call_graph::CallGraph,
-    diagnostic::excerpt,
     gpu::{Gpu, is_feature},
+    say,
     view::{Function, FunctionId, Operand, Value},
 };
 
@@ -41,8 +41,8 @@ fn processor_agrees(check: &mut Check<'_>, function: &Function, cpu: &str) -> bo
     let message = match Gpu::find(cpu) {
         _ if matches!(cpu, "" | "generic" | "generic-hsa") => return true,
         Some(own) if own.name() == gpu => return true,
-        Some(_) => format!("@{name} was built for {cpu} (\"target-cpu\"), but the target is {gpu}"),
-        None => format!("@{name} has \"target-cpu\"=\"{}\", which is no known GPU", excerpt(cpu)),
+        Some(_) => say::wrong_processor(name, cpu, gpu),
+        None => say::unknown_processor(name, cpu),
     };
     check.refuse(Code::TargetMismatch, function, message);
     false
@@ -52,30 +52,26 @@ fn check_features(check: &mut Check<'_>, function: &Function) {
     let (name, target) = (function.name(), check.machine.target);
     let attributes = &function.attributes;
     for (feature, _) in attributes.features().filter(|(feature, _)| !is_feature(feature)) {
-        let message = format!("@{name} sets \"{}\", which is no known feature", excerpt(feature));
+        let message = say::sets_unknown_feature(name, feature);
         check.refuse(Code::UnknownFeature, function, message);
     }
     for (feature, setting) in [("xnack", target.xnack), ("sramecc", target.sramecc)] {
         let Some(on) = attributes.feature(feature) else { continue };
         if setting.is_some_and(|setting| setting != on) || (on && setting.is_none()) {
-            let sign = if on { '+' } else { '-' };
-            let message =
-                format!("@{name} was built with {sign}{feature}, but the target is {target}");
+            let sign = if on { "+" } else { "-" };
+            let message = say::wrong_setting(name, sign, feature, target);
             check.refuse(Code::TargetMismatch, function, message);
         }
     }
     let is_on = |feature| attributes.feature(feature) == Some(true);
     if is_on("wavefrontsize32") == is_on("wavefrontsize64") {
-        let message =
-            format!("@{name} must have exactly one of wavefrontsize32 and wavefrontsize64");
+        let message = say::not_one_wave_size(name);
         return check.refuse(Code::WaveSize, function, message);
     }
     if let (Some(own), Some(requested)) = (function.wave_size(), check.settings.wave_size)
         && own != requested
     {
-        let message = format!(
-            "@{name} was built with wavefrontsize{own}, but the request asks for {requested}"
-        );
+        let message = say::wrong_wave_size(name, own, requested);
         check.refuse(Code::WaveSize, function, message);
     }
 }
@@ -98,11 +94,7 @@ fn check_callee_wave_sizes(check: &mut Check<'_>, caller: &Function, address_tak
         // A size that the GPU lacks makes the callee incompatible, which a guard may excuse.
         let runs = |size: &u32| check.machine.target.gpu.wave_sizes().contains(size);
         if let Some(other) = callee.wave_size().filter(|other| *other != size && runs(other)) {
-            let message = format!(
-                "@{} has wavefrontsize{size}, but can call @{}, which has wavefrontsize{other}",
-                caller.name(),
-                callee.name()
-            );
+            let message = say::callee_of_other_wave_size(caller.name(), size, callee.name(), other);
             check.refuse(Code::WaveSize, caller, message);
         }
     }

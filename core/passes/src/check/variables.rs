@@ -1,8 +1,9 @@
 //! Checks variables and types: their sizes, and what a GPU cannot give them.
 
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Phrase,
     code_object::MAX_LOADED_BYTES,
+    say,
     settings::{MAX_OUTPUT_BYTES, MAX_TYPE_DEPTH},
     view::{AddressSpace, ConstantId, ConstantKind, SecondaryMap, Variable, VariableId},
 };
@@ -13,8 +14,7 @@ pub(super) fn check(check: &mut Check<'_>) {
     let module = check.module;
     let depth = module.types.values().map(|ty| ty.depth).max().unwrap_or(0);
     if depth > MAX_TYPE_DEPTH {
-        let message =
-            format!("a type has {depth} levels of nesting; the limit is {MAX_TYPE_DEPTH}");
+        let message = say::type_nested_too_deeply(depth, MAX_TYPE_DEPTH);
         check.report(Diagnostic::error(Code::SizeLimit, message));
     }
 
@@ -26,15 +26,12 @@ pub(super) fn check(check: &mut Check<'_>) {
         }
         let name = &variable.symbol.name;
         if variable.thread_local {
-            let message = format!("@{name} is thread_local, but a GPU has no TLS");
+            let message = say::thread_local(name);
             check.report(Diagnostic::error(Code::Unsupported, message));
         }
         let lds_bytes = check.machine.target.gpu.lds_bytes();
         if variable.space == AddressSpace::LDS && variable.alignment > lds_bytes {
-            let message = format!(
-                "@{name} is aligned to {} bytes, but LDS has only {lds_bytes}",
-                variable.alignment
-            );
+            let message = say::lds_overaligned(name, variable.alignment, lds_bytes);
             check.report(Diagnostic::error(Code::LdsLimit, message));
         }
         let Some(initializer) = variable.initializer else { continue };
@@ -42,11 +39,7 @@ pub(super) fn check(check: &mut Check<'_>) {
         let is_unset = matches!(initializer, ConstantKind::Undef | ConstantKind::Poison);
         if variable.space == AddressSpace::LDS || variable.space == AddressSpace::REGION {
             if !is_unset {
-                let message = format!(
-                    "@{name} is in {} memory, which cannot have an initializer; make it poison, and \
-                     store the values in the kernel",
-                    variable.space
-                );
+                let message = say::initialized_lds(name, variable.space);
                 check.report(Diagnostic::error(Code::Unsupported, message));
             }
             continue;
@@ -56,8 +49,8 @@ pub(super) fn check(check: &mut Check<'_>) {
             stored.push(variable);
         }
     }
-    if !check_total(check, &loaded, MAX_LOADED_BYTES, "once loaded") {
-        check_total(check, &stored, MAX_OUTPUT_BYTES, "in the code object");
+    if !check_total(check, &loaded, MAX_LOADED_BYTES, say::once_loaded()) {
+        check_total(check, &stored, MAX_OUTPUT_BYTES, say::in_code_object());
     }
 }
 
@@ -67,9 +60,8 @@ pub(super) fn check_survivors(check: &mut Check<'_>) {
     for (id, variable) in &module.variables {
         if variable.space == AddressSpace::PRIVATE && check.reach.variables.contains(id) {
             let name = &variable.symbol.name;
-            let message =
-                format!("@{name} is a variable in private memory, which holds only stacks");
-            let advice = "make it an alloca, or put it in global memory (addrspace(1))";
+            let message = say::private_variable(name);
+            let advice = say::move_private_variable();
             check.report(Diagnostic::error(Code::AddressSpace, message).note(advice));
         }
     }
@@ -90,26 +82,19 @@ pub(super) fn check_survivors(check: &mut Check<'_>) {
             continue;
         };
         let (holder, target) = (&variable.symbol.name, &module.variables[target]);
-        let message = format!(
-            "@{holder} starts out with the address of @{}, but {} memory has no address until a \
-             kernel runs",
-            target.symbol.name, target.space
-        );
-        let advice = "store the address from the kernel, or keep an offset into the variable";
+        let message = say::holds_lds_address(holder, &target.symbol.name, target.space);
+        let advice = say::store_address_later();
         check.report(Diagnostic::error(Code::Unsupported, message).note(advice));
     }
 }
 
 /// Returns whether it reported an error.
-fn check_total(check: &mut Check<'_>, variables: &[&Variable], limit: u64, place: &str) -> bool {
+fn check_total(check: &mut Check<'_>, variables: &[&Variable], limit: u64, place: Phrase) -> bool {
     let total = variables.iter().fold(0, |sum: u64, variable| sum.saturating_add(variable.size));
     let largest = variables.iter().max_by_key(|variable| variable.size);
     let Some(largest) = largest.filter(|_| total > limit) else { return false };
-    let message = format!(
-        "the variables take {total} bytes {place}, over the size limit of {limit}; the largest is \
-         @{} with {}",
-        largest.symbol.name, largest.size
-    );
+    let message =
+        say::variables_too_large(total, &place, limit, &largest.symbol.name, largest.size);
     check.report(Diagnostic::error(Code::SizeLimit, message));
     true
 }

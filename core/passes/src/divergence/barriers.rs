@@ -1,10 +1,10 @@
 //! Warns of barriers that only some lanes of a wave may reach.
 
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Local,
     cfg::Lists,
     cycles::leader,
-    diagnostic::excerpt,
+    say,
     view::{BlockId, EntityRef, FunctionId, Module},
 };
 
@@ -21,9 +21,6 @@ const BARRIERS: [&str; 4] = [
     "llvm.amdgcn.s.barrier.signal.isfirst",
     "llvm.amdgcn.s.barrier.wait",
 ];
-
-const ADVICE: &str =
-    "move the barrier out of the branch, and guard only the work before and after it";
 
 /// One for each branch, at the first barrier under it.
 pub fn warnings(
@@ -46,22 +43,19 @@ pub fn warnings(
                 continue;
             }
             let what = match &module.functions[callee] {
-                callee if callee.intrinsic.is_some() => "a barrier".to_owned(),
-                callee => {
-                    format!("a call of @{}, which reaches a barrier,", excerpt(callee.name()))
-                }
+                callee if callee.intrinsic.is_some() => say::barrier(),
+                callee => say::call_reaching_barrier(callee.name()),
             };
-            let message = format!(
-                "{what} in block {} of @{} is under the divergent branch in {}, so some \
-                 work-items may not reach it",
-                excerpt(&function.block_name(value.block)),
-                excerpt(function.name()),
-                excerpt(&function.block_name(branch)),
+            let message = say::divergent_barrier(
+                &what,
+                Local::block(module, id, value.block),
+                function.name(),
+                Local::block(module, id, branch),
             );
             let warning = Diagnostic::warning(Code::DivergentBarrier, message)
                 .at_instruction(module, id, call)
                 .because(explainer.chain(id, function.blocks[branch].terminator()))
-                .note(ADVICE);
+                .note(say::move_barrier());
             found.push(warning);
             if found.len() == most {
                 break;

@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 
 use wavesmith_ir::{
+    Local, Phrase,
     call_graph::CallSite,
-    diagnostic::excerpt,
-    fact::{Fact, FactKind},
+    fact::{Fact, FactKind, Topic},
+    say,
     view::{EntityRef, FunctionId, Module, ValueId},
 };
 
@@ -52,7 +53,13 @@ impl<'a> Explainer<'a> {
             }
             let mut add = |kind, subject, causes| {
                 let location = self.module.place(each.position);
-                facts.push(Fact { kind, subject, causes, location, sources: Vec::new() });
+                facts.push(Fact {
+                    kind,
+                    subject: Topic::Name(subject),
+                    causes,
+                    location,
+                    sources: Vec::new(),
+                });
             };
             if let Some(name) = with_values.then(|| function.value_name(value)).flatten() {
                 add(FactKind::DivergentValue, name, self.nearest((id, value.index())));
@@ -69,8 +76,12 @@ impl<'a> Explainer<'a> {
     }
 
     /// The causes of a divergent branch, nearest first.
-    pub fn chain(&self, function: FunctionId, branch: ValueId) -> Vec<String> {
-        let mut place = (function, branch.index());
+    pub fn chain(&self, function: FunctionId, branch: ValueId) -> Vec<Phrase> {
+        let name = self.name(function);
+        self.follow((function, branch.index())).into_iter().map(|it| it.within(name)).collect()
+    }
+
+    fn follow(&self, mut place: Place) -> Vec<Phrase> {
         let mut chain = Vec::new();
         while chain.len() < MAX_CAUSES {
             chain.extend(self.describe(place, self.nearest_value(place)));
@@ -80,7 +91,7 @@ impl<'a> Explainer<'a> {
             };
             place = next;
         }
-        chain.push("...".to_owned());
+        chain.push(say::gap());
         chain.extend(self.origin(place).map(|origin| self.source(origin)));
         chain
     }
@@ -107,16 +118,16 @@ impl<'a> Explainer<'a> {
         None
     }
 
-    fn nearest(&self, mut place: Place) -> Vec<String> {
+    fn nearest(&self, mut place: Place) -> Vec<Phrase> {
         let function = place.0;
         for _ in 0..MAX_CAUSES {
             let Some(next) = self.previous(place) else { break };
             place = next;
             match self.describe(place, self.nearest_value(place)) {
                 Some(text) if place.0 == function || place.1 >= self.value_count(place.0) => {
-                    return vec![text];
+                    return vec![text.within(self.name(function))];
                 }
-                Some(text) => return vec![format!("{text} in {}", self.name(place.0))],
+                Some(text) => return vec![say::found_in(&text, self.name(place.0))],
                 None => {}
             }
         }
@@ -127,8 +138,8 @@ impl<'a> Explainer<'a> {
         self.module.functions[function].values.len()
     }
 
-    fn name(&self, function: FunctionId) -> String {
-        format!("@{}", excerpt(self.module.functions[function].name()))
+    fn name(&self, function: FunctionId) -> &'a str {
+        self.module.functions[function].name()
     }
 
     fn previous(&self, (function, node): Place) -> Option<Place> {
@@ -196,69 +207,66 @@ impl<'a> Explainer<'a> {
     }
 
     /// `None` for a node that its neighbours in the chain speak for. `cause` is the next of them.
-    pub fn describe(&self, (id, index): Place, cause: Option<ValueId>) -> Option<String> {
+    pub fn describe(&self, (id, index): Place, cause: Option<ValueId>) -> Option<Phrase> {
         let (function, graph) = (&self.module.functions[id], self.divergence.graph(id));
-        let block = |block| excerpt(&function.block_name(block));
+        let block = |block| Local::block(self.module, id, block);
         let header = |cycle| block(graph.cycles.all[cycle].header);
         let Some(node) = graph.node(index) else {
             if index < graph.culprits.len() {
-                return Some(format!("argument {index} of {}", self.name(id)));
+                return Some(say::argument(index, self.name(id)));
             }
-            return function.value_name(ValueId::new(index)).map(|name| excerpt(&name));
+            let value = ValueId::new(index);
+            return function.values[value]
+                .has_result
+                .then(|| say::value(Local::value(self.module, id, value)));
         };
         let branch = || match cause.and_then(|branch| function.values.get(branch)) {
-            Some(branch) => format!("the branch in {}", block(branch.block)),
-            None => "a branch".to_owned(),
+            Some(branch) => say::branch(block(branch.block)),
+            None => say::some_branch(),
         };
         Some(match node {
-            Node::Result => format!("the result of {}", self.name(id)),
-            Node::AnyBranch => format!("{}, in control flow too tangled to follow", branch()),
+            Node::Result => say::result(self.name(id)),
+            Node::AnyBranch => say::tangled_flow(branch()),
             Node::AnyExit(_) => return None,
-            Node::Effect(Effect::Join(join)) => {
-                format!("paths from {} meet at {}", branch(), block(join))
-            }
-            Node::Effect(Effect::LatchJoin(cycle)) => {
-                format!("paths from {} meet at {}", branch(), header(cycle))
-            }
-            Node::Effect(Effect::ReturnJoin) => format!("paths from {} return apart", branch()),
-            Node::Effect(Effect::Exit(cycle)) => {
-                format!("lanes leave the cycle at {} in different iterations", header(cycle))
-            }
+            Node::Effect(Effect::Join(join)) => say::paths_meet(branch(), block(join)),
+            Node::Effect(Effect::LatchJoin(cycle)) => say::paths_meet(branch(), header(cycle)),
+            Node::Effect(Effect::ReturnJoin) => say::paths_return_apart(branch()),
+            Node::Effect(Effect::Exit(cycle)) => say::lanes_leave_cycle(header(cycle)),
             Node::Effect(Effect::Scramble(cycle)) => {
-                format!("{} splits the irreducible cycle at {}", branch(), header(cycle))
+                say::splits_irreducible_cycle(branch(), header(cycle))
             }
         })
     }
 
     /// The reason at the end of a chain.
-    pub fn source(&self, (id, node): Place) -> String {
+    pub fn source(&self, (id, node): Place) -> Phrase {
         let function = &self.module.functions[id];
         let value = function.values.get(ValueId::new(node));
         let callee = || {
             let callee = value.and_then(|value| self.module.callee(value))?;
             Some(match &self.module.functions[callee].intrinsic {
-                Some(name) => name.trim_start_matches("llvm.amdgcn.").to_owned(),
-                None => format!("a call of {}, whose body is not known,", self.name(callee)),
+                Some(name) => say::intrinsic(name.trim_start_matches("llvm.amdgcn.")),
+                None => say::call_of_unknown_body(self.name(callee)),
             })
         };
         let what = match self.divergence.graph(id).rules.get(node) {
-            _ if self.divergence.assumed => return "everything is assumed to diverge".to_owned(),
+            _ if self.divergence.assumed => return say::assumed_divergent(),
             _ if node < function.argument_count as usize => {
                 return match function.calling_convention.is_shader() {
-                    true => format!("each lane of {} has its own input", self.name(id)),
-                    false => format!("a caller of {} may pass anything", self.name(id)),
+                    true => say::own_input(self.name(id)),
+                    false => say::any_caller(self.name(id)),
                 };
             }
-            Some(Rule::Diverges(Source::PrivateLoad)) => "a load from private memory",
-            Some(Rule::Diverges(Source::FlatLoad)) => "a flat load that may read private memory",
-            Some(Rule::Diverges(Source::Atomic)) => "an atomic operation",
-            Some(Rule::Diverges(Source::Assembly)) => "inline assembly with a vector result",
-            Some(Rule::Diverges(Source::PrivateAddress)) => "the flat address of private memory",
+            Some(Rule::Diverges(Source::PrivateLoad)) => say::private_load(),
+            Some(Rule::Diverges(Source::FlatLoad)) => say::flat_load(),
+            Some(Rule::Diverges(Source::Atomic)) => say::atomic_operation(),
+            Some(Rule::Diverges(Source::Assembly)) => say::vector_assembly(),
+            Some(Rule::Diverges(Source::PrivateAddress)) => say::private_address(),
             Some(Rule::Diverges(Source::UnknownCallee)) => {
-                &callee().unwrap_or_else(|| "an indirect call".to_owned())
+                callee().unwrap_or_else(say::indirect_call)
             }
-            _ => &callee().unwrap_or_else(|| "an instruction of unknown effect".to_owned()),
+            _ => callee().unwrap_or_else(say::unknown_instruction),
         };
-        format!("{what} in {}", self.name(id))
+        say::diverges_from(&what, self.name(id))
     }
 }

@@ -13,10 +13,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::{
+    Phrase,
     cancel::{Cancel, Cancelled},
     cfg::{Cfg, Lists},
     cycles::Cycles,
     repair::Remedy,
+    say,
     settings::Settings,
     view::{
         AddressSpace, BinaryOp, BlockId, CastOp, ConstantKind, EntityRef, Function, Module, Opcode,
@@ -61,7 +63,7 @@ pub struct Misjudged {
     pub value: ValueId,
     pub remedy: Remedy,
     /// What LLVM overlooks. `None` where the repair is only a precaution.
-    pub reason: Option<&'static str>,
+    pub reason: Option<Phrase>,
 }
 
 /// Which of LLVM's rules for ids may apply to a function once the back end has simplified it.
@@ -172,7 +174,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn add(&mut self, value: ValueId, remedy: Remedy, reason: &'static str) {
+    fn add(&mut self, value: ValueId, remedy: Remedy, reason: Phrase) {
         self.found.push(Misjudged { value, remedy, reason: Some(reason) });
     }
 
@@ -219,17 +221,13 @@ impl Search<'_> {
             };
             let remedy = Remedy::HideOperand(at as u32);
             if may_drop_lanes && (graph.mask_of_use(id, 1 - at) & Mask::LANES).any() {
-                self.add(
-                    id,
-                    remedy,
-                    "LLVM overlooks that the mask applied to workitem.id.x diverges",
-                );
+                self.add(id, remedy, say::mask_overlooked());
             } else if may_drop_lanes && has_short_rows {
-                self.add(id, remedy, SHORT_ROWS);
+                self.add(id, remedy, say::short_rows_overlooked());
             }
         }
         for (id, uses) in sorted(rows) {
-            self.add(id, Remedy::HideResult(uses), SHORT_ROWS);
+            self.add(id, Remedy::HideResult(uses), say::short_rows_overlooked());
         }
     }
 
@@ -278,11 +276,7 @@ impl Search<'_> {
             if module.intrinsic(value) == Some("llvm.amdgcn.wave.shuffle")
                 && value.call_arguments().iter().all(is_divergent_argument)
             {
-                self.add(
-                    id,
-                    Remedy::HideOperand(0),
-                    "LLVM overlooks that both its operands diverge",
-                );
+                self.add(id, Remedy::HideOperand(0), say::operands_overlooked());
             }
         }
     }
@@ -301,16 +295,10 @@ impl Search<'_> {
                 matches!(space, Some(AddressSpace::PRIVATE | AddressSpace::FLAT))
             };
             match function.values[id].call_arguments().iter().position(may_be_private) {
-                Some(address) => self.add(
-                    id,
-                    Remedy::HideOperand(address as u32),
-                    "each lane reads its own private memory",
-                ),
-                None => self.add(
-                    id,
-                    Remedy::HideOperand(0),
-                    "it gives lanes different results from uniform operands",
-                ),
+                Some(address) => {
+                    self.add(id, Remedy::HideOperand(address as u32), say::reads_private_memory())
+                }
+                None => self.add(id, Remedy::HideOperand(0), say::differs_by_lane()),
             }
         }
         self.spread(id)
@@ -324,7 +312,7 @@ impl Search<'_> {
             graph.cfg.is_reachable(**source) && self.counts(id, **operand)
         });
         if let Some((_, index)) = hidden.filter(|_| !self.known[id.index()]) {
-            self.add(id, Remedy::HideOperand(index), "lanes reach it from different iterations");
+            self.add(id, Remedy::HideOperand(index), say::reached_from_different_iterations());
         }
         self.spread(id)
     }
@@ -494,9 +482,6 @@ impl Search<'_> {
         Ok(self.forward_joins.as_ref().is_some_and(|joins| joins.contains(&(branch.block, join))))
     }
 }
-
-const SHORT_ROWS: &str = "without uniform-work-group-size, a group at the edge of the grid may have \
-                          shorter rows than reqd_work_group_size says";
 
 fn forward_joins(
     function: &Function,

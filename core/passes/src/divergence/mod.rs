@@ -29,14 +29,14 @@ mod shape;
 mod solve;
 
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Local, Phrase,
     call_graph::CallGraph,
     cancel::{Cancel, Cancelled},
     cfg::Cfg,
     cycles::Cycles,
-    diagnostic::excerpt,
     fact::Fact,
     repair::Repair,
+    say,
     settings::Settings,
     view::{AddressSpace, EntityRef, FunctionId, Module, Operand, ValueId},
 };
@@ -172,7 +172,7 @@ impl Divergence {
     }
 
     /// Why a value or a branch diverges, nearest cause first.
-    pub fn causes(&self, module: &Module, function: FunctionId, value: ValueId) -> Vec<String> {
+    pub fn causes(&self, module: &Module, function: FunctionId, value: ValueId) -> Vec<Phrase> {
         Explainer::new(self, module).chain(function, value)
     }
 
@@ -239,10 +239,9 @@ impl Divergence {
                 let Some(reason) = each.reason.filter(|_| found.diagnostics.len() < most) else {
                     continue;
                 };
-                let message = format!(
-                    "{} in @{} may differ between lanes, but LLVM could take it for uniform; it is kept in a vector register",
-                    excerpt(&function.value_name(each.value).unwrap_or_default()),
-                    excerpt(function.name()),
+                let message = say::kept_in_vector_register(
+                    Local::value(module, id, each.value),
+                    function.name(),
                 );
                 let remark = Diagnostic::remark(Code::UnsoundUniformity, message).note(reason);
                 found.diagnostics.push(remark.at_instruction(module, id, each.value));

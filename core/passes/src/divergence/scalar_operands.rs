@@ -10,10 +10,10 @@
 //!   in the wave. That is once if the author was right, and gives each lane its own result if not.
 
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Local,
     call_graph::CallSite,
-    diagnostic::excerpt,
     repair::{Remedy, Repair},
+    say,
     view::{
         BinaryOp, CastOp, EntityRef, Function, FunctionId, Module, Opcode, Operand, Predicate,
         Type, TypeKind, ValueId,
@@ -30,10 +30,6 @@ use super::{
 
 /// The longest chain of values that is followed to a lane's id.
 const MAX_STEPS: usize = 64;
-
-const ADVICE: &str = "if all lanes have the same value, pass it through \
-    llvm.amdgcn.readfirstlane (__builtin_amdgcn_readfirstlane); if not, use a vector instruction \
-    and the constraint \"v\"";
 
 pub fn has_any(module: &Module, function: &Function) -> bool {
     function.instructions().any(|(_, value)| !scalar_inputs(module, function, value).is_empty())
@@ -92,32 +88,31 @@ pub fn check(trusted: &Divergence, module: &Module, id: FunctionId, found: &mut 
         }
         let &(index, constraint) = refused.unwrap_or(first);
         let operand = value.operands[index as usize].value().expect("a constant is uniform");
-        let subject = format!(
-            "the inline assembly {:?} in @{} wants {} in a scalar register (constraint {:?})",
-            excerpt(&assembly.text),
-            excerpt(function.name()),
-            excerpt(&function.value_name(operand).unwrap_or_default()),
-            excerpt(constraint),
+        let subject = say::wants_scalar(
+            &assembly.text,
+            function.name(),
+            Local::value(module, id, operand),
+            constraint,
         );
         let diagnostic = match refused {
-            Some(_) => Diagnostic::error(
-                Code::DivergentOperand,
-                format!("{subject}, but that value diverges: it differs between lanes"),
-            ),
+            Some(_) => {
+                Diagnostic::error(Code::DivergentOperand, say::scalar_operand_diverges(&subject))
+            }
             None => Diagnostic::warning(
                 Code::DivergentOperand,
-                format!(
-                    "{subject}, but that value may diverge, so the assembly runs in a loop, once for each value in the wave"
-                ),
+                say::scalar_operand_may_diverge(&subject),
             ),
         };
         let causes = match trusted.is_divergent(id, operand) {
             true => Explainer::new(trusted, module).chain(id, operand),
-            false => vec!["lanes leave the cycle that computes it in different iterations".into()],
+            false => vec![say::leaves_own_cycle()],
         };
-        found
-            .diagnostics
-            .push(diagnostic.at_instruction(module, id, call).because(causes).note(ADVICE));
+        found.diagnostics.push(
+            diagnostic
+                .at_instruction(module, id, call)
+                .because(causes)
+                .note(say::read_first_lane()),
+        );
         if refused.is_some() {
             return;
         }

@@ -9,9 +9,12 @@ mod fatal;
 mod profile;
 
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Phrase,
     code_object::KernelResources,
     occupancy::{DEFAULT_WORK_GROUP, Limit, Limits, Resource, Usage, effective_work_group},
+    phrase::types::File,
+    say,
+    target::Target,
 };
 
 use crate::{
@@ -27,6 +30,7 @@ const USUAL_WORK_GROUP: u32 = 256;
 
 /// A kernel whose code has been generated.
 pub struct Finished<'a> {
+    pub target: Target,
     pub profile: &'a Profile,
     pub resources: &'a KernelResources,
     /// With `dynamic_lds_bytes`.
@@ -58,17 +62,14 @@ impl Finished<'_> {
         if *vgpr_spills == 0 {
             return self.scalar_spill();
         }
-        let mut message = format!("@{name} spills {}", count(*vgpr_spills, "VGPR"));
-        let weight = if *scratch_bytes == 0 {
-            message += ", to AGPRs only";
-            20 + vgpr_spills.min(&79)
-        } else {
-            message += &format!(", and has {scratch_bytes} bytes of scratch for each lane");
-            200 + 20 * vgpr_spills.min(&500)
+        let scalars = (*sgpr_spills > 0).then(|| say::also_spills_sgprs(sgpr_spills));
+        let (message, weight) = match scratch_bytes {
+            0 => (say::spills_to_agprs(name, vgpr_spills, scalars), 20 + vgpr_spills.min(&79)),
+            bytes => (
+                say::spills_vgprs(name, vgpr_spills, bytes, scalars),
+                200 + 20 * vgpr_spills.min(&500),
+            ),
         };
-        if *sgpr_spills > 0 {
-            message += &format!("; it also spills {}", count(*sgpr_spills, "SGPR"));
-        }
         let (cause, advice) = self.why_vgprs_are_short();
         let found = Diagnostic::remark(Code::Spill, message).weighing(weight).because(vec![cause]);
         Some(advice.into_iter().fold(found, Diagnostic::note))
@@ -96,30 +97,19 @@ impl Finished<'_> {
     }
 
     /// The tightest of the things that bound the register allocator, and what to do about it.
-    fn why_vgprs_are_short(&self) -> (String, Vec<String>) {
+    fn why_vgprs_are_short(&self) -> (Phrase, Vec<Phrase>) {
         let Launch { subtarget, work_group, waves_per_eu } = self.profile.launch;
         let waves = self.fewest_waves(waves_per_eu, work_group);
         let allowed = subtarget.max_vgprs(waves);
         let by_size = |work_group| subtarget.max_vgprs(self.fewest_waves(None, work_group));
-        let tune = || format!("{} shows the spills at each limit", self.tune_command());
 
         if let Some(own) = self.budget(Register::Vgpr).filter(|own| own.effective < allowed) {
-            let cause = format!(
-                "its limit of {} (amdgpu-num-vgpr) holds it to {} VGPRs",
-                own.requested, own.effective
-            );
-            return (cause, vec![format!("raise or remove the limit: {}", tune())]);
+            let cause = say::held_by_vgpr_limit(own.requested, own.effective);
+            return (cause, vec![say::raise_vgpr_limit(self.tune_command())]);
         }
         if allowed < by_size(work_group) {
-            let cause = format!(
-                "amdgpu-waves-per-eu asks for at least {waves} waves, which leaves each {allowed} \
-                 VGPRs"
-            );
-            let advice = format!(
-                "ask for fewer, for up to {} VGPRs: in HIP it is amdgpu_waves_per_eu or the second \
-                 argument of __launch_bounds__, and in Triton waves_per_eu",
-                by_size(work_group)
-            );
+            let cause = say::held_by_waves(waves, allowed);
+            let advice = say::ask_for_fewer_waves(by_size(work_group));
             return (cause, vec![advice]);
         }
         let (_, size) = effective_work_group(work_group);
@@ -127,38 +117,24 @@ impl Finished<'_> {
         let mut smaller = smaller.map(|size| (size, by_size((1, size))));
         if let Some((smaller, more)) = smaller.find(|&(_, more)| more > allowed) {
             let (cause, advice) = match effective_work_group(work_group) {
-                DEFAULT_WORK_GROUP => (
-                    format!(
-                        "it has no launch bound below {size} work-items, so it is compiled for a \
-                         work-group of that size, which leaves each wave {allowed} VGPRs"
-                    ),
-                    "declare the size that it is launched with",
-                ),
-                _ => (
-                    format!(
-                        "a work-group of {size} work-items must fit, which leaves each wave \
-                         {allowed} VGPRs"
-                    ),
-                    "launch smaller work-groups",
-                ),
+                DEFAULT_WORK_GROUP => {
+                    (say::held_by_default_work_group(size, allowed), say::declare_work_group())
+                }
+                _ => (say::held_by_work_group(size, allowed), say::shrink_work_group()),
             };
-            let advice = format!(
-                "{advice}; {smaller} would allow {more} VGPRs: __launch_bounds__({smaller}) in \
-                 HIP, \"amdgpu-flat-work-group-size\"=\"1,{smaller}\" in LLVM IR"
-            );
+            let waves = subtarget.waves_per_work_group(smaller);
+            let advice = say::bound_work_group(advice, smaller, more, waves);
             return (cause, vec![advice]);
         }
-        let cause = format!(
-            "it needs more at once than a wave can have on {}, which is {}",
+        let cause = say::held_by_gpu(
             subtarget.gpu,
             match subtarget.gpu.has("mai-insts") {
-                true => "256 VGPRs and 256 AGPRs".to_owned(),
-                false => format!("{allowed} VGPRs"),
-            }
+                true => say::vgprs_and_agprs_of_gpu(),
+                false => say::vgprs(allowed),
+            },
         );
-        let advice = "keep fewer values live in each work-item: smaller tiles, less unrolling, or \
-                      more work-items for the same tile (num_warps in Triton)";
-        (cause, vec![advice.to_owned()])
+        let advice = say::keep_fewer_values();
+        (cause, vec![advice])
     }
 
     /// SGPRs spill to the lanes of a VGPR, which is cheap. A few are no finding.
@@ -167,20 +143,13 @@ impl Finished<'_> {
         if *sgpr_spills == 0 {
             return None;
         }
-        let message =
-            format!("@{name} spills {} to the lanes of VGPRs", count(*sgpr_spills, "SGPR"));
+        let message = say::spills_sgprs(name, sgpr_spills);
         let found = Diagnostic::remark(Code::Spill, message).weighing((sgpr_spills / 8).min(99));
         Some(match self.budget(Register::Sgpr) {
             Some(own) => found
-                .because(vec![format!(
-                    "its limit of {} (amdgpu-num-sgpr) holds it to {} SGPRs",
-                    own.requested, own.effective
-                )])
-                .note("raise or remove the limit"),
-            None => found.note(
-                "keep fewer uniform values live: kernel arguments, pointers and the masks of \
-                 nested divergent branches all take SGPRs",
-            ),
+                .because(vec![say::held_by_sgpr_limit(own.requested, own.effective)])
+                .note(say::raise_sgpr_limit()),
+            None => found.note(say::keep_fewer_uniform_values()),
         })
     }
 
@@ -196,15 +165,12 @@ impl Finished<'_> {
 
         let mut causes = Vec::new();
         let (message, weight) = if *dynamic_stack {
-            causes
-                .push(unbounded.clone().unwrap_or("a function that it calls is recursive".into()));
-            let mut message = format!("@{name} has a stack of unknown size");
-            if *scratch_bytes > 0 {
-                message += &format!(", beyond {scratch_bytes} bytes of scratch for each lane");
-            }
+            causes.push(unbounded.clone().unwrap_or_else(say::recursive_callee));
+            let fixed = (*scratch_bytes > 0).then(|| say::beyond_scratch(scratch_bytes));
+            let message = say::unbounded_stack(name, fixed);
             (message, 300 + (unexplained / 2).min(699))
         } else if has_arrays || has_frames {
-            let message = format!("@{name} has {scratch_bytes} bytes of scratch for each lane");
+            let message = say::has_scratch(name, scratch_bytes);
             (
                 message,
                 if has_arrays { 100 + unexplained.min(899) } else { 20 + unexplained.min(400) / 2 },
@@ -215,29 +181,23 @@ impl Finished<'_> {
 
         let mut found = Diagnostic::remark(Code::Scratch, message).weighing(weight);
         if *dynamic_stack {
-            found = found.note(
-                "the runtime must guess the stack's size, and an overflow goes unchecked: use \
-                 loops, direct calls and arrays of fixed size",
-            );
+            found = found.note(say::bound_stack());
         }
         if has_arrays {
             // A chain of causes has one link here, so the other arrays are notes.
             let others = &arrays[usize::from(causes.is_empty())..];
             causes.extend(arrays.first().filter(|_| causes.is_empty()).cloned());
             found.notes.extend(others.iter().cloned());
-            found = found.note(
-                "an array stays in registers if every index is a constant (unroll its loops) and \
-                 no call takes its address; or put it in LDS",
-            );
+            found = found.note(say::keep_array_in_registers());
         } else if !dynamic_stack {
-            causes.push("functions that were not inlined save or spill registers there".to_owned());
+            causes.push(say::callees_use_scratch());
             if self.resources.vgprs >= self.allowed_vgprs() {
                 // Inlined, they would spill all the same.
                 let (cause, advice) = self.why_vgprs_are_short();
                 causes.push(cause);
                 found.notes.extend(advice);
             } else {
-                found = found.note("inline them: __forceinline__ in HIP, alwaysinline in LLVM IR");
+                found = found.note(say::inline_callees());
             }
         }
         Some(found.because(causes))
@@ -272,64 +232,44 @@ impl Finished<'_> {
         };
 
         let cuts: Vec<_> = limits.clone().filter_map(|limit| self.cut(limit)).collect();
-        let message = format!(
-            "@{} has an occupancy of {waves} of {max_waves} waves; {} would give {next}",
-            self.resources.name,
-            cuts.join(" and "),
-        );
+        let message = say::low_occupancy(&self.resources.name, waves, max_waves, cuts, next);
         let mut found = Diagnostic::remark(Code::LowOccupancy, message).weighing(weight);
         let needed = |resource| limits.clone().find(|it| it.resource == resource)?.needed;
         if let Some(vgprs) = needed(Resource::Vgprs).or(needed(Resource::Agprs)) {
             let limit = vgprs / self.profile.launch.subtarget.registers_per_vgpr();
-            let doubled = if limit < vgprs { " (it counts double on this GPU)" } else { "" };
-            found = found.note(format!(
-                "enforce that with \"amdgpu-num-vgpr\"=\"{limit}\"{doubled}, or waves_per_eu={next} \
-                 in Triton; it may spill, and {} shows how much",
-                self.tune_command(),
-            ));
+            let doubled = (limit < vgprs).then(say::counts_double);
+            found = found.note(say::limit_vgprs(limit, doubled, next, self.tune_command()));
         } else if let Some(sgprs) = needed(Resource::Sgprs) {
-            found = found.note(format!(
-                "enforce that with \"amdgpu-num-sgpr\"=\"{sgprs}\": {} shows what it costs",
-                self.tune_command(),
-            ));
+            found = found.note(say::limit_sgprs(sgprs, next, self.tune_command()));
         }
         if !is_real {
-            found = found.note(
-                "waves come in whole work-groups, and that is too few for another: aim higher, or \
-                 launch smaller groups",
-            );
+            found = found.note(say::aim_for_whole_group());
         }
         if needed(Resource::Lds).is_some() {
-            found = found.note(
-                "use smaller tiles, reuse one buffer for several stages, or share the same LDS \
-                 among more work-items",
-            );
+            found = found.note(say::use_less_lds());
         }
         if self.has_uncounted_lds() {
             let room = self.room_for_dynamic_lds(next);
-            let room = room.map(|bytes| format!(": {next} waves leave it {bytes} bytes"));
-            found = found.note(format!(
-                "give the size of the LDS added at launch with --dynamic-lds (in Triton, \
-                 kernel.metadata.shared), as it may be the real limit{}",
-                room.unwrap_or_default()
-            ));
+            found =
+                found.note(say::give_dynamic_lds(room.map(|bytes| say::room_for_lds(next, bytes))));
         }
         Some(found)
     }
 
-    fn cut(&self, limit: &Limit) -> Option<String> {
+    fn cut(&self, limit: &Limit) -> Option<Phrase> {
         let (used, needed) = (limit.used, limit.needed?);
         let shares_file = self.profile.launch.subtarget.agprs_share_file();
-        let what = match limit.resource {
-            Resource::Vgprs if shares_file && self.usage.agprs > 0 => "VGPRs and AGPRs",
-            Resource::Vgprs => "VGPRs",
-            Resource::Agprs => "AGPRs",
-            Resource::Sgprs => "SGPRs",
-            Resource::Lds => "bytes of LDS",
-            Resource::WorkGroup => "work-items in a group",
+        Some(match limit.resource {
+            Resource::Vgprs if shares_file && self.usage.agprs > 0 => {
+                say::cut_vgprs_and_agprs(needed, used)
+            }
+            Resource::Vgprs => say::cut_vgprs(needed, used),
+            Resource::Agprs => say::cut_agprs(needed, used),
+            Resource::Sgprs => say::cut_sgprs(needed, used),
+            Resource::Lds => say::cut_lds(needed, used),
+            Resource::WorkGroup => say::resize_work_group(needed, used),
             Resource::WavesPerEu => return None,
-        };
-        Some(format!("{needed} {what} in place of {used}"))
+        })
     }
 
     fn has_uncounted_lds(&self) -> bool {
@@ -347,12 +287,9 @@ impl Finished<'_> {
             return None;
         }
         let (name, waves) = (&self.resources.name, self.limits.waves);
-        let mut message =
-            format!("the occupancy of @{name}, {waves}, does not count the LDS added at launch");
-        if let Some(bytes) = self.room_for_dynamic_lds(waves) {
-            message += &format!("; more than {bytes} bytes of it for each work-group lower it");
-        }
-        Some(Diagnostic::remark(Code::LowOccupancy, message).note("--dynamic-lds gives its size"))
+        let room = self.room_for_dynamic_lds(waves).map(say::lds_that_lowers);
+        let message = say::lds_uncounted(name, waves, room);
+        Some(Diagnostic::remark(Code::LowOccupancy, message).note(say::state_dynamic_lds()))
     }
 
     /// No error, since the code is sound and another launch may add less.
@@ -360,11 +297,7 @@ impl Finished<'_> {
         let (gpu, added) = (self.profile.launch.subtarget.gpu, self.dynamic_lds_bytes?);
         let KernelResources { name, lds_bytes, .. } = self.resources;
         (self.usage.lds_bytes > gpu.lds_bytes()).then(|| {
-            let message = format!(
-                "@{name} cannot be launched with {added} bytes of LDS on top of its own \
-                 {lds_bytes}: {gpu} has {}",
-                gpu.lds_bytes()
-            );
+            let message = say::launch_exceeds_lds(name, added, lds_bytes, gpu, gpu.lds_bytes());
             Diagnostic::warning(Code::LdsLimit, message)
         })
     }
@@ -373,19 +306,17 @@ impl Finished<'_> {
         self.budgets.iter().copied().find(|budget| budget.register == register)
     }
 
-    /// A name that a shell would not take as it stands is left to the reader.
-    fn tune_command(&self) -> String {
-        let name = &*self.resources.name;
-        let is_plain = !name.starts_with('.')
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(&byte));
-        format!(
-            "`wavesmith tune FILE --gpu {} --kernel {}`",
-            self.profile.launch.subtarget.gpu,
-            if is_plain { name } else { "NAME" }
-        )
+    fn tune_command(&self) -> Phrase {
+        let name = &self.resources.name;
+        let mut words = vec!["--gpu".to_owned(), self.target.to_string()];
+        // Apart from its flag, such a name would be taken for another.
+        match name.starts_with('-') {
+            true => words.push(format!("--kernel={name}")),
+            false => words.extend(["--kernel".to_owned(), name.clone()]),
+        }
+        if let Some(bytes) = self.dynamic_lds_bytes {
+            words.extend(["--dynamic-lds".to_owned(), bytes.to_string()]);
+        }
+        say::tune_command(File, words)
     }
-}
-
-fn count(number: u32, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

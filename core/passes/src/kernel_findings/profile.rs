@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
-    Location,
+    Local, Location, Phrase, say,
     code_object::{CalleeSpills, KernelResources},
     gpu::Gpu,
     references::Reach,
@@ -30,14 +30,14 @@ pub struct Profile {
     /// Whether it has arrays and calls only on the way to a trap.
     pub(super) frame_is_fatal: bool,
     /// The largest allocas that the optimiser left, largest first. The back end may yet remove some.
-    pub(super) arrays: Vec<String>,
+    pub(super) arrays: Vec<Phrase>,
     /// The most scratch that all of its frames could take if no register went to memory. `None` if
     /// a call puts more than registers on the stack.
     frame_bytes: Option<u32>,
     /// Whether a call is left that needs a frame.
     pub(super) calls: bool,
     /// What keeps the size of its stack from being known, if not recursion.
-    pub(super) unbounded: Option<String>,
+    pub(super) unbounded: Option<Phrase>,
 }
 
 impl Profile {
@@ -53,13 +53,14 @@ impl Profile {
 
         let (mut arrays, mut calls, mut unbounded) = (Vec::new(), false, None);
         let (mut frame_bytes, mut copies_arguments) = (0u64, false);
-        for function in reach.functions.iter().map(|id| &module.functions[id]) {
+        for function_id in reach.functions.iter() {
+            let function = &module.functions[function_id];
             let (owner, mut is_leaf) = (function.name(), true);
             let is_copy =
                 |id| matches!(function.values[id].opcode, Opcode::Argument(it) if it.by_value);
             copies_arguments |= function.variadic || function.arguments().any(is_copy);
             for (id, value) in function.instructions() {
-                let name = || function.value_name(id).unwrap_or_default();
+                let name = || Local::value(module, function_id, id);
                 match value.opcode {
                     Opcode::Alloca { element_size, alignment } => {
                         match module.integer(value.operands[0]).filter(|_| value.block.index() == 0)
@@ -71,8 +72,7 @@ impl Profile {
                                 arrays.push((bytes, name(), owner));
                             }
                             None => {
-                                let why =
-                                    || format!("{} in @{owner} is allocated at run time", name());
+                                let why = || say::dynamic_alloca(name(), owner);
                                 unbounded.get_or_insert_with(why);
                             }
                         }
@@ -80,12 +80,9 @@ impl Profile {
                     _ if needs_frame(module, value) => {
                         is_leaf = false;
                         let why = || match module.callee(value).map(|id| &module.functions[id]) {
-                            None => Some(format!("@{owner} calls through a pointer")),
+                            None => Some(say::calls_through_pointer(owner)),
                             Some(callee) if callee.is_defined() => None,
-                            Some(callee) => Some(format!(
-                                "@{owner} calls @{}, which is defined elsewhere",
-                                callee.name()
-                            )),
+                            Some(callee) => Some(say::calls_undefined(owner, callee.name())),
                         };
                         unbounded = unbounded.or_else(why);
                     }
@@ -98,9 +95,8 @@ impl Profile {
             }
         }
         arrays.sort_by_key(|&(bytes, ..)| std::cmp::Reverse(bytes));
-        let describe = |(bytes, name, owner)| {
-            format!("{name} in @{owner}, of {bytes} bytes, is still in memory after the optimiser")
-        };
+        let describe =
+            |(bytes, name, owner): (u64, Local, &str)| say::array_in_memory(&name, owner, bytes);
         Self {
             launch: Launch::of(kernel, gpu),
             location: module.location(kernel.position),
@@ -114,6 +110,10 @@ impl Profile {
             calls,
             unbounded,
         }
+    }
+
+    pub fn phrases_mut(&mut self) -> impl Iterator<Item = &mut Phrase> {
+        self.arrays.iter_mut().chain(&mut self.unbounded)
     }
 
     /// The scratch that only the registers of callees can account for. It errs on the low side,

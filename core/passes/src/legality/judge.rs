@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Phrase,
     references::Reach,
+    say,
     view::{ConstantId, ConstantKind, EntitySet, FunctionId, Module, Operand, SecondaryMap},
 };
 
@@ -49,8 +50,8 @@ impl Survey {
         let mut diagnostics = Vec::new();
         let mut doomed = Vec::new();
         let path = |id| match reach.is_root(id) {
-            true => String::new(),
-            false => format!(" ({})", reach.describe_path(module, id)),
+            true => None,
+            false => Some(say::through(reach.describe_path(module, id))),
         };
 
         for (id, features) in &self.incompatible {
@@ -60,7 +61,7 @@ impl Survey {
                 continue;
             }
             let accepting = wording::gpus_with(features, answers.llvm_major);
-            let message = format!("@{}{} {lacks}; {accepting}", function.name(), path(*id));
+            let message = say::illegal_feature(function.name(), path(*id), &lacks, &accepting);
             let error = Diagnostic::error(Code::IllegalFeature, message);
             diagnostics
                 .push(error.in_function(function.name()).at(module.location(function.position)));
@@ -68,35 +69,29 @@ impl Survey {
 
         for each in self.uses.iter().filter(|each| !answers.legal[each.trial]) {
             let (function, trial) = (&module.functions[each.function], &self.trials[each.trial]);
-            let cannot =
-                format!("calls {}, which {} cannot run", trial.call, wording::place(&trial.place));
+            let cannot = say::calls_illegal(trial.call.to_string(), wording::place(&trial.place));
             if !reach.functions.contains(each.function) {
                 doomed.push((each.function, cannot));
                 continue;
             }
-            let opening = format!("@{}{} {cannot}", function.name(), path(each.function));
+            let message = |rest| say::illegal_call(function, path(each.function), &cannot, rest);
             let finding = match answers.elsewhere.get(&each.trial).map(Vec::as_slice) {
-                _ if trial.call.is_for_r600() => Diagnostic::error(
-                    Code::IllegalIntrinsic,
-                    format!("{opening}: it is for R600 GPUs, which came before GCN"),
-                )
-                .note(
-                    "use the llvm.amdgcn.* intrinsic, such as llvm.amdgcn.workitem.id.x; sizes \
-                     are behind llvm.amdgcn.dispatch.ptr",
-                ),
-                None => Diagnostic::error(Code::IllegalIntrinsic, opening),
-                Some([]) => Diagnostic::warning(
-                    Code::IllegalIntrinsic,
-                    format!(
-                        "{opening}, as far as a trial of that call alone can tell; nor can any other GPU"
-                    ),
-                ),
+                _ if trial.call.is_for_r600() => {
+                    Diagnostic::error(Code::IllegalIntrinsic, message(Some(say::only_for_r600())))
+                        .note(say::use_amdgcn_intrinsic())
+                }
+                None => Diagnostic::error(Code::IllegalIntrinsic, message(None)),
+                Some([]) => {
+                    Diagnostic::warning(Code::IllegalIntrinsic, message(Some(say::legal_nowhere())))
+                }
                 Some(places) => Diagnostic::error(
                     Code::IllegalIntrinsic,
-                    format!(
-                        "{opening}{}",
-                        wording::alternatives(trial, self.gpu, places, answers.llvm_major)
-                    ),
+                    message(Some(wording::alternatives(
+                        trial,
+                        self.gpu,
+                        places,
+                        answers.llvm_major,
+                    ))),
                 ),
             };
             diagnostics.push(finding.at_instruction(module, each.function, each.call));
@@ -110,7 +105,7 @@ impl Survey {
 /// Whatever refers to an unreached function is unreached too, so it can go as well.
 fn drop_with_users(
     module: &Module,
-    mut pending: Vec<(FunctionId, String)>,
+    mut pending: Vec<(FunctionId, Phrase)>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<FunctionId> {
     if pending.is_empty() {
@@ -130,7 +125,7 @@ fn drop_with_users(
         while let Some(constant) = constants.pop() {
             if tainted.insert(constant) {
                 constants.extend(&users.constants[constant]);
-                let reason = || format!("uses @{}, which was dropped", function.name());
+                let reason = || say::uses_dropped(function.name());
                 pending.extend(users.functions[constant].iter().map(|&user| (user, reason())));
             }
         }

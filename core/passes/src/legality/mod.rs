@@ -22,8 +22,9 @@ pub use trial::{IntrinsicCall, Operands, Place, Trial};
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Phrase,
     gpu::{Gpu, is_feature},
+    say,
     view::{Function, FunctionId, Module, ValueId},
 };
 
@@ -94,7 +95,7 @@ fn lacking_features(function: &Function, gpu: &Gpu) -> Vec<String> {
         .collect()
 }
 
-fn dropped(function: &Function, reason: &str) -> Diagnostic {
-    let message = format!("dropped @{}, which no kernel reaches: it {reason}", function.name());
+fn dropped(function: &Function, reason: &Phrase) -> Diagnostic {
+    let message = say::function_dropped(function.name(), reason);
     Diagnostic::remark(Code::FunctionDropped, message).in_function(function.name())
 }

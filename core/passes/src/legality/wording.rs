@@ -1,33 +1,37 @@
 //! Says which GPUs would do, and what they have that this one lacks.
 
-use wavesmith_ir::gpu::{Gpu, is_feature_of};
+use wavesmith_ir::{
+    Phrase,
+    gpu::{Gpu, is_feature_of},
+    say,
+};
 
 use super::{Place, Trial};
 
-pub fn lacks(features: &[String], gpu: &Gpu) -> String {
-    format!("needs {}, which {} lacks", features.join(" and "), gpu.name())
+pub fn lacks(features: &[String], gpu: &Gpu) -> Phrase {
+    say::needs_features(features, gpu)
 }
 
-pub fn gpus_with(features: &[String], llvm_major: u32) -> String {
+pub fn gpus_with(features: &[String], llvm_major: u32) -> Phrase {
     let accepts = |gpu: &&Gpu| features.iter().all(|feature| gpu.accepts(feature));
     let names: Vec<_> = Gpu::known_to(llvm_major).filter(accepts).map(Gpu::name).collect();
     match names.is_empty() {
-        true => "no GPU has all of that".to_owned(),
-        false => format!("it is legal on {}", names.join(", ")),
+        true => say::no_gpu_has_all(),
+        false => say::legal_on(names),
     }
 }
 
-pub fn place(place: &Place) -> String {
+pub fn place(place: &Place) -> Phrase {
     let turned_off: Vec<_> =
         place.features.iter().filter(|each| each.starts_with('-')).cloned().collect();
     match turned_off.is_empty() {
-        true => format!("{} in wave{}", place.cpu, place.wave_size),
-        false => format!("{} in wave{} with {}", place.cpu, place.wave_size, turned_off.join(",")),
+        true => say::in_wave(&place.cpu, place.wave_size),
+        false => say::in_wave_with(&place.cpu, place.wave_size, turned_off.join(",")),
     }
 }
 
 /// The rest of an error about `trial`, given the `places` that pass the same call.
-pub fn alternatives(trial: &Trial, gpu: &Gpu, places: &[Place], llvm_major: u32) -> String {
+pub fn alternatives(trial: &Trial, gpu: &Gpu, places: &[Place], llvm_major: u32) -> Phrase {
     let sizes_on = |gpu: &Gpu| -> Vec<u32> {
         places.iter().filter(|place| place.cpu == gpu.name()).map(|place| place.wave_size).collect()
     };
@@ -37,34 +41,31 @@ pub fn alternatives(trial: &Trial, gpu: &Gpu, places: &[Place], llvm_major: u32)
     let other_size = only_size.filter(|&size| size != trial.place.wave_size);
 
     let advice = other_size.and_then(|size| mask_advice(trial, size));
-    let cause = advice
-        .or_else(|| what_is_missing(gpu, &accepting, llvm_major))
-        .map(|cause| format!(": {cause}"))
-        .unwrap_or_default();
+    let cause = advice.or_else(|| what_is_missing(gpu, &accepting, llvm_major)).map(say::because);
     let name = |gpu: &&Gpu| match sizes_on(gpu).as_slice() {
         [size] if only_size.is_none() && gpu.wave_sizes().len() > 1 => {
-            format!("{} (wave{size})", gpu.name())
+            say::gpu_in_one_wave_size(gpu.name(), size)
         }
-        _ => gpu.name().to_owned(),
+        _ => say::gpu(gpu),
     };
     let names: Vec<_> = accepting.iter().map(name).collect();
-    let size = only_size.map(|size| format!(" in wave{size}")).unwrap_or_default();
-    format!("{cause}; with these types and immediates it is legal{size} on {}", names.join(", "))
+    let size = only_size.map(say::only_in_wave);
+    say::legal_elsewhere(&cause, &size, names)
 }
 
 /// An intrinsic that is overloaded on its lane mask has the mask's type as its first suffix.
-fn mask_advice(trial: &Trial, legal_size: u32) -> Option<String> {
+fn mask_advice(trial: &Trial, legal_size: u32) -> Option<Phrase> {
     let (call, size) = (&trial.call, trial.place.wave_size);
     let (mask, suffix) = (format!("i{legal_size}"), format!(".i{legal_size}"));
     let has_mask = call.result == mask || matches!(&call.operands[..], [(ty, None)] if *ty == mask);
     (has_mask && call.name.contains(&suffix)).then(|| {
         let better = call.name.replacen(&suffix, &format!(".i{size}"), 1);
-        format!("a {legal_size}-bit mask does not fit a wave of {size} lanes, so use {better}")
+        say::wrong_mask_width(legal_size, size, &better)
     })
 }
 
 /// What sets the `accepting` GPUs apart from `gpu`, if a generation does, or a feature exactly.
-fn what_is_missing(gpu: &Gpu, accepting: &[&'static Gpu], llvm_major: u32) -> Option<String> {
+fn what_is_missing(gpu: &Gpu, accepting: &[&'static Gpu], llvm_major: u32) -> Option<Phrase> {
     let first = accepting.first()?;
     let is_exactly = |holds: &dyn Fn(&Gpu) -> bool| {
         !holds(gpu)
@@ -77,7 +78,7 @@ fn what_is_missing(gpu: &Gpu, accepting: &[&'static Gpu], llvm_major: u32) -> Op
     let is_kin = |other: &&Gpu| other.major() == first.major();
     let kin = Gpu::known_to(llvm_major).filter(is_kin).count();
     if !is_kin(&gpu) && accepting.iter().all(is_kin) && 2 * accepting.len() > kin {
-        return Some(format!("with these operand types it is a gfx{} instruction", first.major()));
+        return Some(say::of_other_generation(first.major()));
     }
     let mut features: Vec<_> = first
         .features()
@@ -92,5 +93,5 @@ fn what_is_missing(gpu: &Gpu, accepting: &[&'static Gpu], llvm_major: u32) -> Op
     let best = features.iter().map(|feature| rank(feature)).min()?;
     features.retain(|feature| rank(feature) == best);
     features.truncate(4);
-    Some(format!("it lacks {}, which every GPU that can has", features.join(", ")))
+    Some(say::lacks_common_features(features))
 }

@@ -125,7 +125,11 @@ fn a_deep_chain_of_calls_gives_bounded_output_and_can_be_cancelled() {
     assert_eq!(found.facts(&loaded.view, loaded.function("f2999"))[0].causes.len(), 8);
     let remarks = found.diagnostics(&loaded.view);
     assert!(remarks.len() <= 2, "{remarks:?}");
-    assert!(remarks.iter().any(|each| each.notes.iter().any(|it| it.contains("more functions"))));
+    assert!(
+        remarks
+            .iter()
+            .any(|each| each.notes.iter().any(|it| it.to_string().contains("more functions")))
+    );
 
     let cancel = Cancel::default();
     cancel.cancel();

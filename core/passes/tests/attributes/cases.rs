@@ -25,8 +25,14 @@ fn check_with(settings: &Settings, topic: &str, ir: &str, expect: Expect) {
         }
         text.push('\n');
         for fact in solution.facts(&summary, function.id) {
-            if fact.subject.contains(topic) {
-                writeln!(text, "  {}: {}", fact.subject, fact.causes.join("; ")).unwrap();
+            if fact.subject.to_string().contains(topic) {
+                writeln!(
+                    text,
+                    "  {}: {}",
+                    fact.subject,
+                    crate::support::joined(&fact.causes, "; ")
+                )
+                .unwrap();
             }
         }
     }

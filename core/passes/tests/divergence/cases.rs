@@ -14,7 +14,8 @@ fn check(ir: &str, expected: Expect) {
         let values = divergence.divergent_values(module, id).join(" ");
         writeln!(text, "@{}: [{values}]", function.name()).unwrap();
         for fact in divergence.facts(module, id, false) {
-            writeln!(text, "  {}: {}", fact.subject, fact.causes.join(" < ")).unwrap();
+            writeln!(text, "  {}: {}", fact.subject, crate::support::joined(&fact.causes, " < "))
+                .unwrap();
         }
     }
     for warning in divergence.diagnostics(module) {

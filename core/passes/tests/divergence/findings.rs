@@ -41,7 +41,14 @@ fn check(source: &str, expected: Expect) {
     let mut text = String::new();
     for each in findings(source, true) {
         assert!(!each.notes.is_empty(), "{each}");
-        writeln!(text, "{} {}\n  {}", each.weight, each.message, each.causes.join(" < ")).unwrap();
+        writeln!(
+            text,
+            "{} {}\n  {}",
+            each.weight,
+            each.message,
+            crate::support::joined(&each.causes, " < ")
+        )
+        .unwrap();
     }
     expected.assert_eq(&text);
 }
@@ -54,6 +61,7 @@ fn a_loop_counts_its_constant_trips() {
                if (i & 1) {{ _Pragma(\"nounroll\") for ({header}) {{ ROOT(j) A }} }} else {{ B }} }}"
         );
         let message = findings(&source, true).remove(0).message;
+        let message = message.to_string();
         let number = message.split_once("about ").unwrap().1.split(' ').next().unwrap();
         number.parse::<f64>().unwrap()
     };
@@ -289,6 +297,6 @@ fn long_functions_give_few_findings_and_short_chains() {
     assert_eq!(found.len(), 32);
     for each in found {
         assert!(each.causes.len() <= 12 && (1..1000).contains(&each.weight), "{each}");
-        assert!(each.causes.last().unwrap().starts_with("workitem.id.x in"), "{each}");
+        assert!(each.causes.last().unwrap().to_string().starts_with("workitem.id.x in"), "{each}");
     }
 }

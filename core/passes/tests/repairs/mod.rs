@@ -320,7 +320,7 @@ fn a_lanes_own_value_is_refused_in_any_scalar_register() {
         let error = found.iter().find(|each| each.is_error()).expect(constraints);
         assert_eq!(error.code, Code::DivergentOperand);
         for part in ["@step", "; $0 $1", "%own"] {
-            assert!(error.message.contains(part), "{error}");
+            assert!(error.message.to_string().contains(part), "{error}");
         }
     }
 }

@@ -151,3 +151,7 @@ pub fn modules_in(folder: &Path) -> Vec<PathBuf> {
     found.sort();
     found
 }
+
+pub fn joined(chain: &[wavesmith_ir::Phrase], separator: &str) -> String {
+    chain.iter().map(ToString::to_string).collect::<Vec<_>>().join(separator)
+}

@@ -5,8 +5,10 @@ use std::{ops::Range, sync::Arc};
 use cranelift_entity::packed_option::ReservedValue;
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
+    Phrase,
     cancel::{Cancel, Cancelled},
     positions::Moves,
+    say,
     view::SecondaryMap,
 };
 
@@ -40,7 +42,7 @@ pub struct Index {
     /// Whether a compile unit lists types or variables.
     pub has_lists: bool,
     /// Why the module cannot be cut.
-    pub obstacle: Option<&'static str>,
+    pub obstacle: Option<Phrase>,
 }
 
 #[derive(Clone)]
@@ -213,7 +215,7 @@ impl Index {
                     found
                 }
                 _ => {
-                    self.obstacle = Some(UNKNOWN_TEXT);
+                    self.obstacle = Some(say::whole_for_unknown_text());
                     None
                 }
             };
@@ -223,7 +225,7 @@ impl Index {
             start = end + 1;
         }
         if !unseen.is_empty() {
-            self.obstacle = Some(UNKNOWN_TEXT);
+            self.obstacle = Some(say::whole_for_unknown_text());
         }
     }
 
@@ -241,5 +243,3 @@ impl Index {
         self.entities.push(entity);
     }
 }
-
-pub const UNKNOWN_TEXT: &str = "LLVM prints something for the module that cannot be shared out";

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
+    Phrase,
     cancel::{Cancel, Cancelled},
+    say,
     view::USED_LISTS,
 };
 
 use super::{
-    index::{Entity, EntityId, Index, Kind, Link, Target, UNKNOWN_TEXT},
+    index::{Entity, EntityId, Index, Kind, Link, Target},
     positions::Finder,
     scan::{Sigil, end_of_line, end_of_name, scan},
 };
@@ -52,7 +54,7 @@ pub fn resolve(
         ranges.push(start..resolver.links.len());
     }
     let Resolver { links, pinned, obstacle, .. } = resolver;
-    index.obstacle = index.obstacle.or(obstacle).or(finder.obstacle);
+    index.obstacle = index.obstacle.take().or(obstacle).or(finder.obstacle.take());
     (index.all_links, index.positions) = (links.into(), finder.finish());
     index.entities.iter_mut().zip(ranges).for_each(|(entity, links)| entity.links = links);
     pinned
@@ -120,7 +122,7 @@ struct Resolver<'t> {
     has_numbered_types: bool,
     links: Vec<Link>,
     pinned: Vec<EntityId>,
-    obstacle: Option<&'static str>,
+    obstacle: Option<Phrase>,
 }
 
 impl Resolver<'_> {
@@ -150,7 +152,7 @@ impl Resolver<'_> {
                 Sigil::Symbol => Some((range.start, self.symbol(entity, target(), before))),
                 Sigil::Metadata if entity.kind == Kind::CompileUnit => target().map(|target| {
                     if field(MACROS_FIELD).is_some() {
-                        self.obstacle = Some("debug information has the module's macros");
+                        self.obstacle = Some(say::whole_for_macros());
                     }
                     let list = LIST_FIELDS.iter().find_map(|prefix| field(prefix));
                     (list.map(|start| (start, Target::List(target))))
@@ -185,12 +187,12 @@ impl Resolver<'_> {
                 return Target::Entity(target);
             }
             (Kind::Symbol(_), _) if line().trim_start().starts_with("#dbg_") => {}
-            (Kind::Symbol(_), _) => self.obstacle = Some(UNKNOWN_TEXT),
+            (Kind::Symbol(_), _) => self.obstacle = Some(say::whole_for_unknown_text()),
             _ if self.text[entity.name.end..]
                 .trim_start_matches(" = ")
                 .trim_start_matches("distinct ")
                 .starts_with("!DI") => {}
-            _ => self.obstacle = Some("named metadata, or that of code, refers to symbols"),
+            _ => self.obstacle = Some(say::whole_for_metadata_symbols()),
         }
         Target::Poison
     }

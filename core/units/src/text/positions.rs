@@ -4,7 +4,7 @@
 use std::{fmt::Write, ops::Range};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavesmith_ir::{
+use wavesmith_ir::{Phrase, say, 
     location::Checksum,
     positions::{Moves, Positions, SourceFile, SpeltPlace, StandIn, file_stand_in, spelt_places},
 };
@@ -135,7 +135,7 @@ pub struct Finder<'t> {
     entities: &'t [Entity],
     names: &'t Names<'t>,
     table: Table,
-    pub obstacle: Option<&'static str>,
+    pub obstacle: Option<Phrase>,
     files_of_scopes: FxHashMap<&'t str, File>,
     /// The position of each file.
     described: FxHashMap<EntityId, u32>,
@@ -242,7 +242,7 @@ impl<'t> Finder<'t> {
                 "directory" => file.directory = unescape_string(printed).into(),
                 "checksumkind" => {}
                 "checksum" => file.checksum = Checksum::parse(self.text[inside].as_bytes()),
-                _ => self.obstacle = Some("debug information holds the source itself"),
+                _ => self.obstacle = Some(say::whole_for_embedded_source()),
             }
         }
         let rest = name.end + 1..self.entities[node as usize].range.end - 1;
@@ -292,7 +292,7 @@ impl<'t> Finder<'t> {
             table.push(|_| StandIn::Column { line, column: *count }, real_column)
         });
         if *count > MAX_COLUMN {
-            self.obstacle = Some("debug information has too many columns in one line");
+            self.obstacle = Some(say::whole_for_columns());
         }
         links.push(Link { range, to: Target::Position(column) });
     }

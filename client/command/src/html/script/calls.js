@@ -65,7 +65,8 @@ function sourcesOf(fn, name) {
 
 function attributeList(fn) {
   const link = (other) => functionLink(other, 'calls');
-  const causes = (fact) => fact && h('ol.chain', fact.causes.map((cause) => h('li', h('span.step', prose(cause, link)))));
+  const causes = (fact) => fact && h('ol.chain', stepsOf(fn, fact.causes, fact.typed_causes)
+    .map(({ text, phrase }) => h('li', h('span.step', prose(text, phrase, link)))));
   const section = (title, items) => items.length > 0 && [h('h3', title), items];
   const entry = (name) => {
     const sources = sourcesOf(fn, name).filter((source) => source !== fn);
@@ -80,7 +81,7 @@ function attributeList(fn) {
   // One cause, such as an indirect call, often stands in the way of twenty attributes.
   const withheld = new Map();
   for (const fact of fn.facts.filter((it) => it.kind === 'attribute' && !held.includes(it.subject))) {
-    const key = fact.causes.join('\n');
+    const key = fact.typed_causes.join() || fact.subject;
     withheld.set(key, withheld.get(key) ?? []).get(key).push(fact);
   }
   const tags = (list) => h('p.tags', list.map((name) => h('code.tag', name)));

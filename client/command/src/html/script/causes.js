@@ -1,64 +1,62 @@
 // Chains of causes, whose steps lead to the definitions that they name.
 
-const ARGUMENT_STEP = new RegExp(`argument (\\d+) of ${SYMBOL.source}`);
-const RESULT_STEP = new RegExp(`(?:the result of|is returned by) ${SYMBOL.source}`);
-const INSIDE_STEP = new RegExp(`(?: in|a caller of|each lane of) ${SYMBOL.source}`);
+/** The steps of a fact or a line, whose typed forms are in a table of its function. */
+function stepsOf(fn, texts, positions) {
+  return texts.map((text, at) => ({ text, phrase: fn.phrases[positions[at]] }));
+}
+
+function divergenceChain(line, index, own) {
+  return chain(stepsOf(index.fn, line.divergence, line.typed_divergence), index, own);
+}
 
 /** `index` is the listing in which the chain starts, if that is known, and `own` is its row. */
 function chain(steps, index, own) {
-  const homes = homesOf(steps, index?.fn);
-  return h('ol.chain', steps.map((step, at) => {
-    const home = index && indexBeside(homes[at], index);
-    const row = home ? rowOf(step, home) : undefined;
-    if (row === undefined) return h('li', h('span.step', prose(step)));
+  return h('ol.chain', steps.map(({ text, phrase }, at) => {
+    const found = index && phrase && definitionOf(phrase, index);
+    if (found?.row === undefined) return h('li', h('span.step', prose(text, phrase)));
+    const { home, row } = found;
     if (at === 0 && steps.length > 1 && home === index && row === own) return null;
     const { line } = home.rows[row];
     return h('li',
-      h('a.step', { href: rowRoute(home, row) }, prose(step, plainName)),
+      h('a.step', { href: rowRoute(home, row) }, prose(text, phrase, plainName)),
       line && h('code.quote', { title: line.text }, line.text.trim().replace(DEFINITION, '= ')),
       line?.location && h('span.place', shortPlace(line.location)));
   }));
 }
 
-/**
- * The function of each step. Most steps name none. A chain stays in its function until it goes
- * into a callee's result, or out through an argument to a caller, which only a later step names.
- */
-function homesOf(steps, start) {
-  const named = (pattern, step) => functionsByName.get(pattern.exec(step)?.at(-1));
-  const homes = [];
-  let current = start;
-  for (const step of steps) {
-    const [owner, callee] = [named(ARGUMENT_STEP, step), named(RESULT_STEP, step)];
-    const home = owner ?? named(INSIDE_STEP, step);
-    if (home) for (let at = homes.length - 1; at >= 0 && homes[at] === null; at--) homes[at] = home;
-    if (step === '...') current = undefined;
-    homes.push(home ?? callee ?? current);
-    current = owner ? null : home ?? callee ?? current;
-    // What came between an argument and a result was in a caller that is never named.
-    if (callee) homes.forEach((each, at) => { homes[at] = each ?? undefined; });
+/** The listing and the row of the first thing that a phrase names. */
+function definitionOf({ kind, subjects }, index) {
+  const homeOf = (name) => (name === undefined ? index : indexBeside(functionsByName.get(name), index));
+  const subject = (role) => subjects.find((each) => each.role === role);
+  if (kind === 'argument') {
+    const [home, at] = [homeOf(subject('function').function), subject('index').number];
+    return { home, row: at < home?.listing.arguments.length ? at + 1 : undefined };
   }
-  return homes;
-}
-
-function rowOf(step, { rows, names, headings, listing }) {
-  const argument = ARGUMENT_STEP.exec(step);
-  if (argument) return argument[1] < listing.arguments.length ? Number(argument[1]) + 1 : undefined;
-  if (RESULT_STEP.test(step)) {
-    const row = rows.findIndex(({ line }) => line?.text.trim().startsWith('ret '));
-    return row < 0 ? undefined : row;
+  if (kind === 'result' || kind === 'returned_by') {
+    const home = homeOf(subject('function').function);
+    const row = home?.rows.findIndex(({ line }) => line?.text.trim().startsWith('ret '));
+    return { home, row: row < 0 ? undefined : row };
   }
-  const row = names.get(LOCAL.exec(step)?.[0]);
-  if (row === undefined || !rows[row].heading || !step.includes('the branch in ')) return row;
-  const { block } = rows[row];
-  return headings[block] + listing.blocks[block].lines.length;
+  for (const { value, block, phrase } of subjects) {
+    const inner = phrase && definitionOf(phrase, index);
+    if (inner) return inner;
+    const local = value ?? block;
+    if (!local) continue;
+    const home = homeOf(local.function);
+    const row = home?.names.get(local.name);
+    const isBranch = kind === 'branch' && row !== undefined;
+    return { home, row: isBranch ? row + home.listing.blocks[home.rows[row].block].lines.length : row };
+  }
+  return null;
 }
 
 /** All that a diagnostic says besides its message. */
-function explanation(diagnostic, index) {
+function explanation({ instruction, causes, typed_causes, notes, typed_notes }, index) {
+  const note = (text, at) =>
+    h(typed_notes[at]?.help ? 'p.note.advice.help' : 'p.note.advice', prose(text, typed_notes[at]?.phrase));
   return [
-    diagnostic.instruction && h('pre.instruction', diagnostic.instruction.trim()),
-    diagnostic.causes.length > 0 && chain(diagnostic.causes, index),
-    diagnostic.notes.map((note) => h('p.note.advice', prose(note))),
+    instruction && h('pre.instruction', instruction.trim()),
+    causes.length > 0 && chain(causes.map((text, at) => ({ text, phrase: typed_causes[at] })), index),
+    notes.map(note),
   ];
 }

@@ -145,14 +145,14 @@ function inspect(index, at) {
       ' goes to its first cause.');
   }
   if (row.heading) return inspectBlock(index, row);
-  const { text, divergence, flat, location: place } = row.line;
+  const { text, flat, typed_flat, location: place } = row.line;
   return [
     h('div.chosen-line',
       h('pre.instruction', instruction(index, text.trim(), true)),
       place?.line > 0 && h('span.place', fullPlace(place))),
-    row.isFlat && h('div.why.flat', h('h3', 'This access stays flat'), chain(flat, index)),
+    row.isFlat && h('div.why.flat', h('h3', 'This access stays flat'), chain(stepsOf(index.fn, flat, typed_flat), index)),
     row.isDivergent && h('div.why.divergent',
-      h('h3', row.kind === 'branch' ? 'This branch diverges' : 'This value differs between lanes'), chain(divergence, index, at)),
+      h('h3', row.kind === 'branch' ? 'This branch diverges' : 'This value differs between lanes'), divergenceChain(row.line, index, at)),
     !row.isDivergent && (row.name || row.kind === 'branch') && h('p.note', 'Uniform: the same in every active lane.'),
   ];
 }
@@ -161,11 +161,11 @@ function inspectBlock(index, { heading, block }) {
   const { blocks } = index.listing;
   const links = (title, list) => list.length > 0 && h('p.note', title, [...new Set(list)].slice(0, 50).map((other) =>
     [' ', h('a.name', { href: rowRoute(index, index.headings[other]) }, index.rows[index.headings[other]].heading)]));
-  const { divergence } = blocks[block].lines.at(-1);
+  const branch = blocks[block].lines.at(-1);
   return [
     h('div.chosen-line', h('pre.instruction', `${heading}:`)),
     links('from', [...blocks.keys()].filter((other) => blocks[other].successors.includes(block))),
     links('to', blocks[block].successors),
-    divergence.length > 0 && h('div.why.divergent', h('h3', 'Its branch diverges'), chain(divergence, index)),
+    branch.divergence.length > 0 && h('div.why.divergent', h('h3', 'Its branch diverges'), divergenceChain(branch, index)),
   ];
 }

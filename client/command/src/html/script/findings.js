@@ -59,7 +59,7 @@ function findingRow(diagnostic) {
     h('summary',
       badge(diagnostic),
       h('code.code', diagnostic.code),
-      h('span.message', prose(diagnostic.message)),
+      h('span.message', message(diagnostic)),
       whereLink(diagnostic, fn)),
     body);
 }

@@ -24,7 +24,7 @@ function legalityView() {
         ` ${STATES[cell.state].words} `, h('b', gpu(column)), cell.reason ? `: ${cell.reason}.` : '.'),
       cell.errors.slice(0, 30).map((error) => column.errors[error]).map((error) => h('div.objection',
         h('p', badge(error), h('code.code', error.code), error.location && h('span.place', shortPlace(error.location))),
-        h('p.message', prose(error.message)), explanation(error))),
+        h('p.message', message(error)), explanation(error))),
       cell.errors.length > 30 && h('p.note', `and ${number(cell.errors.length - 30)} more`));
   };
   const cellButton = (row, at) => {

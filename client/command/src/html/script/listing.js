@@ -61,7 +61,7 @@ function locate(diagnostic) {
   const score = (row) =>
     1 + 2 * Boolean(Object.hasOwn(fits, code) && fits[code](row)) + (row.line.location?.column === place?.column);
   // The copy that counts is that of the kernel in which the chain ends.
-  const origin = SYMBOL.exec(diagnostic.causes.at(-1) ?? '')?.[1];
+  const origin = subjectsOf(diagnostic.typed_causes.at(-1)).find((each) => each.function)?.function;
   const likeliest = fn.listings.findIndex((listing) => listing.kernels.includes(origin));
   for (const copy of new Set([...(likeliest < 0 ? [] : [likeliest]), ...fn.listings.keys()])) {
     const index = indexOf(fn, copy);

@@ -11,14 +11,7 @@ const RESOURCES = new Map([
   ['waves-per-eu', { title: 'amdgpu-waves-per-eu', unit: 'waves' }],
 ]);
 
-/** Messages do not quote names, so any that is more than a word must be looked for as it is. */
-const PLAIN_NAME = /[\w$.-]*[\w$]/;
-const ODD_NAMES = functions
-  .map((fn) => fn.name)
-  .filter((name) => name && PLAIN_NAME.exec(name)?.[0] !== name)
-  .sort((a, b) => b.length - a.length)
-  .map((name) => `${name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}(?![\\w$])`);
-const SYMBOL = new RegExp(`@(${[...ODD_NAMES, PLAIN_NAME.source].join('|')})`);
+
 
 function number(value) {
   return NUMBERS.format(value);
@@ -104,12 +97,40 @@ function plainName(fn) {
   return h('span.name', { title: bothNames(fn) }, briefName(fn));
 }
 
-/** A message with its functions demangled, each drawn by `draw`. */
-function prose(text, draw = functionLink) {
-  return text.split(SYMBOL).map((part, at) => {
-    if (at % 2 === 0) return part.split(/`([^`]+)`/).map((piece, n) => (n % 2 ? h('code', piece) : piece));
-    return functionsByName.has(part) ? draw(functionsByName.get(part)) : `@${part}`;
-  });
+/** The subjects of a text's typed form and of its inner phrases, each before its parts. */
+function subjectsOf(phrase) {
+  return (phrase?.subjects ?? []).flatMap((subject) => [subject, ...subjectsOf(subject.phrase)]);
+}
+
+/** A text with its functions demangled, each drawn by `draw`. Its typed form says where they are. */
+function prose(text, phrase, draw = functionLink) {
+  const characters = [...text];
+  const plain = (start, end) => characters.slice(start, end).join('');
+  const words = (start, end) => plain(start, end).split(/`([^`]+)`/).map((piece, n) => (n % 2 ? h('code', piece) : piece));
+  const drawn = (subject) => {
+    const { start, end } = subject;
+    if (subject.function !== undefined) {
+      return functionsByName.has(subject.function) ? draw(functionsByName.get(subject.function)) : plain(start, end);
+    }
+    if (subject.value?.variable) return h('code', plain(start, end));
+    if (subject.role !== 'command') return null;
+    const file = subjectsOf(subject.phrase).find((each) => each.file);
+    return h('code.command', file && data.module_word
+      ? plain(start, file.start) + data.module_word + plain(file.end, end) : plain(start, end));
+  };
+  const parts = [];
+  let taken = 0;
+  for (const subject of subjectsOf(phrase).sort((a, b) => a.start - b.start)) {
+    const part = subject.start >= taken && subject.end > subject.start && drawn(subject);
+    if (!part) continue;
+    parts.push(words(taken, subject.start), part);
+    taken = subject.end;
+  }
+  return [parts, words(taken)];
+}
+
+function message(diagnostic) {
+  return prose(diagnostic.message, diagnostic.typed_message);
 }
 
 /** The title of a view of one function. */

@@ -7,6 +7,7 @@ use wavesmith_client::{
     proto::{Priority, Report},
     size_limit_report,
 };
+use wavesmith_ir::say;
 
 use super::arguments::{Compile, Emit};
 use super::{
@@ -22,9 +23,6 @@ use crate::{
     render,
     server::Server,
 };
-
-const ONE_MODULE_EACH: &str = "a module that names its processor compiles for that one alone; \
-                               give one module for each --gpu, in the same order, with --emit bundle";
 
 pub async fn run(
     server: &Server,
@@ -120,14 +118,12 @@ impl Run<'_> {
     fn take_report(&mut self, index: usize, mut report: Report) {
         let (job, task) = (&self.arguments.job, &self.plan.tasks[index]);
         for diagnostic in &mut report.diagnostics {
-            let is_for_another =
-                diagnostic.code == "target-mismatch" && diagnostic.message.contains("target-cpu");
-            if is_for_another && job.gpu.len() > 1 {
-                diagnostic.notes.push(ONE_MODULE_EACH.to_owned());
+            if diagnostic.says(say::wrong_processor::KIND) && job.gpu.len() > 1 {
+                diagnostic.add_note(&say::one_module_each(), Default::default());
             }
         }
         let (name, label) = (input::name(task.file), task.label());
-        Printer::new(job, &name, &report).print_plainly(job, &report.diagnostics, Some(&label));
+        Printer::new(job, &name).print_plainly(job, &report.diagnostics, Some(&label));
         super::print_misses(&report, Some(&label), job);
         let outcome = if report.refused { Outcome::Refused } else { Outcome::Done };
         self.records[index] = Record { outcome, report, written: false };

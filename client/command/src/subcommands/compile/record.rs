@@ -1,6 +1,8 @@
 //! What became of each task, and the report on them all.
 
+use wavesmith_client::phrases::word;
 use wavesmith_client::proto::{Diagnostic, Report};
+use wavesmith_ir::say;
 
 use super::plan::{Plan, Task};
 use crate::{
@@ -23,19 +25,14 @@ impl Record {
         self.report.refused = true;
         self.report.stats.get_or_insert_default();
         self.report.retryable = matches!(failure, Failure::Server(error) if error.is_retryable());
-        let diagnostic = Diagnostic {
-            severity: "error".to_owned(),
-            code: "not-done".to_owned(),
-            message: failure.to_string(),
-            ..Diagnostic::default()
-        };
+        let diagnostic = Diagnostic::error("not-done", &say::not_done(failure.to_string()));
         self.report.diagnostics.insert(0, diagnostic);
     }
 }
 
 impl Task<'_> {
     pub fn label(&self) -> String {
-        jobs::label(&input::name(self.file), self.gpu)
+        word(&jobs::label(&input::name(self.file), self.gpu), Default::default()).0
     }
 }
 

@@ -1,6 +1,7 @@
 //! The changes as text and as diagnostics.
 
 use wavesmith_client::proto::{Diagnostic, Kernel, SpillingCallee};
+use wavesmith_ir::say;
 
 use super::{
     NEW_SPILL, OCCUPANCY_LOST,
@@ -31,46 +32,39 @@ pub fn failures(change: &Change<'_>) -> Vec<Diagnostic> {
     let (Some(old), Some(new)) = (change.old, change.new) else { return Vec::new() };
     let (name, target) = (&new.name, &change.job.report.target);
     let error = |code: &str, message| Diagnostic {
-        severity: "error".to_owned(),
-        code: code.to_owned(),
-        message,
         function: name.clone(),
         location: new.location.clone(),
-        ..Diagnostic::default()
+        ..Diagnostic::error(code, &message)
     };
     let mut failures = Vec::new();
     if new.occupancy < old.occupancy {
         let (before, after) = (old.occupancy, new.occupancy);
-        let message = format!("@{name} falls from {before} waves to {after} on {target}");
+        let message = say::occupancy_falls(name, before, after, target);
         let limit = Some(render::limited_by(new)).filter(|limit| limit != "-");
-        let notes = limit.map(|limit| format!("it is limited by {limit}")).into_iter().collect();
-        failures.push(Diagnostic { notes, ..error(OCCUPANCY_LOST, message) });
+        let mut failure = error(OCCUPANCY_LOST, message);
+        if let Some(limit) = limit {
+            failure.add_note(&say::limited_by(limit), Default::default());
+        }
+        failures.push(failure);
     }
     if starts_to_spill(old, new) {
         let kinds = [(new.vgpr_spills, "VGPR"), (new.sgpr_spills, "SGPR")];
         let spilled = kinds.iter().filter(|(number, _)| *number > 0);
-        let spilled: Vec<_> = spilled.map(|&(number, kind)| count(number as usize, kind)).collect();
-        let message = format!("@{name} now spills {} on {target}", spilled.join(" and "));
+        let spilled: Vec<_> = spilled.map(|&(number, kind)| say::registers(number, kind)).collect();
+        let message = say::now_spills(name, spilled, target);
         failures.push(error(NEW_SPILL, message));
     } else if callee_starts_to_spill(old, new) {
-        let message = format!(
-            "functions that @{name} calls now spill or save at least {} bytes of registers for \
-             each lane on {target}",
-            new.callee_spill_bytes()
-        );
+        let message = say::callees_now_spill(name, new.callee_spill_bytes(), target);
         failures.push(error(NEW_SPILL, message));
     }
     for callee in new_callee_spills(old, new) {
         let SpillingCallee { function, spills, bytes } = callee;
-        let who = if function.is_empty() { "the rest".to_owned() } else { format!("@{function}") };
-        let message = format!(
-            "{who}, which @{name} calls, now has {} and keeps {bytes} bytes of registers in scratch \
-             on {target}",
-            count(*spills as usize, "spill")
-        );
-        let was = old.spilling_callees.iter().find(|it| it.function == *function);
-        let was = was.map(|it| format!("it had {} and {} bytes", it.spills, it.bytes));
-        failures.push(Diagnostic { notes: Vec::from_iter(was), ..error(NEW_SPILL, message) });
+        let who = if function.is_empty() { say::other_callees() } else { say::function(function) };
+        let mut failure = error(NEW_SPILL, say::callee_now_spills(who, name, spills, bytes, target));
+        if let Some(was) = old.spilling_callees.iter().find(|it| it.function == *function) {
+            failure.add_note(&say::callee_spilled(was.spills, was.bytes), Default::default());
+        }
+        failures.push(failure);
     }
     failures
 }

@@ -26,7 +26,8 @@ pub struct Trial {
 
 /// In rising order of occupancy.
 pub fn plan(report: &Report, kernel: &Kernel) -> Result<Vec<Trial>, Failure> {
-    let target = Target::parse(&report.target).map_err(|error| Failure::Usage(error.message))?;
+    let target =
+        Target::parse(&report.target).map_err(|error| Failure::Usage(error.message.to_string()))?;
     let subtarget = Subtarget {
         wave_size: kernel.wavefront_size,
         model: Model::of_llvm(report.compiler.as_ref().map_or(0, |it| it.llvm_major)),

@@ -5,12 +5,12 @@
 //! are where the target has them. A part that is not known here counts as a difference.
 
 use rustc_hash::FxHashSet;
-use wavesmith_ir::{diagnostic::excerpt, view::AddressSpace};
+use wavesmith_ir::{Phrase, diagnostic::excerpt, say, view::AddressSpace};
 
 use crate::api::{Function, Layout, Module, Type, TypeShape, Value, opcode};
 
 /// `texts` are the module's layout and the target's. The module need not be valid.
-pub fn difference(module: &Module, texts: [&str; 2], target: Layout<'_>) -> Option<String> {
+pub fn difference(module: &Module, texts: [&str; 2], target: Layout<'_>) -> Option<Phrase> {
     let [own_parts, target_parts] = texts.map(|text| text.split('-').collect::<Vec<_>>());
     let mut differing = (own_parts.iter().filter(|part| !target_parts.contains(part)))
         .chain(target_parts.iter().filter(|part| !own_parts.contains(part)));
@@ -22,14 +22,14 @@ pub fn difference(module: &Module, texts: [&str; 2], target: Layout<'_>) -> Opti
         match letters {
             "a" | "f" | "i" | "p" | "v" => bears_on_types = true,
             "A" if space != Some(AddressSpace::PRIVATE) && has_alloca_in(module, space) => {
-                return Some(format!("it puts allocas in addrspace({rest})"));
+                return Some(say::allocas_elsewhere(rest));
             }
             "P" if module.functions().any(|each| each.ty().space() != Some(AddressSpace::FLAT)) => {
-                return Some(format!("it puts functions in addrspace({rest})"));
+                return Some(say::functions_elsewhere(rest));
             }
             // These say what is fast, how symbols are spelt, or what a pass may assume or create.
             "A" | "P" | "G" | "S" | "Fi" | "Fn" | "e" | "m" | "n" | "ni" => {}
-            _ => return Some(format!("its part {} has no equal on the GPU", excerpt(part))),
+            _ => return Some(say::foreign_layout_part(part)),
         }
         None
     });
@@ -71,14 +71,14 @@ fn has_alloca_in(module: &Module, space: Option<AddressSpace>) -> bool {
         && instructions.any(|each| each.opcode() == opcode::ALLOCA && each.ty().space() == space)
 }
 
-fn of_scalar(ty: Type<'_>, layouts: [Layout<'_>; 2]) -> Option<String> {
+fn of_scalar(ty: Type<'_>, layouts: [Layout<'_>; 2]) -> Option<Phrase> {
     compare(ty, "size", layouts.map(|layout| layout.store_size(ty)))
         .or_else(|| compare(ty, "alignment", layouts.map(|layout| layout.alignment(ty).into())))
 }
 
-fn compare(ty: Type<'_>, what: &str, [own, target]: [u64; 2]) -> Option<String> {
+fn compare(ty: Type<'_>, what: &str, [own, target]: [u64; 2]) -> Option<Phrase> {
     let name = || excerpt(&ty.print());
-    (own != target).then(|| format!("{} has {what} {own} there, but {target} on the GPU", name()))
+    (own != target).then(|| say::measure_differs(name(), what, own, target))
 }
 
 /// From `pSPACE:SIZE:ALIGNMENT:PREFERRED:INDEX`, which the C API does not tell. A space without

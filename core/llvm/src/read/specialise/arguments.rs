@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use wavesmith_ir::{
-    Diagnostic,
+    Diagnostic, Phrase,
     diagnostic::excerpt,
+    say,
     specialization::{ArgumentFact, Constant},
     view::AddressSpace,
 };
@@ -34,8 +35,8 @@ pub fn apply<'m, 's>(
         };
         let argument = Argument { module, kernel, index: index as u32, value: parameters[index] };
         argument.assume(&facts, &merged).map(|()| merged).map_err(|problem| {
-            let name = names[index].first().map(|name| format!(" (`{}`)", excerpt(name)));
-            refusal(format!("argument {index}{}: {problem}", name.unwrap_or_default()))
+            let name = names[index].first().map(say::named);
+            refusal(say::of_argument(index, name, &problem))
         })
     };
     by_index.into_iter().map(one).collect()
@@ -49,22 +50,22 @@ struct Argument<'m> {
 }
 
 impl Argument<'_> {
-    fn assume(&self, facts: &[&ArgumentFact], merged: &ArgumentFact) -> Result<(), String> {
+    fn assume(&self, facts: &[&ArgumentFact], merged: &ArgumentFact) -> Result<(), Phrase> {
         let Self { module, kernel, index, value } = *self;
         let stated: Vec<_> = facts.iter().filter_map(|fact| fact.value.as_ref()).collect();
         // The alignment of a `byref` decides where the argument lies.
         if value.ty().space().is_none() || kernel.referenced_type(index).is_some() {
             return match merged.alignment.is_some() || merged.no_alias {
-                true => Err("only a pointer has an alignment, or aliases nothing".to_owned()),
+                true => Err(say::not_a_pointer()),
                 false => self.assume_value(&stated),
             };
         }
         if !stated.is_empty() {
-            return Err("it is a pointer, which takes no value".to_owned());
+            return Err(say::value_for_pointer());
         }
         let mut alignments = facts.iter().filter_map(|fact| fact.alignment);
         if let Some(odd) = alignments.find(|each| !each.is_power_of_two()) {
-            return Err(format!("the alignment {odd} is no power of two"));
+            return Err(say::odd_alignment(odd));
         }
         if !self.is_read() {
             return Ok(());
@@ -80,14 +81,14 @@ impl Argument<'_> {
         Ok(())
     }
 
-    fn assume_value(&self, stated: &[&Constant]) -> Result<(), String> {
+    fn assume_value(&self, stated: &[&Constant]) -> Result<(), Phrase> {
         let Self { module, kernel, index, value } = *self;
         let Some((first, others)) = stated.split_first() else { return Ok(()) };
         let ty = kernel.referenced_type(index).unwrap_or(value.ty());
         let bytes = values::bytes(module, ty, first)?;
         for other in others {
             if values::bytes(module, ty, other)? != bytes {
-                return Err("the request states two values".to_owned());
+                return Err(say::two_values());
             }
         }
         match value.ty().space() {
@@ -101,11 +102,11 @@ impl Argument<'_> {
             Some(space @ AddressSpace::CONSTANT) if self.is_read() && !bytes.is_empty() => {
                 let natural = module.layout().alignment(ty).into();
                 let alignment = kernel.parameter_alignment(index).unwrap_or(1).max(natural);
-                let alignment = alignment.try_into().map_err(|_| "it is aligned too strictly")?;
+                let alignment = alignment.try_into().map_err(|_| say::aligned_too_strictly())?;
                 value.replace_uses_with(module.add_bytes(space, &bytes, alignment));
             }
             Some(AddressSpace::CONSTANT) => {}
-            Some(_) => return Err("it is `byref` outside the constant address space".to_owned()),
+            Some(_) => return Err(say::byref_elsewhere()),
         }
         Ok(())
     }
@@ -125,7 +126,7 @@ impl Argument<'_> {
 fn find(argument: &str, names: &[Vec<String>]) -> Result<usize, Diagnostic> {
     let (shown, count) = (excerpt(argument), names.len());
     if !argument.is_empty() && argument.bytes().all(|byte| byte.is_ascii_digit()) {
-        let missing = || refusal(format!("it has no argument {shown}: it has {count}, from 0"));
+        let missing = || refusal(say::no_such_argument(&shown, count));
         return argument.parse().ok().filter(|&index| index < count).ok_or_else(missing);
     }
     let is_named = |&index: &usize| names[index].iter().any(|name| name == argument);
@@ -134,14 +135,12 @@ fn find(argument: &str, names: &[Vec<String>]) -> Result<usize, Diagnostic> {
         [] => {
             let known: Vec<_> = names.iter().filter_map(|all| all.first().cloned()).collect();
             let note = match known.is_empty() {
-                true => "the module does not name them; give an index from 0, or compile with -g \
-                         or -fno-discard-value-names"
-                    .to_owned(),
-                false => excerpt(&format!("there are {}", known.join(", "))),
+                true => say::arguments_unnamed(),
+                false => say::argument_names(known.join(", ")),
             };
-            Err(refusal(format!("it has no argument named `{shown}`")).note(note))
+            Err(refusal(say::no_argument_named(&shown)).note(note))
         }
-        _ => Err(refusal(format!("several arguments are named `{shown}`; give an index"))),
+        _ => Err(refusal(say::ambiguous_argument(&shown))),
     }
 }
 

@@ -4,8 +4,9 @@
 //! dispatch packet and the hidden arguments. A load that is not recognised still reads the same.
 
 use wavesmith_ir::{
-    Diagnostic,
+    Diagnostic, Phrase,
     occupancy::{DEFAULT_WORK_GROUP, MAX_WORK_GROUP_SIZE},
+    say,
     specialization::Extent,
     view::parse_numbers,
 };
@@ -73,7 +74,7 @@ pub fn apply<'m>(
     Ok(())
 }
 
-fn require_size<'m>(module: &'m Module, kernel: Function<'m>, size: Extent) -> Result<(), String> {
+fn require_size<'m>(module: &'m Module, kernel: Function<'m>, size: Extent) -> Result<(), Phrase> {
     let items: u128 = size.iter().map(|&length| u128::from(length)).product();
     let (least, most) = match numbers(kernel, RANGE)?.as_deref() {
         None => DEFAULT_WORK_GROUP,
@@ -81,15 +82,18 @@ fn require_size<'m>(module: &'m Module, kernel: Function<'m>, size: Extent) -> R
         Some(_) => return Err(malformed(RANGE)),
     };
     if !(least.into()..=most.into()).contains(&items) {
-        return Err(format!(
-            "a work-group of {} has {items} work-items, but its {RANGE} allows {least} to {most}",
-            show(size)
+        return Err(say::work_group_out_of_range(
+            show(size),
+            u64::try_from(items).unwrap_or(u64::MAX),
+            RANGE,
+            least,
+            most,
         ));
     }
     if let Some(node) = kernel.metadata(module, REQUIRED) {
         let own = node.metadata_operands().into_iter().map(|length| length?.as_unsigned());
         if !own.eq(size.map(|length| Some(length.into()))) {
-            return Err(format!("a work-group of {} is not its {REQUIRED}", show(size)));
+            return Err(say::work_group_not_required(show(size), REQUIRED));
         }
     }
     kernel.set_numbers(module, REQUIRED, &size);
@@ -97,16 +101,16 @@ fn require_size<'m>(module: &'m Module, kernel: Function<'m>, size: Extent) -> R
     Ok(())
 }
 
-fn check_count(kernel: Function<'_>, count: Extent) -> Result<(), String> {
+fn check_count(kernel: Function<'_>, count: Extent) -> Result<(), Phrase> {
     let most = numbers(kernel, MOST_GROUPS)?.unwrap_or(vec![0; 3]);
     let most = Extent::try_from(most).map_err(|_| malformed(MOST_GROUPS))?;
     if count.contains(&0) {
-        return Err(format!("a grid of {} groups is empty", show(count)));
+        return Err(say::empty_grid(show(count)));
     }
     // The back end reads 0 as no limit.
     if count.iter().zip(most).any(|(&count, most)| most != 0 && count > most) {
         let (count, most) = (show(count), show(most));
-        return Err(format!("a grid of {count} groups is beyond its {MOST_GROUPS} of {most}"));
+        return Err(say::grid_out_of_range(&count, MOST_GROUPS, &most));
     }
     Ok(())
 }
@@ -115,21 +119,17 @@ fn check_count(kernel: Function<'_>, count: Extent) -> Result<(), String> {
 fn grid(size: Extent, count: Extent) -> Result<Extent, Diagnostic> {
     match [0, 1, 2].map(|axis| size[axis].checked_mul(count[axis])) {
         [Some(x), Some(y), Some(z)] => Ok([x, y, z]),
-        _ => Err(refusal(format!(
-            "{} groups of {} make a grid whose size does not fit 32 bits",
-            show(count),
-            show(size)
-        ))),
+        _ => Err(refusal(say::grid_too_large(show(count), show(size)))),
     }
 }
 
-fn numbers(kernel: Function<'_>, name: &str) -> Result<Option<Vec<u32>>, String> {
+fn numbers(kernel: Function<'_>, name: &str) -> Result<Option<Vec<u32>>, Phrase> {
     let parse = |text| parse_numbers(&String::from_utf8_lossy(text)).ok_or_else(|| malformed(name));
     kernel.string_attribute(name).map(parse).transpose()
 }
 
-fn malformed(attribute: &str) -> String {
-    format!("its {attribute} is malformed")
+fn malformed(attribute: &str) -> Phrase {
+    say::malformed_launch_attribute(attribute)
 }
 
 fn show([x, y, z]: Extent) -> String {

@@ -13,8 +13,9 @@ mod variables;
 use std::collections::BTreeMap;
 
 use wavesmith_ir::{
-    Code, Diagnostic,
+    Code, Diagnostic, Phrase,
     naming::Names,
+    say,
     settings::Settings,
     specialization::{Extent, Specialization},
 };
@@ -39,7 +40,7 @@ pub fn apply(
         match names.find(&stated.kernel, "kernel", Code::UnknownKernel) {
             Ok(index) => by_kernel.entry(index).or_default().push(stated),
             Err(error) if settings.kernels.is_empty() => diagnostics.push(error),
-            Err(error) => diagnostics.push(error.note("only the kernels that are asked for count")),
+            Err(error) => diagnostics.push(error.note(say::only_selected_kernels())),
         }
     }
 
@@ -51,8 +52,8 @@ pub fn apply(
         match specialise(module, kernel, &stated, &variables, code_object_version) {
             Ok(facts) => assumed.push(Specialization { kernel: name, ..facts }),
             Err(error) => {
-                let message = format!("cannot specialise @{name}: {}", error.message);
-                diagnostics.push(Diagnostic { message, ..error }.in_function(&name));
+                let error = error.inside(|reason| say::cannot_specialize(&name, reason));
+                diagnostics.push(error.in_function(&name));
             }
         }
     }
@@ -66,8 +67,9 @@ fn specialise<'m>(
     known: &variables::Known<'m>,
     code_object_version: u32,
 ) -> Result<Specialization, Diagnostic> {
-    let size = agreed("work-group sizes", stated.iter().filter_map(|each| each.work_group_size))?;
-    let count = agreed("counts of groups", stated.iter().filter_map(|each| each.group_count))?;
+    let size =
+        agreed(say::two_work_group_sizes, stated.iter().filter_map(|each| each.work_group_size))?;
+    let count = agreed(say::two_group_counts, stated.iter().filter_map(|each| each.group_count))?;
     launch::apply(module, kernel, size, count, code_object_version)?;
     let variables = known.apply(kernel, stated.iter().flat_map(|each| &each.variables))?;
     let arguments = stated.iter().flat_map(|each| &each.arguments);
@@ -81,16 +83,16 @@ fn specialise<'m>(
 }
 
 fn agreed(
-    what: &str,
+    conflict: fn() -> Phrase,
     mut stated: impl Iterator<Item = Extent>,
 ) -> Result<Option<Extent>, Diagnostic> {
     let first = stated.next();
     match stated.all(|other| Some(other) == first) {
         true => Ok(first),
-        false => Err(refusal(format!("the request states two {what}"))),
+        false => Err(refusal(conflict())),
     }
 }
 
-fn refusal(message: String) -> Diagnostic {
+fn refusal(message: Phrase) -> Diagnostic {
     Diagnostic::error(Code::Specialization, message)
 }

@@ -1,7 +1,9 @@
 //! Turns a stated value into the bytes of its type, and bytes into a constant.
 
 use wavesmith_ir::{
+    Phrase,
     diagnostic::excerpt,
+    say,
     specialization::{Constant, MAX_BYTES, MAX_DEPTH},
 };
 
@@ -9,13 +11,13 @@ use super::flow::is_wide_pointer;
 use crate::api::{Module, Type, TypeShape, Value};
 
 /// The bytes that a value of `ty` has in memory. Text leaves zeros between the fields.
-pub fn bytes<'m>(module: &'m Module, ty: Type<'m>, value: &Constant) -> Result<Vec<u8>, String> {
+pub fn bytes<'m>(module: &'m Module, ty: Type<'m>, value: &Constant) -> Result<Vec<u8>, Phrase> {
     if !ty.is_sized() || matches!(ty.shape(), TypeShape::ScalableVector) {
         return Err(unsupported(ty));
     }
     let (least, size) = (module.layout().store_size(ty), module.layout().stride(ty));
     if size > MAX_BYTES as u64 {
-        return Err(format!("its type has {size} bytes, over the limit of {MAX_BYTES}"));
+        return Err(say::type_too_large(size, MAX_BYTES));
     }
     let mut bytes = vec![0; size as usize];
     match value {
@@ -23,13 +25,13 @@ pub fn bytes<'m>(module: &'m Module, ty: Type<'m>, value: &Constant) -> Result<V
             bytes[..data.len()].copy_from_slice(data);
         }
         Constant::Data(data) => {
-            return Err(format!("the value has {} bytes, but {} has {size}", data.len(), name(ty)));
+            return Err(say::wrong_value_size(data.len(), name(ty), size));
         }
         Constant::Text(text) => {
             let mut rest = text.as_str();
             parse(module, ty, &mut rest, &mut bytes, 0)?;
             if !rest.trim().is_empty() {
-                return Err(format!("`{}` follows the value", excerpt(rest.trim())));
+                return Err(say::text_after_value(rest.trim()));
             }
         }
     }
@@ -37,7 +39,7 @@ pub fn bytes<'m>(module: &'m Module, ty: Type<'m>, value: &Constant) -> Result<V
 }
 
 /// `bytes` starts with a value of `ty`.
-pub fn constant<'m>(module: &'m Module, ty: Type<'m>, bytes: &[u8]) -> Result<Value<'m>, String> {
+pub fn constant<'m>(module: &'m Module, ty: Type<'m>, bytes: &[u8]) -> Result<Value<'m>, Phrase> {
     build(module, ty, bytes, 0)
 }
 
@@ -46,7 +48,7 @@ fn build<'m>(
     ty: Type<'m>,
     bytes: &[u8],
     depth: usize,
-) -> Result<Value<'m>, String> {
+) -> Result<Value<'m>, Phrase> {
     if module.layout().store_size(ty) == 0 {
         return Ok(ty.zero());
     }
@@ -61,7 +63,7 @@ fn build<'m>(
     let own = bytes.get(..width.div_ceil(8) as usize).ok_or_else(|| unsupported(ty))?;
     let bits = own.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte));
     match ty.space() {
-        _ if bits > mask(width) => Err(format!("{bits} does not fit {}", name(ty))),
+        _ if bits > mask(width) => Err(say::bits_do_not_fit(bits.to_string(), name(ty))),
         Some(_) => Ok(module.constant_pointer(ty, bits as u64)),
         None => Ok(module.constant_of_bits(ty, bits)),
     }
@@ -74,7 +76,7 @@ fn parse<'m>(
     text: &mut &str,
     bytes: &mut [u8],
     depth: usize,
-) -> Result<(), String> {
+) -> Result<(), Phrase> {
     let Some(count) = part_count(ty) else {
         let (word, rest) = text.split_at(text.find([',', '}']).unwrap_or(text.len()));
         *text = rest;
@@ -83,7 +85,7 @@ fn parse<'m>(
             TypeShape::Float(_) | TypeShape::BFloat => float(module, ty, word),
             _ => integer(word, width),
         };
-        let bits = bits.ok_or_else(|| format!("`{}` does not fit {}", excerpt(word), name(ty)))?;
+        let bits = bits.ok_or_else(|| say::value_does_not_fit(word, name(ty)))?;
         let size = width.div_ceil(8) as usize;
         let own = bytes.get_mut(..size).ok_or_else(|| unsupported(ty))?;
         own.copy_from_slice(&bits.to_le_bytes()[..size]);
@@ -98,7 +100,7 @@ fn parse<'m>(
             return parse(module, only, text, bytes, depth + 1);
         }
     }
-    let wrong = || format!("{} takes {count} values in braces", name(ty));
+    let wrong = || say::needs_braces(name(ty), count);
     *text = text.trim_start().strip_prefix('{').ok_or_else(wrong)?;
     for index in 0..count {
         if index > 0 {
@@ -112,7 +114,7 @@ fn parse<'m>(
 }
 
 /// How many braces a value of this type must begin with.
-fn needed_braces<'m>(module: &'m Module, ty: Type<'m>, depth: usize) -> Result<usize, String> {
+fn needed_braces<'m>(module: &'m Module, ty: Type<'m>, depth: usize) -> Result<usize, Phrase> {
     match part_count(ty) {
         None => Ok(0),
         Some(0) => Ok(1),
@@ -155,7 +157,7 @@ fn mask(width: u32) -> u128 {
     u128::MAX >> (128 - width)
 }
 
-fn scalar_bits(ty: Type<'_>) -> Result<u32, String> {
+fn scalar_bits(ty: Type<'_>) -> Result<u32, Phrase> {
     match ty.shape() {
         TypeShape::Int(bits @ ..=128) | TypeShape::Float(bits @ ..=64) => Ok(bits),
         TypeShape::BFloat => Ok(16),
@@ -178,9 +180,9 @@ fn part<'m>(
     ty: Type<'m>,
     index: u64,
     depth: usize,
-) -> Result<(Type<'m>, usize), String> {
+) -> Result<(Type<'m>, usize), Phrase> {
     if depth >= MAX_DEPTH {
-        return Err(format!("its type is nested more than {MAX_DEPTH} deep"));
+        return Err(say::type_too_deep(MAX_DEPTH));
     }
     let layout = module.layout();
     let found = match ty.shape() {
@@ -197,8 +199,8 @@ fn part<'m>(
     found.map(|(offset, part)| (part, offset as usize)).ok_or_else(|| unsupported(ty))
 }
 
-fn unsupported(ty: Type<'_>) -> String {
-    format!("no value can be stated for {}", name(ty))
+fn unsupported(ty: Type<'_>) -> Phrase {
+    say::type_without_values(name(ty))
 }
 
 fn name(ty: Type<'_>) -> String {

@@ -8,7 +8,7 @@ use std::{cell::OnceCell, collections::BTreeMap};
 
 use rustc_hash::FxHashSet;
 use wavesmith_ir::{
-    Code, Diagnostic, naming::Names, specialization::VariableFact, view::AddressSpace,
+    Code, Diagnostic, Phrase, naming::Names, say, specialization::VariableFact, view::AddressSpace,
 };
 
 use super::{
@@ -52,7 +52,7 @@ impl<'m> Known<'m> {
         let one = |(index, facts): (usize, Vec<&VariableFact>)| {
             let name = symbol(&self.variables[index]);
             assume(self.module, kernel, self.variables[index], &facts)
-                .map_err(|problem| refusal(format!("variable @{name}: {problem}")))?;
+                .map_err(|problem| refusal(say::of_variable(&name, &problem)))?;
             Ok(VariableFact { variable: name, value: facts[0].value.clone() })
         };
         by_index.into_iter().map(one).collect()
@@ -64,21 +64,21 @@ fn assume<'m>(
     kernel: Function<'m>,
     variable: Variable<'m>,
     facts: &[&VariableFact],
-) -> Result<(), String> {
+) -> Result<(), Phrase> {
     let Some(space @ (AddressSpace::GLOBAL | AddressSpace::CONSTANT)) = variable.ty().space()
     else {
-        return Err("it is in neither global nor constant memory".to_owned());
+        return Err(say::not_global_memory());
     };
     // Clang makes two of a `__managed__` variable: a pointer, and the value to start from.
     let partner = [variable.name(), b".managed"].concat();
     if variable.name().ends_with(b".managed") || module.variable(&partner).is_some() {
-        return Err("it is in managed memory".to_owned());
+        return Err(say::managed_memory());
     }
     let ty = variable.value_type();
     let bytes = values::bytes(module, ty, &facts[0].value)?;
     for other in &facts[1..] {
         if values::bytes(module, ty, &other.value)? != bytes {
-            return Err("the request states two values".to_owned());
+            return Err(say::two_values());
         }
     }
     let addresses = addresses(variable);
@@ -149,16 +149,16 @@ fn check_unwritten<'m>(
     kernel: Function<'m>,
     variable: Variable<'m>,
     addresses: &FxHashSet<Value<'m>>,
-) -> Result<(), String> {
+) -> Result<(), Phrase> {
     let reached = reached_from([kernel.value()]);
     let is_run = |(user, _): &Use<'m>| reached.contains(&user.function().value());
-    let refuse = |user: Instruction<'m>, how: &str| {
+    let refuse = |user: Instruction<'m>, how: Phrase| {
         let function = String::from_utf8_lossy(user.function().name());
-        Err(format!("the kernel may write it, since @{function} {how}"))
+        Err(say::may_be_written(&function, &how))
     };
     let mut holders = addresses.iter().flat_map(|address| address.users());
     if holders.any(|user| reached.contains(&user) && !addresses.contains(&user)) {
-        return Err("the kernel may write it, since its address is in other data".to_owned());
+        return Err(say::address_in_data());
     }
     let uses = addresses.iter().flat_map(|&address| flow::uses(address)).filter(is_run);
     let is_harmless = |&(user, index): &Use<'m>| {
@@ -166,7 +166,7 @@ fn check_unwritten<'m>(
     };
     let writes = flow::ends(module, uses).into_iter().filter(|it| is_run(it) && !is_harmless(it));
     if let Some((user, _)) = writes.min_by_key(|(user, _)| user.function().name()) {
-        return refuse(user, "stores to it or gives its address away");
+        return refuse(user, say::stores_or_leaks());
     }
 
     let is_unseen = |call: &Instruction<'m>| {
@@ -177,7 +177,7 @@ fn check_unwritten<'m>(
             && (call.callee().is_none() || !variable.linkage().is_local())
     };
     match callees::of(kernel).into_iter().flat_map(Function::instructions).find(is_unseen) {
-        Some(call) => refuse(call, "calls code that is not known"),
+        Some(call) => refuse(call, say::calls_unknown_code()),
         None => Ok(()),
     }
 }

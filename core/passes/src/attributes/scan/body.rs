@@ -6,7 +6,7 @@
 //! allocas removes the attributes that it falsifies by itself.
 
 use wavesmith_ir::{
-    diagnostic::excerpt,
+    Phrase, say,
     view::{
         AddressSpace, CastOp, ConstantId, ConstantKind, FunctionId, Module, Opcode, Operand,
         SecondaryMap, Type, TypeKind, Value,
@@ -23,10 +23,10 @@ pub(crate) struct Body {
     /// Whether a call through a pointer may reach more than `callees`.
     pub has_untraced_call: bool,
     /// Why not all that it runs can be seen.
-    pub opaque: Option<String>,
+    pub opaque: Option<Phrase>,
     pub(in crate::attributes) uses: Vec<Use>,
     /// Its first convergent operation, other than a call of a definition.
-    pub convergent: Option<String>,
+    pub convergent: Option<Phrase>,
     /// Whether it may unwind, other than through `callees`.
     pub unwinds: bool,
     pub agprs: u16,
@@ -36,11 +36,11 @@ pub(in crate::attributes) struct Use {
     pub inputs: Inputs,
     /// Whether it disproves a claim that the inputs are unused.
     pub certain: bool,
-    pub reason: String,
+    pub reason: Phrase,
 }
 
 impl Body {
-    pub(super) fn add(&mut self, inputs: Inputs, certain: bool, reason: impl FnOnce() -> String) {
+    pub(super) fn add(&mut self, inputs: Inputs, certain: bool, reason: impl FnOnce() -> Phrase) {
         let is_same = |other: &Use| (other.inputs, other.certain) == (inputs, certain);
         if inputs != Inputs::NONE && !self.uses.iter().any(is_same) {
             self.uses.push(Use { inputs, certain, reason: reason() });
@@ -107,18 +107,18 @@ impl Scanner<'_> {
         let (module, mut body) = (self.module, Body::default());
         let function = &module.functions[id];
         if !function.is_defined() {
-            body.opaque = Some("is only declared".into());
+            body.opaque = Some(say::is_only_declared());
         } else if !has_exact_body(function) {
-            body.opaque = Some("may be replaced when it is linked".into());
+            body.opaque = Some(say::may_be_replaced());
         } else if function.attributes.has("naked") {
-            body.opaque = Some("is naked".into());
+            body.opaque = Some(say::is_naked());
         } else if function.attributes.0.keys().any(|name| name.starts_with("instrument-function-"))
         {
-            body.opaque = Some("calls a profiling hook".into());
+            body.opaque = Some(say::calls_profiling_hook());
         }
         if function.attributes.0.keys().any(|name| name.starts_with("sanitize_")) {
             let inputs = Inputs::IMPLICITARG_PTR | Inputs::HOSTCALL_PTR | Inputs::FLAT_SCRATCH_INIT;
-            body.add(inputs, true, || "is built with a sanitizer".into());
+            body.add(inputs, true, say::is_sanitized);
         }
 
         let mut traits = Traits::default();
@@ -139,7 +139,7 @@ impl Scanner<'_> {
                         && !access.hints.not_private
                         && module.type_of(function, value.operands[1]).size == 8 =>
                 {
-                    body.add(self.apertures(), true, || "has a 64-bit flat atomic".into());
+                    body.add(self.apertures(), true, say::has_wide_flat_atomic);
                 }
                 Opcode::Call(_) => {
                     match module.intrinsic(value) {
@@ -154,8 +154,7 @@ impl Scanner<'_> {
                             if has(AddressSpace::FLAT)
                                 && (has(AddressSpace::LDS) || has(AddressSpace::PRIVATE))
                             {
-                                let reason =
-                                    || "has a memmove between a flat and a 32-bit pointer".into();
+                                let reason = || say::has_mixed_memmove();
                                 body.add(self.apertures(), true, reason);
                             }
                         }
@@ -170,13 +169,13 @@ impl Scanner<'_> {
 
         if traits.private_cast {
             let inputs = self.apertures() | Inputs::FLAT_SCRATCH_INIT;
-            body.add(inputs, true, || "casts a private pointer to a flat one".into());
+            body.add(inputs, true, say::casts_private_pointer);
         }
         if traits.lds_cast {
-            body.add(self.apertures(), true, || "casts an LDS pointer to a flat one".into());
+            body.add(self.apertures(), true, say::casts_lds_pointer);
         }
         if traits.lds_variable && !function.calling_convention.is_entry() {
-            let reason = || "uses an LDS variable, and traps if no kernel allocates it".into();
+            let reason = || say::uses_lds_variable();
             body.add(self.queue_source(), false, reason);
         }
         self.hidden_arguments(id, &implicit_pointers, &mut body);
@@ -193,9 +192,9 @@ impl Scanner<'_> {
         let named = module.callee(value).map(|callee| &module.functions[callee]);
         let is_assembly = module.assembly(value).is_some();
         let deed = || match named {
-            Some(callee) => format!("calls @{}", excerpt(callee.name())),
-            None if is_assembly => "has inline assembly".to_owned(),
-            None => "makes an indirect call".to_owned(),
+            Some(callee) => say::calls(callee.name()),
+            None if is_assembly => say::has_assembly(),
+            None => say::calls_indirectly(),
         };
 
         let mut sees_callees = false;
@@ -203,29 +202,28 @@ impl Scanner<'_> {
             match self.intrinsic_inputs(name) {
                 Some(inputs) => body.add(inputs, true, deed),
                 None if callee.attributes.has("nocallback") => {}
-                None => _ = body.opaque.get_or_insert_with(|| deed() + ", which may run any code"),
+                None => _ = body.opaque.get_or_insert_with(|| say::may_run_anything(deed())),
             }
         } else if !is_assembly {
             match self.values.functions(caller, called) {
                 Some(callees) => {
                     sees_callees = callees.iter().all(|&each| module.functions[each].is_defined());
                     if callees.iter().any(|&each| module.functions[each].variadic) {
-                        let reason =
-                            || deed() + ", which takes a flat pointer to its variable arguments";
+                        let reason = || say::passes_variable_arguments(deed());
                         body.add(self.apertures() | Inputs::FLAT_SCRATCH_INIT, true, reason);
                     }
                     body.callees.extend(callees);
                 }
                 None => {
                     body.has_untraced_call = true;
-                    body.opaque.get_or_insert_with(|| deed() + " to an unknown function");
+                    body.opaque.get_or_insert_with(|| say::reaches_unknown_function(deed()));
                 }
             }
         }
         if !sees_callees {
             body.unwinds |= !call.effects.no_unwind;
             if call.effects.convergent {
-                body.convergent.get_or_insert_with(|| deed() + ", which is convergent");
+                body.convergent.get_or_insert_with(|| say::does_convergent(deed()));
             }
         }
     }

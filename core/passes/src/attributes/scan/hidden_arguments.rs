@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::{
     call_graph::direct_callee,
+    say,
     view::{CastOp, ConstantKind, FunctionId, Gep, Opcode, Operand, Value, ValueId},
 };
 
@@ -73,7 +74,7 @@ impl Scanner<'_> {
                         let end = offset.saturating_add_unsigned(bytes);
                         for &(at, input) in layout {
                             if offset < at + 8 && at < end {
-                                let reason = || format!("reads the hidden argument at offset {at}");
+                                let reason = || say::reads_hidden_argument(at.unsigned_abs());
                                 body.add(input, true, reason);
                             }
                         }
@@ -83,7 +84,7 @@ impl Scanner<'_> {
         }
         if escapes {
             let all = layout.iter().fold(Inputs::NONE, |all, &(_, input)| all | input);
-            body.add(all, false, || "uses the hidden arguments at unknown offsets".into());
+            body.add(all, false, say::uses_hidden_arguments);
         }
     }
 

@@ -8,10 +8,10 @@ mod values;
 use std::ops::RangeInclusive;
 
 use wavesmith_ir::{
-    Code, Diagnostic, Severity,
+    Code, Diagnostic, Phrase, Severity,
     call_graph::CallGraph,
-    diagnostic::excerpt,
     occupancy::Subtarget,
+    say,
     settings::Machine,
     view::{Function, FunctionId, Module, parse_numbers},
 };
@@ -34,7 +34,7 @@ pub(crate) struct Scan<'m> {
     pub subtarget: Subtarget,
     pub has_unknown_callers: bool,
     pub body: body::Body,
-    pub reasons: Named,
+    pub reasons: Named<Phrase>,
     pub faults: Vec<Diagnostic>,
 }
 
@@ -82,26 +82,26 @@ impl Scan<'_> {
         &mut self,
         name: &str,
         count: RangeInclusive<usize>,
-        shape: &str,
+        shape: Phrase,
     ) -> Option<Vec<u32>> {
         let numbers = parse_numbers(self.function.attributes.get(name)?);
         let numbers = numbers.filter(|numbers| count.contains(&numbers.len()));
         if numbers.is_none() {
-            let why = format!("it must be {shape}, in unsigned 32-bit integers");
-            self.reject(Severity::Error, name, &why);
+            let why = say::malformed_attribute(&shape);
+            self.reject(Severity::Error, name, why);
         }
         numbers
     }
 
-    pub(super) fn reject(&mut self, severity: Severity, name: &str, why: &str) {
+    pub(super) fn reject(&mut self, severity: Severity, name: &str, why: Phrase) {
         let written = spell(name, self.function.attributes.get(name).unwrap_or_default());
-        self.fault(severity, &format!("has {written}, but {why}"));
+        self.fault(severity, say::has_bad_attribute(&written, &why));
     }
 
-    pub(super) fn fault(&mut self, severity: Severity, predicate: &str) {
+    pub(super) fn fault(&mut self, severity: Severity, predicate: Phrase) {
         let function = self.function;
         if function.is_defined() {
-            let message = format!("@{} {predicate}", excerpt(function.name()));
+            let message = say::function_does(function.name(), &predicate);
             let fault = Diagnostic::new(severity, Code::InvalidAttribute, message);
             let location = self.module.location(function.position);
             self.faults.push(fault.in_function(function.name()).at(location));

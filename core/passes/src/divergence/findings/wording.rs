@@ -1,8 +1,7 @@
-//! Puts a finding into words: what happens, the chain that leads to it, and what to change.
+//! Makes a diagnostic of a finding: what happens, the chain that leads to it, and what to change.
 
 use wavesmith_ir::{
-    Code, Diagnostic,
-    diagnostic::excerpt,
+    Code, Diagnostic, Phrase, say,
     view::{EntityRef, Module, Opcode, ValueId},
 };
 
@@ -19,7 +18,6 @@ use crate::{
 const NEAREST: usize = 3;
 /// A longer chain keeps this many of its nearest causes, and its origin.
 const MAX_CAUSES: usize = 10;
-const GAP: &str = "...";
 
 pub fn diagnostic(
     divergence: &Divergence,
@@ -28,34 +26,20 @@ pub fn diagnostic(
     finding: &Finding,
 ) -> Diagnostic {
     let spread = finding.condition.spread;
-    let name = excerpt(module.functions[finding.function].name());
-    let diverges = if spread.is_evident() { "diverges" } else { "may diverge" };
-    let mut message = match finding.shape {
-        Shape::Sides { count: 2, longest, others } => format!(
-            "this branch in @{name} {diverges}: a wave runs both sides in turn, of about \
-             {longest} and {others} instructions"
-        ),
-        Shape::Sides { count, longest, others } => format!(
-            "this switch in @{name} {diverges}: a wave runs up to {count} cases in turn, of about \
-             {} instructions in all",
-            longest + others
-        ),
-        Shape::Guard { work } => format!(
-            "this branch in @{name} {diverges} on data: the lanes that skip it wait through about \
-             {work} instructions"
-        ),
-        Shape::Loop { work } => format!(
-            "this loop in @{name} {diverges} on data: a wave repeats about {work} instructions \
-             until its last lane is done"
-        ),
-        Shape::Call => format!(
-            "this indirect call in @{name} {diverges}: a wave calls each of its lanes' targets in \
-             turn"
-        ),
+    let function = &module.functions[finding.function];
+    let verb = if spread.is_evident() { say::diverges() } else { say::may_diverge() };
+    let copies = (finding.copies > 0).then(|| say::more_like_it(finding.copies));
+    let message = match finding.shape {
+        Shape::Sides { count: 2, longest, others } => {
+            say::divergent_sides(function, verb, longest, others, copies)
+        }
+        Shape::Sides { count, longest, others } => {
+            say::divergent_switch(function, verb, count, longest + others, copies)
+        }
+        Shape::Guard { work } => say::divergent_guard(function, verb, work, copies),
+        Shape::Loop { work } => say::divergent_loop(function, verb, work, copies),
+        Shape::Call => say::divergent_call(function, verb, copies),
     };
-    if finding.copies > 0 {
-        message += &format!(" (and {} more like it)", finding.copies);
-    }
     let explainer = Explainer::new(divergence, module);
     let mut diagnostic = Diagnostic::remark(Code::DivergentBranch, message)
         .at_instruction(module, finding.function, finding.instruction)
@@ -63,40 +47,24 @@ pub fn diagnostic(
         .because(chain(module, &explainer, spreads.trail(finding.condition).collect()))
         .note(advice(finding.shape, spread));
     if !spread.is_evident() && matches!(finding.shape, Shape::Call | Shape::Sides { .. }) {
-        diagnostic =
-            diagnostic.note("check that lanes do differ here: if they never do, nothing is lost");
+        diagnostic = diagnostic.note(say::check_lanes_differ());
     }
     diagnostic
 }
 
-fn advice(shape: Shape, spread: Spread) -> &'static str {
+fn advice(shape: Shape, spread: Spread) -> Phrase {
     match (shape, spread) {
-        (Shape::Call, _) => {
-            "group the work by target, or switch on a tag and call directly, which also lets the \
-             callees be inlined"
-        }
-        (Shape::Sides { .. }, Spread::Index | Spread::Pattern) => {
-            "choose the side by wave (threadIdx.x / warpSize) or by work-group, and renumber the \
-             work so that neighbouring lanes do the same"
-        }
-        (Shape::Sides { .. }, _) => {
-            "sort or bin the items so that neighbouring lanes take the same side, or move what \
-             the sides share out of them and select only the operands"
-        }
-        (Shape::Guard { .. }, _) => {
-            "if few lanes of a wave pass, collect the items that do into a list and process that; \
-             if most pass, little is lost"
-        }
-        (Shape::Loop { .. }, _) => {
-            "give neighbouring lanes items of like length, let a whole wave share one long item, \
-             or use a method with a fixed number of steps"
-        }
+        (Shape::Call, _) => say::group_by_target(),
+        (Shape::Sides { .. }, Spread::Index | Spread::Pattern) => say::choose_by_wave(),
+        (Shape::Sides { .. }, _) => say::sort_items(),
+        (Shape::Guard { .. }, _) => say::compact_items(),
+        (Shape::Loop { .. }, _) => say::balance_items(),
     }
 }
 
 /// Runs of plain arithmetic are left out. Loads, calls, arguments, joins and the origin stay.
-fn chain(module: &Module, explainer: &Explainer, trail: Vec<&Step>) -> Vec<String> {
-    let mut chain: Vec<String> = Vec::new();
+fn chain(module: &Module, explainer: &Explainer, trail: Vec<&Step>) -> Vec<Phrase> {
+    let mut chain: Vec<Phrase> = Vec::new();
     let mut skipped = Vec::new();
     for (index, step) in trail.iter().enumerate() {
         let (id, node) = step.place;
@@ -115,23 +83,24 @@ fn chain(module: &Module, explainer: &Explainer, trail: Vec<&Step>) -> Vec<Strin
         match std::mem::take(&mut skipped)[..] {
             [] => {}
             [only] => chain.extend(explainer.describe(only, None)),
-            _ => chain.push(GAP.to_owned()),
+            _ => chain.push(say::gap()),
         }
         if chain.len() >= MAX_CAUSES {
-            chain.extend((chain.last().is_some_and(|last| last != GAP)).then(|| GAP.to_owned()));
+            chain.extend(
+                (chain.last().is_some_and(|last| last.kind() != say::gap::KIND)).then(say::gap),
+            );
             break;
         }
-        // The words for a source speak for its value.
+        // The phrase for a source speaks for its value.
         if next.is_some() || is_argument {
             let text = explainer.describe(step.place, next.map(|next| ValueId::new(next.place.1)));
             let is_first_data = step.spread == Spread::Data && step.origin == step.place;
-            let kind = match value.map(|value| &value.opcode) {
-                _ if is_load => "the load ",
-                Some(Opcode::Phi(_)) if is_first_data => "the recurrence ",
-                Some(Opcode::Binary(_)) if is_first_data => "the hash ",
-                _ => "",
-            };
-            chain.extend(text.map(|text| format!("{kind}{text}")));
+            chain.extend(text.map(|text| match value.map(|value| &value.opcode) {
+                _ if is_load => say::the_load(text),
+                Some(Opcode::Phi(_)) if is_first_data => say::the_recurrence(text),
+                Some(Opcode::Binary(_)) if is_first_data => say::the_hash(text),
+                _ => text,
+            }));
         }
     }
     chain.extend(trail.last().map(|origin| explainer.source(origin.place)));

@@ -1,0 +1,156 @@
+//! Where phrases get their words, and become messages of the interface. The server and the command
+//! both say what they have to say through this.
+
+use std::borrow::Cow;
+
+use wavesmith_ir::{
+    Location, Phrase,
+    language::Language, location::Frame,
+    phrase::{Kind, Local, Placed, Subject},
+};
+
+use crate::v1::{self, subject::Is};
+
+/// The text of a phrase, and its typed form.
+pub fn word(phrase: &Phrase, language: Language) -> (String, v1::Phrase) {
+    let worded = phrase.word(&|kind| template(kind, language));
+    (worded.text, typed(phrase.kind(), worded.subjects))
+}
+
+impl v1::Diagnostic {
+    /// It has no severity and no code yet.
+    pub fn saying(message: &Phrase, language: Language) -> Self {
+        let (message, typed) = word(message, language);
+        Self { message, typed_message: Some(typed), ..Self::default() }
+    }
+
+    pub fn error(code: &str, message: &Phrase) -> Self {
+        let (severity, code) = ("error".to_owned(), code.to_owned());
+        Self { severity, code, ..Self::saying(message, Language::Ir) }
+    }
+
+    pub fn add_cause(&mut self, cause: &Phrase, language: Language) {
+        let (text, typed) = word(cause, language);
+        self.causes.push(text);
+        self.typed_causes.push(typed);
+    }
+
+    pub fn add_note(&mut self, note: &Phrase, language: Language) {
+        let (text, typed) = word(note, language);
+        // Notes that came without a typed form keep their places.
+        self.typed_notes.resize(self.notes.len(), v1::Note::default());
+        self.notes.push(text);
+        self.typed_notes.push(v1::Note { help: note.kind().is_help(), phrase: Some(typed) });
+    }
+
+    /// Has its message speak of `other` wherever it names the function `name`.
+    pub fn replace_function(&mut self, name: &str, other: &Phrase) {
+        let Some(typed) = &mut self.typed_message else { return };
+        let is_it = |it: &&v1::Subject| matches!(&it.is, Some(Is::Function(own)) if own == name);
+        let (words, replacement) = word(other, Language::Ir);
+        while let Some(found) = typed.all_subjects().into_iter().find(is_it).cloned() {
+            let (start, end) = (found.start, found.end);
+            let words = if start == end { "" } else { &words };
+            let old = || self.message.chars();
+            self.message = old()
+                .take(start as usize)
+                .chain(words.chars())
+                .chain(old().skip(end as usize))
+                .collect();
+            let shift = |at: u32| {
+                if at > start { at - end + start + words.chars().count() as u32 } else { at }
+            };
+            typed.visit(&mut |subject| {
+                if *subject == found {
+                    subject.is = Some(Is::Phrase(replacement.clone()));
+                }
+                (subject.start, subject.end) = (shift(subject.start), shift(subject.end));
+            });
+        }
+    }
+
+    /// Whether its message is of this kind, or holds a phrase that is.
+    pub fn says(&self, kind: Kind) -> bool {
+        self.typed_message.as_ref().is_some_and(|message| message.has(kind))
+    }
+}
+
+impl v1::Phrase {
+    pub fn has(&self, kind: Kind) -> bool {
+        let holds =
+            |subject: &v1::Subject| matches!(&subject.is, Some(Is::Phrase(it)) if it.has(kind));
+        self.kind == kind.name() || self.subjects.iter().any(holds)
+    }
+
+    fn visit(&mut self, visit: &mut impl FnMut(&mut v1::Subject)) {
+        for subject in &mut self.subjects {
+            if let Some(Is::Phrase(inner)) = &mut subject.is {
+                inner.visit(visit);
+            }
+            visit(subject);
+        }
+    }
+
+    /// Its subjects and those of its inner phrases, each before its parts.
+    pub fn all_subjects(&self) -> Vec<&v1::Subject> {
+        let mut all = Vec::new();
+        for subject in &self.subjects {
+            all.push(subject);
+            if let Some(Is::Phrase(inner)) = &subject.is {
+                all.extend(inner.all_subjects());
+            }
+        }
+        all
+    }
+}
+
+/// For subjects, facts and listings, which are many and have no source quoted.
+pub fn place(location: Location) -> v1::Location {
+    let Frame { file, line, column, .. } = location.shown();
+    let file = String::from_utf8_lossy(&file.name).into_owned();
+    v1::Location { file, line: *line, column: *column, ..v1::Location::default() }
+}
+
+fn typed(kind: Kind, subjects: Vec<Placed<'_>>) -> v1::Phrase {
+    v1::Phrase {
+        kind: kind.name().to_owned(),
+        subjects: subjects.into_iter().map(subject).collect(),
+    }
+}
+
+fn subject(Placed { role, subject, span, parts }: Placed<'_>) -> v1::Subject {
+    let is = match subject {
+        Subject::Function(name) => Some(Is::Function(name.clone())),
+        Subject::Variable(name) => Some(Is::Variable(name.clone())),
+        Subject::Local(block) if block.is_block => Some(Is::Block(local(block))),
+        Subject::Local(value) => Some(Is::Value(local(value))),
+        Subject::Place(at) => Some(Is::Location(place(Location::clone(at)))),
+        Subject::Number(number) => Some(Is::Number(*number)),
+        Subject::Text(text) => Some(Is::Text(text.clone())),
+        Subject::Quote(text) => Some(Is::Quote(text.clone())),
+        Subject::Word(word) => Some(Is::Word(word.clone())),
+        Subject::File => Some(Is::File(true)),
+        Subject::Phrase(phrase) => Some(Is::Phrase(typed(phrase.kind(), parts))),
+        Subject::List(_) => None,
+    };
+    let (start, end) = if span.is_empty() { (0, 0) } else { (span.start, span.end) };
+    v1::Subject { role: role.to_owned(), start, end, is }
+}
+
+fn local(local: &Local) -> v1::Local {
+    let Local { name, function, variable, location: at, .. } = local.clone();
+    v1::Local { name, function, variable, location: at.map(place) }
+}
+
+/// With `WAVESMITH_TEST_WORDING`, a debug build, and no other, has the same misleading words for
+/// every kind, and its subjects backwards. A test shows with it that nothing rests on the words.
+fn template(kind: Kind, language: Language) -> Cow<'static, str> {
+    #[cfg(debug_assertions)]
+    if std::env::var_os("WAVESMITH_TEST_WORDING").is_some() {
+        let holes = kind.roles().iter().rev().map(|role| format!(" « {{{role}}}"));
+        return holes
+            .fold("7 @reworded %0 loop not target-cpu".to_owned(), |all, it| all + &it)
+            .into();
+    }
+    kind.template(language).into()
+}
