@@ -5,7 +5,8 @@ use std::borrow::Cow;
 
 use wavesmith_ir::{
     Location, Phrase,
-    language::Language, location::Frame,
+    language::Language,
+    location::Frame,
     phrase::{Kind, Local, Placed, Subject},
 };
 

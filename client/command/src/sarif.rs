@@ -37,7 +37,8 @@ pub fn log<'a>(
     let mut results = Vec::new();
     for (module, report) in reports {
         let sources = RefCell::new(Sources::new(Path::new(module), roots));
-        let origin = Origin { module, sources, prose: Prose::new(module), kernels: &report.kernels };
+        let origin =
+            Origin { module, sources, prose: Prose::new(module), kernels: &report.kernels };
         let own = report.diagnostics.iter().map(|each| (&report.target, each));
         let of_targets = report.targets.iter().flat_map(|verdict| {
             let others =

@@ -5,8 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Location,
-    Phrase,
+    Location, Phrase,
     view::{FunctionId, Module, ValueId},
 };
 

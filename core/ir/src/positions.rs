@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub use crate::location::SourceFile;
-use crate::{Phrase, Diagnostic, Location, location::Frame, phrase::Subject};
+use crate::{Diagnostic, Location, Phrase, location::Frame, phrase::Subject};
 
 /// Opens the name that stands in for a file. It is of Unicode's private use area.
 const MARK: char = '\u{F8F0}';

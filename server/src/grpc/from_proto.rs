@@ -172,9 +172,9 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
             // Such a name asks for nothing, and goes on only to be warned of. The list stays short.
             features.extend((features.len() < 16).then(|| format!("-{name}")));
         } else if matches!(name, "xnack" | "sramecc") {
-            return invalid(say::feature_of_target_id(&name, gpu.name()));
+            return invalid(say::feature_of_target_id(name, gpu.name()));
         } else if on && !gpu.accepts(name) {
-            let message = say::feature_lacking(&name, gpu.name());
+            let message = say::feature_lacking(name, gpu.name());
             return Err(Diagnostic::error(Code::IllegalFeature, message));
         } else if size.is_some() && on != (size == wave_size) {
             return invalid(say::two_wave_sizes_requested());
@@ -238,7 +238,7 @@ fn settings(target: Target, goal: Goal, options: &v1::Options) -> Result<Setting
 
 fn known<E: TryFrom<i32>>(field: &str, number: i32) -> Result<E, Diagnostic> {
     E::try_from(number).map_err(|_| {
-        let message = say::unknown_choice(&field, number.to_string());
+        let message = say::unknown_choice(field, number.to_string());
         Diagnostic::error(Code::InvalidOption, message)
     })
 }

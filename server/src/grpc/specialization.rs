@@ -32,7 +32,7 @@ fn specialization(stated: &v1::Specialization) -> Result<Specialization, Diagnos
             _ => {}
         }
         let kernel = &stated.kernel;
-        let message = say::value_without_form(&kernel, &kind, &name);
+        let message = say::value_without_form(kernel, kind, name);
         Err(Diagnostic::error(Code::Specialization, message))
     };
     let argument = |fact: &v1::ArgumentFact| {

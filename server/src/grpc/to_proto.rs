@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use tonic::Status;
 use tonic_types::{ErrorDetails, StatusExt};
 use wavesmith_driver::report::{Function, Kernel, Reply, Report};
-use wavesmith_ir::{Location,
-    Code, Diagnostic, Phrase,
+use wavesmith_ir::{
+    Code, Diagnostic, Location, Phrase,
     diagnostic::Quote,
     fact::{Fact, Topic},
     language::Language,
@@ -272,7 +272,9 @@ pub fn diagnostic(diagnostic: Diagnostic, language: Language) -> v1::Diagnostic 
     v1::Diagnostic {
         severity: diagnostic.severity.name().to_owned(),
         code: diagnostic.code.name().to_owned(),
-        function, stack: stack(diagnostic.location.as_ref()), location: diagnostic.location.map(location),
+        function,
+        stack: stack(diagnostic.location.as_ref()),
+        location: diagnostic.location.map(location),
         weight: diagnostic.weight,
         instruction: match diagnostic.instruction {
             Some(Quote::Text(text)) => text,
@@ -347,7 +349,8 @@ fn listing((listing, kernels): (Listing, Vec<String>), phrases: &mut Phrases) ->
             let (flat, typed_flat) = phrases.chain(flat);
             v1::Line {
                 text,
-                location: at.map(place), divergence,
+                location: at.map(place),
+                divergence,
                 flat,
                 typed_divergence,
                 typed_flat,

@@ -2,7 +2,7 @@
 //! their refusals take the place of LLVM's own words.
 
 use wavesmith_driver::batch::{Batch, Emit, Emitted};
-use wavesmith_ir::{say, Code, Diagnostic};
+use wavesmith_ir::{Code, Diagnostic, say};
 use wavesmith_worker::protocol::Job;
 
 use super::Run;
@@ -10,8 +10,6 @@ use crate::{
     progress::Step,
     workers::{Failure, Lease},
 };
-
-
 
 /// `wanted` ends with the code generator, and `input` is the batch of this unit alone.
 pub async fn generate(

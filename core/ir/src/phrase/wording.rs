@@ -127,8 +127,8 @@ fn local_name(local: &Local) -> &str {
 }
 
 fn place(location: &Location) -> String {
-let Frame { file, line, .. } = location.shown();
-let file = String::from_utf8_lossy(&file.name);
+    let Frame { file, line, .. } = location.shown();
+    let file = String::from_utf8_lossy(&file.name);
     format!("{}:{line}", file.rsplit('/').next().unwrap_or_default())
 }
 

@@ -4,9 +4,11 @@
 use std::{fmt::Write, ops::Range};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavesmith_ir::{Phrase, say, 
+use wavesmith_ir::{
+    Phrase,
     location::Checksum,
     positions::{Moves, Positions, SourceFile, SpeltPlace, StandIn, file_stand_in, spelt_places},
+    say,
 };
 
 use super::{
