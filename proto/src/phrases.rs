@@ -1,8 +1,6 @@
 //! Where phrases get their words, and become messages of the interface. The server and the command
 //! both say what they have to say through this.
 
-use std::borrow::Cow;
-
 use wavesmith_ir::{
     Location, Phrase,
     language::Language,
@@ -14,7 +12,7 @@ use crate::v1::{self, subject::Is};
 
 /// The text of a phrase, and its typed form.
 pub fn word(phrase: &Phrase, language: Language) -> (String, v1::Phrase) {
-    let worded = phrase.word(&|kind| template(kind, language));
+    let worded = phrase.word(language);
     (worded.text, typed(phrase.kind(), worded.subjects))
 }
 
@@ -141,17 +139,4 @@ fn subject(Placed { role, subject, span, parts }: Placed<'_>) -> v1::Subject {
 fn local(local: &Local) -> v1::Local {
     let Local { name, function, variable, location: at, .. } = local.clone();
     v1::Local { name, function, variable, location: at.map(place) }
-}
-
-/// With `WAVESMITH_TEST_WORDING`, a debug build, and no other, has the same misleading words for
-/// every kind, and its subjects backwards. A test shows with it that nothing rests on the words.
-fn template(kind: Kind, language: Language) -> Cow<'static, str> {
-    #[cfg(debug_assertions)]
-    if std::env::var_os("WAVESMITH_TEST_WORDING").is_some() {
-        let holes = kind.roles().iter().rev().map(|role| format!(" « {{{role}}}"));
-        return holes
-            .fold("7 @reworded %0 loop not target-cpu".to_owned(), |all, it| all + &it)
-            .into();
-    }
-    kind.template(language).into()
 }

@@ -319,11 +319,7 @@ fn cut(ir: Ir, inlines: bool, cancel: &Cancel) -> Result<Cutting, Cancelled> {
 }
 
 fn stays_whole(Whole { printed, reason }: Whole) -> Uncut {
-    Uncut {
-        ir: printed.text.clone().into(),
-        reason: Some(reason),
-        printed: Some(printed),
-    }
+    Uncut { ir: printed.text.clone().into(), reason: Some(reason), printed: Some(printed) }
 }
 
 /// Reports the facts as they merge over the whole module.

@@ -3,10 +3,11 @@
 use bytes::Bytes;
 use serde::Serialize;
 use wavesmith_ir::{
-    Code, Diagnostic, Location, Phrase, language::Language,
+    Code, Diagnostic, Location, Phrase,
     code_object::{CalleeSpills, KernelResources},
     diagnostic::any_error,
     fact::Fact,
+    language::Language,
     listing::Listing,
     miss::Miss,
     occupancy::Limits,

@@ -1,4 +1,6 @@
-//! Why a kernel was compiled and not taken from the cache: the reasons as data, and their words.
+//! Why a kernel was compiled and not taken from the cache.
+
+use crate::{Phrase, phrase::Subject, say};
 
 /// Kernels that were compiled for the same reasons.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -14,7 +16,7 @@ pub struct Miss {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Reason {
     pub kind: Kind,
-    /// A symbol if the kind [has one](Kind::has_symbol). Otherwise an option, a library or the like.
+    /// A symbol, an option, a library, named metadata or a field of the engine's identity.
     pub subject: String,
     /// The part of a symbol: an attribute, or one fact of a specialization.
     pub part: String,
@@ -74,11 +76,6 @@ impl Kind {
     pub fn parse(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|kind| kind.name() == name)
     }
-
-    /// Whether a reason's subject, if it has one, is a function or a variable.
-    pub fn has_symbol(self) -> bool {
-        !matches!(self, Self::Engine | Self::Option | Self::Library | Self::Metadata)
-    }
 }
 
 impl Reason {
@@ -89,57 +86,61 @@ impl Reason {
 
     /// For people. `show` gives the text for a symbol.
     pub fn words(&self, show: impl Fn(&str) -> String) -> String {
-        let Self { kind, subject, part, .. } = self;
-        let has_subject = !subject.is_empty();
-        let it = if kind.has_symbol() { show(subject) } else { subject.clone() };
-        let change = self.change();
-        let words = match kind {
-            Kind::NoRecord => "no earlier request of this name is on record".to_owned(),
-            Kind::Uncached => "the caches were not used".to_owned(),
-            Kind::Evicted => "nothing changed, but the cache no longer had the code".to_owned(),
-            Kind::Target => format!("the target {change}"),
-            Kind::Engine => format!("the engine's {it} {change}"),
-            Kind::Option => format!("the option {it} {change}"),
-            Kind::New if has_subject => format!("{it} is new"),
-            Kind::New => "new since the last request".to_owned(),
-            Kind::Specialization => format!("the specialised {part} of {it} {change}"),
-            Kind::Bound => format!("the bound {part} of {it} {change}"),
-            Kind::Function => format!("the function {it} changed"),
-            Kind::Variable => format!("the variable {it} changed"),
-            Kind::Attribute => format!("the attribute {part} of {it} {change}"),
-            Kind::Added => format!("{it} is now used"),
-            Kind::Removed => format!("{it} is no longer used"),
-            Kind::Library if has_subject => format!("the library {it} {change}"),
-            Kind::Library => "the server's device libraries changed".to_owned(),
-            Kind::Metadata => format!("the module's {it} changed"),
-            Kind::Inferred => format!("{part}, as inferred for {it}, {change}"),
-            Kind::Sharing => format!("{it} is shared with other kernels in another way"),
-            Kind::Grouping => "other kernels are compiled together with it".to_owned(),
-            Kind::DebugInfo if has_subject => format!("the debug information of {it} changed"),
-            Kind::DebugInfo => format!("debug information {change}"),
-            Kind::Other => {
-                "the module changed, but in no function or variable on record".to_owned()
+        let mut phrase = self.phrase();
+        phrase.visit(&mut |subject| {
+            if let Subject::Function(name) | Subject::Variable(name) = subject {
+                *subject = Subject::Text(show(name));
             }
-            Kind::Unlisted => "there are too many reasons to list them all".to_owned(),
+        });
+        phrase.to_string()
+    }
+
+    fn phrase(&self) -> Phrase {
+        let Self { kind, subject: it, part, .. } = self;
+        let (has_subject, change) = (!it.is_empty(), self.change());
+        let phrase = match kind {
+            Kind::NoRecord => say::miss_no_record(),
+            Kind::Uncached => say::miss_uncached(),
+            Kind::Evicted => say::miss_evicted(),
+            Kind::Target => say::miss_target(change),
+            Kind::Engine => say::miss_engine(it, change),
+            Kind::Option => say::miss_option(it, change),
+            Kind::New if has_subject => say::miss_new_symbol(it),
+            Kind::New => say::miss_new(),
+            Kind::Specialization => say::miss_specialization(part, it, change),
+            Kind::Bound => say::miss_bound(part, it, change),
+            Kind::Function => say::miss_function(it),
+            Kind::Variable => say::miss_variable(it),
+            Kind::Attribute => say::miss_attribute(part, it, change),
+            Kind::Added => say::miss_added(it),
+            Kind::Removed => say::miss_removed(it),
+            Kind::Library if has_subject => say::miss_library(it, change),
+            Kind::Library => say::miss_device_libraries(),
+            Kind::Metadata => say::miss_metadata(it),
+            Kind::Inferred => say::miss_inferred(part, it, change),
+            Kind::Sharing => say::miss_sharing(it),
+            Kind::Grouping => say::miss_grouping(),
+            Kind::DebugInfo if has_subject => say::miss_debug_info_of(it),
+            Kind::DebugInfo => say::miss_debug_info(change),
+            Kind::Other => say::miss_other(),
+            Kind::Unlisted => say::miss_unlisted(),
         };
         match self.through.as_str() {
-            "" => words,
-            shared => format!("{words}, in other code that uses {}", show(shared)),
+            "" => phrase,
+            shared => say::miss_through(phrase, shared),
         }
     }
 
-    fn change(&self) -> String {
+    fn change(&self) -> Phrase {
         match (self.before.as_deref(), self.after.as_deref()) {
-            (Some(""), None) => "was removed".to_owned(),
-            (None, Some("")) => "was added".to_owned(),
-            (Some(before), None) => format!("was removed (it was {before})"),
-            (None, Some(after)) => format!("was set to {after}"),
-            (Some(""), Some(after)) if !after.is_empty() => format!("gained {after}"),
-            (Some(before), Some("")) if !before.is_empty() => format!("lost {before}"),
-            (Some(before), Some(after)) if before != after => {
-                format!("changed from {before} to {after}")
-            }
-            _ => "changed".to_owned(),
+            (Some(""), None) => say::change_removed(),
+            (None, Some("")) => say::change_added(),
+            (Some(before), None) => say::change_unset(before),
+            (None, Some(after)) => say::change_set(after),
+            (Some(""), Some(after)) if !after.is_empty() => say::change_gained(after),
+            (Some(before), Some("")) if !before.is_empty() => say::change_lost(before),
+            (Some(before), Some(after)) if before != after => say::change_of_value(before, after),
+            _ => say::change_unshown(),
         }
     }
 }

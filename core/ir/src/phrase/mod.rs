@@ -75,7 +75,7 @@ impl Phrase {
 /// For logs and tests. A report is worded in its module's language.
 impl fmt::Display for Phrase {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.word(&|kind| kind.template(Language::Ir).into()).text)
+        f.write_str(&self.word(Language::Ir).text)
     }
 }
 
@@ -87,6 +87,7 @@ struct Entry {
     name: &'static str,
     is_help: bool,
     roles: &'static [&'static str],
+    /// Each template is in `⟦⟧`, by which `tests/e2e/wording.rs` finds it in a program's file.
     template: &'static str,
     /// The templates of the languages that need their own.
     own: &'static [(Language, &'static str)],
@@ -110,7 +111,7 @@ impl Kind {
 
     pub fn template(self, language: Language) -> &'static str {
         let own = self.0.own.iter().find(|(each, _)| *each == language);
-        own.map_or(self.0.template, |(_, template)| template)
+        own.map_or(self.0.template, |(_, template)| template).trim_matches(['⟦', '⟧'])
     }
 }
 

@@ -7,10 +7,10 @@
 //! | `{role:?}` | A text in double quotes, with escapes |
 //! | `{role\|one\|many}` | One of two texts, by whether a number is 1 |
 
-use std::{borrow::Cow, fmt::Write, ops::Range};
+use std::{fmt::Write, ops::Range};
 
-use super::{Kind, Local, Phrase, Subject};
-use crate::{Location, location::Frame};
+use super::{Local, Phrase, Subject};
+use crate::{Location, language::Language, location::Frame};
 
 pub struct Worded<'p> {
     pub text: String,
@@ -35,25 +35,25 @@ enum Form<'t> {
 }
 
 impl Phrase {
-    pub fn word(&self, template_of: &dyn Fn(Kind) -> Cow<'static, str>) -> Worded<'_> {
-        let mut writer = Writer { template_of, text: String::new(), length: 0, is_shown: true };
+    pub fn word(&self, language: Language) -> Worded<'_> {
+        let mut writer = Writer { language, text: String::new(), length: 0, is_shown: true };
         let subjects = writer.phrase(self);
         Worded { text: writer.text, subjects }
     }
 }
 
-struct Writer<'a> {
-    template_of: &'a dyn Fn(Kind) -> Cow<'static, str>,
+struct Writer {
+    language: Language,
     text: String,
     length: u32,
     is_shown: bool,
 }
 
-impl Writer<'_> {
+impl Writer {
     fn phrase<'p>(&mut self, phrase: &'p Phrase) -> Vec<Placed<'p>> {
-        let (template, roles) = ((self.template_of)(phrase.kind), phrase.kind.roles());
+        let (template, roles) = (phrase.kind.template(self.language), phrase.kind.roles());
         let mut placed: Vec<_> = roles.iter().map(|_| None).collect();
-        for (words, hole) in pieces(&template) {
+        for (words, hole) in pieces(template) {
             self.push(words);
             let Some((role, form)) = hole else { continue };
             let Some(at) = roles.iter().position(|each| *each == role) else { continue };
@@ -176,7 +176,7 @@ mod tests {
     use std::{collections::BTreeSet, process::Command};
 
     use super::*;
-    use crate::{language::Language, phrase::kinds, say};
+    use crate::{phrase::kinds, say};
 
     #[test]
     fn every_template_matches_its_subjects() {
@@ -222,7 +222,7 @@ mod tests {
     #[test]
     fn subjects_know_their_places() {
         let phrase = say::call_path(vec![say::function("é"), say::gap(), say::function("f")]);
-        let worded = phrase.word(&|kind| kind.template(Language::Ir).into());
+        let worded = phrase.word(Language::Ir);
         assert_eq!(worded.text, "@é -> ... -> @f");
         let spans: Vec<_> = worded.subjects.iter().map(|it| it.span.clone()).collect();
         assert_eq!(spans, [0..2, 6..9, 13..15]);

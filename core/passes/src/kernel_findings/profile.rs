@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
-    Local, Location, Phrase, say,
+    Local, Location, Phrase,
     code_object::{CalleeSpills, KernelResources},
     gpu::Gpu,
     references::Reach,
+    say,
     view::{AddressSpace, EntityRef, FunctionId, Module, Opcode, Operand, Value},
 };
 

@@ -60,7 +60,8 @@ pub fn failures(change: &Change<'_>) -> Vec<Diagnostic> {
     for callee in new_callee_spills(old, new) {
         let SpillingCallee { function, spills, bytes } = callee;
         let who = if function.is_empty() { say::other_callees() } else { say::function(function) };
-        let mut failure = error(NEW_SPILL, say::callee_now_spills(who, name, spills, bytes, target));
+        let mut failure =
+            error(NEW_SPILL, say::callee_now_spills(who, name, spills, bytes, target));
         if let Some(was) = old.spilling_callees.iter().find(|it| it.function == *function) {
             failure.add_note(&say::callee_spilled(was.spills, was.bytes), Default::default());
         }

@@ -20,8 +20,8 @@ macro_rules! catalogue {
                 name: stringify!($name),
                 is_help: $is_help,
                 roles: &[$(stringify!($role)),*],
-                template: $template,
-                own: &[$($((crate::language::Language::$language, $own),)+)*],
+                template: concat!("⟦", $template, "⟧"),
+                own: &[$($((crate::language::Language::$language, concat!("⟦", $own, "⟧")),)+)*],
             });
         }
     };
@@ -52,6 +52,7 @@ mod kernels;
 mod legality;
 mod linking;
 mod memory;
+mod misses;
 mod reading;
 mod registers;
 mod request;
@@ -72,6 +73,6 @@ macro_rules! topics {
 }
 
 topics! {
-    attributes, checks, command, common, divergence, kernels, legality, linking, memory, reading,
-    registers, request, specializing, units
+    attributes, checks, command, common, divergence, kernels, legality, linking, memory, misses,
+    reading, registers, request, specializing, units
 }
