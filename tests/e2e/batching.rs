@@ -415,11 +415,8 @@ fn a_unit_whose_batch_is_gone_from_the_cache_is_compiled_again() {
     let module = |count| request(kernels(count, |_| String::new()), GPU);
     server.compile(&module(4)).accepted();
     assert!(server.stop(rustix::process::Signal::TERM));
-    let shards = fs::read_dir(server.cache_folder()).unwrap();
-    let files = shards.flat_map(|shard| fs::read_dir(shard.unwrap().path()).unwrap());
-    let objects = files
-        .map(|file| file.unwrap().path())
-        .filter(|it| contains(&fs::read(it).unwrap(), "\x7fELF"));
+    let objects =
+        server.cache_entries().into_iter().filter(|it| contains(&fs::read(it).unwrap(), "\x7fELF"));
     objects.for_each(|path| fs::remove_file(path).unwrap());
     server.restart(rustix::process::Signal::TERM);
     assert_eq!(server.compile(&module(3)).accepted().report.stats.unwrap().units_compiled, 3);

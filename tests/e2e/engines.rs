@@ -343,6 +343,11 @@ mod needs_conda {
                 // Where 22 has "uniform-work-group-size"="false", 23 has nothing, and its cause says so.
                 for function in &mut report.functions {
                     function.facts.retain(|fact| fact.subject != "uniform-work-group-size");
+                    // That shifts the positions of the other facts' phrases, whose texts remain.
+                    function.phrases.clear();
+                    for fact in &mut function.facts {
+                        (fact.typed_causes, fact.typed_subject) = Default::default();
+                    }
                 }
                 report
             });

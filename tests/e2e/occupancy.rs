@@ -137,7 +137,7 @@ fn a_spill_is_laid_to_its_cause_and_the_advice_ends_it() {
         ("", ["no launch bound", "128 VGPRs", BOUNDED]),
         (r#""amdgpu-flat-work-group-size"="1,768""#, ["of 768 work-items", "168 VGPRs", BOUNDED]),
         (&limited, ["amdgpu-num-vgpr", "64 VGPRs", "wavesmith tune FILE --gpu gfx942 --kernel k"]),
-        (&asking, ["at least 6 waves", "80 VGPRs", "waves_per_eu"]),
+        (&asking, ["at least 6 waves", "80 VGPRs", "ask for fewer"]),
     ] {
         assert!(weight(&holding("k", 230, attributes), "spill", &words) >= 1000);
         assert_eq!(remarks(&holding("k", 230, attributes), "scratch"), []);

@@ -134,7 +134,7 @@ fn a_kernel_that_spills_is_offered_higher_limits() {
 fn it_says_what_caps_or_overrides_a_limit() {
     let server = Server::shared();
     let text = tune(&server, &holding("k", 200, ""), &[]).exited(0).text();
-    for words in ["is overridden", "the work-group size needs 4 waves", "__launch_bounds__(256)"] {
+    for words in ["is overridden", "the work-group size needs 4 waves", "256 would allow"] {
         assert!(text.contains(words), "{words} is not in\n{text}");
     }
 

@@ -262,9 +262,7 @@ fn a_small_request_overtakes_a_large_batch() {
 /// Changes a number in every entry on disk that holds it, and keeps their checksums right.
 fn tamper(server: &Server, number: u32) {
     const CHECKSUM: std::ops::Range<usize> = 44..76;
-    let shards = fs::read_dir(server.cache_folder()).unwrap();
-    for file in shards.flat_map(|shard| fs::read_dir(shard.unwrap().path()).unwrap()) {
-        let path = file.unwrap().path();
+    for path in server.cache_entries() {
         let mut entry = fs::read(&path).unwrap();
         let Some(at) = entry.windows(4).position(|bytes| bytes == number.to_le_bytes()) else {
             continue;

@@ -36,12 +36,12 @@ done:
 ; exit 0
 ; remark[divergent-branch]: this branch in @stage diverges: a wave runs both sides in turn, of about 72 and 68 instructions
 ;   causes: %c <- %i <- argument 2 of @stage <- workitem.id.x in @blur
-;   note: choose the side by wave (threadIdx.x / warpSize) or by work-group, and renumber the work so that neighbouring lanes do the same
+;   note: choose the side by wave or by work-group, and renumber the work so that neighbouring lanes do the same
 ; kernel "blur" for gfx942: wave64, 0 bytes of LDS
 ; $ analyze --gpu gfx942 --no-opt
 ; exit 0
 ; remark[divergent-branch]: this branch in @stage diverges: a wave runs both sides in turn, of about 72 and 68 instructions
 ;   causes: %c <- %i <- argument 2 of @stage <- workitem.id.x in @blur
-;   note: choose the side by wave (threadIdx.x / warpSize) or by work-group, and renumber the work so that neighbouring lanes do the same
+;   note: choose the side by wave or by work-group, and renumber the work so that neighbouring lanes do the same
 ; $ analyze --gpu gfx942 --assume-divergent
 ; exit 0

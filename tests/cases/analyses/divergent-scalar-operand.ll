@@ -13,4 +13,4 @@ define amdgpu_kernel void @negate(ptr addrspace(1) %data) {
 ; exit 1
 ; error[divergent-operand]: the inline assembly "s_not_b32 $0, $1" in @negate wants %own in a scalar register (constraint "s"), but that value diverges: it differs between lanes
 ;   causes: %own <- %at <- %1 <- %id <- workitem.id.x in @negate
-;   note: if all lanes have the same value, pass it through llvm.amdgcn.readfirstlane (__builtin_amdgcn_readfirstlane); if not, use a vector instruction and the constraint "v"
+;   note: if all lanes have the same value, pass it through llvm.amdgcn.readfirstlane; if not, use a vector instruction and the constraint "v"

@@ -20,7 +20,7 @@ define amdgpu_kernel void @count(i64 %address) "amdgpu-no-implicitarg-ptr" {
 ; warning[attribute-corrected]: kernel @count claims "amdgpu-no-implicitarg-ptr", but kernel @count has a 64-bit flat atomic; the attribute was removed
 ; remark[flat-access]: an access in @shift stays flat: the pointer is made from an integer
 ;   causes: %from in @shift is made from an integer
-;   note: add offsets to the pointer itself, as a char pointer, or declare its space if that is always the same: global, local or private in OpenCL, and in HIP __attribute__((address_space(N))), with a cast, for 1 (global), 3 (LDS) or 5 (stack)
+;   note: add offsets to the pointer itself, with getelementptr, or give it its address space if that is always the same: addrspace(1) for global memory, 3 for LDS or 5 for the stack
 ;   note: one more function has a few such accesses
 ; kernel "shift" for gfx803: wave64, 0 bytes of LDS, scratch
 ; kernel "count" for gfx803: wave64, 0 bytes of LDS, scratch

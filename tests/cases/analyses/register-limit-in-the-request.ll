@@ -13,13 +13,13 @@ define amdgpu_kernel void @wide(ptr addrspace(1) %data) "amdgpu-flat-work-group-
 ; $ compile --gpu gfx906
 ; exit 0
 ; remark[low-occupancy]: @wide has an occupancy of 5 of 10 waves; 40 VGPRs in place of 42 would give 6
-;   note: enforce that with "amdgpu-num-vgpr"="40", or waves_per_eu=6 in Triton; it may spill, and `wavesmith tune FILE --gpu gfx906 --kernel wide` shows how much
+;   note: enforce that with "amdgpu-num-vgpr"="40"; it may spill, and to see how much, run wavesmith tune FILE --gpu gfx906 --kernel wide
 ; kernel "wide" for gfx906: wave64, 0 bytes of LDS
 ; $ compile --gpu gfx906 --max-vgprs wide=24
 ; exit 0
 ; remark[spill]: @wide spills 20 VGPRs, and has 84 bytes of scratch for each lane
 ;   causes: its limit of 24 (amdgpu-num-vgpr) holds it to 24 VGPRs
-;   note: raise or remove the limit: `wavesmith tune FILE --gpu gfx906 --kernel wide` shows the spills at each limit
+;   note: raise or remove the limit; to see the spills at each, run wavesmith tune FILE --gpu gfx906 --kernel wide
 ; kernel "wide" for gfx906: wave64, 0 bytes of LDS, scratch
 ; $ compile --gpu gfx906 --max-vgprs narrow=24
 ; exit 1

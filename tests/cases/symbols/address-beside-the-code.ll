@@ -30,7 +30,7 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out) {
 ; exit 0
 ; remark[flat-access]: an access in @in_prefix stays flat: the pointer is an argument of a function that is called indirectly
 ;   causes: argument 0 of @in_prefix may come from a call through a pointer
-;   note: call that function directly instead of virtually or through a pointer, pass small data by value, or declare its space if that is always the same: global, local or private in OpenCL, and in HIP __attribute__((address_space(N))), with a cast, for 1 (global), 3 (LDS) or 5 (stack)
+;   note: call that function directly instead of through a pointer, pass small data by value, or give it its address space if that is always the same: addrspace(1) for global memory, 3 for LDS or 5 for the stack
 ;   note: one more function has a few such accesses
 ; kernel "k" for gfx942: wave64, 0 bytes of LDS
 ; | store i32 1, ptr %p, align 4

@@ -12,4 +12,4 @@ declare i32 @printf(ptr addrspace(4), ...)
 ; $ compile --gpu gfx942
 ; exit 1
 ; error[undefined-symbol]: undefined function @__printf_alloc (@tell -> @__printf_alloc)
-;   note: printf needs the OpenCL device library, opencl.bc; HIP's printf is expanded by clang
+;   note: printf needs the OpenCL device library, opencl.bc

@@ -176,6 +176,13 @@ impl Server {
         self.folder().join(CACHE)
     }
 
+    /// The files of the disk cache's entries.
+    pub fn cache_entries(&self) -> Vec<PathBuf> {
+        let files = walkdir::WalkDir::new(self.cache_folder()).min_depth(2).max_depth(2);
+        let paths = files.into_iter().map(|file| file.unwrap().into_path());
+        paths.filter(|path| path.extension().is_some_and(|it| it == "entry")).collect()
+    }
+
     pub fn log(&self) -> String {
         read_log(self.folder())
     }

@@ -213,16 +213,16 @@ mod tests {
             &at(12, 15),
             Some("\t/* é\x1b */ if (lane & 1) {"),
             expect![[r#"
-            remark[divergent-branch]: this branch diverges
-              --> blur.hip:12:19
-               |
-            12 |     /* é\u{1b} */ if (lane & 1) {
-               |                      ^ in `stage`
-               |
-               = cause: `%c` ← `%i` ← argument 2 of `stage` ← `workitem.id.x` in `blur`
-               = help: branch on something that a whole wave shares
+                remark[divergent-branch]: this branch diverges
+                  --> blur.hip:12:19
+                   |
+                12 |     /* é\u{1b} */ if (lane & 1) {
+                   |                      ^ in `stage`
+                   |
+                   = cause: `%c` ← `%i` ← argument 2 of `stage` ← `workitem.id.x` in `blur`
+                   = help: raise or remove the limit
 
-        "#]],
+            "#]],
         );
     }
 
@@ -232,13 +232,13 @@ mod tests {
             &at(12, 80),
             Some("}"),
             expect![[r#"
-            remark[divergent-branch]: this branch diverges
-            --> blur.hip:12:80, in `stage`
-             |
-             = cause: `%c` ← `%i` ← argument 2 of `stage` ← `workitem.id.x` in `blur`
-             = help: branch on something that a whole wave shares
+                remark[divergent-branch]: this branch diverges
+                --> blur.hip:12:80, in `stage`
+                 |
+                 = cause: `%c` ← `%i` ← argument 2 of `stage` ← `workitem.id.x` in `blur`
+                 = help: raise or remove the limit
 
-        "#]],
+            "#]],
         );
     }
 
@@ -249,14 +249,14 @@ mod tests {
             &Diagnostic { instruction, ..branch() },
             None,
             expect![[r#"
-            remark[divergent-branch]: this branch diverges
-            --> k.ll, in `stage`
-             |
-             = IR: br i1 %c, label %"a\u{202e}", label %b
-             = cause: `%c` ← `%i` ← argument 2 of `stage` ← `workitem.id.x` in `blur`
-             = help: branch on something that a whole wave shares
+                remark[divergent-branch]: this branch diverges
+                --> k.ll, in `stage`
+                 |
+                 = IR: br i1 %c, label %"a\u{202e}", label %b
+                 = cause: `%c` ← `%i` ← argument 2 of `stage` ← `workitem.id.x` in `blur`
+                 = help: raise or remove the limit
 
-        "#]],
+            "#]],
         );
     }
 
@@ -279,13 +279,13 @@ mod tests {
             &found,
             None,
             expect![[r#"
-            error[undefined-symbol]: `a\nb` calls \u{1b}[31mf
-            --> k.ll:3:7, in `a\nb`
-             |
-             = note: link a library
-                     that defines it
+                error[undefined-symbol]: `a\nb` calls `\u{1b}[31mf`, which is defined elsewhere
+                --> k.ll:3:7, in `a\nb`
+                 |
+                 = note: link a library
+                         that defines it
 
-        "#]],
+            "#]],
         );
     }
 

@@ -161,8 +161,8 @@ mod tests {
         expect![[r#"
             k:
               divergent-branch %entry, at k.ll:3
-                ← `%c` uses `%id`
-                ← `%id` is\u{1b} the lane's
+                ← %c uses %id
+                ← %id is\u{1b} the lane's
 
         "#]]
         .assert_eq(&facts(&[Function::default(), function], "k.ll"));

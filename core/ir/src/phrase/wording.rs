@@ -5,7 +5,7 @@
 //! | `{role}` | The subject; those of a list with commas between them |
 //! | `{role* and }` | A list with another separator |
 //! | `{role:?}` | A text in double quotes, with escapes |
-//! | `{role\|one\|many}` | One of two texts, by whether a number is 1 |
+//! | `{role\|one\|many}` | One of two texts, by whether a number is 1. A `#` in them is the number |
 
 use std::{fmt::Write, ops::Range};
 
@@ -58,8 +58,15 @@ impl Writer {
             let Some((role, form)) = hole else { continue };
             let Some(at) = roles.iter().position(|each| *each == role) else { continue };
             match (form, phrase.subjects.get(at)) {
-                (Form::Choice(one, _), Some(Subject::Number(1))) => self.push(one),
-                (Form::Choice(_, many), _) => self.push(many),
+                (Form::Choice(one, many), Some(subject)) => {
+                    let text = if *subject == Subject::Number(1) { one } else { many };
+                    for (index, words) in text.split('#').enumerate() {
+                        if index > 0 {
+                            placed[at] = Some(self.role(roles[at], subject, form));
+                        }
+                        self.push(words);
+                    }
+                }
                 (_, Some(subject)) => {
                     let here = self.role(roles[at], subject, form);
                     placed[at].get_or_insert(here);

@@ -47,13 +47,13 @@ fn causes_cross_calls() {
             remark[flat-access]: an access in @clear stays flat: callers pass pointers to different address spaces
               cause: argument 0 of @clear comes from @copy
               cause: argument 1 of @copy is global from @a and LDS from @b
-              note: inline the function where the spaces meet (__forceinline__, always_inline), or give each space its own copy of it, as with a template parameter
+              help: inline the function where the spaces meet (alwaysinline), or give each space its own copy of it
             remark[flat-access]: an access in @exported stays flat: the pointer may come from outside the module
               cause: argument 0 of @exported may come from outside the module
-              note: make the function that takes it static, or declare its space if that is always the same: global, local or private in OpenCL, and in HIP __attribute__((address_space(N))), with a cast, for 1 (global), 3 (LDS) or 5 (stack)
+              help: make the function that takes it internal, or give it its address space if that is always the same: addrspace(1) for global memory, 3 for LDS or 5 for the stack
             remark[flat-access]: an access in @exported stays flat: the pointer is loaded from memory
               cause: %head in @exported is loaded from memory
-              note: store an index into a buffer that is a kernel argument instead, or declare its space if that is always the same: global, local or private in OpenCL, and in HIP __attribute__((address_space(N))), with a cast, for 1 (global), 3 (LDS) or 5 (stack)
+              help: store an index into a buffer that is a kernel argument instead, or give it its address space if that is always the same: addrspace(1) for global memory, 3 for LDS or 5 for the stack
         "#]],
     );
 }
@@ -81,10 +81,10 @@ fn accesses_with_one_cause_are_one_finding_at_the_hottest() {
         expect![[r#"
             remark[flat-access]: 2 accesses in @f stay flat: the pointer may come from outside the module
               cause: argument 1 of @f may come from outside the module
-              note: make the function that takes it static, or declare its space if that is always the same: global, local or private in OpenCL, and in HIP __attribute__((address_space(N))), with a cast, for 1 (global), 3 (LDS) or 5 (stack)
+              help: make the function that takes it internal, or give it its address space if that is always the same: addrspace(1) for global memory, 3 for LDS or 5 for the stack
             remark[flat-access]: an access in @f stays flat: the pointer is made from an integer
               cause: %made in @f is made from an integer
-              note: add offsets to the pointer itself, as a char pointer, or declare its space if that is always the same: global, local or private in OpenCL, and in HIP __attribute__((address_space(N))), with a cast, for 1 (global), 3 (LDS) or 5 (stack)
+              help: add offsets to the pointer itself, with getelementptr, or give it its address space if that is always the same: addrspace(1) for global memory, 3 for LDS or 5 for the stack
         "#]],
     );
 }
@@ -105,9 +105,9 @@ fn a_loop_names_the_metadata_that_avoids_it() {
            }"#,
         expect![[r#"
             remark[atomic-loop]: 2 global atomic nands in @k become compare-and-swap loops on gfx1100: it has no such instruction for this type in global memory
-              note: use a type and an operation that the GPU has, such as a 32-bit integer add, or combine the values within the wave first, so that one lane does the atomic
+              help: use a type and an operation that the GPU has, such as a 32-bit integer add, or combine the values within the wave first, so that one lane does the atomic
             remark[atomic-loop]: the global atomic fadd in @add becomes a compare-and-swap loop on gfx1100: the instruction may not work on fine-grained or remote memory
-              note: in HIP, put it in a block marked [[clang::atomic(no_fine_grained_memory)]]; in IR, give the atomicrmw !amdgpu.no.fine.grained.memory; that is a promise about the memory or its values, which only you can make
+              help: give the atomicrmw !amdgpu.no.fine.grained.memory; that is a promise about the memory or its values, which only you can make
         "#]],
     );
 }

@@ -245,12 +245,12 @@ fn a_guess_weighs_less_than_an_evident_cause() {
           cause: the load %target
           cause: %slot
           cause: workitem.id.x in @table
-          note: group the work by target, or switch on a tag and call directly, which also lets the callees be inlined
+          help: group the work by target, or switch on a tag and call directly, which also lets the callees be inlined
         166 remark[divergent-branch]: this indirect call in @unknown may diverge: a wave calls each of its lanes' targets in turn
           cause: argument 0 of @unknown
           cause: a caller of @unknown may pass anything
-          note: group the work by target, or switch on a tag and call directly, which also lets the callees be inlined
-          note: check that lanes do differ here: if they never do, nothing is lost
+          help: group the work by target, or switch on a tag and call directly, which also lets the callees be inlined
+          help: check that lanes do differ here: if they never do, nothing is lost
     "#]].assert_eq(&text);
 }
 

@@ -33,9 +33,9 @@ catalogue! {
     is_returned_indirectly() = "is returned by an indirect call or by assembly";
     is_not_followed() = "comes from an operation that is not followed";
     more_flat_functions(count: Number) =
-        "{count} more {count|function has|functions have} a few such accesses";
+        "{count|one|#} more {count|function has|functions have} a few such accesses";
     flat_accesses(count: Number, function: Function, reason: Phrase) =
-        "{count} {count|access|accesses} in {function} {count|stays|stay} flat: {reason}";
+        "{count|an access|# accesses} in {function} {count|stays|stay} flat: {reason}";
     flat_as_volatile() = "a volatile access is never moved";
     flat_without_form() = "the operation has no form for the pointer's address space";
     flat_for_callers() = "callers pass pointers to different address spaces";
@@ -53,7 +53,7 @@ catalogue! {
         gpu: Text,
         reason: Phrase,
     ) =
-        "{count} {space} atomic {operation}{count||s} in {function} {count|becomes a \
+        "{count|the|#} {space} atomic {operation}{count||s} in {function} {count|becomes a \
          compare-and-swap loop|become compare-and-swap loops} on {gpu}: {reason}";
     no_atomic_instruction(space: Text) =
         "it has no such instruction for this type in {space} memory";
