@@ -42,6 +42,12 @@ const ANY_WAVE: &str = r#"
     KERNEL(rolled, int, _Pragma("nounroll") STEPS(WAVE) x += from(x, lane ^ step))
     KERNEL(rotated, int, STEPS(WAVE) x += from(x, (lane + step) % WAVE))
     KERNEL(by_id, int, STEPS(WAVE) x += from(x, __builtin_amdgcn_workitem_id_x() ^ step))
+    KERNEL(nonzero, int, STEPS(WAVE) x += from(x, lane ^ step); x = x ? 8 : 0)
+    KERNEL(odd, int, STEPS(WAVE) x ^= from(x, lane ^ step); x = x ? 8 : 0)
+    KERNEL(any, unsigned, STEPS(WAVE) x |= from(x, lane ^ step); x = x ? 8 : 0)
+    KERNEL(highest, unsigned, STEPS(WAVE) x = __builtin_elementwise_max(x, from(x, lane ^ step)); x = x ? 8 : 0)
+    KERNEL(reached, int, STEPS(WAVE) x += from(x, lane ^ step); x = x == rows ? 8 : 0)
+    KERNEL(remaining, int, STEPS(WAVE) x += from(x, lane ^ step); x = rows - x)
     KERNEL(called, int, x = sum(x))
     KERNEL(broadcast, int, x = from(x, (lane & ~(WAVE - 1)) + rows))
 
@@ -49,6 +55,8 @@ const ANY_WAVE: &str = r#"
     KERNEL(diverges_rolled, int, _Pragma("nounroll") STEPS(WAVE / 2) x += from(x, lane ^ step))
     KERNEL(diverges_in_a_scan, int, STEPS(WAVE) { int y = from(x, lane - step); x += lane >= step ? y : 0; })
     KERNEL(diverges_by_sign, float, STEPS(WAVE) x -= from(x, lane ^ step))
+    KERNEL(diverges_in_a_difference, int, STEPS(WAVE) x -= from(x, lane ^ step))
+    KERNEL(diverges_if_nonzero, int, STEPS(WAVE / 2) x += from(x, lane ^ step); x = x ? 8 : 0)
     KERNEL(diverges_later, int, STEPS(WAVE) x += from(x, lane ^ step); x += lane)
     KERNEL(diverges_in_two_broadcasts, int, x = from(x, lane & WAVE / 2))
 "#;
@@ -102,6 +110,14 @@ fn only_a_whole_reduction_is_uniform(llvm_major: u32) {
 }
 
 #[test]
+fn the_suites_barrier_after_a_reduction_is_no_finding() {
+    let Some(folder) = shared("cases/hip") else { return };
+    let source = std::fs::read_to_string(folder.join("barrier_after_reduction.hip")).unwrap();
+    let module = hip(&source, &format!("-I{}", folder.display()));
+    assert_eq!(compile(module, "gfx942").accepted().report.diagnostics, []);
+}
+
+#[test]
 fn needs_conda_the_reductions_of_hip_and_hipcub_are_known() {
     // The SDK is unpacked by a tool of the suite.
     let Some(_) = shared("tools/hip-sdk") else { return };
@@ -112,6 +128,9 @@ fn needs_conda_the_reductions_of_hip_and_hipcub_are_known() {
         using Cub = hipcub::WarpReduce<float, WAVE>;
         using All = rocprim::warp_reduce<double, WAVE, true>;
         KERNEL(hip, double, STEPS(WAVE) x += __shfl_xor(x, step))
+        KERNEL(wide, long, STEPS(WAVE) x += __shfl_xor(x, step))
+        KERNEL(wide_nonzero, long, STEPS(WAVE) x += __shfl_xor(x, step); x = x ? 8 : 0)
+        KERNEL(diverges_wide, long, STEPS(WAVE / 2) x += __shfl_xor(x, step); x = x ? 8 : 0)
         KERNEL(cub, float, __shared__ Cub::TempStorage room; x = __shfl(Cub(room).Sum(x), 0))
         KERNEL(prim, double, __shared__ All::storage_type room; All().reduce(x, x, room))
         KERNEL(diverges_down, int, STEPS(WAVE) x += __shfl_down(x, step))

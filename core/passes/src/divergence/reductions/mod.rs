@@ -22,8 +22,8 @@ use rustc_hash::FxHashMap;
 use wavesmith_ir::{
     cancel::{Cancel, Cancelled},
     view::{
-        BinaryOp, BlockId, ConstantKind, EntitySet, FunctionId, Module, Opcode, Operand, Value,
-        ValueId,
+        BinaryOp, BlockId, ConstantKind, EntitySet, FunctionId, Module, Opcode, Operand, Predicate,
+        Value, ValueId,
     },
 };
 
@@ -85,8 +85,21 @@ impl Term {
     }
 
     fn commuted(operation: u64, operands: impl Iterator<Item = Self>) -> Self {
-        let part = |it: Self| if it.operation == operation { it.sum } else { Self::of(it).sum };
-        Self { operation, sum: operands.map(part).fold(0, u64::wrapping_add) }
+        Self { operation, sum: operands.map(|it| it.part_of(operation)).fold(0, u64::wrapping_add) }
+    }
+
+    /// Of two integers. It is a sum too, in which the second counts against the first.
+    fn difference(left: Self, right: Self) -> Self {
+        let operation = Self::of(discriminant(&BinaryOp::Add)).as_operation();
+        Self { operation, sum: left.part_of(operation).wrapping_sub(right.part_of(operation)) }
+    }
+
+    fn part_of(self, operation: u64) -> u64 {
+        if self.operation == operation { self.sum } else { Self::of(self).sum }
+    }
+
+    fn as_operation(self) -> u64 {
+        self.sum | 1
     }
 }
 
@@ -219,6 +232,12 @@ impl Run<'_> {
                 matches!(constant(1)?, 0xffff | 0xffff_ffff).then(|| terms(0))
             }
             (Opcode::Binary(BinaryOp::Or), _) => Some(terms(0)).filter(|left| *left == terms(1)),
+            // A sum takes in the halves one by one, and the lower stands for both.
+            (Opcode::Binary(BinaryOp::Add) | Opcode::Compare(Predicate::Eq | Predicate::Ne), 2) => {
+                let upper =
+                    value.operands.iter().position(|&it| self.is_shuffled_upper_half(it))?;
+                Some(terms(1 - upper))
+            }
             (Opcode::Vector, 2) => (constant(1).is_some() || is_blank(1)).then(|| terms(0)),
             (Opcode::Vector, 3) if constant(2).is_some() && is_blank(0) => Some(terms(1)),
             (Opcode::Vector, 3) if constant(2).is_some() => {
@@ -228,6 +247,22 @@ impl Run<'_> {
             }
             _ => None,
         }
+    }
+
+    /// Whether it is the result of a shuffle, perhaps negated, in the upper half of 64 bits.
+    fn is_shuffled_upper_half(&self, operand: Operand) -> bool {
+        let Numbers { module, function, .. } = self.numbers;
+        let value = |operand: Operand| operand.value().map(|id| &function.values[id]);
+        let has = |it: &Value, at: usize, number| module.integer(it.operands[at]) == Some(number);
+        let source = |it: &&Value| match it.opcode {
+            Opcode::Cast(_) => value(it.operands[0]),
+            Opcode::Binary(BinaryOp::Sub) if has(it, 0, 0) => value(it.operands[1]),
+            _ => None,
+        };
+        let shift = value(operand)
+            .filter(|it| it.opcode == Opcode::Binary(BinaryOp::Shl) && has(it, 1, 32));
+        let sources = std::iter::successors(shift.and_then(|it| value(it.operands[0])), source);
+        sources.take(MAX_REPACKING).any(|it| shuffles::is_shuffle(module, it))
     }
 
     /// `None` for an instruction whose result does not follow from its operands.
@@ -243,9 +278,16 @@ impl Run<'_> {
             operands.iter().map(|&it| self.terms_of(it, MAX_REPACKING)).collect();
         let term = |lane: usize| {
             let own = operands.iter().map(|terms| terms[lane]);
-            match commuting {
-                Some((operation, _)) => Term::commuted(operation, own),
-                None => own.fold(Term::of(id), |so_far, next| Term::of((so_far, next))),
+            let difference = || Term::difference(operands[0][lane], operands[1][lane]);
+            match (commuting, &value.opcode) {
+                (Some((operation, _)), _) => Term::commuted(operation, own),
+                (_, Opcode::Binary(BinaryOp::Sub)) => difference(),
+                // The optimiser turns `a + b == 0` into `a == -b`, and `a ^ b == 0` into `a == b`.
+                (_, Opcode::Compare(Predicate::Eq | Predicate::Ne)) => {
+                    let sum = difference().sum;
+                    Term::of((id, sum.min(sum.wrapping_neg())))
+                }
+                _ => own.fold(Term::of(id), |so_far, next| Term::of((so_far, next))),
             }
         };
         Some((0..self.lanes).map(term).collect())
@@ -277,6 +319,6 @@ impl Run<'_> {
             }
             _ => return None,
         };
-        Some((kind.sum | 1, operands))
+        Some((kind.as_operation(), operands))
     }
 }
