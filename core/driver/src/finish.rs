@@ -47,8 +47,9 @@ pub fn finish(
         Some((kernels, findings)) => {
             report.kernels = kernels;
             // At -O0 every kernel spills and keeps its variables in memory.
-            let is_news =
-                |found: &Diagnostic| settings.opt_level > 0 || found.code == Code::LdsLimit;
+            let is_news = |found: &Diagnostic| {
+                settings.opt_level > 0 || matches!(found.code, Code::LdsLimit | Code::RegisterLimit)
+            };
             report.diagnostics.extend(findings.into_iter().filter(is_news));
         }
         None => {

@@ -12,6 +12,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     Phrase,
+    code_object::KernelResources,
     diagnostic::{Code, Diagnostic, excerpt},
     edit::AttributeEdit,
     naming::Names,
@@ -77,6 +78,13 @@ impl Register {
         match self {
             Self::Vgpr => "vgpr",
             Self::Sgpr => "sgpr",
+        }
+    }
+
+    pub fn used(self, kernel: &KernelResources) -> u32 {
+        match self {
+            Self::Vgpr => kernel.vgprs,
+            Self::Sgpr => kernel.sgprs,
         }
     }
 

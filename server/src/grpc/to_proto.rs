@@ -19,7 +19,7 @@ use wavesmith_ir::{
 };
 use wavesmith_passes::{
     advice::{ArgumentAdvice, Reason},
-    registers::{Budget, Register},
+    registers::Budget,
 };
 use wavesmith_proto::{
     encoded::Encoded,
@@ -187,10 +187,7 @@ fn register_limits(report: &Report) -> Vec<v1::RegisterBudget> {
             register: budget.register.name().to_owned(),
             requested: budget.requested,
             effective: budget.effective,
-            used: kernels.get(&budget.kernel).map_or(0, |kernel| match budget.register {
-                Register::Vgpr => kernel.vgprs,
-                Register::Sgpr => kernel.sgprs,
-            }),
+            used: kernels.get(&budget.kernel).map_or(0, |kernel| budget.register.used(kernel)),
             reason,
             typed_reason: Some(typed),
             overridden: budget.overridden,

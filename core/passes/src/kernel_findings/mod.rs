@@ -54,7 +54,8 @@ impl Finished<'_> {
         let place = |found: Diagnostic| {
             found.in_function(&self.resources.name).at(self.profile.location.clone())
         };
-        found.into_iter().flatten().map(place)
+        let excesses = self.budgets.iter().map(|budget| self.excess_registers(budget));
+        found.into_iter().chain(excesses).flatten().map(place)
     }
 
     fn spill(&self) -> Option<Diagnostic> {
@@ -299,6 +300,29 @@ impl Finished<'_> {
         (self.usage.lds_bytes > gpu.lds_bytes()).then(|| {
             let message = say::launch_exceeds_lds(name, added, lds_bytes, gpu, gpu.lds_bytes());
             Diagnostic::warning(Code::LdsLimit, message)
+        })
+    }
+
+    /// A warning if LLVM did not keep to the limit that it was given, and a remark if that limit had to
+    /// be above the one that was asked for.
+    fn excess_registers(&self, budget: &Budget) -> Option<Diagnostic> {
+        let (used, subtarget) =
+            (budget.register.used(self.resources), self.profile.launch.subtarget);
+        let asked = match budget.register {
+            Register::Vgpr => budget.requested.saturating_mul(subtarget.registers_per_vgpr()),
+            Register::Sgpr => budget.requested,
+        };
+        let above = |limit: u32| {
+            let register = budget.register.name().to_uppercase();
+            say::limit_exceeded(&self.resources.name, used, register, limit)
+        };
+        if used > budget.effective {
+            let found = Diagnostic::warning(Code::RegisterLimit, above(budget.effective));
+            return Some(found.note(say::limit_not_obeyed()));
+        }
+        (used > asked).then(|| {
+            let found = Diagnostic::remark(Code::RegisterLimit, above(asked));
+            found.because(vec![say::limit_moved(budget.reason.clone())])
         })
     }
 

@@ -28,6 +28,12 @@ catalogue! {
     raised_for_waves(count: Number, cause: Phrase, waves: Number) =
         "raised to {count}, as {cause} allows at most {waves} waves per EU";
     raised_for_calls(count: Number) = "raised to {count}, which a call needs unless it is inlined";
+    limit_exceeded(kernel: Function, used: Number, register: Text, limit: Number) =
+        "{kernel} uses {used} {register}s, above its limit of {limit}";
+    limit_moved(steps: Phrase) = "the limit was {steps}";
+    limit_not_obeyed() =
+        "LLVM cannot keep to a limit where assembly names a register, a callee is defined \
+         elsewhere, a callee's VGPRs come on top of AGPRs, or an array is moved to LDS";
 
     @help
 }
