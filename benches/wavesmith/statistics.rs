@@ -6,6 +6,15 @@ pub fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
     sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2])
 }
 
+/// Two samples that enclose the true median about 95 times in 100, if there are at least six.
+pub fn median_interval(samples: impl IntoIterator<Item = f64>) -> [f64; 2] {
+    let mut sorted: Vec<_> = samples.into_iter().collect();
+    sorted.sort_by(f64::total_cmp);
+    let count = sorted.len() as f64;
+    let outside = ((count - 1.96 * count.sqrt() - 1.0) / 2.0) as usize;
+    [sorted[outside], sorted[sorted.len() - 1 - outside]]
+}
+
 /// The median of each column, given a row for each run.
 pub fn medians<const N: usize>(runs: &[[f64; N]]) -> [f64; N] {
     std::array::from_fn(|column| median(runs.iter().map(|run| run[column])))

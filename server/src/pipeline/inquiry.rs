@@ -1,7 +1,10 @@
 //! Records a request, and finds out why its units were compiled. That runs beside the link, and its
 //! failure costs the request nothing but its reasons.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Instant,
+};
 
 use bytes::Bytes;
 use tokio_util::task::AbortOnDropHandle;
@@ -66,13 +69,16 @@ async fn compare(
     let (history, place) = (&run.services.history, run.place?);
     let limit = history.largest_record();
     let work = run.services.threads.run(move |cancel| {
+        let started = Instant::now();
         let record = Record::new(&plan, &inputs, cancel)?;
         let earlier = earlier.filter(|_| !compiled.is_empty());
         let misses = match earlier.and_then(|bytes| Record::decode(&bytes, &inputs.compiler)) {
             Some(earlier) => misses::explain(&earlier, &record, &compiled),
             None => misses::all_for(Kind::NoRecord, &plan, &compiled),
         };
-        Ok((record.encode(limit), misses))
+        let record = record.encode(limit);
+        METRICS.steps.observe(("step", "explain"), started.elapsed());
+        Ok((record, misses))
     });
     let (record, misses) = tokio::time::timeout(run.step_time, work).await.ok()?.ok()?;
     record.into_iter().for_each(|record| history.keep(place, record));
