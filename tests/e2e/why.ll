@@ -53,7 +53,7 @@ define amdgpu_kernel void @tiled(ptr addrspace(1) %out, i32 %n) !reqd_work_group
   ret void
 }
 
-define amdgpu_kernel void @typed(ptr addrspace(1) %out, i32 %n) "denormal-fp-math-f32"="«ieee,ieee|preserve-sign,preserve-sign»" { ; attribute typed denormal-fp-math-f32
+define amdgpu_kernel void @typed(ptr addrspace(1) %out, i32 %n) "amdgpu-unroll-threshold"="«100|200»" { ; attribute typed amdgpu-unroll-threshold
   %at = getelementptr %pair, ptr addrspace(1) %out, i32 %n
   %c = load i32, ptr addrspace(1) @counter
   store i32 %c, ptr addrspace(1) %at

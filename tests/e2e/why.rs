@@ -42,57 +42,103 @@ fn misses(server: &Server, request: &Request) -> String {
     Vec::from_iter(server.compile(request).accepted().report.misses.iter().map(line)).join("\n")
 }
 
-/// Changes one thing at a time, and often changes it back.
-fn mutate(seed: u64, steps: usize, prepare: impl Fn(String) -> Request) -> Server {
-    let lines = TEMPLATE.lines().skip(1).filter(|line| line.contains('«'));
-    let expected: Vec<_> = lines.map(|line| line.rsplit_once("; ").unwrap().1).collect();
-    let template = TEMPLATE.split_once('\n').unwrap().1;
-    let (server, mut random) = (Server::with(MONITORED), fastrand::Rng::with_seed(seed));
+/// A change to a request, with the reason that must name it.
+type Switch = (&'static str, fn(&mut Request));
+
+const SWITCHES: [Switch; 6] = [
+    ("option opt_level", |it| it.options.opt_level = Some(1)),
+    ("option features", |it| it.options.features = vec!["+tgsplit".into()]),
+    ("option unroll_loops", |it| it.options.unroll_loops = Some(false)),
+    ("option no_vectorize_slp", |it| it.options.no_vectorize_slp = true),
+    ("option code_object_version", |it| it.options.code_object_version = 5),
+    ("bound first amdgpu-num-vgpr", |it| {
+        let limit = RegisterLimit { kernel: "first".into(), vgprs: Some(48), sgprs: None };
+        it.options.register_limits = vec![limit];
+    }),
+];
+
+/// Makes each choice of `template` and each of `switches` go the other way `rounds` times, one at a
+/// time, and often changes it back.
+fn mutate(
+    server: &Server,
+    (seed, rounds): (u64, usize),
+    (template, switches): (&str, &[Switch]),
+    prepare: impl Fn(String) -> Request,
+) {
+    let (heading, template) = template.split_once('\n').unwrap();
+    let comment = heading.split_inclusive(' ').next().unwrap();
+    let lines = template.lines().filter(|line| line.contains('«'));
+    let in_text = lines.map(|line| line.rsplit_once(comment).unwrap().1);
+    let expected: Vec<_> = in_text.chain(switches.iter().map(|(reason, _)| *reason)).collect();
+    let compile = |state: &[bool]| {
+        let mut request = prepare(choose(template, |at| state[at]));
+        let chosen = switches.iter().zip(&state[state.len() - switches.len()..]);
+        chosen.filter(|(_, is_on)| **is_on).for_each(|((_, switch), _)| switch(&mut request));
+        server.compile(&request).accepted()
+    };
+
+    let mut random = fastrand::Rng::with_seed(seed);
     let mut state: Vec<_> = expected.iter().map(|_| random.bool()).collect();
-    let compile = |state: &[bool]| server.compile(&prepare(choose(template, |at| state[at])));
-    compile(&state).accepted();
-    let mut order: Vec<_> = (0..expected.len()).cycle().take(steps).collect();
+    compile(&state);
+    let mut order: Vec<_> = (0..rounds).flat_map(|_| 0..expected.len()).collect();
     random.shuffle(&mut order);
-    let mut explained = 0;
-    for at in order {
+    for (step, &at) in order.iter().enumerate() {
         state[at] ^= true;
-        let Compiled { report, .. } = compile(&state).accepted();
-        assert_eq!(report.misses.is_empty(), report.stats.unwrap().units_compiled == 0);
+        let Compiled { report, .. } = compile(&state);
+        let context = format!("seed {seed}, `{}`: {:#?}", expected[at], report.misses);
+        let compiled = report.stats.unwrap().units_compiled as usize;
+        let explained: usize = report.misses.iter().map(|miss| miss.kernels.len().max(1)).sum();
+        assert!(explained >= compiled && (explained == 0) == (compiled == 0), "{context}");
+        // Only a change that has been made before may find its units in the cache.
+        assert!(compiled > 0 || order[..step].contains(&at), "{context}");
         for miss in &report.misses {
-            assert_eq!(gist(&miss.reasons[0]), expected[at], "seed {seed}: {miss:#?}");
+            assert_eq!(gist(&miss.reasons[0]), expected[at], "{context}");
             let consequences = ["added", "removed", "inferred", "sharing", "grouping"];
             let is_consequence = |reason: &MissReason| consequences.contains(&&*reason.kind);
-            assert!(miss.reasons[1..].iter().all(is_consequence), "seed {seed}: {miss:#?}");
+            assert!(miss.reasons[1..].iter().all(is_consequence), "{context}");
         }
-        explained += usize::from(!report.misses.is_empty());
         if random.bool() {
             state[at] ^= true;
             assert!(compile(&state).is_cached());
         }
     }
-    assert!(explained > steps / 2, "only {explained} of {steps} edits missed");
-    server
 }
 
 #[test]
 fn the_reason_names_the_mutation_in_text() {
-    mutate(1, 34, asking);
+    mutate(&Server::start(), (1, 2), (TEMPLATE, &SWITCHES), asking);
 }
 
 #[test]
 fn the_reason_names_the_mutation_when_only_the_edit_is_read() {
-    let server = mutate(2, 34, |ir| asking(llvm("llvm-as", [], ir)));
+    let server = Server::with(MONITORED);
+    mutate(&server, (2, 2), (TEMPLATE, &[]), |ir| asking(llvm("llvm-as", [], ir)));
     assert!(metric(&server, r#"cache_hits_total{kind="baseline",tier="memory"}"#) > 5);
     assert!(metric(&server, r#"kernels_compiled_total{reason="bound"}"#) > 0);
+    assert!(metric(&server, r#"step_seconds_count{step="explain"}"#) > 0);
 }
 
 #[test]
 fn the_reason_names_the_mutation_in_a_whole_module() {
-    mutate(3, 17, |ir| {
+    mutate(&Server::start(), (3, 1), (TEMPLATE, &SWITCHES), |ir| {
         let mut request = asking(ir);
         request.options.whole_module = true;
         request
     });
+}
+
+#[test]
+fn the_reason_names_the_mutation_between_engines_needs_conda() {
+    let engine: Switch = ("engine llvm", |it| it.options.llvm_major = 22);
+    mutate(&Server::both_engines(), (4, 2), (TEMPLATE, &[engine]), asking);
+}
+
+#[test]
+fn the_reason_names_the_mutation_in_hip_with_and_without_debug_information() {
+    for (seed, flag) in [(5, "-g0"), (6, "-g")] {
+        let template = (include_str!("why.hip"), &[][..]);
+        mutate(&Server::start(), (seed, 2), template, |source| asking(hip(&source, flag)));
+    }
 }
 
 #[test]
@@ -123,6 +169,45 @@ fn a_change_reaches_the_kernels_that_it_should_and_says_how() {
 
         first second tiled typed text narrow neighbour: metadata !llvm.ident (- > )
         : metadata !llvm.ident (- > )"#]].assert_eq(&all.join("\n\n"));
+}
+
+#[test]
+fn a_callee_is_not_blamed_for_what_its_callers_pass_nor_they_for_its_edit() {
+    let module = |limit: u32, passed: u32, stored: u32| {
+        let body = |passed, stored| {
+            format!(
+                "%v = call i32 @clip(i32 {passed})\nstore volatile i32 %v, ptr addrspace(1) %out
+                 store i32 {stored}, ptr addrspace(1) %out"
+            )
+        };
+        format!(
+            "define internal i32 @clip(i32 %x) noinline {{ %y = udiv i32 {limit}, %x\nret i32 %y }}\n"
+        ) + &kernel("a", &body(5, 0))
+            + &kernel("b", &body(passed, stored))
+    };
+    let forms: [fn(String) -> Request; 2] = [asking, |ir| asking(llvm("llvm-as", [], ir))];
+    for form in forms {
+        let server = Server::start();
+        server.compile(&form(module(70, 5, 0))).accepted();
+        for (ir, expected) in [
+            (module(70, 6, 0), "a: function b; inferred clip\nb: function b; inferred clip"),
+            (module(80, 6, 1), "a: function clip\nb: function b; function clip"),
+        ] {
+            assert_eq!(misses(&server, &form(ir)), expected);
+        }
+    }
+}
+
+#[test]
+fn an_attribute_that_changes_in_every_kernel_is_one_reason() {
+    let module = |attribute: &str| {
+        let one = |at| storing_module(at).replace("@store", &format!("@k{at}"));
+        (0..10).map(one).collect::<String>().replace("%out) {", &format!("%out) {attribute} {{"))
+    };
+    let server = Server::start();
+    server.compile(&asking(module(""))).accepted();
+    let said = misses(&server, &asking(module("cold")));
+    assert_eq!(said, "k0 k1 k2 k3 k4 k5 k6 k7 k8 k9: attribute  cold (- > )");
 }
 
 #[test]

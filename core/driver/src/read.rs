@@ -145,7 +145,7 @@ fn describe(
             bitcode: prepared.bitcode(diagnostics).into(),
             reason: (!settings.goal.is_analysis()).then_some(reason),
             printed: (settings.is_recorded && data_bytes(view) <= MAX_PRINTED_DATA_BYTES)
-                .then(|| Printed { graph: Graph::of(view), text: prepared.print() }),
+                .then(|| printed(prepared)),
         },
     };
     Some(ReadModule {
@@ -162,12 +162,19 @@ fn describe(
 
 fn text(prepared: &Prepared, summary: &ModuleSummary, settings: &Settings) -> Ir {
     let (mut graph, text) = (Graph::of(&prepared.view), prepared.text(settings));
-    let by_llvm = prepared.heeded();
-    let by_summary = summary.functions.iter().filter(|each| each.heeds_users);
-    let by_summary = by_summary.map(|each| prepared.view.functions[each.id].symbol.raw_name());
-    graph.heed(&by_llvm.iter().map(Vec::as_slice).chain(by_summary).collect());
+    let mut heeded = prepared.heeded();
+    for function in summary.functions.iter().filter(|each| each.heeds_users) {
+        heeded.entry(prepared.view.functions[function.id].symbol.raw_name().to_vec()).or_default();
+    }
+    graph.heed(&heeded);
     prepared.missed.iter().for_each(|name| graph.awaited.add(name.as_bytes()));
     Ir::Text { graph, text }
+}
+
+fn printed(prepared: &Prepared) -> Printed {
+    let mut graph = Graph::of(&prepared.view);
+    graph.heed(&prepared.heeded());
+    Printed { graph, text: prepared.print() }
 }
 
 fn is_revisable(view: &Module, summary: &ModuleSummary, diagnostics: &[Diagnostic]) -> bool {

@@ -3,11 +3,14 @@
 use rustc_hash::FxHashSet;
 use wavesmith_ir::view::AddressSpace;
 
-use crate::api::{Instruction, Module, Symbol, Value, Variable, opcode};
+use crate::{
+    api::{Instruction, Module, Value, Variable, opcode},
+    read::Heeded,
+};
 
 /// Makes a constant of each local variable that is only loaded from. That is often a switch, which
 /// guards code that costs registers though it never runs.
-pub fn settle_unwritten(module: &Module, heed: impl Fn(Symbol<'_>)) {
+pub fn settle_unwritten(module: &Module, heeded: &Heeded) {
     let is_chosen = |variable: &Variable<'_>| {
         variable.linkage().is_local()
             && !variable.is_read_only()
@@ -16,10 +19,11 @@ pub fn settle_unwritten(module: &Module, heed: impl Fn(Symbol<'_>)) {
             && variable.ty().space() == Some(AddressSpace::GLOBAL)
     };
     for variable in module.variables().filter(is_chosen) {
-        heed(*variable);
+        heeded.add(*variable);
         let is_load = |&(user, _): &(Instruction<'_>, _)| is_plain(module, user, opcode::LOAD);
         if uses(variable).is_some_and(|uses| uses.iter().all(is_load)) {
             variable.initializer().into_iter().for_each(|value| variable.define_as_constant(value));
+            heeded.rewrite(*variable, true);
         }
     }
 }

@@ -8,7 +8,7 @@ pub use implied::may_be_implied;
 use std::ops::Index;
 
 use petgraph::{algo::kosaraju_scc, graph::DiGraph};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::assembly::Words;
 use wavesmith_ir::view::{AddressSpace, CLANG_MARK, EntityRef, FunctionId, Linkage, PrimaryMap};
@@ -36,6 +36,8 @@ pub struct Symbol {
     pub used: [bool; 2],
     /// Whether what reading makes of it, or of anything else, can depend on the code that uses it.
     pub heeds_users: bool,
+    /// A hash of how reading rewrote it to suit that code, or 0. It only explains a miss.
+    pub suited: u64,
     /// One for each symbol that it refers to, in the order of their ids.
     pub edges: Vec<Edge>,
     pub kind: Kind,
@@ -123,9 +125,13 @@ impl Index<SymbolId> for Graph {
 }
 
 impl Graph {
-    /// Notes that reading has looked at the users of the symbols with these names.
-    pub fn heed(&mut self, names: &FxHashSet<&[u8]>) {
-        self.symbols.values_mut().for_each(|it| it.heeds_users = names.contains(&it.name[..]));
+    /// Notes that reading has looked at the users of the symbols with these names. Each has its
+    /// [`Symbol::suited`].
+    pub fn heed(&mut self, names: &FxHashMap<Vec<u8>, u64>) {
+        for symbol in self.symbols.values_mut() {
+            let suited = names.get(&symbol.name);
+            (symbol.heeds_users, symbol.suited) = (suited.is_some(), *suited.unwrap_or(&0));
+        }
     }
 
     /// Whether the code object must hold it even if nothing refers to it.

@@ -41,8 +41,8 @@ pub struct Symbol {
     pub name: String,
     pub is_function: bool,
     pub is_defined: bool,
-    /// Whether reading may have changed it to suit the code that uses it.
-    pub heeds_users: bool,
+    /// Of how reading rewrote it to suit the code that uses it.
+    pub suited: u64,
     /// Of a function without its attributes, or of a variable with its value.
     pub contents: u64,
     /// Of what a unit that only declares the variable knows.
@@ -198,7 +198,7 @@ impl<'a, 'g, I: Inferred<'a>> Draft<'g, I> {
             name: String::from_utf8_lossy(&symbol.name).into_owned(),
             is_function: symbol.function().is_some(),
             is_defined: symbol.is_defined,
-            heeds_users: symbol.heeds_users,
+            suited: symbol.suited,
             contents: hash((marks.contents, symbol.used)),
             declaration: marks.declaration,
             debug: marks.debug,

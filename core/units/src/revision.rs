@@ -204,6 +204,7 @@ fn patch(graph: &mut Graph, earlier: &Graph, extent: &Extent) -> Option<Patched>
             function.id = symbol.function()?.id;
         }
         (symbol.kind, symbol.linkage, symbol.edges) = (kind, old.linkage, old.edges.clone());
+        symbol.suited = old.suited;
         for edge in &mut symbol.edges {
             edge.to = ids[edge.to]?;
         }

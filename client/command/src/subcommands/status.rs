@@ -8,8 +8,9 @@ use crate::{
 /// The launcher's counts matter most when there is no server, so they are printed even then.
 pub async fn run(server: &Server) -> Result<Outcome, Failure> {
     let of_server = of_server(server).await;
-    let of_launcher = Counts::load().map(|counts| counts.text()).unwrap_or_default();
-    output::print(&(of_server.as_deref().unwrap_or_default().to_owned() + &of_launcher))?;
+    let of_launcher = Counts::load().map(|counts| counts.text());
+    let parts = of_server.iter().cloned().chain(of_launcher);
+    output::print(&Vec::from_iter(parts).join("\n"))?;
     of_server.map(|_| Outcome::Done)
 }
 

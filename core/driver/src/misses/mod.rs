@@ -8,7 +8,7 @@ mod conditions;
 mod record;
 mod symbols;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::miss::{Kind, Miss, Reason};
 use wavesmith_units::outline::{Property, clipped, up_to};
 
@@ -19,6 +19,8 @@ use crate::plan::Plan;
 /// In one miss, and in all of a reply.
 const MAX_REASONS: usize = 8;
 const MAX_REASONS_IN_REPLY: usize = 256;
+/// The most functions that are named for one change of an attribute.
+const MAX_ALIKE: usize = 8;
 /// Of longer lists, a reason quotes only the items that differ.
 const SHORT_LIST_BYTES: usize = 48;
 const MAX_VALUE_BYTES: usize = 256;
@@ -52,7 +54,26 @@ pub fn explain(earlier: &Record, now: &Record, compiled: &[usize]) -> Vec<Miss> 
         };
         (unit.kernels.clone(), reasons)
     };
-    gather(compiled.iter().map(reasons))
+    let mut units: Vec<_> = compiled.iter().map(reasons).collect();
+    generalise(&mut units);
+    gather(units.into_iter())
+}
+
+/// A flag of the front end changes one attribute of every kernel alike. Without their subjects, those
+/// are one reason.
+fn generalise(units: &mut [(Vec<String>, Vec<Reason>)]) {
+    let change = |it: &Reason| Reason { subject: String::new(), ..it.clone() };
+    let is_chosen = |it: &Reason| it.kind == Kind::Attribute && it.through.is_empty();
+    let mut subjects = FxHashMap::<_, FxHashSet<_>>::default();
+    for reason in units.iter().flat_map(|(_, reasons)| reasons).filter(|it| is_chosen(it)) {
+        subjects.entry(change(reason)).or_default().insert(reason.subject.clone());
+    }
+    subjects.retain(|_, subjects| subjects.len() > MAX_ALIKE);
+    for reason in units.iter_mut().flat_map(|(_, reasons)| reasons) {
+        if is_chosen(reason) && subjects.contains_key(&change(reason)) {
+            reason.subject.clear();
+        }
+    }
 }
 
 /// For a request that has no other to be compared with.
@@ -109,7 +130,7 @@ fn differing(
 }
 
 fn lacking_in(other: &str, list: &str) -> String {
-    let others: rustc_hash::FxHashSet<_> = other.split(',').collect();
+    let others: FxHashSet<_> = other.split(',').collect();
     Vec::from_iter(list.split(',').filter(|item| !others.contains(item))).join(",")
 }
 

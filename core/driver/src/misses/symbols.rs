@@ -89,9 +89,10 @@ impl<'r> Comparison<'r> {
         let Matching { pairs, added, removed } = self.matching(was, unit, is_regrouped);
         let mut reasons = self.edits(&pairs);
         // Reading suits some symbols to their users, so they change when those do.
-        let suited = pairs.iter().filter(|it| it.is_edited() && it.heeds_users());
+        let suited = pairs.iter().filter(|it| it.is_suited_anew());
         let mut shared: Vec<_> = suited.map(|pair| pair.after).collect();
-        let is_edited = pairs.iter().any(|it| it.is_edited() && !it.heeds_users());
+        reasons.extend(shared.iter().map(|symbol| about(Kind::Inferred, &symbol.name, "")));
+        let is_edited = pairs.iter().any(Pair::is_edited);
         for (kind, symbols) in [(Kind::Added, added), (Kind::Removed, removed)] {
             let named = symbols.into_iter().filter(|symbol| symbol.is_defined);
             reasons.extend(named.map(|symbol| about(kind, &symbol.name, "")));
@@ -257,12 +258,14 @@ impl<'r> Comparison<'r> {
 impl Pair<'_> {
     fn is_edited(&self) -> bool {
         match self.members.iter().all(|member| member.is_declared) {
+            _ if self.is_suited_anew() => false,
             true => self.before.declaration != self.after.declaration,
             false => self.before.contents != self.after.contents,
         }
     }
 
-    fn heeds_users(&self) -> bool {
-        self.before.heeds_users || self.after.heeds_users
+    /// That hides any edit of its own.
+    fn is_suited_anew(&self) -> bool {
+        self.before.suited != self.after.suited
     }
 }

@@ -8,14 +8,15 @@
 
 use wavesmith_ir::cycles::Cycles;
 
+use super::Heeded;
 use crate::{
-    api::{Function, Instruction, Module, Symbol, TypeShape, Value},
+    api::{Function, Instruction, Module, TypeShape, Value},
     errata::cfg,
 };
 
 const MIN_INSTRUCTIONS: usize = 150;
 
-pub fn propagate(module: &Module, heed: impl Fn(Symbol<'_>)) {
+pub fn propagate(module: &Module, heeded: &Heeded) {
     let is_long = |function: Function<'_>| {
         function.has("noinline") || function.instructions().nth(MIN_INSTRUCTIONS).is_some()
     };
@@ -33,7 +34,7 @@ pub fn propagate(module: &Module, heed: impl Fn(Symbol<'_>)) {
     let mut functions: Vec<_> = module.functions().collect();
     functions.sort_by_key(|function| function.name());
     for function in functions.into_iter().filter(is_chosen) {
-        heed(*function);
+        heeded.add(*function);
         let calls = function
             .users()
             .map(|user| user.as_instruction().filter(|&it| only_calls(it, function)));
@@ -49,6 +50,7 @@ pub fn propagate(module: &Module, heed: impl Fn(Symbol<'_>)) {
                 passed.filter(|_| calls.iter().all(|call| call.operand(index) == passed))
             {
                 parameter.replace_uses_with(number);
+                heeded.rewrite(*function, (index, number.print()));
             }
         }
     }

@@ -21,9 +21,13 @@ mod version;
 
 pub use libraries::DeviceLibraries;
 
-use std::{cell::RefCell, rc::Rc};
+use std::{
+    cell::RefCell,
+    hash::{BuildHasher, Hash},
+    rc::Rc,
+};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use wavesmith_ir::{
     Code, Diagnostic,
     edit::{AttributeEdit, Edits},
@@ -58,12 +62,19 @@ pub struct Prepared {
     pub assumed: Vec<Specialization>,
 }
 
+/// The symbols whose users were looked at, each with a hash of how it was rewritten to suit them.
 #[derive(Default)]
-struct Heeded(RefCell<FxHashSet<Vec<u8>>>);
+pub(crate) struct Heeded(RefCell<FxHashMap<Vec<u8>, u64>>);
 
 impl Heeded {
-    fn add(&self, symbol: Symbol<'_>) {
-        self.0.borrow_mut().insert(symbol.name().to_vec());
+    pub fn add(&self, symbol: Symbol<'_>) {
+        self.0.borrow_mut().entry(symbol.name().to_vec()).or_default();
+    }
+
+    pub fn rewrite(&self, symbol: Symbol<'_>, how: impl Hash) {
+        let mut all = self.0.borrow_mut();
+        let hash = all.entry(symbol.name().to_vec()).or_default();
+        *hash = FxBuildHasher.hash_one((*hash, how));
     }
 }
 
@@ -126,7 +137,7 @@ impl Prepared {
     /// To be cut into units. It has no comdats, which choose between the definitions of several modules.
     pub fn text(&self, settings: &Settings) -> String {
         if settings.optimises() {
-            arguments::propagate(&self.module, |function| self.heeded.add(function));
+            arguments::propagate(&self.module, &self.heeded);
         }
         self.print()
     }
@@ -138,7 +149,8 @@ impl Prepared {
     }
 
     /// The names of the symbols whose users have had a say in the module so far, [`Self::text`] included.
-    pub fn heeded(&self) -> FxHashSet<Vec<u8>> {
+    /// Each has a hash of how it was rewritten, or 0.
+    pub fn heeded(&self) -> FxHashMap<Vec<u8>, u64> {
         self.heeded.0.borrow().clone()
     }
 
@@ -274,7 +286,7 @@ fn prepare(linked: Linked, settings: &Settings, diagnostics: &mut Vec<Diagnostic
     linkage::settle(&module, settings);
     let assumed = specialise::apply(&module, settings, code_object_version, diagnostics);
     if settings.optimises() && settings.goal == Goal::Hsaco && !settings.cautious {
-        crate::variables::settle_unwritten(&module, heed);
+        crate::variables::settle_unwritten(&module, &heeded);
     }
     module.clear_names();
     diagnostics.extend(messages::take(module.context()));

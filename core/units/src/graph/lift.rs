@@ -158,7 +158,16 @@ impl<'m> Lifter<'m> {
             edge.to == kept.to
         });
         let (name, linkage) = (symbol.raw_name().to_vec(), symbol.linkage);
-        Symbol { name, linkage, is_defined, used: [false; 2], heeds_users: false, edges, kind }
+        Symbol {
+            name,
+            linkage,
+            is_defined,
+            used: [false; 2],
+            heeds_users: false,
+            suited: 0,
+            edges,
+            kind,
+        }
     }
 }
 

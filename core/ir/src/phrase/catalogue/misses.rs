@@ -17,6 +17,8 @@ catalogue! {
     miss_variable(variable: Variable) = "the variable {variable} changed";
     miss_attribute(attribute: Text, symbol: Function, change: Phrase) =
         "the attribute {attribute} of {symbol} {change}";
+    miss_attribute_of_many(attribute: Text, change: Phrase) =
+        "the attribute {attribute} of many functions {change}";
     miss_added(symbol: Function) = "{symbol} is now used";
     miss_removed(symbol: Function) = "{symbol} is no longer used";
     miss_library(library: Text, change: Phrase) = "the library {library} {change}";
@@ -24,6 +26,7 @@ catalogue! {
     miss_metadata(name: Text) = "the module's {name} changed";
     miss_inferred(attribute: Text, symbol: Function, change: Phrase) =
         "{attribute}, as inferred for {symbol}, {change}";
+    miss_inferred_values(symbol: Function) = "the values that {symbol} gets from its users changed";
     miss_sharing(symbol: Function) = "{symbol} is shared with other kernels in another way";
     miss_grouping() = "other kernels are compiled together with it";
     miss_debug_info_of(symbol: Function) = "the debug information of {symbol} changed";
