@@ -19,6 +19,7 @@ use serde_json::Value;
 
 use crate::support::{Run, Server, repository};
 
+pub const COMMAND: &str = "; wavesmith: ";
 const DIVIDER: &str = "\n; ---- results ----\n";
 
 macro_rules! topics {
@@ -38,23 +39,41 @@ fn every_folder_is_a_topic() {
     }
 }
 
-fn check_topic(topic: &str) {
-    let server = Server::shared();
+/// Each file of every topic, with its text before the results.
+pub fn all() -> impl Iterator<Item = (PathBuf, String)> {
+    TOPICS.iter().flat_map(|topic| files_of(topic)).map(|path| (path.clone(), source_of(&path)))
+}
+
+pub fn headers<'a>(source: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+    source.lines().filter_map(move |line| line.strip_prefix(key))
+}
+
+fn files_of(topic: &str) -> Vec<PathBuf> {
     let mut files = entries(&repository("tests/cases").join(topic));
     files.retain(|path| path.extension().is_some_and(|extension| extension == "ll"));
     assert!(!files.is_empty());
+    files
+}
+
+fn source_of(path: &Path) -> String {
+    let contents = fs::read_to_string(path).unwrap();
+    contents.split_once(DIVIDER).map_or(&*contents, |(source, _)| source).to_owned()
+}
+
+fn check_topic(topic: &str) {
+    let server = Server::shared();
+    let mut files = files_of(topic);
     files.retain(|path| catch_unwind(AssertUnwindSafe(|| check_file(&server, path))).is_err());
     assert!(files.is_empty(), "these cases failed: {files:#?}");
 }
 
 fn check_file(server: &Server, path: &Path) {
-    let contents = fs::read_to_string(path).unwrap();
-    let source = contents.split_once(DIVIDER).map_or(&*contents, |(source, _)| source);
-    let headers = |key: &'static str| source.lines().filter_map(move |line| line.strip_prefix(key));
-    assert!(headers("; wavesmith: ").next().is_some(), "{path:?} has no `; wavesmith:` line");
+    let source = &source_of(path);
+    let headers = |key| headers(source, key);
+    assert!(headers(COMMAND).next().is_some(), "{path:?} has no `; wavesmith:` line");
 
     let mut results = Vec::new();
-    for arguments in headers("; wavesmith: ") {
+    for arguments in headers(COMMAND) {
         let scratch = tempfile::tempdir().unwrap();
         let output = scratch.path().join("output");
         let mut command = server.wavesmith(arguments.split_whitespace());

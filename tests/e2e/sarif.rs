@@ -90,6 +90,24 @@ fn findings_have_chains_and_fingerprints_of_their_own() {
 }
 
 #[test]
+fn a_line_hash_follows_its_line() {
+    let server = Server::shared();
+    let user = User::of(&server);
+    let hash = |line: u32| {
+        user.write("k.ll", refused_in("k.hip").replace("line: 2", &format!("line: {line}")));
+        let found = results(&user, "analyze k.ll --gpu gfx942", 1);
+        found[0]["partialFingerprints"]["primaryLocationLineHash"].clone()
+    };
+    assert_eq!(hash(2), Value::Null);
+    user.write("k.hip", "a\nb\nc\nd".to_owned());
+    // What GitHub's action gives for the second of these lines.
+    assert_eq!(hash(2), "54703d4cd895b18:1");
+    user.write("k.hip", "new\r\nlines\r\n\tb\r\nc\r\nd".to_owned());
+    assert_eq!(hash(3), "54703d4cd895b18:1");
+    assert_eq!(hash(9), Value::Null);
+}
+
+#[test]
 fn diff_writes_its_failures() {
     let server = Server::shared();
     let user = User::of(&server);

@@ -124,10 +124,15 @@ fn a_kernel_that_spills_is_offered_higher_limits() {
     assert!(best["occupancy"] == 4 && best["vgpr_spills"] == 0 && best["scratch_bytes"] == 0);
 
     let text = tune(&server, &ir, &[]).exited(0).text();
-    for words in ["<- current", "<- best", "amdgpu_num_vgpr(64)", "waves_per_eu=4", "not run times"]
-    {
+    for words in ["<- current", "<- best", r#""amdgpu-num-vgpr"="64""#, "not run times"] {
         assert!(text.contains(words), "{words} is not in\n{text}");
     }
+    let as_triton = ir + "@global_smem = external addrspace(3) global [0 x i8]";
+    let for_triton = tune(&server, &as_triton, &[]).exited(0).text();
+    assert!(
+        for_triton.contains("waves_per_eu=4") && !text.contains("waves_per_eu"),
+        "{for_triton}"
+    );
 }
 
 #[test]

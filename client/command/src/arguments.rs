@@ -1,10 +1,11 @@
 //! The flags that several subcommands share.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, ffi::OsStr, path::PathBuf};
 
 use clap::{
-    Args, ValueEnum,
+    Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum,
     builder::{PossibleValuesParser, TypedValueParser},
+    parser::ValueSource,
     value_parser,
 };
 use wavesmith_client::{Access, Retry, proto};
@@ -57,6 +58,9 @@ impl ServerArguments {
 /// What `compile`, `analyze` and `tune` share.
 #[derive(Debug, Args)]
 pub struct Job {
+    // It is first, since each field takes its values out of the matches.
+    #[command(flatten)]
+    given: Given,
     /// An AMD target ID, such as gfx942 or gfx90a:sramecc+:xnack- (repeatable, except for tune)
     // The server judges targets, so that a missing one is refused with a report like any other.
     #[arg(long, value_name = "TARGET", num_args = 0..=1, default_missing_value = "")]
@@ -91,6 +95,56 @@ pub struct Job {
 impl Job {
     pub fn retry(&self) -> Retry {
         Retry::times(self.retries)
+    }
+
+    /// What a suggested command must repeat in order to get the same code.
+    pub fn flags(&self) -> &[String] {
+        &self.given.0
+    }
+}
+
+/// The libraries and the [`Options`] of the command line, as arguments.
+#[derive(Debug)]
+struct Given(Vec<String>);
+
+/// The command has its own, or they leave the code as it is.
+const NOT_REPEATED: [&str; 5] = ["kernel", "dynamic_lds", "no_cache", "priority", "timeout_ms"];
+
+impl FromArgMatches for Given {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let link = Arg::new("link").long("link").action(ArgAction::Append);
+        let command = Options::augment_args(Command::new("").arg(link));
+        let mut words = Vec::new();
+        for flag in command.get_arguments() {
+            let id = flag.get_id().as_str();
+            if NOT_REPEATED.contains(&id)
+                || matches.value_source(id) != Some(ValueSource::CommandLine)
+            {
+                continue;
+            }
+            for value in matches.get_raw(id).into_iter().flatten().map(OsStr::to_string_lossy) {
+                words.extend(match (flag.get_long(), flag.get_action().takes_values()) {
+                    (Some(long), true) => Some(format!("--{long}={value}")),
+                    (Some(long), false) => Some(format!("--{long}")),
+                    (None, _) => flag.get_short().map(|short| format!("-{short}{value}")),
+                });
+            }
+        }
+        Ok(Self(words))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|given| *self = given)
+    }
+}
+
+impl Args for Given {
+    fn augment_args(command: Command) -> Command {
+        command
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        command
     }
 }
 

@@ -27,7 +27,8 @@ pub fn text(diagnostic: &Diagnostic, module: &str) -> String {
 
 impl<'a> Printer<'a> {
     pub fn new(job: &Job, module: &'a str) -> Self {
-        Self { symbols: job.remarks, ..Self::with(module, Prose::new(module), &job.source_root) }
+        let prose = Prose::new(module).with_flags(job.flags());
+        Self { symbols: job.remarks, ..Self::with(module, prose, &job.source_root) }
     }
 
     fn with(module: &'a str, prose: Prose, roots: &[PathBuf]) -> Self {

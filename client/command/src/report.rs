@@ -31,7 +31,8 @@ impl Reports {
             path.as_deref().map(|path| inputs.destination(path)).transpose()
         };
         let (json, sarif) = (destination(&job.report)?, destination(&job.sarif)?);
-        let page = html.map(|html| html.page(inputs, json.as_ref())).transpose()?.flatten();
+        let page =
+            html.map(|html| html.page(inputs, json.as_ref(), job.flags())).transpose()?.flatten();
         let reports = Self { json, page, sarif: None };
         let is_shared =
             |to: &Destination| Some(to) == sarif.as_ref() && !matches!(to, Destination::InPlace(_));
@@ -62,7 +63,7 @@ impl Reports {
         reports: impl IntoIterator<Item = (&'a str, &'a Report)>,
     ) -> Result<(), Failure> {
         let Some(destination) = &self.sarif else { return Ok(()) };
-        destination.write(sarif::log(reports, &job.source_root).as_bytes())
+        destination.write(sarif::log(reports, &job.source_root, job.flags()).as_bytes())
     }
 }
 

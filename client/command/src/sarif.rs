@@ -1,5 +1,7 @@
 //! Diagnostics as SARIF 2.1.0, within what GitHub's code scanning takes.
 
+mod line_hashes;
+
 use std::{
     cell::RefCell,
     cmp::Reverse,
@@ -11,8 +13,9 @@ use std::{
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
-use wavesmith_client::proto::{Diagnostic, Kernel, Report};
+use wavesmith_client::proto::{Diagnostic, Kernel, Location, Report};
 
+use self::line_hashes::LineHashes;
 use crate::{
     manual,
     render::{self, Prose, escape},
@@ -32,13 +35,18 @@ const ENCODED: &AsciiSet =
 pub fn log<'a>(
     reports: impl IntoIterator<Item = (&'a str, &'a Report)>,
     roots: &[PathBuf],
+    flags: &[String],
 ) -> String {
     let mut run = Run { folder: env::current_dir().unwrap_or_default(), ..Run::default() };
     let mut results = Vec::new();
     for (module, report) in reports {
         let sources = RefCell::new(Sources::new(Path::new(module), roots));
-        let origin =
-            Origin { module, sources, prose: Prose::new(module), kernels: &report.kernels };
+        let origin = Origin {
+            module,
+            sources,
+            prose: Prose::new(module).with_flags(flags),
+            kernels: &report.kernels,
+        };
         let own = report.diagnostics.iter().map(|each| (&report.target, each));
         let of_targets = report.targets.iter().flat_map(|verdict| {
             let others =
@@ -75,6 +83,8 @@ struct Run {
     rules: Vec<Value>,
     /// How many results have had each identity.
     seen: HashMap<String, u32>,
+    /// By the canonical path of each file.
+    line_hashes: HashMap<PathBuf, LineHashes>,
 }
 
 struct Origin<'a> {
@@ -87,7 +97,7 @@ struct Origin<'a> {
 impl Run {
     fn result(&mut self, origin: &Origin<'_>, target: &str, diagnostic: &Diagnostic) -> Value {
         let Diagnostic { code, function, causes, weight, .. } = diagnostic;
-        let physical = self.physical_location(origin, diagnostic);
+        let physical = self.physical(origin, &place_of(origin, diagnostic));
         let fingerprint = self.fingerprint(target, diagnostic, &physical);
         let mut location = json!({ "physicalLocation": physical });
         if !function.is_empty() {
@@ -107,6 +117,9 @@ impl Run {
             "partialFingerprints": { "wavesmithFinding/v2": fingerprint },
             "properties": { "module": origin.module, "target": target, "weight": weight },
         });
+        if let Some(hash) = self.line_hash(origin, &place_of(origin, diagnostic)) {
+            result["partialFingerprints"]["primaryLocationLineHash"] = hash.into();
+        }
         if !causes.is_empty() {
             // A flow runs from the cause to the effect. Its steps have no places of their own.
             let step = |cause: &String| {
@@ -142,24 +155,13 @@ impl Run {
         self.rules.len() - 1
     }
 
-    /// Code scanning shows no result without a file, so the kernel or the module stands in for an
-    /// unknown place.
-    fn physical_location(&self, origin: &Origin<'_>, diagnostic: &Diagnostic) -> Value {
-        let of_kernel = || {
-            origin
-                .kernels
-                .iter()
-                .find(|kernel| kernel.name == diagnostic.function)?
-                .location
-                .clone()
-        };
-        let location = diagnostic.location.clone().or_else(of_kernel).unwrap_or_default();
+    fn physical(&self, origin: &Origin<'_>, location: &Location) -> Value {
         let path = match location.file.as_str() {
             "" => PathBuf::from(origin.module),
             name => origin
                 .sources
                 .borrow_mut()
-                .path(&location)
+                .path(location)
                 .map_or_else(|| name.into(), Path::to_owned),
         };
         let mut region = json!({ "startLine": location.line.max(1) });
@@ -176,6 +178,14 @@ impl Run {
         format!("{scheme}{}", percent_encode(path.as_os_str().as_bytes(), ENCODED))
     }
 
+    /// `None` unless the file is at hand, and as it was compiled.
+    fn line_hash(&mut self, origin: &Origin<'_>, location: &Location) -> Option<String> {
+        let mut sources = origin.sources.borrow_mut();
+        let (path, text) = sources.text(location)?;
+        let hashes = self.line_hashes.entry(path.to_owned());
+        hashes.or_insert_with(|| LineHashes::of(text)).get(location.line.max(1))
+    }
+
     /// It leaves out the words, and the lines, figures and names of values that any edit changes.
     fn fingerprint(&mut self, target: &str, diagnostic: &Diagnostic, physical: &Value) -> String {
         let Diagnostic { code, function, typed_message, .. } = diagnostic;
@@ -187,6 +197,13 @@ impl Run {
         *count += 1;
         format!("{digest}:{count}")
     }
+}
+
+/// Code scanning shows no result without a file, so the kernel or the module stands in for an
+/// unknown place.
+fn place_of(origin: &Origin<'_>, diagnostic: &Diagnostic) -> Location {
+    let kernel = || origin.kernels.iter().find(|kernel| kernel.name == diagnostic.function);
+    diagnostic.location.clone().or_else(|| kernel()?.location.clone()).unwrap_or_default()
 }
 
 fn level(diagnostic: &Diagnostic) -> &'static str {

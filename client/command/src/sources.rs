@@ -50,7 +50,7 @@ impl Sources {
     }
 
     pub fn line(&mut self, location: &Location) -> Option<&str> {
-        let Found::Text(_, text) = self.found(location) else { return None };
+        let (_, text) = self.text(location)?;
         let mut lines = text.trim_start_matches('\u{feff}').lines();
         let line = lines.nth((location.line as usize).checked_sub(1)?)?;
         (line.len() <= MAX_LINE_BYTES).then_some(line)
@@ -59,6 +59,12 @@ impl Sources {
     /// Whether the file is there, but with another checksum.
     pub fn has_changed(&mut self, location: &Location) -> bool {
         matches!(self.found(location), Found::Changed(_))
+    }
+
+    /// The canonical path and the whole text of a file that may be quoted.
+    pub fn text(&mut self, location: &Location) -> Option<(&Path, &str)> {
+        let Found::Text(path, text) = self.found(location) else { return None };
+        Some((path, text))
     }
 
     /// The canonical path of the file, changed or not.

@@ -15,13 +15,13 @@ use rustix::process::Signal;
 
 use crate::support::*;
 
-const CLANG: &str = "clang++-22";
+pub const CLANG: &str = "clang++-22";
 
 /// It needs neither headers nor device libraries. The `-cuid` makes symbols comparable.
-const COMPILE: &str = "-x hip -c k.hip -o k.o -nogpuinc -nogpulib -cuid=test \
+pub const COMPILE: &str = "-x hip -c k.hip -o k.o -nogpuinc -nogpulib -cuid=test \
                        --offload-arch=gfx90a:xnack- --offload-arch=gfx1100";
 
-const SOURCE: &str = r#"
+pub const SOURCE: &str = r#"
 #define KERNEL extern "C" __attribute__((global)) void
 struct dim3 { unsigned x, y, z; };
 extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);
@@ -30,6 +30,10 @@ __attribute__((device, noinline)) int next() { return ++counter; }
 KERNEL count(int *out) { *out = next(); }
 KERNEL fused(float *out) { out[0] = out[1] * out[2] + out[3]; }
 "#;
+
+/// A loop that cannot be unrolled as it asks.
+pub const STAYS: &str =
+    "KERNEL stays(volatile int *out) {\n#pragma clang loop unroll(full)\nwhile (*out) {} }";
 
 fn with_source(more: &str) -> Server {
     with_engine_and_source(22, more)
@@ -193,9 +197,7 @@ fn diagnostics_are_clangs() {
 
 #[test]
 fn a_warning_of_the_optimiser_is_shown_silenced_or_an_error() {
-    let server = with_source(
-        "KERNEL stays(volatile int *out) {\n#pragma clang loop unroll(full)\nwhile (*out) {} }",
-    );
+    let server = with_source(STAYS);
     // Without debug information, clang too names the function's line.
     for (flags, place) in [("-O3", "k.hip:9:8"), ("-O3 -g", "k.hip:11:1")] {
         let shown = launcher(&server, flags).run().exited(0).stderr;

@@ -19,7 +19,7 @@ use crate::{
     jobs::Job,
     output::{Destination, Inputs},
     progress,
-    render::{Names, Prose, names::demangled},
+    render::{Names, Prose, names::demangled, with_flags},
 };
 
 /// One GPU of each generation that ROCm runs on.
@@ -46,6 +46,7 @@ impl Arguments {
         &self,
         inputs: &Inputs,
         report: Option<&Destination>,
+        flags: &[String],
     ) -> Result<Option<Page>, Failure> {
         let Some(path) = &self.html else { return Ok(None) };
         let destination = inputs.destination(path)?;
@@ -54,13 +55,19 @@ impl Arguments {
             return Err(Failure::Usage(message));
         }
         let gpus = self.html_gpus.split(',').map(str::trim).filter(|gpu| !gpu.is_empty());
-        Ok(Some(Page { destination, gpus: gpus.map(str::to_owned).collect() }))
+        Ok(Some(Page {
+            destination,
+            gpus: gpus.map(str::to_owned).collect(),
+            flags: flags.to_vec(),
+        }))
     }
 }
 
 pub struct Page {
     pub destination: Destination,
     gpus: Vec<String>,
+    /// Those that a suggested command repeats.
+    flags: Vec<String>,
 }
 
 impl Page {
@@ -102,7 +109,9 @@ impl Page {
             }
         }
         let parts = jobs.iter().map(Job::named).zip(others);
-        let page = whole(parts.map(|((module, report), others)| part(module, report, others)));
+        let page = whole(
+            parts.map(|((module, report), others)| part(module, report, others, &self.flags)),
+        );
         self.destination.write(page.as_bytes())
     }
 
@@ -127,20 +136,20 @@ impl Page {
         report: &Report,
         others: Vec<legality::Answer>,
     ) -> Result<(), Failure> {
-        self.destination.write(whole([part(module, report, others)]).as_bytes())
+        self.destination.write(whole([part(module, report, others, &self.flags)]).as_bytes())
     }
 }
 
 /// The page of several jobs, whose modules are not checked against other GPUs.
 pub fn of_jobs(jobs: &[Job]) -> String {
-    whole(jobs.iter().map(Job::named).map(|(module, report)| part(module, report, Vec::new())))
+    whole(jobs.iter().map(Job::named).map(|(module, report)| part(module, report, Vec::new(), &[])))
 }
 
 fn whole(parts: impl IntoIterator<Item = Value>) -> String {
     page::assemble(&pack::pack(&parts.into_iter().collect()))
 }
 
-fn part(module: &str, report: &Report, others: Vec<legality::Answer>) -> Value {
+fn part(module: &str, report: &Report, others: Vec<legality::Answer>, flags: &[String]) -> Value {
     let names: Vec<_> = report.functions.iter().map(|each| demangled(&each.name)).collect();
     let mut data = json!({ "module": module, "demangled": names });
     let short = Names::of(report);
@@ -149,7 +158,7 @@ fn part(module: &str, report: &Report, others: Vec<legality::Answer>) -> Value {
     }
     let gpu = report.target.split(':').next().and_then(Gpu::find);
     data["agprs_share_file"] = gpu.is_some_and(|gpu| gpu.has("gfx90a-insts")).into();
-    data["module_word"] = Prose::file(module).into();
+    data["module_word"] = Prose::file(module).map(|file| with_flags(file, flags)).into();
     data["legality"] = legality::matrix(report, others);
     data["report"] = report_value(report);
     data

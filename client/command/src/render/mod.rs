@@ -24,7 +24,7 @@ pub use self::{
     kernels::{lds, limited_by, spills},
     misses::misses,
     names::bare_name,
-    prose::{Prose, identity},
+    prose::{Prose, identity, with_flags},
     reasons::{facts, verdict, verdicts},
     server::{capabilities, status},
     short_names::Names,

@@ -10,10 +10,12 @@ use wavesmith_ir::phrase::shell_word;
 use super::{escape, short_names::short_name};
 
 const NAME_WIDTH: usize = 60;
+/// A saved report goes by the name of the source that the launcher compiled, or by its own.
+const NOT_IR: [&str; 8] = ["c", "cc", "cl", "cpp", "cu", "cxx", "hip", "json"];
 
 #[derive(Default)]
 pub struct Prose {
-    /// The module's file as a shell takes it, if it has one.
+    /// The module's file and the flags that it was given with, as a shell takes them.
     file: Option<String>,
 }
 
@@ -22,7 +24,7 @@ pub struct Note<'a> {
     pub phrase: Option<&'a Phrase>,
     /// Without the command.
     pub text: String,
-    /// One that the note ends with.
+    /// One that the note suggests.
     pub command: Option<String>,
 }
 
@@ -31,9 +33,15 @@ impl Prose {
         Self { file: Self::file(module) }
     }
 
+    pub fn with_flags(self, flags: &[String]) -> Self {
+        Self { file: self.file.map(|file| with_flags(file, flags)), ..self }
+    }
+
     /// What a suggested command calls the module. A name such as `<stdin>` is no file's.
     pub fn file(module: &str) -> Option<String> {
+        let extension = module.rsplit_once('.').map_or("", |(_, extension)| extension);
         match module.as_bytes() {
+            _ if NOT_IR.contains(&extension) => None,
             [] | [b'-'] | [b'<', .., b'>'] => None,
             [b'-', ..] => Some(shell_word(&format!("./{module}"))),
             _ => Some(shell_word(module)),
@@ -54,12 +62,14 @@ impl Prose {
             let phrase = typed.and_then(|note| note.phrase.as_ref());
             let (text, subjects) = (Vec::from_iter(text.chars()), subjects_of(phrase));
             let command = (subjects.iter().filter(|it| it.role == "command").map(|it| span(it)))
-                .find(|command| !command.is_empty() && command.end == text.len());
-            let end = command.as_ref().map_or(text.len(), |command| command.start);
+                .find(|command| !command.is_empty() && command.end <= text.len());
+            let Range { start, end } = command.clone().unwrap_or(text.len()..text.len());
+            let [before, after] =
+                [0..start, end..text.len()].map(|it| self.part(&text, it, &subjects));
             Note {
                 is_help: typed.is_some_and(|note| note.help),
                 phrase,
-                text: self.part(&text, 0..end, &subjects).trim_end().to_owned(),
+                text: before.trim_end().to_owned() + &after,
                 command: command.map(|command| self.part(&text, command, &subjects)),
             }
         };
@@ -125,6 +135,10 @@ impl Prose {
             _ => None,
         }
     }
+}
+
+pub fn with_flags(file: String, flags: &[String]) -> String {
+    flags.iter().fold(file, |words, flag| words + " " + &shell_word(flag))
 }
 
 /// What is left of a phrase without its symbols, values, figures and asides. Alike findings share it.
@@ -209,7 +223,9 @@ mod tests {
         let mut found = error(say::gap());
         let command = say::tune_command(File, vec!["--kernel", "_Z4blurPf"]);
         found.add_note(&say::raise_vgpr_limit(command), Language::Hip);
-        for (module, file) in [("my k.ll", "'my k.ll'"), ("-k", "./-k"), ("<stdin>", "FILE")] {
+        for (module, file) in
+            [("my k.ll", "'my k.ll'"), ("-k", "./-k"), ("<stdin>", "FILE"), ("k.hip", "FILE")]
+        {
             let command = Prose::new(module).notes(&found).remove(0).command;
             assert_eq!(command, Some(format!("wavesmith tune {file} --kernel _Z4blurPf")));
         }

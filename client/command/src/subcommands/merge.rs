@@ -49,7 +49,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome, Failure> {
     type Form = fn(&[Job]) -> String;
     let forms: [(_, Form); 3] = [
         (&arguments.report, jobs::json),
-        (&arguments.sarif, |all| sarif::log(all.iter().map(Job::named), &[])),
+        (&arguments.sarif, |all| sarif::log(all.iter().map(Job::named), &[], &[])),
         (&arguments.html, html::of_jobs),
     ];
     let mut outputs = Vec::new();

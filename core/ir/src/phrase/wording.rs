@@ -160,7 +160,7 @@ fn pieces(template: &str) -> impl Iterator<Item = (&str, Option<(&str, Form<'_>)
 
 /// What a shell reads as exactly `word`. It has only printable ASCII, so it is fit for any terminal.
 pub fn shell_word(word: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-+.,/:@%".contains(&byte);
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-+.,/:@%=".contains(&byte);
     let is_printable = |byte: u8| matches!(byte, b' '..=b'~');
     if !word.is_empty() && word.bytes().all(is_plain) {
         return word.to_owned();
@@ -203,6 +203,14 @@ mod tests {
         let mut roles = Vec::from_iter(roles);
         roles.sort();
         roles
+    }
+
+    /// The terminal gives it a line of its own.
+    #[test]
+    fn a_command_comes_last() {
+        for kind in kinds().filter(|kind| kind.roles().contains(&"command")) {
+            assert!(Language::ALL.iter().all(|&it| kind.template(it).ends_with("{command}")));
+        }
     }
 
     #[test]

@@ -68,7 +68,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome, Failure> {
     output::print_error(&show::warnings(&old, &new, &changes));
     if let Some(destination) = &sarif {
         let reports = failures.iter().map(|(module, report)| (*module, report));
-        destination.write(sarif::log(reports, &[]).as_bytes())?;
+        destination.write(sarif::log(reports, &[], &[]).as_bytes())?;
     }
     if sarif != Some(Destination::Stdout) {
         output::print(&show::summary(&new, &changes))?;

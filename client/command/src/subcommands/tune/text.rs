@@ -1,6 +1,7 @@
 //! Tunings as text for people.
 
 use wavesmith_client::proto::Report;
+use wavesmith_ir::language::Language;
 
 use super::{
     choice::Choice,
@@ -56,7 +57,7 @@ fn tuning(report: &Report, names: &Names, tuning: &Tuning) -> String {
     for note in &tuning.notes {
         text += &format!("note: {}\n", escape::name(note));
     }
-    text + &advice(tuning)
+    text + &advice(tuning, &report.language)
 }
 
 fn rows(tuning: &Tuning) -> String {
@@ -101,7 +102,7 @@ fn rows(tuning: &Tuning) -> String {
 }
 
 /// The attribute for the best row, or else for the row that is most worth a try.
-fn advice(tuning: &Tuning) -> String {
+fn advice(tuning: &Tuning, language: &str) -> String {
     let rows = &tuning.rows;
     let (row, opening) = match tuning.best {
         Some(best) if rows[best].trial.is_some() => (rows.get(best), "For"),
@@ -114,11 +115,13 @@ fn advice(tuning: &Tuning) -> String {
     else {
         return "No register limit improves it.\n".to_owned();
     };
+    let spelling = match Language::ALL.into_iter().find(|each| each.name() == language) {
+        Some(Language::Hip | Language::OpenCl) => hip,
+        Some(Language::Triton) => triton + "  (as many registers, but the schedule may differ)",
+        Some(Language::Ir) | None => llvm,
+    };
     format!(
-        "{opening} an occupancy of {}{}, write\n  \
-         LLVM IR      {llvm}\n  \
-         HIP, OpenCL  {hip}\n  \
-         Triton       {triton}  (as many registers, but the schedule may differ)\n",
+        "{opening} an occupancy of {}{}, write\n  {spelling}\n",
         row.kernel.occupancy,
         if tuning.best.is_some_and(|best| rows[best].trial.is_none()) { " anyway" } else { "" },
     )

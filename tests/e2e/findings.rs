@@ -1,0 +1,170 @@
+//! Findings as data: their identity, their language, and the commands that they suggest.
+
+use std::{env, path::Path, process::Command};
+
+use serde_json::{Value, json};
+
+use crate::{command::User, occupancy::holding, support::*};
+
+/// A kernel with two divergent branches, at lines 10 and 20 of `k.c`, of which the same is said.
+pub fn two_branches() -> String {
+    let branch = |line: u32| {
+        let stores: String =
+            (0..40).map(|n| format!("store volatile i32 {n}, ptr addrspace(1) %own\n")).collect();
+        format!(
+            "%v{line} = load volatile i32, ptr addrspace(1) %own
+             %c{line} = icmp eq i32 %v{line}, 0
+             br i1 %c{line}, label %then{line}, label %end{line}, !dbg !{line}
+             then{line}: {stores} br label %end{line}
+             end{line}:"
+        )
+    };
+    format!(
+        r#"define amdgpu_kernel void @k(ptr addrspace(1) %p) !dbg !3 {{
+             %id = call i32 @llvm.amdgcn.workitem.id.x()
+             %own = getelementptr i32, ptr addrspace(1) %p, i32 %id
+             {} {} ret void
+           }}
+           !llvm.dbg.cu = !{{!0}}
+           !llvm.module.flags = !{{!2}}
+           !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: LineTablesOnly)
+           !1 = !DIFile(filename: "k.c", directory: "")
+           !2 = !{{i32 2, !"Debug Info Version", i32 3}}
+           !3 = distinct !DISubprogram(name: "k", file: !1, line: 1, type: !4, spFlags: DISPFlagDefinition, unit: !0)
+           !4 = !DISubroutineType(types: !{{}})
+           !10 = !DILocation(line: 10, column: 1, scope: !3)
+           !20 = !DILocation(line: 20, column: 1, scope: !3)"#,
+        branch(10),
+        branch(20)
+    )
+}
+
+fn with_code<'a>(report: &'a Value, code: &str) -> Vec<&'a Value> {
+    report["diagnostics"].as_array().unwrap().iter().filter(|it| it["code"] == code).collect()
+}
+
+#[test]
+fn several_gpus_keep_findings_that_read_the_same() {
+    let server = Server::shared();
+    let user = User::of(&server);
+    user.write("k.ll", two_branches());
+    for gpus in ["gfx942", "gfx942,gfx1100"] {
+        let report = user.run(&format!("analyze k.ll --gpu {gpus} --report -")).exited(0).json();
+        let found = with_code(&report, "divergent-branch");
+        let lines: Vec<_> = found.iter().map(|it| &it["location"]["line"]).collect();
+        assert_eq!(lines, [10, 20], "{gpus}");
+        assert_eq!(found[0]["message"], found[1]["message"]);
+    }
+}
+
+#[test]
+fn several_gpus_give_each_error_once() {
+    let server = Server::shared();
+    let user = User::of(&server);
+    let cast = |name: &str| {
+        format!(
+            "%{name} = addrspacecast ptr addrspace(1) %out to ptr addrspace(3)
+             store volatile i32 1, ptr addrspace(3) %{name}\n"
+        )
+    };
+    user.write("k.ll", kernel("a", &cast("p")) + &kernel("b", &cast("q")));
+    let errors = |gpus: &str| {
+        let report = user.run(&format!("analyze k.ll --gpu {gpus} --report -")).exited(1).json();
+        with_code(&report, "address-space").into_iter().cloned().collect::<Vec<_>>()
+    };
+    assert_eq!(errors("gfx942").len(), 2);
+    assert_eq!(errors("gfx942,gfx1100,gfx90a"), errors("gfx942"));
+}
+
+#[test]
+fn a_spill_has_its_figures_and_its_help_as_data() {
+    let server = Server::shared();
+    let user = User::of(&server);
+    user.write("k.ll", holding("k", 200, ""));
+    let report =
+        user.run("compile k.ll --gpu gfx1100 --max-vgprs k=48 --report -").exited(0).json();
+    let spill = with_code(&report, "spill")[0];
+    let subject = |phrase: &Value, role: &str| {
+        phrase["subjects"].as_array().unwrap().iter().find(|it| it["role"] == role).unwrap().clone()
+    };
+    let (message, cause) = (&spill["typed_message"], &spill["typed_causes"][0]);
+    assert_eq!(message["kind"], "spills_vgprs");
+    assert_eq!(subject(message, "kernel")["function"], "k");
+    assert_eq!(subject(message, "vgprs")["number"], report["kernels"][0]["vgpr_spills"]);
+    assert_eq!(cause["kind"], "held_by_vgpr_limit");
+    assert_eq!(subject(cause, "requested")["number"], 48);
+    let help = spill["typed_notes"].as_array().unwrap().iter().filter(|it| it["help"] == true);
+    assert_eq!(
+        help.map(|it| &it["phrase"]["kind"]).collect::<Vec<_>>(),
+        [&json!("raise_vgpr_limit")]
+    );
+}
+
+#[test]
+fn a_suggested_command_runs_as_it_is_pasted() {
+    let server = Server::shared();
+    let user = User::of(&server);
+    let name = format!("it's $HOME <{}>", "long, ".repeat(40));
+    let module = holding(&format!("\"{name}\""), 100, r#""amdgpu-num-vgpr"="32""#)
+        + &kernel("other", "call void @elsewhere()")
+        + "declare void @elsewhere()";
+    user.write("my k.ll", module);
+    user.write("my lib.ll", "define void @elsewhere() { ret void }".to_owned());
+    let mut compile = user.command("compile --gpu gfx942 -O2 --no-cache --sarif log");
+    let shown = compile.args(["my k.ll", "--link", "my lib.ll"]).run().exited(0).stderr;
+    let pasted = shown.lines().map(str::trim).find(|line| line.starts_with("wavesmith tune "));
+    let pasted = pasted.expect(&shown);
+    assert!(pasted.contains(" -O2 ") && !pasted.contains("--no-cache"), "{pasted}");
+    let logged = &user.json("log")["runs"][0]["results"][0]["message"]["text"];
+    assert!(logged.as_str().unwrap().lines().any(|line| line == pasted), "{logged}");
+
+    let programs = Path::new(env!("CARGO_BIN_EXE_wavesmith")).parent().unwrap();
+    let mut shell = own_program("sh");
+    shell.env("PATH", format!("{}:{}", programs.display(), env::var("PATH").unwrap()));
+    shell.env("WAVESMITH_SERVER", server.address()).current_dir(&user.folder);
+    assert!(shell.args(["-c", pasted]).run().exited(0).text().contains("it's $HOME"));
+}
+
+#[test]
+fn advice_is_in_the_modules_language() {
+    const BODY: &str = "volatile int all[64]; all[*out] = 1; *out = all[out[1]];";
+    let from_clang = |flags: &str, source: String| {
+        let mut clang = Command::new("clang-22");
+        clang.args(flags.split(' ')).args(["-nogpulib", "-O2", "-emit-llvm", "-S", "-o", "-", "-"]);
+        clang.run_with_input(source).exited(0).text()
+    };
+    let hip = from_clang(
+        "-x hip --cuda-device-only --offload-arch=gfx942 -nogpuinc",
+        format!("__attribute__((global)) void k(int *out) {{ {BODY} }}"),
+    );
+    let opencl = from_clang(
+        "-x cl --target=amdgcn-amd-amdhsa -mcpu=gfx942",
+        format!("kernel void k(global int *out) {{ {BODY} }}"),
+    );
+    let server = Server::shared();
+    let user = User::of(&server);
+    let help = |module: String, code: &str| {
+        user.write("k.ll", module);
+        let report = user.run("compile k.ll --gpu gfx942 --report -").exited(0).json();
+        (report["language"].clone(), with_code(&report, code)[0]["notes"].to_string())
+    };
+    let as_triton = r#""amdgpu-flat-work-group-size"="1,1024" "denormal-fp-math-f32"="ieee""#;
+    let found = [
+        help(hip, "scratch"),
+        help(opencl, "scratch"),
+        help(holding("k", 200, as_triton), "spill"),
+        help(holding("k", 200, ""), "spill"),
+    ];
+    let marks = [
+        ("hip", "__shared__"),
+        ("opencl", "local memory"),
+        ("triton", "num_warps"),
+        ("ir", "amdgpu-flat-work-group-size"),
+    ];
+    for ((language, notes), (expected, _)) in found.iter().zip(marks) {
+        assert_eq!(language, expected);
+        for (of, mark) in marks {
+            assert_eq!(notes.contains(mark), of == expected, "{mark} in {notes}");
+        }
+    }
+}
