@@ -120,6 +120,28 @@ fn diff_writes_its_failures() {
 }
 
 #[test]
+fn a_report_of_the_first_release_still_opens() {
+    let server = Server::shared();
+    let user = User::of(&server);
+    for name in ["scene.ll", "scene-0.1.0.json"] {
+        user.write(name, std::fs::read_to_string(repository("tests/html").join(name)).unwrap());
+    }
+    let found = results(&user, "report scene-0.1.0.json", 0);
+    let codes: Vec<_> = found.iter().map(|result| &result["ruleId"]).collect();
+    assert_eq!(codes, ["attribute-corrected", "low-occupancy", "flat-access"]);
+    assert!(found[2]["message"]["text"].as_str().unwrap().contains("stage stays flat"));
+
+    user.run("compile scene.ll --gpu gfx942 --no-opt --report new.json").exited(0);
+    assert!(results(&user, "diff scene-0.1.0.json new.json", 0).is_empty());
+    let merged = user.run("report scene-0.1.0.json new.json --report -").exited(0).json();
+    assert_eq!(merged["kernels"].as_array().unwrap().len(), 8);
+    for each in merged["diagnostics"].as_array().unwrap() {
+        let count = |key: &str| each[key].as_array().unwrap().len();
+        assert_eq!(count("typed_notes"), count("notes"));
+    }
+}
+
+#[test]
 fn tune_writes_the_findings_of_the_kernel_as_it_is() {
     let server = Server::shared();
     let user = User::of(&server);

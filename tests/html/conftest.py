@@ -55,15 +55,18 @@ def visit(browser: Browser) -> Iterator[Callable[..., Page]]:
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", lambda error: trouble.append(str(error)))
         page.on("dialog", lambda dialog: trouble.append(dialog.message))
+        visited.append(path.as_uri())
         page.goto(f"{path.as_uri()}#{view}")
-        assert requests.pop().startswith(path.as_uri())
         return page
 
+    visited: list[str] = []
     requests: list[str] = []
     context.on("request", lambda request: requests.append(request.url))
     yield visit
     context.close()
-    assert (trouble, requests) == ([], [])
+    # A page of several jobs loads itself again for each.
+    others = [url for url in requests if not url.startswith(tuple(visited))]
+    assert (trouble, others) == ([], [])
 
 
 @pytest.fixture(scope="session")
