@@ -1,11 +1,10 @@
 """Hostile names, refused modules and wrong usage."""
 
-import os
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import Page, expect
-from support import ROOT, VIEWS, Command, Visit, matrix, pick, view
+from support import VIEWS, Command, Visit, matrix, pick, view
 
 SCENE = Path(__file__).with_name("scene.ll")
 NAMES = [

@@ -3,6 +3,7 @@
 import codecs
 import json
 from pathlib import Path
+from typing import Any
 
 from playwright.sync_api import Page, expect
 from support import SCENE, VIEWS, Command, Visit, pick, view
@@ -17,7 +18,7 @@ def page_of(command: Command, report: Path) -> Path:
     return page
 
 
-def reworded(fields: dict) -> dict:
+def reworded(fields: dict[str, Any]) -> dict[str, Any]:
     """Every letter becomes another, so the subjects keep their places."""
     for key in WORDED & fields.keys():
         text = fields[key]

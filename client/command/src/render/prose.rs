@@ -33,8 +33,9 @@ impl Prose {
         Self { file: Self::file(module) }
     }
 
-    pub fn with_flags(self, flags: &[String]) -> Self {
-        Self { file: self.file.map(|file| with_flags(file, flags)), ..self }
+    pub fn with_flags(mut self, flags: &[String]) -> Self {
+        self.file = self.file.map(|file| with_flags(file, flags));
+        self
     }
 
     /// What a suggested command calls the module. A name such as `<stdin>` is no file's.

@@ -95,9 +95,9 @@ class Diagnostic:
         if self.instruction:
             lines.append(f"  at: {self.instruction}")
         lines += [f"  cause: {cause}" for cause in self.causes]
-        helps = {at for at, note in enumerate(self.typed_notes) if note.help}
-        for at, note in enumerate(self.notes):
-            lines.append(f"  {'help' if at in helps else 'note'}: {note}")
+        helps = {n for n, note in enumerate(self.typed_notes) if note.help}
+        for n, note in enumerate(self.notes):
+            lines.append(f"  {'help' if n in helps else 'note'}: {note}")
         return printable("\n".join(lines))
 
 
