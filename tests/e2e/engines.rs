@@ -134,7 +134,7 @@ mod needs_conda {
             let doctor = server.wavesmith(["doctor"]).run().exited(0).text();
             assert!(doctor.contains(&format!("{}, the default engine", engines[0].version)));
             assert_eq!(doctor.contains("install-llvm"), sought == "22", "{doctor}");
-            assert!(doctor.contains("round twice"), "{doctor}");
+            assert!(doctor.contains("llvm.amdgcn.rcp"), "{doctor}");
             assert_eq!(doctor.contains("v_bitop3"), sought == "22", "{doctor}");
         }
     }

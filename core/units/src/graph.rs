@@ -68,6 +68,8 @@ pub struct Function {
     pub calls_indirectly: bool,
     pub has_register_limit: bool,
     pub has_unwind_table: bool,
+    /// Whether it has an atomic update of the system's scope through a buffer's fat pointer.
+    pub updates_buffer: bool,
     pub has_comdat: bool,
     /// Whether LLVM may add calls of it.
     pub is_implied: bool,

@@ -110,9 +110,11 @@ fn touchy(graph: &Graph) -> SecondaryMap<SymbolId, bool> {
     let mut touchy = SecondaryMap::new();
     for (id, symbol) in graph.symbols.iter().filter(|(_, symbol)| symbol.is_defined) {
         touchy[id] = match &symbol.kind {
-            // One function with such a table moves the frames of all to `.eh_frame`.
+            // One function with such a table moves the frames of all to `.eh_frame`. The repair
+            // of a buffer's atomic lowers every function early.
             Kind::Function(function) => {
-                has_unwind_tables && graph.is_root(id) && !function.has_unwind_table
+                function.updates_buffer
+                    || (has_unwind_tables && graph.is_root(id) && !function.has_unwind_table)
             }
             // Equal constants in the flat space are merged, and the parts of a variable that is split
             // get numbered names, unless those are taken.

@@ -48,7 +48,8 @@ impl<'m> Instruction<'m> {
     }
 
     pub fn make_volatile(self) {
-        llvm!(LLVMSetVolatile(self.checked(&[opcode::LOAD, opcode::STORE]), 1));
+        let accesses = [opcode::LOAD, opcode::STORE, opcode::ATOMIC_RMW, opcode::CMPXCHG];
+        llvm!(LLVMSetVolatile(self.checked(&accesses), 1));
     }
 
     /// Takes `weak` from a `cmpxchg`.

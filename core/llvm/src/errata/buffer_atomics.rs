@@ -5,21 +5,21 @@
 
 use wavesmith_ir::view::AddressSpace;
 
-use super::{Erratum, Remedy, Repair, Stage, every_gpu};
-use crate::api::{Instruction, Value, opcode};
+use super::{Erratum, Remedy, Stage, every_gpu};
+use crate::api::{Instruction, Module, Value, opcode};
 
 pub const ERRATUM: Erratum = Erratum {
     name: "buffer-atomics",
     engines: &[22, 23],
     gpus: every_gpu,
     stage: Stage::Edited,
-    remedy: Remedy::Instruction(&[opcode::LOAD, opcode::STORE], bypass_caches),
+    remedy: Remedy::Instruction(&[opcode::LOAD, opcode::STORE], |repair, access| {
+        bypass_caches(repair.module, access)
+    }),
 };
 
-fn bypass_caches<'m>(repair: &Repair<'m>, access: Instruction<'m>) {
-    if access.operands().next_back().is_some_and(is_fat_pointer)
-        && access.access(repair.module).atomic
-    {
+pub fn bypass_caches<'m>(module: &'m Module, access: Instruction<'m>) {
+    if access.operands().next_back().is_some_and(is_fat_pointer) && access.access(module).atomic {
         access.make_volatile();
     }
 }

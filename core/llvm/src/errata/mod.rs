@@ -5,7 +5,9 @@
 //! No option turns an erratum off.
 
 mod asm_goto;
+mod bfloat_multiply_add;
 mod bounds;
+mod buffer_atomic_scope;
 mod buffer_atomics;
 mod byte_dot_product;
 mod carry_after_wrap;
@@ -89,6 +91,7 @@ pub const ERRATA: &[Erratum] = &[
     kernel_without_end::ERRATUM,
     // Before the code generator.
     constructors::ERRATUM,
+    buffer_atomic_scope::ERRATUM,
     irreducible_cycle::ERRATUM,
     shared_header::ERRATUM,
     spills_in_loop::EXITS,
@@ -119,6 +122,7 @@ pub const ERRATA: &[Erratum] = &[
     wide_saturation::ERRATUM,
     long_saturation::ERRATUM,
     integer_to_bfloat::ERRATUM,
+    bfloat_multiply_add::ERRATUM,
     packed_saturation::ERRATUM,
     reversed_lane_move::ERRATUM,
     shared_comparison::ERRATUM,

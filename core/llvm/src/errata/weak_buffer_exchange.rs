@@ -2,7 +2,7 @@
 //!
 //! It is made strong, which is the same instruction.
 
-use super::{Erratum, Remedy, Repair, Stage, buffer_atomics::is_fat_pointer, every_gpu};
+use super::{Erratum, Remedy, Stage, buffer_atomics::is_fat_pointer, every_gpu};
 use crate::api::{Instruction, opcode};
 
 pub const ERRATUM: Erratum = Erratum {
@@ -10,10 +10,10 @@ pub const ERRATUM: Erratum = Erratum {
     engines: &[22],
     gpus: every_gpu,
     stage: Stage::Edited,
-    remedy: Remedy::Instruction(&[opcode::CMPXCHG], make_strong),
+    remedy: Remedy::Instruction(&[opcode::CMPXCHG], |_, exchange| make_strong(exchange)),
 };
 
-fn make_strong<'m>(_: &Repair<'m>, exchange: Instruction<'m>) {
+pub fn make_strong(exchange: Instruction<'_>) {
     if exchange.operand(0).is_some_and(is_fat_pointer) {
         exchange.make_strong();
     }

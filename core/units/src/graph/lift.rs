@@ -101,6 +101,13 @@ impl<'m> Lifter<'m> {
                 self.refer(constant, !is_idle);
             }
         }
+        let updates_buffer = function.instructions().any(|(_, value)| match value.opcode {
+            Opcode::AtomicRmw(_, access) | Opcode::CmpXchg(access) => {
+                let space = module.type_of(function, value.operands[0]).space();
+                access.hints.system_scope && space == Some(view::AddressSpace::BUFFER_FAT_POINTER)
+            }
+            _ => false,
+        });
         let has = |name| function.attributes.has(name);
         let inlining = match (has("alwaysinline"), has("noinline") || has("optnone")) {
             (true, _) => Inlining::Always,
@@ -117,6 +124,7 @@ impl<'m> Lifter<'m> {
             calls_indirectly,
             has_register_limit,
             has_unwind_table: has("uwtable"),
+            updates_buffer,
             has_comdat: function.symbol.has_comdat,
             is_implied: false,
             instructions,
