@@ -1,4 +1,4 @@
-//! Measures Wavesmith against LLVM's own tools, and prints the tables of `docs/performance.md`.
+//! Measures Wavesmith against LLVM's own tools, and prints each figure beside its target.
 //!
 //! A missed target is a result, and is printed as one. A measurement that is not what it claims to
 //! be (a miss that hit, a peer that left a kernel out) is an error.
