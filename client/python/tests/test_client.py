@@ -77,7 +77,14 @@ def test_a_finding_shows_its_causes(server, root):
     report = Client(server.url).compile(ir, "gfx942", options=options).report
     (finding,) = report.diagnostics
     assert finding.weight > 0 and finding.instruction.startswith("br i1 %c")
-    assert "\n  cause: workitem.id.x in @blur\n  note: " in str(finding)
+    assert "\n  cause: workitem.id.x in @blur\n  help: " in str(finding)
+    _, value, argument, _ = (cause.subjects for cause in finding.typed_causes)
+    assert value[0].value == wavesmith.Local(name="%i")
+    assert (argument[0].number, argument[1].function) == (2, "stage")
+    assert finding.causes[2][argument[1].start : argument[1].end] == "@stage"
+    assert [(n.help, n.phrase.kind) for n in finding.typed_notes] == [
+        (True, "choose_by_wave")
+    ]
     (listing,) = next(f for f in report.functions if f.name == "stage").listings
     assert listing.blocks[0].lines[-1].divergence
 
