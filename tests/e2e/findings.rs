@@ -168,3 +168,22 @@ fn advice_is_in_the_modules_language() {
         }
     }
 }
+
+#[test]
+fn the_language_of_real_modules_is_known_needs_conda() {
+    let Some(corpus) = shared("corpus") else { return };
+    let server = Server::both_engines();
+    for (file, language) in [
+        ("hip/raytrace.gfx942.bc", "hip"),
+        ("opencl/signal.gfx942.bc", "opencl"),
+        ("triton/softmax.gfx942.ll", "triton"),
+        // It has no LDS, and only LLVM 23 reads it.
+        ("newer-llvm/triton3.9.0_axpy.gfx942.ll", "triton"),
+        ("iree/softmax.gfx942.ll", "ir"),
+        ("tinygrad/softmax.gfx942.ll", "ir"),
+    ] {
+        let mut request = request(std::fs::read(corpus.join(file)).unwrap(), "gfx942");
+        request.options.no_opt = true;
+        assert_eq!(block_on(server.client.analyze(&request)).unwrap().language, language, "{file}");
+    }
+}

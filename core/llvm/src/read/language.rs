@@ -18,10 +18,12 @@ pub fn detect(module: &Module) -> Language {
         let mut kinds = ["kernel_arg_addr_space", "kernel_arg_access_qual"].into_iter();
         kinds.all(|kind| kernel.metadata(module, kind).is_some())
     };
-    // Triton sets both even where they ask for nothing. LLVM 23 has a keyword for the first.
+    // Triton sets these even where they ask for nothing. LLVM 23 turns the first into a keyword.
     let is_tritons = |kernel: Function<'_>| {
         let waves = kernel.string_attribute("amdgpu-waves-per-eu");
-        (has(kernel, "denormal-fp-math-f32") && has(kernel, "amdgpu-flat-work-group-size"))
+        let is_needless = has(kernel, "denormal-fp-math-f32")
+            || kernel.string_attribute("amdgpu-cluster-dims") == Some(b"1,1,1");
+        (is_needless && has(kernel, "amdgpu-flat-work-group-size"))
             || waves.is_some_and(|waves| waves.contains(&b' '))
     };
     if any_kernel(&is_opencl) {
