@@ -5,6 +5,7 @@ use wavesmith_ir::{
     Location, Phrase,
     language::Language,
     location::Frame,
+    origin::Origin,
     phrase::{Kind, Local, Placed, Subject},
 };
 
@@ -110,6 +111,23 @@ pub fn place(location: Location) -> v1::Location {
     v1::Location { file, line: *line, column: *column, ..v1::Location::default() }
 }
 
+pub fn location(location: Location) -> v1::Location {
+    frame(location.shown())
+}
+
+pub fn frame(Frame { file, line, column, function }: &Frame) -> v1::Location {
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    v1::Location {
+        file: text(&file.name),
+        line: *line,
+        column: *column,
+        directory: (!file.directory.is_empty()).then(|| text(&file.directory)),
+        checksum: file.checksum.map(|checksum| checksum.to_string()),
+        function: function.as_deref().map(str::to_owned),
+        library: file.library().map(|_| true),
+    }
+}
+
 fn typed(kind: Kind, subjects: Vec<Placed<'_>>) -> v1::Phrase {
     v1::Phrase {
         kind: kind.name().to_owned(),
@@ -123,7 +141,7 @@ fn subject(Placed { role, subject, span, parts }: Placed<'_>) -> v1::Subject {
         Subject::Variable(name) => Some(Is::Variable(name.clone())),
         Subject::Local(block) if block.is_block => Some(Is::Block(local(block))),
         Subject::Local(value) => Some(Is::Value(local(value))),
-        Subject::Place(at) => Some(Is::Location(place(Location::clone(at)))),
+        Subject::Place(at) => Some(Is::Location(frame(at.shown()))),
         Subject::Number(number) => Some(Is::Number(*number)),
         Subject::Text(text) => Some(Is::Text(text.clone())),
         Subject::Quote(text) => Some(Is::Quote(text.clone())),
@@ -137,6 +155,11 @@ fn subject(Placed { role, subject, span, parts }: Placed<'_>) -> v1::Subject {
 }
 
 fn local(local: &Local) -> v1::Local {
-    let Local { name, function, variable, location: at, .. } = local.clone();
-    v1::Local { name, function, variable, location: at.map(place) }
+    let Origin { variable, location: at, .. } = local.origin.shown();
+    v1::Local {
+        name: local.name.clone(),
+        function: local.function.clone(),
+        variable: variable.map(|(name, _)| name.to_string()),
+        location: at.map(location),
+    }
 }

@@ -41,6 +41,7 @@ mod rotation;
 mod sarif;
 mod service;
 mod shared_cache;
+mod source_terms;
 mod specialise;
 mod specializing_flags;
 mod support;

@@ -29,7 +29,7 @@ fn validate(log: &Value) -> Finished {
 
 /// The results of a valid log, with all that code scanning needs beyond the schema.
 #[track_caller]
-fn results(user: &User, arguments: &str, status: i32) -> Vec<Value> {
+pub fn results(user: &User, arguments: &str, status: i32) -> Vec<Value> {
     let log = user.run(&format!("{arguments} --sarif -")).exited(status).json();
     validate(&log).exited(0);
     let results = log["runs"][0]["results"].as_array().unwrap();

@@ -348,7 +348,7 @@ fn one_of(numbers: &'static [&'static str]) -> impl TypedValueParser<Value = u32
     PossibleValuesParser::new(numbers).try_map(|number| number.parse::<u32>())
 }
 
-fn folder(text: &str) -> Result<PathBuf, &'static str> {
+pub fn folder(text: &str) -> Result<PathBuf, &'static str> {
     Some(PathBuf::from(text)).filter(|path| path.is_dir()).ok_or("there is no such folder")
 }
 

@@ -31,8 +31,7 @@ impl Reports {
             path.as_deref().map(|path| inputs.destination(path)).transpose()
         };
         let (json, sarif) = (destination(&job.report)?, destination(&job.sarif)?);
-        let page =
-            html.map(|html| html.page(inputs, json.as_ref(), job.flags())).transpose()?.flatten();
+        let page = html.map(|html| html.page(inputs, json.as_ref(), job)).transpose()?.flatten();
         let reports = Self { json, page, sarif: None };
         let is_shared =
             |to: &Destination| Some(to) == sarif.as_ref() && !matches!(to, Destination::InPlace(_));
@@ -74,7 +73,7 @@ pub fn deliver(
     report: &Report,
     reports: &Reports,
 ) -> Result<Outcome, Failure> {
-    Printer::new(job, module).print(job, report);
+    Printer::new(job, module, report).print(job, report);
     if let Some(json) = &reports.json {
         json.write(report_json(report).as_bytes())?;
     }

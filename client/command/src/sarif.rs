@@ -44,7 +44,7 @@ pub fn log<'a>(
         let origin = Origin {
             module,
             sources,
-            prose: Prose::new(module).with_flags(flags),
+            prose: Prose::new(module, render::Names::of(report)).with_flags(flags),
             kernels: &report.kernels,
         };
         let own = report.diagnostics.iter().map(|each| (&report.target, each));
@@ -121,15 +121,43 @@ impl Run {
             result["partialFingerprints"]["primaryLocationLineHash"] = hash.into();
         }
         if !causes.is_empty() {
-            // A flow runs from the cause to the effect. Its steps have no places of their own.
-            let step = |cause: &String| {
-                let message = message(cause);
-                json!({ "location": { "physicalLocation": physical, "message": message } })
+            // A flow runs from the cause to the effect. A step without a place has the result's.
+            let step = |(at, cause): (usize, &String)| {
+                let own =
+                    diagnostic.typed_causes.get(at).and_then(|it| Prose::places_in(it).next());
+                let place = own.map_or_else(|| physical.clone(), |own| self.physical(origin, own));
+                json!({ "location": { "physicalLocation": place, "message": message(cause) } })
             };
-            let steps: Vec<_> = origin.prose.causes(diagnostic).iter().rev().map(step).collect();
+            let causes = origin.prose.causes(diagnostic);
+            let steps: Vec<_> = causes.iter().enumerate().rev().map(step).collect();
             result["codeFlows"] = json!([{ "threadFlows": [{ "locations": steps }] }]);
         }
+        let related = self.related_locations(origin, diagnostic);
+        if !related.is_empty() {
+            result["relatedLocations"] = related.into();
+        }
         result
+    }
+
+    /// The calls that lead to the code, outermost first, and then the other places that the notes name.
+    fn related_locations(&self, origin: &Origin<'_>, diagnostic: &Diagnostic) -> Vec<Value> {
+        let own = diagnostic.location.as_ref();
+        let call = |frame: &Location| match &frame.function {
+            Some(name) => format!("on the way, in `{}`", escape::name(name)),
+            None => "on the way".to_owned(),
+        };
+        let mut related: Vec<_> =
+            diagnostic.stack.iter().map(|frame| (frame, call(frame))).collect();
+        for note in origin.prose.notes(diagnostic) {
+            for place in note.phrase.into_iter().flat_map(Prose::places_in) {
+                if related.iter().all(|(known, _)| *known != place) {
+                    related.push((place, "named in a note".to_owned()));
+                }
+            }
+        }
+        let others = related.iter().filter(|(place, _)| Some(*place) != own).zip(1..);
+        let describe = |((place, text), id): (&(&Location, String), u32)| json!({ "id": id, "physicalLocation": self.physical(origin, place), "message": message(text) });
+        others.map(describe).collect()
     }
 
     fn rule_index(&mut self, diagnostic: &Diagnostic) -> usize {
@@ -158,11 +186,11 @@ impl Run {
     fn physical(&self, origin: &Origin<'_>, location: &Location) -> Value {
         let path = match location.file.as_str() {
             "" => PathBuf::from(origin.module),
-            name => origin
+            _ => origin
                 .sources
                 .borrow_mut()
                 .path(location)
-                .map_or_else(|| name.into(), Path::to_owned),
+                .map_or_else(|| render::path_of(location), Path::to_owned),
         };
         let mut region = json!({ "startLine": location.line.max(1) });
         if location.line > 0 && location.column > 0 {

@@ -5,7 +5,7 @@
 //! It is quoted if it has the checksum that the module gives, or failing one, a source's extension.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, BTreeSet, HashMap},
     fs::{self, File},
     io::Read,
     path::{Component, Path, PathBuf},
@@ -19,6 +19,8 @@ use wavesmith_ir::location::Checksum;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_LINE_BYTES: usize = 4096;
+/// The most lines that one diagnostic asks to be shown with.
+const MAX_LINES: usize = 8;
 const EXTENSIONS: &str = "c cc cl cpp cu cuh cxx c++ d def f f03 f08 f90 f95 h hh hip hpp hxx inc \
                           inl ipp jl ll mlir mojo py rs tcc tpp zig";
 
@@ -54,6 +56,25 @@ impl Sources {
         let mut lines = text.trim_start_matches('\u{feff}').lines();
         let line = lines.nth((location.line as usize).checked_sub(1)?)?;
         (line.len() <= MAX_LINE_BYTES).then_some(line)
+    }
+
+    /// By their numbers: the line at `home`, those of `others` that are in its file, and any single
+    /// line between two of these.
+    pub fn excerpt<'a>(
+        &mut self,
+        home: Option<&Location>,
+        others: impl Iterator<Item = &'a Location>,
+    ) -> BTreeMap<u32, String> {
+        let Some(home) = home.filter(|home| !home.file.is_empty()) else { return BTreeMap::new() };
+        let mut numbers = BTreeSet::from([home.line]);
+        for other in others.filter(|it| (&it.file, &it.directory) == (&home.file, &home.directory))
+        {
+            numbers.extend((numbers.len() < MAX_LINES).then_some(other.line));
+        }
+        let next = numbers.iter().filter_map(|line| line.checked_add(1));
+        let between = next.filter(|line| numbers.contains(&line.saturating_add(1)));
+        let quote = |line| Some((line, self.line(&Location { line, ..home.clone() })?.to_owned()));
+        numbers.iter().copied().chain(between).filter_map(quote).collect()
     }
 
     /// Whether the file is there, but with another checksum.

@@ -8,9 +8,13 @@ use wavesmith_ir::{
     code_object::{Member, Padding, Piece, Selection},
     fact::Topic,
     positions::Positions,
+    pressure::Peak,
     say,
     settings::{Compression, Goal, Settings},
+    source_terms,
 };
+
+use wavesmith_passes::call_sites;
 
 use crate::{
     functions,
@@ -64,6 +68,14 @@ pub fn collect(
         });
         restore(&mut unit.findings, &selection.pieces[member.piece].positions);
         unit.findings.functions.extend(later.into_iter().flatten());
+    }
+    for Findings { diagnostics, call_sites, functions, .. } in
+        units.iter_mut().map(|it| &mut it.findings)
+    {
+        call_sites::lead_out(diagnostics, call_sites);
+        diagnostics.iter_mut().for_each(source_terms::discount);
+        let facts = functions.iter_mut().flat_map(|function| &mut function.facts);
+        facts.for_each(|fact| source_terms::shorten(&mut fact.causes, fact.location.as_ref()));
     }
     report
         .diagnostics
@@ -137,9 +149,12 @@ fn select(plan: &Plan, units: &[CompiledUnit]) -> Selection {
 
 fn restore(findings: &mut Findings, positions: &Positions) {
     findings.diagnostics.iter_mut().for_each(|diagnostic| positions.restore_in(diagnostic));
+    findings.call_sites.iter_mut().for_each(|site| positions.restore(&mut site.location));
     let (mut locations, mut phrases) = (Vec::new(), Vec::new());
     for (_, profile) in &mut findings.kernels {
         profile.phrases_mut().for_each(|phrase| positions.restore_in_phrase(phrase));
+        let peaks = profile.peaks.iter_mut().flatten().flat_map(Peak::locations);
+        peaks.for_each(|location| positions.restore(location));
         locations.push(&mut profile.location);
     }
     for function in &mut findings.functions {

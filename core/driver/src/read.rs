@@ -16,7 +16,7 @@ use wavesmith_ir::{
 };
 use wavesmith_llvm::{DeviceLibraries, Engine, Prepared};
 use wavesmith_passes::{
-    check, legality,
+    call_sites, check, legality,
     registers::{self, Budget},
     summary::{ModuleSummary, summarise},
 };
@@ -114,6 +114,9 @@ fn describe(
     diagnostics.extend(check::input(&prepared.view, settings, &prepared.machine));
     let limits = registers::resolve(&prepared.view, settings, model);
     diagnostics.extend(limits.diagnostics);
+    if diagnostics.iter().any(call_sites::is_outside) {
+        call_sites::lead_out(diagnostics, &call_sites::list(&prepared.view));
+    }
     prepared.quote(diagnostics);
     let is_fatal = |error: &Diagnostic| match settings.goal {
         Goal::Analysis { .. } => false,

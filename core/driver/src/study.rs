@@ -15,6 +15,7 @@ use wavesmith_ir::{
     view::{self, AddressSpace},
 };
 use wavesmith_passes::{
+    call_sites::{self, CallSite},
     kernel_findings::{Callees, Profile},
     legality::Survey,
     unit::{Analysed, FunctionFacts, analyse},
@@ -36,6 +37,7 @@ pub struct Findings {
     /// The stand-ins of `functions`, if those were found later than the rest.
     pub listed_with: Option<Vec<StandIn>>,
     pub calls: Vec<Call>,
+    pub call_sites: Vec<CallSite>,
 }
 
 #[derive(Clone, Default)]
@@ -97,6 +99,7 @@ pub fn study(
     study.findings.diagnostics.extend(diagnostics);
     study.findings.calls = joining::calls(&view);
     study.callees = Callees::of(&view, &plan.settings);
+    study.findings.call_sites = call_sites::list(&view);
     (study.findings.kernels, study.findings.functions) = (kernels, functions);
     Ok((study, Some(Pending { view, survey, edits })))
 }
@@ -181,6 +184,11 @@ pub fn share_out(plan: &Plan, units: &[usize], study: Study, output: Output) -> 
     }
     for call in findings.calls {
         users_of(&call.caller).iter().for_each(|&place| shares[place].calls.push(call.clone()));
+    }
+    for site in findings.call_sites {
+        users_of(&site.caller)
+            .iter()
+            .for_each(|&place| shares[place].call_sites.push(site.clone()));
     }
     for function in findings.functions {
         users_of(&function.name)

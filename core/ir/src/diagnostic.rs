@@ -99,7 +99,7 @@ impl Diagnostic {
     /// Sets the function, and the source line or else the instruction.
     pub fn at_instruction(mut self, module: &Module, function: FunctionId, value: ValueId) -> Self {
         let lifted = &module.functions[function];
-        let location = module.location(lifted.values[value].position);
+        let location = module.location(lifted.position_of(value));
         let site = Site { function, value, is_as_written: module.is_as_written };
         self.instruction = location.is_none().then(|| match module.text(function, value) {
             Some(text) => Quote::Text(text.to_owned()),

@@ -60,6 +60,12 @@ impl Location {
         &self.frames[self.shown_at()]
     }
 
+    /// The frames within that one and those around it, each with the innermost first.
+    pub fn around_shown(&self) -> (&[Frame], &[Frame]) {
+        let (inner, rest) = self.frames.split_at(self.shown_at());
+        (inner, &rest[1..])
+    }
+
     /// Whether the code is itself at [`Self::shown`], and not in something that is called there.
     pub fn is_direct(&self) -> bool {
         self.shown_at() == 0
@@ -105,6 +111,12 @@ impl Location {
     }
 }
 
+impl From<Frame> for Location {
+    fn from(frame: Frame) -> Self {
+        Self { frames: vec![frame] }
+    }
+}
+
 impl SourceFile {
     /// DWARF has room for no other kind.
     pub fn md5(&self) -> Option<[u8; 16]> {
@@ -144,6 +156,14 @@ fn is_library(folders: &[&[u8]]) -> bool {
         [.., b"include", name] => INCLUDED.contains(name),
         _ => false,
     }
+}
+
+/// Whether a symbol is in the C++ namespace of a known library.
+pub fn is_library_symbol(symbol: &str) -> bool {
+    let Some(scope) = symbol.strip_prefix("_ZN") else { return false };
+    let name = scope.trim_start_matches(|c: char| c.is_ascii_digit());
+    let length = scope[..scope.len() - name.len()].parse().ok();
+    length.and_then(|length| name.as_bytes().get(..length)).is_some_and(|it| INCLUDED.contains(&it))
 }
 
 /// Header libraries that device code uses, by their folder in `include`, wherever that is.
@@ -216,6 +236,13 @@ mod tests {
         let helper = ("/env/site-packages/serve/ops", "util.py");
         assert_eq!(shown(&[standard, helper, ("/env/site-packages/serve", "attention.py")]), 1);
         assert_eq!(shown(&[("triton/language", "standard.py"), (".", "kernels.py")]), 1);
+    }
+
+    #[test]
+    fn a_symbol_goes_by_its_outermost_namespace() {
+        let symbols =
+            ["_ZN7rocprim6detail1kEv", "_ZN3app7rocprim1kEv", "_ZN8rocprims1kEv", "_ZN99"];
+        assert_eq!(symbols.map(is_library_symbol), [true, false, false, false]);
     }
 
     #[test]

@@ -80,6 +80,13 @@ impl Names {
     }
 }
 
+/// A variable as it is declared, without the function or the namespace that holds it.
+pub fn declared_name(symbol: &str) -> String {
+    // The optimiser numbers the parts of a variable that it splits.
+    let whole = symbol.split('.').next().and_then(|it| demangle(it, DemangleOptions::new()));
+    whole.as_deref().and_then(|it| it.rsplit("::").next()).unwrap_or(symbol).to_owned()
+}
+
 fn without_spaces(name: &str) -> String {
     name.split_whitespace().collect()
 }
@@ -106,6 +113,15 @@ impl fmt::Write for Bounded {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_variable_goes_by_its_last_name() {
+        for symbol in
+            ["_ZZ1kIiEvPT_E4tile", "_ZZ1kvE4tile.1", "_ZZ1kvE4tile_0", "_ZN1a4tileE", "tile"]
+        {
+            assert_eq!(declared_name(symbol), "tile", "{symbol}");
+        }
+    }
 
     #[test]
     fn a_symbol_goes_by_each_of_its_spellings() {

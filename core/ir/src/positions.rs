@@ -49,7 +49,7 @@ impl Moves {
         let [old] = old.frames() else { return None };
         let (number, file) = self.files.get(&*old.file)?;
         let line = *self.lines.get(&(Some(*number), old.line))?;
-        Location::of_frames(vec![Frame { file: Arc::new(file.clone()), line, ..old.clone() }])
+        Some(Frame { file: Arc::new(file.clone()), line, ..old.clone() }.into())
     }
 }
 

@@ -6,6 +6,7 @@
 pub mod address_spaces;
 pub mod advice;
 pub mod attributes;
+pub mod call_sites;
 pub mod check;
 pub mod divergence;
 mod frequency;

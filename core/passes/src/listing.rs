@@ -35,7 +35,7 @@ pub fn list(
                 true => divergence.causes(module, id, value),
                 false => Vec::new(),
             },
-            flat: flat.remove(&value).unwrap_or_default(),
+            flat: flat.remove(&value).into_iter().flatten().map(Phrase::in_ir).collect(),
         }
     };
     let (_, cycles) = divergence.control_flow(id);

@@ -15,7 +15,7 @@ use wavesmith_ir::{
 
 use crate::{
     address_spaces, advice, attributes, check, divergence,
-    kernel_findings::{Profile, is_stub},
+    kernel_findings::{Pressures, Profile, is_stub},
     legality::Survey,
     listing, sinking,
     summary::summarise,
@@ -79,9 +79,12 @@ pub fn analyse(
 
     let advice = advice::analyse(module, &graph, &divergence, cancel)?;
     let ids: FxHashMap<_, _> = module.kernels().map(|(id, kernel)| (kernel.name(), id)).collect();
+    let mut pressures = Pressures::default();
     for (name, profile) in &mut analysed.kernels {
         if let Some(&id) = ids.get(name.as_str()) {
             profile.worth_specializing = advice.of_kernel(module, id);
+            cancel.check()?;
+            profile.peaks = pressures.of_kernel(module, id, &divergence);
         }
     }
 

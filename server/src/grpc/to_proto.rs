@@ -14,7 +14,6 @@ use wavesmith_ir::{
     fact::{Fact, Topic},
     language::Language,
     listing::{Line, Listing},
-    location::Frame,
     occupancy::{Limit, Step},
 };
 use wavesmith_passes::{
@@ -23,7 +22,7 @@ use wavesmith_passes::{
 };
 use wavesmith_proto::{
     encoded::Encoded,
-    phrases::{place, word},
+    phrases::{frame, location, place, word},
     v1,
 };
 
@@ -196,23 +195,6 @@ fn register_limits(report: &Report) -> Vec<v1::RegisterBudget> {
     report.register_limits.iter().map(convert).collect()
 }
 
-fn location(location: Location) -> v1::Location {
-    frame(location.shown())
-}
-
-fn frame(Frame { file, line, column, function }: &Frame) -> v1::Location {
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    v1::Location {
-        file: text(&file.name),
-        line: *line,
-        column: *column,
-        directory: (!file.directory.is_empty()).then(|| text(&file.directory)),
-        checksum: file.checksum.map(|checksum| checksum.to_string()),
-        function: function.as_deref().map(str::to_owned),
-        library: file.library().map(|_| true),
-    }
-}
-
 fn stack(location: Option<&Location>) -> Vec<v1::Location> {
     let frames = location.map(Location::frames).filter(|frames| frames.len() > 1);
     frames.unwrap_or_default().iter().rev().map(frame).collect()
@@ -262,6 +244,7 @@ fn fact(fact: Fact, phrases: &mut Phrases) -> v1::Fact {
 }
 
 pub fn diagnostic(diagnostic: Diagnostic, language: Language) -> v1::Diagnostic {
+    let diagnostic = wavesmith_ir::source_terms::explained(diagnostic);
     let function = diagnostic.function.unwrap_or_default();
     let mut said = v1::Diagnostic::saying(&diagnostic.message.within(&function), language);
     diagnostic.causes.into_iter().for_each(|it| said.add_cause(&it.within(&function), language));

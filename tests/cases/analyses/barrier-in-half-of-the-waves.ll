@@ -26,6 +26,6 @@ done:
 ; ---- results ----
 ; $ analyze --gpu gfx942
 ; exit 0
-; warning[divergent-barrier]: a barrier in block %wait of @rows is under the divergent branch in %0, so some work-items may not reach it
+; warning[divergent-barrier]: a barrier in @rows, at %wait, is under the divergent branch at %0, so some work-items may not reach it
 ;   causes: %early <- %id <- workitem.id.x in @rows
 ;   note: move the barrier out of the branch, and guard only the work before and after it

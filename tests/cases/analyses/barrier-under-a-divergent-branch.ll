@@ -13,6 +13,6 @@ done:
 ; ---- results ----
 ; $ analyze --gpu gfx1100
 ; exit 0
-; warning[divergent-barrier]: a barrier in block %wait of @hangs is under the divergent branch in %0, so some work-items may not reach it
+; warning[divergent-barrier]: a barrier in @hangs, at %wait, is under the divergent branch at %0, so some work-items may not reach it
 ;   causes: %inside <- %id <- workitem.id.x in @hangs
 ;   note: move the barrier out of the branch, and guard only the work before and after it

@@ -7,27 +7,36 @@ mod legality;
 mod pack;
 mod page;
 
-use std::path::PathBuf;
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use clap::Args;
 use serde_json::{Value, json};
-use wavesmith_client::{Client, Request, proto::Report, report_value};
+use wavesmith_client::{
+    Client, Request,
+    proto::{Diagnostic, Report},
+    report_value,
+};
 use wavesmith_ir::gpu::Gpu;
 
 use crate::{
+    arguments,
     exit::Failure,
     jobs::Job,
     output::{Destination, Inputs},
     progress,
     render::{Names, Prose, names::demangled, with_flags},
+    sources::Sources,
 };
 
 /// One GPU of each generation that ROCm runs on.
 const GPUS: &str = "gfx906,gfx908,gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1201";
 
-/// The room for a function's name in a row or a sentence, and in a box of a graph.
+/// The room for a function's name in a sentence, and in a row or a box of a graph.
 const BRIEF_WIDTH: usize = 72;
-const TIGHT_WIDTH: usize = 28;
+const TIGHT_WIDTH: usize = 40;
 
 #[derive(Debug, Args)]
 #[group(id = "page")]
@@ -46,7 +55,7 @@ impl Arguments {
         &self,
         inputs: &Inputs,
         report: Option<&Destination>,
-        flags: &[String],
+        job: &arguments::Job,
     ) -> Result<Option<Page>, Failure> {
         let Some(path) = &self.html else { return Ok(None) };
         let destination = inputs.destination(path)?;
@@ -55,19 +64,24 @@ impl Arguments {
             return Err(Failure::Usage(message));
         }
         let gpus = self.html_gpus.split(',').map(str::trim).filter(|gpu| !gpu.is_empty());
-        Ok(Some(Page {
-            destination,
-            gpus: gpus.map(str::to_owned).collect(),
-            flags: flags.to_vec(),
-        }))
+        let gpus = gpus.map(str::to_owned).collect();
+        let given = Given { flags: job.flags().to_vec(), roots: job.source_root.clone() };
+        Ok(Some(Page { destination, gpus, given }))
     }
 }
 
 pub struct Page {
     pub destination: Destination,
     gpus: Vec<String>,
+    given: Given,
+}
+
+/// What a page needs from the command line.
+struct Given {
     /// Those that a suggested command repeats.
     flags: Vec<String>,
+    /// More folders in which to look for source.
+    roots: Vec<PathBuf>,
 }
 
 impl Page {
@@ -110,7 +124,7 @@ impl Page {
         }
         let parts = jobs.iter().map(Job::named).zip(others);
         let page = whole(
-            parts.map(|((module, report), others)| part(module, report, others, &self.flags)),
+            parts.map(|((module, report), others)| part(module, report, others, &self.given)),
         );
         self.destination.write(page.as_bytes())
     }
@@ -136,29 +150,42 @@ impl Page {
         report: &Report,
         others: Vec<legality::Answer>,
     ) -> Result<(), Failure> {
-        self.destination.write(whole([part(module, report, others, &self.flags)]).as_bytes())
+        self.destination.write(whole([part(module, report, others, &self.given)]).as_bytes())
     }
 }
 
 /// The page of several jobs, whose modules are not checked against other GPUs.
-pub fn of_jobs(jobs: &[Job]) -> String {
-    whole(jobs.iter().map(Job::named).map(|(module, report)| part(module, report, Vec::new(), &[])))
+pub fn of_jobs(jobs: &[Job], roots: &[PathBuf]) -> String {
+    let given = &Given { flags: Vec::new(), roots: roots.to_vec() };
+    whole(
+        jobs.iter().map(Job::named).map(|(module, report)| part(module, report, Vec::new(), given)),
+    )
 }
 
 fn whole(parts: impl IntoIterator<Item = Value>) -> String {
     page::assemble(&pack::pack(&parts.into_iter().collect()))
 }
 
-fn part(module: &str, report: &Report, others: Vec<legality::Answer>, flags: &[String]) -> Value {
+fn part(module: &str, report: &Report, others: Vec<legality::Answer>, given: &Given) -> Value {
     let names: Vec<_> = report.functions.iter().map(|each| demangled(&each.name)).collect();
     let mut data = json!({ "module": module, "demangled": names });
     let short = Names::of(report);
     for (key, width) in [("brief", BRIEF_WIDTH), ("tight", TIGHT_WIDTH)] {
         data[key] = report.functions.iter().map(|each| short.get(&each.name, width)).collect();
     }
+    let found: HashSet<_> = report.diagnostics.iter().map(|each| &each.function).collect();
+    let names = report.functions.iter().map(|each| &each.name);
+    data["instance"] = names.map(|it| found.contains(it).then(|| Prose::instance(it))).collect();
     let gpu = report.target.split(':').next().and_then(Gpu::find);
     data["agprs_share_file"] = gpu.is_some_and(|gpu| gpu.has("gfx90a-insts")).into();
-    data["module_word"] = Prose::file(module).map(|file| with_flags(file, flags)).into();
+    data["module_word"] = Prose::file(module).map(|file| with_flags(file, &given.flags)).into();
+    let mut sources = Sources::new(Path::new(module), &given.roots);
+    let source = |each: &Diagnostic| {
+        let lines = Vec::from_iter(sources.excerpt(each.location.as_ref(), Prose::places(each)));
+        let changed = each.location.as_ref().is_some_and(|place| sources.has_changed(place));
+        json!({ "lines": lines, "changed": changed })
+    };
+    data["sources"] = report.diagnostics.iter().map(source).collect();
     data["legality"] = legality::matrix(report, others);
     data["report"] = report_value(report);
     data

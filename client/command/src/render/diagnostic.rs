@@ -1,8 +1,14 @@
 //! One diagnostic, in rustc's manner.
 
-use std::ops::Range;
+use std::{
+    collections::BTreeMap,
+    ops::Range,
+    path::{Path, PathBuf},
+};
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Padding, Renderer, Snippet};
+use annotate_snippets::{
+    Annotation, AnnotationKind, Group, Level, Origin, Padding, Renderer, Snippet,
+};
 use wavesmith_client::proto::{self, Diagnostic, Location, subject::Is};
 use wavesmith_ir::say;
 
@@ -10,6 +16,8 @@ use super::{WIDTH, escape, names::bare_name, prose::Prose};
 
 /// What is left of a line beside the margin and a label such as `= cause: `.
 const NOTE_WIDTH: usize = WIDTH - 14;
+/// The room for a line that is quoted among others.
+const EXCERPT_WIDTH: usize = 160;
 
 /// What a diagnostic is shown with.
 #[derive(Clone, Copy)]
@@ -19,6 +27,8 @@ pub struct Setting<'a> {
     pub prose: &'a Prose,
     /// The text of the line at the diagnostic's location.
     pub line: Option<&'a str>,
+    /// Other lines of that file to show with it, by their numbers.
+    pub context: &'a BTreeMap<u32, String>,
     /// The command's own notes, which are fit to print. They follow the diagnostic's.
     pub notes: &'a [String],
     pub colour: bool,
@@ -45,8 +55,13 @@ pub fn annotated(diagnostic: &Diagnostic, setting: Setting<'_>) -> String {
         if setting.line.is_some() && note.phrase.and_then(line_in).is_some() {
             continue;
         }
-        let is_filled = *weight > 0 && !note.text.contains('\n');
-        let mut text = if is_filled { fill(note.text.split(' ')) } else { note.text };
+        let is_way = [say::way_in::KIND, say::reached_from::KIND]
+            .map(|kind| note.phrase.is_some_and(|it| it.has(kind)));
+        let is_filled = *weight > 0 || is_way.contains(&true);
+        let mut text = match is_filled {
+            true => Vec::from_iter(note.text.lines().map(|line| fill(line.split(' ')))).join("\n"),
+            false => note.text,
+        };
         // On a line of its own and unbroken, it can be pasted.
         text.extend(note.command.iter().flat_map(|command| ["\n", command]));
         group = group.element(if note.is_help { Level::HELP } else { Level::NOTE }.message(text));
@@ -54,7 +69,9 @@ pub fn annotated(diagnostic: &Diagnostic, setting: Setting<'_>) -> String {
     group = group.elements(setting.notes.iter().map(|note| Level::NOTE.message(note)));
 
     let renderer = if setting.colour { Renderer::styled() } else { Renderer::plain() };
-    renderer.term_width(WIDTH).render(&[group]) + "\n\n"
+    // It would scroll all the lines to a mark that is far out, and leave nothing of the short ones.
+    let width = if setting.context.len() > 1 { EXCERPT_WIDTH } else { WIDTH };
+    renderer.term_width(width).render(&[group]) + "\n\n"
 }
 
 /// The start of the module's line that a parse error quotes.
@@ -79,7 +96,16 @@ pub fn place(location: &Location, module: &str) -> String {
 }
 
 fn file(location: &Location, module: &str) -> String {
-    escape::name(if location.file.is_empty() { module } else { &location.file })
+    match location.file.as_str() {
+        "" => escape::name(module),
+        _ => escape::name(&path_of(location).to_string_lossy()),
+    }
+}
+
+/// The user's own files go by their names. That of a library's header may have been cut where it parts
+/// from the folder of the compile.
+pub fn path_of(location: &Location) -> PathBuf {
+    Path::new(if location.library() { location.directory() } else { "" }).join(&location.file)
 }
 
 /// Adds the source line, or else the place, with the instruction if there is one.
@@ -91,20 +117,26 @@ fn with_place<'a>(
 ) -> Group<'a> {
     let Diagnostic { function, location, instruction, .. } = diagnostic;
     let name = bare_name(function);
-    let function = (!function.is_empty()).then(|| format!("in {}", Prose::quoted(function)));
+    let function = (!function.is_empty()).then(|| format!("in {}", setting.prose.quoted(function)));
+    let is_named = Prose::symbols(diagnostic).contains(&diagnostic.function.as_str());
     if let (Some(location), Some(line)) = (location, setting.line)
         && let Some((line, span)) = marked(line, location.column, &name)
     {
-        let is_named = Prose::symbols(diagnostic).contains(&diagnostic.function.as_str());
         let function = function.filter(|_| !is_named);
-        let snippet = Snippet::source(line + "\n")
-            .path(file(location, setting.module))
-            .line_start(location.line as usize);
-        return group
-            .element(snippet.annotation(AnnotationKind::Primary.span(span).label(function)));
+        let reach = span.end + function.as_ref().map_or(0, String::len);
+        let context = if reach + WIDTH - NOTE_WIDTH < EXCERPT_WIDTH {
+            setting.context
+        } else {
+            &BTreeMap::new()
+        };
+        let snippet = excerpt(location.line, &line, (span, function), context);
+        return group.element(snippet.path(file(location, setting.module)));
     }
 
+    let is_wordy = is_named && function.as_ref().is_some_and(|it| it.len() > WIDTH / 3);
     let place = match (location, function) {
+        (Some(location), _) if is_wordy => place(location, setting.module),
+        (None, _) if is_wordy => escape::name(setting.module),
         (Some(location), Some(function)) => {
             format!("{}, {function}", place(location, setting.module))
         }
@@ -120,6 +152,32 @@ fn with_place<'a>(
         group = group.element(Padding);
     }
     group
+}
+
+/// The line with a mark and its label, among the lines of `context`. The renderer leaves out the rest.
+fn excerpt(
+    number: u32,
+    line: &str,
+    (mark, label): (Range<usize>, Option<String>),
+    context: &BTreeMap<u32, String>,
+) -> Snippet<'static, Annotation<'static>> {
+    let mut lines: BTreeMap<_, _> =
+        context.iter().map(|(&at, it)| (at, escape::text(it))).collect();
+    lines.insert(number, line.to_owned());
+    let first = lines.keys().next().map_or(number, |&first| first);
+    let (mut text, mut last, mut annotations) = (String::new(), first, Vec::new());
+    for (at, line) in lines {
+        text += &"\n".repeat((at - std::mem::replace(&mut last, at)) as usize);
+        let start = text.len();
+        annotations.push(match at == number {
+            true => AnnotationKind::Primary
+                .span(start + mark.start..start + mark.end)
+                .label(label.clone()),
+            false => AnnotationKind::Visible.span(start..start + line.len()),
+        });
+        text += &line;
+    }
+    Snippet::source(text + "\n").line_start(first as usize).annotations(annotations)
 }
 
 /// The line, fit to print, and the word in it at a column that counts bytes from 1. Column 0 is
@@ -170,19 +228,24 @@ mod tests {
 
     fn check(diagnostic: &Diagnostic, line: Option<&str>, expected: Expect) {
         let prose = Prose::default();
-        let setting = Setting { module: "k.ll", prose: &prose, line, notes: &[], colour: false };
+        let setting = Setting {
+            module: "k.ll",
+            prose: &prose,
+            line,
+            context: &BTreeMap::new(),
+            notes: &[],
+            colour: false,
+        };
         expected.assert_eq(&annotated(diagnostic, setting));
     }
 
     fn branch() -> Diagnostic {
         let value = |name: &str| {
-            let (function, variable, location) = Default::default();
             say::value(wavesmith_ir::Local {
                 name: name.to_owned(),
                 is_block: false,
-                function,
-                variable,
-                location,
+                function: None,
+                origin: Default::default(),
             })
         };
         let origin = say::diverges_from(say::intrinsic("workitem.id.x"), "blur");
@@ -224,6 +287,23 @@ mod tests {
 
             "#]],
         );
+    }
+
+    #[test]
+    fn a_mark_that_is_far_out_does_not_blank_the_lines_around_it() {
+        for (indent, is_shown) in [(100, true), (300, false)] {
+            let line = format!("{}blur() {{", "x ".repeat(indent / 2));
+            let context = &BTreeMap::from([(1, line.clone()), (2, "short();".to_owned())]);
+            let (prose, line) = (&Prose::default(), Some(line.as_str()));
+            let setting = Setting { module: "", prose, line, context, notes: &[], colour: false };
+            let text = annotated(&at(1, indent as u32 + 1), setting);
+            assert!(text.contains("blur() {"), "{text}");
+            assert_eq!(
+                [text.contains("2 |"), text.contains("2 | short();")],
+                [is_shown; 2],
+                "{text}"
+            );
+        }
     }
 
     #[test]
@@ -295,8 +375,14 @@ mod tests {
         for line in ["", " ", "\t核\u{301}\u{202e}x\r", &"é ".repeat(150)] {
             for column in 0..line.len() as u32 + 3 {
                 let line = Some(line);
-                let setting =
-                    Setting { module: "", prose: &prose, line, notes: &[], colour: false };
+                let setting = Setting {
+                    module: "",
+                    prose: &prose,
+                    line,
+                    context: &BTreeMap::new(),
+                    notes: &[],
+                    colour: false,
+                };
                 let text = annotated(&at(u32::MAX, column), setting);
                 assert!(text.contains("blur.hip:4294967295") && !text.contains(['\r', '\u{202e}']));
             }

@@ -61,12 +61,12 @@ pub fn top_findings<'a>(diagnostics: &'a [Diagnostic]) -> Vec<Fold<'a>> {
 
 impl Fold<'_> {
     /// Says where the others are.
-    pub fn note(&self) -> Option<String> {
+    pub fn note(&self, prose: &Prose) -> Option<String> {
         let mut seen = HashSet::new();
         let functions = self.others.iter().map(|other| other.function.as_str());
         let functions: Vec<_> = functions.filter(|name| seen.insert(*name)).collect();
         let mut names: Vec<_> =
-            functions.iter().take(MAX_NAMED).map(|name| Prose::quoted(name)).collect();
+            functions.iter().take(MAX_NAMED).map(|name| prose.quoted(name)).collect();
         if functions.len() > MAX_NAMED {
             names.push(count(functions.len() - MAX_NAMED, "other function"));
         }
@@ -118,7 +118,8 @@ mod tests {
         all.extend((1..=4).map(|line| finding("flat-access", "f", line, 100 * line)));
         all.extend([finding("flat-access", "g", 4, 50), finding("sunk", "f", 1, 0)]);
         let folds = top_findings(&all);
-        let shown: Vec<_> = folds.iter().map(|fold| (fold.heaviest.weight, fold.note())).collect();
+        let shown: Vec<_> =
+            folds.iter().map(|fold| (fold.heaviest.weight, fold.note(&Prose::default()))).collect();
         let spills = "8 more like this, in `k8`, `k7` and 6 other functions".to_owned();
         let accesses = "1 more like this, in `g`".to_owned();
         assert_eq!(shown, [(400, Some(accesses)), (300, None), (9, Some(spills))]);

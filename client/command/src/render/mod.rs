@@ -19,8 +19,8 @@ pub mod table;
 
 pub use self::{
     build::build,
-    diagnostic::{Setting, annotated, quoted_line},
-    findings::{footer, is_finding, top_findings},
+    diagnostic::{Setting, annotated, path_of, quoted_line},
+    findings::{Fold, footer, is_finding, top_findings},
     kernels::{lds, limited_by, spills},
     misses::misses,
     names::bare_name,

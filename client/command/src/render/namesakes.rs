@@ -19,6 +19,20 @@ pub fn contrasted(names: &[String], width: usize) -> Vec<String> {
     }
 }
 
+/// Just enough to stay distinct, without the templates that lead to it: `k<64,1…true…>`.
+pub fn terse(names: &[String]) -> Vec<String> {
+    let column: Vec<_> = names.iter().map(String::as_str).enumerate().collect();
+    let shown = Contrast::new(names.len(), Keep::Innermost).show(&column, 0);
+    let tighten = |name: &String| {
+        let mut text = name.replace(", ", ",").replace(",…", "…").replace("…,", "…");
+        while text.contains("……") {
+            text = text.replace("……", "…");
+        }
+        text
+    };
+    shown.iter().map(tighten).collect()
+}
+
 /// What namesakes have in common: the name without any arguments.
 pub fn stem(name: &str) -> String {
     Outline::of(name).texts.concat()
@@ -32,6 +46,8 @@ enum Keep {
     Differing,
     /// Each column that parts two names that looked alike so far.
     Deciding,
+    /// The same, without the names of inner templates that are the same for all.
+    Innermost,
 }
 
 struct Contrast<'a> {
@@ -63,10 +79,11 @@ impl<'a> Contrast<'a> {
         }
 
         let mut shown = vec![String::new(); column.len()];
+        let is_shared = matches!(self.keep, Keep::Innermost) && depth > 0 && kinds.len() == 1;
         for rows in kinds {
             let texts = &outlines[rows[0]].texts;
             for (list, text) in texts.iter().enumerate() {
-                rows.iter().for_each(|&row| shown[row] += text);
+                rows.iter().for_each(|&row| shown[row] += if is_shared { "…" } else { text });
                 if list + 1 < texts.len() {
                     let lists = rows.iter().map(|&row| (column[row].0, &outlines[row].lists[list]));
                     let lists = self.show_lists(&lists.collect::<Vec<_>>(), depth);
@@ -103,7 +120,7 @@ impl<'a> Contrast<'a> {
                 column.iter().any(|cell| cell.1 != column[0].1)
                     && self.shown.insert(column.to_vec())
             }
-            Keep::Deciding => {
+            Keep::Deciding | Keep::Innermost => {
                 let mut first = HashMap::new();
                 column
                     .iter()
@@ -190,5 +207,7 @@ mod tests {
             ["k<1, one, 7>", "k<2, another, 7>", "k<2, another, 8>"],
             ["k<1, …, 7>", "k<2, …, 7>", "k<2, …, 8>"],
         );
+        let nested = ["k<1, 2, x, a<y, 3>>", "k<2, 2, x, a<y, 3>>", "k<2, 2, x, a<y, 4>>"];
+        assert_eq!(terse(&nested.map(str::to_owned)), ["k<1…3…>", "k<2…3…>", "k<2…4…>"]);
     }
 }

@@ -4,12 +4,16 @@
 
 use std::ops::Range;
 
-use wavesmith_client::proto::{Diagnostic, Phrase, Subject, subject::Is};
+use wavesmith_client::proto::{Diagnostic, Location, Phrase, Subject, subject::Is};
 use wavesmith_ir::phrase::shell_word;
 
-use super::{escape, short_names::short_name};
+use super::{
+    escape,
+    short_names::{Names, short_name},
+};
 
 const NAME_WIDTH: usize = 60;
+const INSTANCE_WIDTH: usize = 160;
 /// A saved report goes by the name of the source that the launcher compiled, or by its own.
 const NOT_IR: [&str; 8] = ["c", "cc", "cl", "cpp", "cu", "cxx", "hip", "json"];
 
@@ -17,6 +21,7 @@ const NOT_IR: [&str; 8] = ["c", "cc", "cl", "cpp", "cu", "cxx", "hip", "json"];
 pub struct Prose {
     /// The module's file and the flags that it was given with, as a shell takes them.
     file: Option<String>,
+    names: Names,
 }
 
 pub struct Note<'a> {
@@ -29,8 +34,8 @@ pub struct Note<'a> {
 }
 
 impl Prose {
-    pub fn new(module: &str) -> Self {
-        Self { file: Self::file(module) }
+    pub fn new(module: &str, names: Names) -> Self {
+        Self { file: Self::file(module), names }
     }
 
     pub fn with_flags(mut self, flags: &[String]) -> Self {
@@ -49,8 +54,13 @@ impl Prose {
         }
     }
 
-    pub fn quoted(name: &str) -> String {
-        format!("`{}`", short_name(name, NAME_WIDTH))
+    pub fn quoted(&self, name: &str) -> String {
+        format!("`{}`", self.names.get(name, NAME_WIDTH))
+    }
+
+    /// With the template arguments that it shares with its namesakes too.
+    pub fn instance(name: &str) -> String {
+        short_name(name, INSTANCE_WIDTH)
     }
 
     pub fn message(&self, diagnostic: &Diagnostic) -> String {
@@ -106,6 +116,21 @@ impl Prose {
         subjects_of(diagnostic.typed_message.as_ref()).into_iter().filter_map(symbol).collect()
     }
 
+    /// The places that a diagnostic's message, causes and notes speak of.
+    pub fn places(diagnostic: &Diagnostic) -> impl Iterator<Item = &Location> {
+        let notes = diagnostic.typed_notes.iter().flat_map(|note| &note.phrase);
+        let phrases = diagnostic.typed_message.iter().chain(&diagnostic.typed_causes).chain(notes);
+        phrases.flat_map(Self::places_in)
+    }
+
+    pub fn places_in(phrase: &Phrase) -> impl Iterator<Item = &Location> {
+        phrase.all_subjects().into_iter().filter_map(|subject| match subject.is.as_ref()? {
+            Is::Location(location) => Some(location),
+            Is::Value(local) | Is::Block(local) => local.location.as_ref(),
+            _ => None,
+        })
+    }
+
     /// A subject that is not within `range`, or that overlaps another, is left as text.
     fn part(&self, text: &[char], range: Range<usize>, subjects: &[&Subject]) -> String {
         let plain = |range: Range<usize>| String::from_iter(&text[range]);
@@ -128,7 +153,11 @@ impl Prose {
     /// `None` for one that reads like the words around it.
     fn subject(&self, subject: &Subject, text: &str) -> Option<String> {
         match subject.is.as_ref()? {
-            Is::Function(name) | Is::Variable(name) => Some(Self::quoted(name)),
+            Is::Function(name) if subject.role == "instance" => {
+                Some(format!("`{}`", Self::instance(name)))
+            }
+            Is::Function(name) | Is::Variable(name) => Some(self.quoted(name)),
+            Is::Value(it) | Is::Block(it) if it.variable.is_none() && it.location.is_some() => None,
             Is::Value(_) | Is::Block(_) => Some(format!("`{}`", escape::name(text))),
             Is::Text(_) if subject.role == "intrinsic" => Some(format!("`{}`", escape::name(text))),
             Is::Word(word) => Some(shell_word(word)),
@@ -227,7 +256,7 @@ mod tests {
         for (module, file) in
             [("my k.ll", "'my k.ll'"), ("-k", "./-k"), ("<stdin>", "FILE"), ("k.hip", "FILE")]
         {
-            let command = Prose::new(module).notes(&found).remove(0).command;
+            let command = Prose::new(module, Names::default()).notes(&found).remove(0).command;
             assert_eq!(command, Some(format!("wavesmith tune {file} --kernel _Z4blurPf")));
         }
     }

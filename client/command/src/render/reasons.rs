@@ -69,7 +69,7 @@ pub fn verdicts(targets: &[TargetVerdict]) -> String {
 
 /// Every fact with its chain of causes. `module` names the file for a location without one.
 pub fn facts(functions: &[Function], module: &str) -> String {
-    let prose = Prose::default();
+    let prose = Prose::new("", Names::new(functions.iter().map(|it| it.name.as_str())));
     let mut text = String::new();
     for function in functions.iter().filter(|function| !function.facts.is_empty()) {
         text += &format!("{}:\n", escape::name(&demangled(&function.name)));

@@ -18,10 +18,9 @@ const WHOLE_WIDTH: usize = 36;
 /// The room for the arguments in which they differ, with the name, and the room for those that must stay.
 const LABEL_WIDTH: usize = 56;
 const MAX_LABEL_WIDTH: usize = 80;
-const MIN_STEM_WIDTH: usize = 18;
 
 /// At most `width` characters, fit to print. A C++ name loses its namespaces, then its innermost
-/// template arguments, and only then its middle.
+/// template arguments, then its last ones, and only then its middle.
 pub fn short_name(name: &str, width: usize) -> String {
     let bare = bare_name(name);
     if bare == name {
@@ -33,8 +32,12 @@ pub fn short_name(name: &str, width: usize) -> String {
         return escape::short_name(&bare, width);
     }
     let plain = without_namespaces(&bare);
-    let shallow = [usize::MAX, 3, 2].into_iter().map(|depth| down_to(&plain, depth)).find(fits);
-    escape::short_name(&shallow.unwrap_or_else(|| down_to(&plain, 1)), width)
+    let shallow = [usize::MAX, 3, 2, 1].into_iter().map(|depth| down_to(&plain, depth));
+    let flat = down_to(&plain, 1);
+    let leading = flat.rmatch_indices(", ").map(|(at, _)| format!("{}, …>", &flat[..at]));
+    let leading = leading.filter(|_| flat.ends_with('>') && !flat.contains(">::"));
+    let found = shallow.chain(leading).find(fits);
+    escape::short_name(&found.unwrap_or_else(|| down_to(&plain, 0)), width)
 }
 
 /// The names of a module's functions, each made to look like no other.
@@ -64,17 +67,40 @@ impl Names {
 
     /// Fit to print. What tells it from its namesakes is kept, even if that takes more than `width`.
     pub fn get(&self, symbol: &str, width: usize) -> String {
-        match self.kernels.label(symbol).or_else(|| self.others.label(symbol)) {
-            Some(label) => squeezed(label, width),
+        match self.label(symbol) {
+            Some(label) if label.widest <= width => label.full.clone(),
+            Some(label) => label.terse.clone(),
             None => short_name(symbol, width),
         }
     }
 
-    /// [`Self::get`] for each, with a number for different symbols that still look the same.
+    /// [`Self::get`] for each, in one style, with a number for different symbols that still look the same.
     pub fn column(&self, symbols: &[&str], width: usize) -> Vec<String> {
-        let shown = symbols.iter().map(|symbol| self.get(symbol, width)).collect();
-        numbered(symbols, shown, width)
+        let labels: Vec<_> = symbols.iter().map(|symbol| self.label(symbol)).collect();
+        let fit = labels.iter().flatten().all(|label| label.widest <= width);
+        let chosen = |label: &Label| if fit { label.full.clone() } else { label.terse.clone() };
+        let labels: Vec<_> = labels.into_iter().map(|label| label.map(chosen)).collect();
+        let width = labels.iter().flatten().map(|label| length(label)).fold(width, usize::max);
+        let shown = labels.into_iter().zip(symbols);
+        let shown = shown.map(|(label, symbol)| label.unwrap_or_else(|| short_name(symbol, width)));
+        numbered(symbols, shown.collect(), width)
     }
+
+    fn label(&self, symbol: &str) -> Option<&Label> {
+        self.kernels.label(symbol).or_else(|| self.others.label(symbol))
+    }
+}
+
+/// Two ways to tell a function from its namesakes.
+struct Label {
+    full: String,
+    terse: String,
+    /// The longest `full` among them, so that all are told in the same way.
+    widest: usize,
+}
+
+fn length(text: &str) -> usize {
+    text.chars().count()
 }
 
 /// Demangling is the costly part, so it waits until a name is asked for.
@@ -82,7 +108,7 @@ impl Names {
 struct Family {
     symbols: BTreeSet<String>,
     /// For those that have namesakes.
-    labels: OnceLock<HashMap<String, String>>,
+    labels: OnceLock<HashMap<String, Label>>,
 }
 
 impl Family {
@@ -91,7 +117,7 @@ impl Family {
         Self { symbols: mangled.map(str::to_owned).collect(), labels: OnceLock::new() }
     }
 
-    fn label(&self, symbol: &str) -> Option<&str> {
+    fn label(&self, symbol: &str) -> Option<&Label> {
         let labels = || {
             let mut groups = HashMap::<String, Vec<&str>>::new();
             for symbol in &self.symbols {
@@ -102,15 +128,12 @@ impl Family {
             let labelled = groups.flat_map(|group| labels(&group).into_iter().zip(group));
             labelled.map(|(label, symbol)| (symbol.to_owned(), label)).collect()
         };
-        self.symbols
-            .contains(symbol)
-            .then(|| self.labels.get_or_init(labels).get(symbol))?
-            .map(|it| &**it)
+        self.symbols.contains(symbol).then(|| self.labels.get_or_init(labels).get(symbol))?
     }
 }
 
 /// Namespaces and parameters come in only where the template's arguments do not tell all apart.
-fn labels(symbols: &[&str]) -> Vec<String> {
+fn labels(symbols: &[&str]) -> Vec<Label> {
     let spellings: [fn(&str) -> String; 4] = [
         |symbol| without_namespaces(&bare_name(symbol)),
         |symbol| tidied(&bare_name(symbol)),
@@ -122,27 +145,16 @@ fn labels(symbols: &[&str]) -> Vec<String> {
         |names: &Vec<String>| names.iter().collect::<HashSet<_>>().len() == names.len();
     let names =
         spellings.into_iter().map(spelt).find(are_distinct).unwrap_or_else(|| spelt(spellings[3]));
-    let shown = match names.iter().all(|name| name.chars().count() <= WHOLE_WIDTH) {
-        true => names,
-        false => namesakes::contrasted(&names, LABEL_WIDTH),
+    let (full, terse) = match names.iter().all(|name| length(name) <= WHOLE_WIDTH) {
+        true => (names.clone(), names),
+        false => (namesakes::contrasted(&names, LABEL_WIDTH), namesakes::terse(&names)),
     };
-    let shown = shown.iter().map(|name| squeezed(name, MAX_LABEL_WIDTH));
-    numbered(
-        symbols,
-        shown.map(|name| escape::short_name(&name, MAX_LABEL_WIDTH)).collect(),
-        MAX_LABEL_WIDTH,
-    )
-}
-
-/// A label loses its spaces, and then some of what it shares with its namesakes.
-fn squeezed(label: &str, width: usize) -> String {
-    if label.chars().count() <= width {
-        return label.to_owned();
-    }
-    let tight = label.replace(", ", ",");
-    let (stem, rest) = tight.split_at(tight.find(['<', '(']).unwrap_or(0));
-    let room = width.saturating_sub(rest.chars().count()).max(MIN_STEM_WIDTH);
-    if stem.contains("::") { tight } else { escape::short_name(stem, room) + rest }
+    let [full, terse] = [full, terse].map(|names| {
+        let shown = names.iter().map(|name| escape::short_name(name, MAX_LABEL_WIDTH));
+        numbered(symbols, shown.collect(), MAX_LABEL_WIDTH)
+    });
+    let widest = full.iter().map(|it| length(it)).max().unwrap_or(0);
+    full.into_iter().zip(terse).map(|(full, terse)| Label { full, terse, widest }).collect()
 }
 
 fn numbered(symbols: &[&str], shown: Vec<String>, width: usize) -> Vec<String> {
@@ -220,6 +232,8 @@ mod tests {
         assert_eq!(short_name(name, 60), "lib::detail::scan<lib::pair<float, float>, 256>");
         assert_eq!(short_name(name, 30), "scan<pair<float, float>, 256>");
         assert_eq!(short_name(name, 20), "scan<pair<…>, 256>");
+        assert_eq!(short_name(name, 17), "scan<pair<…>, …>");
+        assert_eq!(short_name(name, 10), "scan<…>");
         assert_eq!(short_name("f", 20), "f");
         assert_eq!(short_name("_Znonsense\n", 20), "_Znonsense\\n");
     }
@@ -242,7 +256,7 @@ mod tests {
         let symbols = [symbol(64, 1, 'i'), symbol(256, 16, 'i'), symbol(256, 16, 'd')];
         let names = Names::new(symbols.iter().map(String::as_str));
         assert_eq!(names.get(&symbols[0], 60), "sort_single_kernel<64, 1, …, int*, …>");
-        assert_eq!(names.get(&symbols[2], 20), "sort_single_kernel<256,16,…,double*,…>");
+        assert_eq!(names.get(&symbols[2], 20), "sort_single_kernel<256…double*…>");
 
         let scoped = ["_ZN1a1kEv", "_ZN1b1kEv"];
         assert_eq!(Names::new(scoped).column(&scoped, 20), ["a::k", "b::k"]);

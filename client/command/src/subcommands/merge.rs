@@ -9,6 +9,7 @@ use clap::Args;
 use walkdir::WalkDir;
 
 use crate::{
+    arguments::folder,
     exit::{Failure, Outcome},
     html,
     jobs::{self, Job},
@@ -30,6 +31,9 @@ pub struct Arguments {
     /// Write them as one self-contained web page; - is standard output
     #[arg(long, value_name = "OUT.html")]
     html: Option<PathBuf>,
+    /// Also look in this folder for the source lines to quote (repeatable)
+    #[arg(long, value_name = "FOLDER", value_parser = folder)]
+    source_root: Vec<PathBuf>,
     /// List every kernel, and not only the worst
     #[arg(short, long)]
     verbose: bool,
@@ -46,10 +50,10 @@ pub fn run(arguments: Arguments) -> Result<Outcome, Failure> {
         return Err(Failure::Usage(message.to_owned()));
     }
 
-    type Form = fn(&[Job]) -> String;
+    type Form = fn(&[Job], &[PathBuf]) -> String;
     let forms: [(_, Form); 3] = [
-        (&arguments.report, jobs::json),
-        (&arguments.sarif, |all| sarif::log(all.iter().map(Job::named), &[], &[])),
+        (&arguments.report, |all, _| jobs::json(all)),
+        (&arguments.sarif, |all, roots| sarif::log(all.iter().map(Job::named), roots, &[])),
         (&arguments.html, html::of_jobs),
     ];
     let mut outputs = Vec::new();
@@ -60,7 +64,9 @@ pub fn run(arguments: Arguments) -> Result<Outcome, Failure> {
         }
         outputs.push((destination, form));
     }
-    outputs.iter().try_for_each(|(destination, form)| destination.write(form(&all).as_bytes()))?;
+    outputs.iter().try_for_each(|(destination, form)| {
+        destination.write(form(&all, &arguments.source_root).as_bytes())
+    })?;
     if outputs.iter().all(|(destination, _)| *destination != Destination::Stdout) {
         output::print(&render::build(all.iter().map(Job::named), arguments.verbose))?;
     }

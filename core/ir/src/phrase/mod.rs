@@ -21,7 +21,7 @@ pub use self::{
     subject::{Is, Local, Subject, types},
     wording::{Placed, Worded, shell_word},
 };
-use crate::{Location, language::Language};
+use crate::{Location, language::Language, origin::Origin};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Phrase {
@@ -56,9 +56,19 @@ impl Phrase {
     pub fn visit_locations(&mut self, visit: &mut impl FnMut(&mut Location)) {
         self.visit(&mut |subject| match subject {
             Subject::Place(location) => visit(location),
-            Subject::Local(local) => local.location.iter_mut().for_each(&mut *visit),
+            Subject::Local(local) => local.origin.locations().for_each(&mut *visit),
             _ => {}
         });
+    }
+
+    /// For a phrase that stands beside the IR, whose values and blocks then go by their names there.
+    pub fn in_ir(mut self) -> Self {
+        self.visit(&mut |subject| {
+            if let Subject::Local(local) = subject {
+                local.origin = Origin::default();
+            }
+        });
+        self
     }
 
     /// For a phrase that is told of `owner`, whose own values and blocks then need not name it.

@@ -9,8 +9,9 @@ use crate::{
     Location,
     diagnostic::{cut, excerpt},
     gpu::Gpu,
+    origin::Origin,
     target::Target,
-    view::{self, AddressSpace, BlockId, FunctionId, Module, ValueId},
+    view::{self, AddressSpace, BlockId, FunctionId, Module, Opcode, ValueId},
 };
 
 /// The instances of a template library's functions have names of thousands of characters.
@@ -54,25 +55,41 @@ pub struct Local {
     pub is_block: bool,
     /// `None` for the function that the phrase is told of.
     pub function: Option<String>,
-    /// The variable that holds it in the source.
-    pub variable: Option<String>,
-    pub location: Option<Location>,
+    pub origin: Origin,
 }
 
 impl Local {
     pub fn value(module: &Module, function: FunctionId, value: ValueId) -> Self {
         let function = &module.functions[function];
-        Self::new(function, &function.value_name(value).unwrap_or_default(), false)
+        let name = function.value_name(value).unwrap_or_default();
+        Self::new(function, &name, false, Origin::of(module, function, value))
     }
 
-    pub fn block(module: &Module, function: FunctionId, block: BlockId) -> Self {
+    /// Its place in the source is that of its first line.
+    pub fn block(module: &Module, id: FunctionId, block: BlockId) -> Self {
+        let function = &module.functions[id];
+        let all = || function.blocks[block].instructions();
+        let is_start = |value: &view::Value| {
+            value.position.is_some() && !matches!(value.opcode, Opcode::Phi(_))
+        };
+        let first =
+            function.position.and_then(|_| all().find(|&it| is_start(&function.values[it])));
+        Self::block_of(module, id, first.unwrap_or(function.blocks[block].terminator()))
+    }
+
+    /// The block that holds an instruction, with that instruction's place in the source.
+    pub fn block_of(module: &Module, function: FunctionId, instruction: ValueId) -> Self {
         let function = &module.functions[function];
-        Self::new(function, &function.block_name(block), true)
+        let origin = Origin {
+            location: module.place(function.position_of(instruction)),
+            ..Origin::default()
+        };
+        Self::new(function, &function.block_name(function.values[instruction].block), true, origin)
     }
 
-    fn new(function: &view::Function, name: &str, is_block: bool) -> Self {
+    fn new(function: &view::Function, name: &str, is_block: bool, origin: Origin) -> Self {
         let function = Some(cut(function.name(), MAX_SYMBOL_CHARS));
-        Self { name: excerpt(name), is_block, function, variable: None, location: None }
+        Self { name: excerpt(name), is_block, function, origin }
     }
 }
 

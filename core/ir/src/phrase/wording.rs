@@ -10,7 +10,7 @@
 use std::{fmt::Write, ops::Range};
 
 use super::{Local, Phrase, Subject};
-use crate::{Location, language::Language, location::Frame};
+use crate::{Location, language::Language, location::Frame, origin::Origin, say};
 
 pub struct Worded<'p> {
     pub text: String,
@@ -109,7 +109,7 @@ impl Writer {
         match subject {
             Subject::Phrase(phrase) => return self.phrase(phrase),
             Subject::Function(name) | Subject::Variable(name) => self.push(&format!("@{name}")),
-            Subject::Local(local) => self.push(local_name(local)),
+            Subject::Local(local) => self.local(local),
             Subject::Place(location) => self.push(&place(location)),
             Subject::Number(number) => self.push(&number.to_string()),
             Subject::Text(text) if matches!(form, Form::Quoted) => self.push(&format!("{text:?}")),
@@ -121,16 +121,23 @@ impl Writer {
         Vec::new()
     }
 
+    /// By its variable or its line, and failing those by its name in the IR.
+    fn local(&mut self, local: &Local) {
+        let Origin { operation, variable, location } = local.origin.shown();
+        match (variable, location) {
+            (Some((name, _)), _) => self.push(&name),
+            (None, Some(location)) if local.is_block => self.push(&place(&location)),
+            (None, Some(location)) => _ = self.phrase(&say::value_at(operation.noun(1), location)),
+            (None, None) => self.push(&local.name),
+        }
+    }
+
     fn push(&mut self, text: &str) {
         if self.is_shown {
             self.text += text;
             self.length += text.chars().count() as u32;
         }
     }
-}
-
-fn local_name(local: &Local) -> &str {
-    local.variable.as_ref().unwrap_or(&local.name)
 }
 
 fn place(location: &Location) -> String {

@@ -76,6 +76,17 @@ impl Function {
         &self.values[self.blocks[block].terminator()]
     }
 
+    /// A branch that has lost its line goes by its condition's, or by the last of its block.
+    pub fn position_of(&self, id: ValueId) -> Option<Position> {
+        let (value, at) = (&self.values[id], |id: ValueId| self.values[id].position);
+        let block = &self.blocks[value.block];
+        if value.position.is_some() || self.position.is_none() || block.terminator() != id {
+            return value.position;
+        }
+        let condition = value.operands.first().and_then(|operand| operand.value());
+        condition.and_then(at).or_else(|| block.instructions().rev().find_map(at))
+    }
+
     /// A value as LLVM prints it: `%x`, `%7`, `%"a b"`. `None` for one without a result.
     pub fn value_name(&self, value: ValueId) -> Option<String> {
         let value = &self.values[value];

@@ -1,7 +1,7 @@
 //! Says why an access stays flat.
 
 use wavesmith_ir::{
-    Local, Phrase, say,
+    Local, Phrase, say, source_terms,
     view::{AddressSpace, CastOp, EntityRef, FunctionId, Module, Opcode},
 };
 
@@ -22,7 +22,7 @@ pub fn subject(module: &Module, id: FunctionId, access: &FlatAccess) -> Phrase {
         Some(pointer) => say::value(Local::value(module, id, pointer)),
         None => say::constant(),
     };
-    let block = Local::block(module, id, value.block);
+    let block = Local::block_of(module, id, access.instruction);
     match value.opcode {
         Opcode::Load(_) => say::load_from(pointer, block),
         Opcode::Store(_) => say::store_to(pointer, block),
@@ -103,9 +103,10 @@ fn target(module: &Module, edge: &Edge) -> Phrase {
                 value.operands[1].value().map_or_else(say::constant, |id| say::value(local(id)));
             say::pointer_kept_in(slot, function)
         }
-        Link::Argument(index) => {
-            say::argument(index, module.callee(value).map_or("", |id| module.functions[id].name()))
-        }
+        Link::Argument(index) => match module.callee(value) {
+            Some(callee) => source_terms::argument(module, callee, index as usize),
+            None => say::argument(index, ""),
+        },
     }
 }
 
@@ -121,7 +122,10 @@ fn opaque(module: &Module, site: Site) -> Phrase {
             } else {
                 say::may_come_from_outside()
             };
-            return say::does(say::argument(site.value.index(), function), reason);
+            return say::does(
+                source_terms::argument(module, site.function, site.value.index()),
+                reason,
+            );
         }
         Opcode::Load(_) | Opcode::AtomicRmw(..) | Opcode::VaArg => say::is_loaded(),
         Opcode::Cast(CastOp::IntToPtr) | Opcode::Gep(_) => say::is_made_from_integer(),

@@ -96,7 +96,7 @@ impl Advice {
         let describe = |ArgumentAdvice { argument, reasons }: &ArgumentAdvice| {
             let value = ValueId::from_u32(*argument);
             let local = Local::value(module, id, value);
-            let is_named = !kernel.values[value].name.is_empty() || local.variable.is_some();
+            let is_named = !kernel.values[value].name.is_empty() || local.origin.variable.is_some();
             let name = is_named.then(|| say::also_called(local));
             let phrases: Vec<_> = reasons.iter().map(|reason| reason.phrase()).collect();
             say::argument_matters(argument, name, phrases)

@@ -48,9 +48,9 @@ pub fn warnings(
             };
             let message = say::divergent_barrier(
                 &what,
-                Local::block(module, id, value.block),
+                Local::block_of(module, id, call),
                 function.name(),
-                Local::block(module, id, branch),
+                Local::block_of(module, id, function.blocks[branch].terminator()),
             );
             let warning = Diagnostic::warning(Code::DivergentBarrier, message)
                 .at_instruction(module, id, call)

@@ -7,6 +7,7 @@ use wavesmith_ir::{
     call_graph::CallSite,
     fact::{Fact, FactKind, Topic},
     say,
+    source_terms::{self, CHAIN_FACTOR},
     view::{EntityRef, FunctionId, Module, ValueId},
 };
 
@@ -77,13 +78,24 @@ impl<'a> Explainer<'a> {
 
     /// The causes of a divergent branch, nearest first.
     pub fn chain(&self, function: FunctionId, branch: ValueId) -> Vec<Phrase> {
-        let name = self.name(function);
-        self.follow((function, branch.index())).into_iter().map(|it| it.within(name)).collect()
+        let links = self.follow((function, branch.index()), self.room(function, MAX_CAUSES));
+        links.into_iter().map(|it| it.within(self.name(function))).collect()
     }
 
-    fn follow(&self, mut place: Place) -> Vec<Phrase> {
+    /// The same for any value, by the names of the IR.
+    pub fn chain_in_ir(&self, function: FunctionId, value: ValueId) -> Vec<Phrase> {
+        let links = self.follow((function, value.index()), MAX_CAUSES);
+        links.into_iter().map(|it| it.in_ir().within(self.name(function))).collect()
+    }
+
+    /// The most links of a chain that should end up with about `links`.
+    pub fn room(&self, function: FunctionId, links: usize) -> usize {
+        self.module.functions[function].position.map_or(links, |_| CHAIN_FACTOR * links)
+    }
+
+    fn follow(&self, mut place: Place, most: usize) -> Vec<Phrase> {
         let mut chain = Vec::new();
-        while chain.len() < MAX_CAUSES {
+        while chain.len() < most {
             chain.extend(self.describe(place, self.nearest_value(place)));
             let Some(next) = self.previous(place) else {
                 chain.push(self.source(place));
@@ -123,7 +135,7 @@ impl<'a> Explainer<'a> {
         for _ in 0..MAX_CAUSES {
             let Some(next) = self.previous(place) else { break };
             place = next;
-            match self.describe(place, self.nearest_value(place)) {
+            match self.describe(place, self.nearest_value(place)).map(Phrase::in_ir) {
                 Some(text) if place.0 == function || place.1 >= self.value_count(place.0) => {
                     return vec![text.within(self.name(function))];
                 }
@@ -213,15 +225,15 @@ impl<'a> Explainer<'a> {
         let header = |cycle| block(graph.cycles.all[cycle].header);
         let Some(node) = graph.node(index) else {
             if index < graph.culprits.len() {
-                return Some(say::argument(index, self.name(id)));
+                return Some(source_terms::argument(self.module, id, index));
             }
             let value = ValueId::new(index);
             return function.values[value]
                 .has_result
                 .then(|| say::value(Local::value(self.module, id, value)));
         };
-        let branch = || match cause.and_then(|branch| function.values.get(branch)) {
-            Some(branch) => say::branch(block(branch.block)),
+        let branch = || match cause.filter(|&branch| function.values.is_valid(branch)) {
+            Some(branch) => say::branch(Local::block_of(self.module, id, branch)),
             None => say::some_branch(),
         };
         Some(match node {
@@ -256,6 +268,10 @@ impl<'a> Explainer<'a> {
                     true => say::own_input(self.name(id)),
                     false => say::any_caller(self.name(id)),
                 };
+            }
+            Some(&Rule::WorkItemId(axis)) => {
+                let letter = ["x", "y", "z"][axis];
+                say::work_item_id(format!("workitem.id.{letter}"), letter, axis)
             }
             Some(Rule::Diverges(Source::PrivateLoad)) => say::private_load(),
             Some(Rule::Diverges(Source::FlatLoad)) => say::flat_load(),

@@ -173,7 +173,7 @@ impl Divergence {
 
     /// Why a value or a branch diverges, nearest cause first.
     pub fn causes(&self, module: &Module, function: FunctionId, value: ValueId) -> Vec<Phrase> {
-        Explainer::new(self, module).chain(function, value)
+        Explainer::new(self, module).chain_in_ir(function, value)
     }
 
     /// Both [`Self::diagnostics`] and [`Self::findings`], without those that a reduction explains.

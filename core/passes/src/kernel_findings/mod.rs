@@ -6,6 +6,7 @@
 
 mod callees;
 mod fatal;
+mod pressure;
 mod profile;
 
 use wavesmith_ir::{
@@ -23,6 +24,7 @@ use crate::{
 };
 pub use callees::Callees;
 pub(crate) use fatal::is_stub;
+pub(crate) use pressure::Pressures;
 pub use profile::Profile;
 
 /// The launch bound that advice proposes.
@@ -73,7 +75,13 @@ impl Finished<'_> {
         };
         let (cause, advice) = self.why_vgprs_are_short();
         let found = Diagnostic::remark(Code::Spill, message).weighing(weight).because(vec![cause]);
-        Some(advice.into_iter().fold(found, Diagnostic::note))
+        Some(self.peak(Register::Vgpr).into_iter().chain(advice).fold(found, Diagnostic::note))
+    }
+
+    /// What is live where the most is.
+    fn peak(&self, register: Register) -> Option<Phrase> {
+        let peak = self.profile.peaks[usize::from(register == Register::Sgpr)].as_ref()?;
+        Some(peak.note(&self.resources.name))
     }
 
     /// The waves that the register allocator must leave room for.
@@ -145,7 +153,9 @@ impl Finished<'_> {
             return None;
         }
         let message = say::spills_sgprs(name, sgpr_spills);
-        let found = Diagnostic::remark(Code::Spill, message).weighing((sgpr_spills / 8).min(99));
+        let mut found =
+            Diagnostic::remark(Code::Spill, message).weighing((sgpr_spills / 8).min(99));
+        found.notes.extend(self.peak(Register::Sgpr));
         Some(match self.budget(Register::Sgpr) {
             Some(own) => found
                 .because(vec![say::held_by_sgpr_limit(own.requested, own.effective)])
@@ -196,7 +206,7 @@ impl Finished<'_> {
                 // Inlined, they would spill all the same.
                 let (cause, advice) = self.why_vgprs_are_short();
                 causes.push(cause);
-                found.notes.extend(advice);
+                found.notes.extend(self.peak(Register::Vgpr).into_iter().chain(advice));
             } else {
                 found = found.note(say::inline_callees());
             }
@@ -239,14 +249,20 @@ impl Finished<'_> {
         if let Some(vgprs) = needed(Resource::Vgprs).or(needed(Resource::Agprs)) {
             let limit = vgprs / self.profile.launch.subtarget.registers_per_vgpr();
             let doubled = (limit < vgprs).then(say::counts_double);
+            found.notes.extend(self.peak(Register::Vgpr));
+            // A limit alone would turn so many into spills.
+            let is_far = |it: &Limit| it.resource == Resource::Vgprs && !is_close(it);
+            found.notes.extend(limits.clone().any(is_far).then(say::keep_fewer_values));
             found = found.note(say::limit_vgprs(limit, doubled, next, self.tune_command()));
         } else if let Some(sgprs) = needed(Resource::Sgprs) {
+            found.notes.extend(self.peak(Register::Sgpr));
             found = found.note(say::limit_sgprs(sgprs, next, self.tune_command()));
         }
         if !is_real {
             found = found.note(say::aim_for_whole_group());
         }
         if needed(Resource::Lds).is_some() {
+            found.notes.extend(self.lds_shares());
             found = found.note(say::use_less_lds());
         }
         if self.has_uncounted_lds() {
@@ -255,6 +271,15 @@ impl Finished<'_> {
                 found.note(say::give_dynamic_lds(room.map(|bytes| say::room_for_lds(next, bytes))));
         }
         Some(found)
+    }
+
+    fn lds_shares(&self) -> Option<Phrase> {
+        let Profile { lds_variables, launch, .. } = self.profile;
+        let work_group = effective_work_group(launch.work_group);
+        let bytes = self.usage.lds_bytes / work_group.1.max(1);
+        let each = (work_group != DEFAULT_WORK_GROUP && bytes > 0)
+            .then(|| say::lds_for_each(bytes, work_group.1));
+        (!lds_variables.is_empty()).then(|| say::lds_held_by(lds_variables, each))
     }
 
     fn cut(&self, limit: &Limit) -> Option<Phrase> {

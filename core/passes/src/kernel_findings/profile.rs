@@ -1,16 +1,20 @@
 //! What a kernel's IR, as the code generator gets it, says about the figures of its code.
 
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
     Local, Location, Phrase,
     code_object::{CalleeSpills, KernelResources},
     gpu::Gpu,
+    naming::declared_name,
     references::Reach,
     say,
-    view::{AddressSpace, EntityRef, FunctionId, Module, Opcode, Operand, Value},
+    view::{AddressSpace, EntityRef, FunctionId, Module, Opcode, Operand, Value, ValueId},
 };
 
-use super::fatal;
+use super::{fatal, pressure::Peaks};
 use crate::{advice::ArgumentAdvice, launch::Launch};
 
 /// What a frame may hold besides its arrays and spills: alignment, a slot for emergencies, and in
@@ -26,12 +30,16 @@ pub struct Profile {
     pub dynamic_lds: bool,
     /// Empty until the analyses have run.
     pub worth_specializing: Vec<ArgumentAdvice>,
+    /// Likewise.
+    pub peaks: Peaks,
     /// `None` until we have generated its code.
     pub callee_spills: Option<Vec<CalleeSpills>>,
     /// Whether it has arrays and calls only on the way to a trap.
     pub(super) frame_is_fatal: bool,
     /// The largest allocas that the optimiser left, largest first. The back end may yet remove some.
     pub(super) arrays: Vec<Phrase>,
+    /// Its largest variables in LDS, largest first.
+    pub(super) lds_variables: Vec<Phrase>,
     /// The most scratch that all of its frames could take if no register went to memory. `None` if
     /// a call puts more than registers on the stack.
     frame_bytes: Option<u32>,
@@ -45,12 +53,13 @@ impl Profile {
     pub fn of(module: &Module, id: FunctionId, gpu: &'static Gpu) -> Self {
         let kernel = &module.functions[id];
         let reach = Reach::from_functions(module, [id]);
-        let mut variables = reach.variables.iter().map(|variable| &module.variables[variable]);
+        let variables = reach.variables.iter().map(|variable| &module.variables[variable]);
+        let mut lds: Vec<_> = variables.filter(|it| it.space == AddressSpace::LDS).collect();
+        lds.sort_by_key(|it| (Reverse(it.size), &it.symbol.name));
         let is_lds = |argument| {
             module.type_of(kernel, Operand::Value(argument)).space() == Some(AddressSpace::LDS)
         };
-        let dynamic_lds = kernel.arguments().any(is_lds)
-            || variables.any(|it| it.space == AddressSpace::LDS && it.size == 0);
+        let dynamic_lds = kernel.arguments().any(is_lds) || lds.iter().any(|it| it.size == 0);
 
         let (mut arrays, mut calls, mut unbounded) = (Vec::new(), false, None);
         let (mut frame_bytes, mut copies_arguments) = (0u64, false);
@@ -61,7 +70,6 @@ impl Profile {
                 |id| matches!(function.values[id].opcode, Opcode::Argument(it) if it.by_value);
             copies_arguments |= function.variadic || function.arguments().any(is_copy);
             for (id, value) in function.instructions() {
-                let name = || Local::value(module, function_id, id);
                 match value.opcode {
                     Opcode::Alloca { element_size, alignment } => {
                         match module.integer(value.operands[0]).filter(|_| value.block.index() == 0)
@@ -70,10 +78,11 @@ impl Profile {
                                 let bytes = count.saturating_mul(element_size);
                                 let padded = bytes.saturating_add(most_padding(alignment));
                                 frame_bytes = frame_bytes.saturating_add(padded);
-                                arrays.push((bytes, name(), owner));
+                                arrays.push((bytes, function_id, id));
                             }
                             None => {
-                                let why = || say::dynamic_alloca(name(), owner);
+                                let why =
+                                    || say::dynamic_alloca(array(module, function_id, id), owner);
                                 unbounded.get_or_insert_with(why);
                             }
                         }
@@ -95,18 +104,24 @@ impl Profile {
                 frame_bytes = frame_bytes.saturating_add(FRAME_SLACK.into());
             }
         }
-        arrays.sort_by_key(|&(bytes, ..)| std::cmp::Reverse(bytes));
-        let describe =
-            |(bytes, name, owner): (u64, Local, &str)| say::array_in_memory(&name, owner, bytes);
+        arrays.sort_by_key(|&(bytes, ..)| Reverse(bytes));
+        let describe = |(bytes, owner, value): (u64, FunctionId, ValueId)| {
+            say::array_in_memory(array(module, owner, value), &module.functions[owner], bytes)
+        };
+        let sized = lds.iter().filter(|it| it.size > 0).take(MAX_NAMED_ARRAYS);
         Self {
             launch: Launch::of(kernel, gpu),
             location: module.location(kernel.position),
             dynamic_lds,
             worth_specializing: Vec::new(),
+            peaks: Peaks::default(),
             callee_spills: None,
             frame_is_fatal: (calls || !arrays.is_empty())
                 && fatal::has_frame_only_to_trap(module, kernel),
             arrays: arrays.into_iter().take(MAX_NAMED_ARRAYS).map(describe).collect(),
+            lds_variables: sized
+                .map(|it| say::lds_share(declared_name(&it.symbol.name), it.size))
+                .collect(),
             frame_bytes: frame_bytes.try_into().ok().filter(|_| !copies_arguments),
             calls,
             unbounded,
@@ -123,6 +138,21 @@ impl Profile {
         let frames = self.frame_bytes.filter(|_| !kernel.dynamic_stack)?;
         Some(if self.calls { scratch_besides_spills(kernel).saturating_sub(frames) } else { 0 })
     }
+}
+
+/// An alloca has no line, so one that the source does not name goes by that of its first use.
+fn array(module: &Module, id: FunctionId, alloca: ValueId) -> Local {
+    let (function, mut local) = (&module.functions[id], Local::value(module, id, alloca));
+    if function.position.is_some() && local.origin.location.is_none() {
+        let mut addresses = FxHashSet::from_iter([alloca]);
+        let position = function.instructions().find_map(|(id, user)| {
+            user.operands.iter().filter_map(|it| it.value()).find(|it| addresses.contains(it))?;
+            addresses.insert(id);
+            user.position
+        });
+        local.origin.location = module.place(position);
+    }
+    local
 }
 
 /// Whether it calls a function, as opposed to an intrinsic or assembly.

@@ -145,7 +145,7 @@ fn warnings() {
             @k: [%id %c %mixed]
               %entry: %c < %id < workitem.id.x in @k
               %join: %c < %id < workitem.id.x in @k
-            a call of @sync, which reaches a barrier, in block %then of @k is under the divergent branch in %entry, so some work-items may not reach it
+            a call of @sync, which reaches a barrier, in @k, at %then, is under the divergent branch at %entry, so some work-items may not reach it
         "#]],
     );
 }

@@ -214,7 +214,7 @@ fn data_that_guards_much_or_ends_a_loop() {
             161 this loop in @newton diverges on data: a wave repeats about 6 instructions until its last lane is done
               %cmp.i < %6 < %5 < %neg.i < the load %2 < ... < workitem.id.x in @newton
             137 this loop in @escape diverges on data: a wave repeats about 5 instructions until its last lane is done
-              %5 < %cmp.i < %4 < the recurrence %z.0.i3 < ... < workitem.id.x in @escape
+              %5 < %cmp.i < %4 < %z.0.i3, a recurrence < ... < workitem.id.x in @escape
             68 this branch in @sparse diverges on data: the lanes that skip it wait through about 149 instructions
               %tobool.not.i < the load %2 < %arrayidx.i < ... < workitem.id.x in @sparse
             68 this branch in @narrowed diverges on data: the lanes that skip it wait through about 149 instructions

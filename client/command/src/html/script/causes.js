@@ -16,7 +16,9 @@ function chain(steps, index, own) {
     if (found?.row === undefined) return h('li', h('span.step', prose(text, phrase)));
     const { home, row } = found;
     if (at === 0 && steps.length > 1 && home === index && row === own) return null;
-    const { line } = home.rows[row];
+    // What is told in the source's terms needs no IR beside it.
+    const isInSource = subjectsOf(phrase).some((each) => (each.value ?? each.block)?.location);
+    const line = isInSource ? null : home.rows[row].line;
     return h('li',
       h('a.step', { href: rowRoute(home, row) }, prose(text, phrase, plainName)),
       line && h('code.quote', { title: line.text }, line.text.trim().replace(DEFINITION, '= ')),
@@ -50,11 +52,24 @@ function definitionOf({ kind, subjects }, index) {
   return null;
 }
 
+function sourceExcerpt(diagnostic) {
+  const { lines = [], changed } = sourcesByDiagnostic.get(diagnostic) ?? {};
+  if (changed) return h('p.note', `${diagnostic.location.file} has changed since it was compiled`);
+  const row = ([at, text], n) => {
+    const own = at === diagnostic.location.line ? '.own' : '';
+    const apart = n > 0 && lines[n - 1][0] + 1 < at ? '.apart' : '';
+    return h(`pre${own}${apart}`, h('span.faint', at), text);
+  };
+  return lines.length > 0 && h('div.source', lines.map(row));
+}
+
 /** All that a diagnostic says besides its message. */
-function explanation({ instruction, causes, typed_causes, notes, typed_notes }, index) {
+function explanation(diagnostic, index) {
+  const { instruction, causes, typed_causes, notes, typed_notes } = diagnostic;
   const note = (text, at) =>
     h(typed_notes[at]?.help ? 'p.note.advice.help' : 'p.note.advice', prose(text, typed_notes[at]?.phrase));
   return [
+    sourceExcerpt(diagnostic),
     instruction && h('pre.instruction', instruction.trim()),
     causes.length > 0 && chain(causes.map((text, at) => ({ text, phrase: typed_causes[at] })), index),
     notes.map(note),

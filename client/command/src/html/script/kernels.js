@@ -12,7 +12,7 @@ function distanceToGain({ figures }) {
   return Math.max(...cuts.map(({ used, needed }) => Math.abs(used - needed) / used));
 }
 
-const NAME_COLUMN = { title: 'Kernel', kind: 'text', key: (fn) => briefName(fn), draw: (fn) => functionLink(fn) };
+const NAME_COLUMN = { title: 'Kernel', kind: 'text', key: (fn) => briefName(fn), draw: (fn) => functionLink(fn, undefined, fn.tight) };
 const FINDINGS_COLUMN = {
   title: 'Findings',
   hint: 'In the kernel and the functions that it calls directly or through others',

@@ -33,6 +33,8 @@ const functions = report.functions.map((each, id) => ({
   label: data.demangled[id].replaceAll('\n', '\\n') || '(unnamed)',
   brief: data.brief[id] || '(unnamed)',
   tight: data.tight[id] || '(unnamed)',
+  /** With all its template's arguments, if it has a diagnostic. */
+  instance: data.instance[id],
   calls: [],
   callers: [],
   diagnostics: [],
@@ -51,6 +53,9 @@ for (const figures of report.kernels) {
   if (kernel) kernel.figures = figures;
 }
 const measured = kernels.filter((kernel) => kernel.figures);
+
+/** The lines of source that each diagnostic speaks of, as far as the command could quote them. */
+const sourcesByDiagnostic = new Map(report.diagnostics.map((each, at) => [each, data.sources[at]]));
 
 const SEVERITIES = ['error', 'warning', 'remark'];
 const ranked = [...report.diagnostics].sort(byRank);

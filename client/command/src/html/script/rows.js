@@ -90,7 +90,7 @@ function functionPicker(view, title, all, extra) {
     label: title,
     height: 26,
     draw: (fn) => h('div.pick', { title: bothNames(fn) },
-      h(`span.name.${fn.kernel ? 'kernel' : ''}`, briefName(fn)), extra?.(fn)),
+      h(`span.name.${fn.kernel ? 'kernel' : ''}`, fn.tight), extra?.(fn)),
     pick: (fn) => go(view, fn.id),
   });
   const refresh = () => {

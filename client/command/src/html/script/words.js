@@ -84,8 +84,8 @@ function shorten(text, most) {
 }
 
 /** A function's link leads to its code, or to the call graph if none is left of it. */
-function functionLink(fn, view = fn.listings.length ? 'code' : 'calls') {
-  return h('a.name', { href: route(view, fn.id), title: bothNames(fn) }, briefName(fn));
+function functionLink(fn, view = fn.listings.length ? 'code' : 'calls', text = briefName(fn)) {
+  return h('a.name', { href: route(view, fn.id), title: bothNames(fn) }, text);
 }
 
 function functionLinks(list, most, view) {
@@ -110,7 +110,9 @@ function prose(text, phrase, draw = functionLink) {
   const drawn = (subject) => {
     const { start, end } = subject;
     if (subject.function !== undefined) {
-      return functionsByName.has(subject.function) ? draw(functionsByName.get(subject.function)) : plain(start, end);
+      const fn = functionsByName.get(subject.function);
+      if (subject.role === 'instance' && fn?.instance) return h('code', fn.instance);
+      return fn ? draw(fn) : plain(start, end);
     }
     if (subject.value?.variable) return h('code', plain(start, end));
     if (subject.role !== 'command') return null;

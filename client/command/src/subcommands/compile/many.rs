@@ -123,7 +123,7 @@ impl Run<'_> {
             }
         }
         let (name, label) = (input::name(task.file), task.label());
-        Printer::new(job, &name).print_plainly(job, &report.diagnostics, Some(&label));
+        Printer::new(job, &name, &report).print_plainly(job, &report.diagnostics, Some(&label));
         super::print_misses(&report, Some(&label), job);
         let outcome = if report.refused { Outcome::Refused } else { Outcome::Done };
         self.records[index] = Record { outcome, report, written: false };

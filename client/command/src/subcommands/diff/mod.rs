@@ -57,13 +57,12 @@ pub fn run(arguments: Arguments) -> Result<Outcome, Failure> {
         let errors = job.report.diagnostics.iter().filter(|each| each.severity == "error");
         let own = changes.iter().filter(|change| change.new_job == Some(index));
         let diagnostics = errors.cloned().chain(own.flat_map(show::failures)).collect();
-        let report = Report { diagnostics, target: job.report.target.clone(), ..Report::default() };
+        let (target, kernels) = (job.report.target.clone(), job.report.kernels.clone());
+        let report = Report { diagnostics, target, kernels, ..Report::default() };
         failures.push((job.file.as_deref().unwrap_or(&new_name), report));
     }
     for (module, report) in &failures {
-        for diagnostic in &report.diagnostics {
-            output::print_error(&printer::text(diagnostic, module));
-        }
+        output::print_error(&printer::texts(report, module));
     }
     output::print_error(&show::warnings(&old, &new, &changes));
     if let Some(destination) = &sarif {

@@ -24,10 +24,10 @@ catalogue! {
     barrier() = "a barrier";
     call_reaching_barrier(callee: Function) = "a call of {callee}, which reaches a barrier,";
     divergent_barrier(subject: Phrase, block: Local, function: Function, branch: Local) =
-        "{subject} in block {block} of {function} is under the divergent branch in {branch}, so \
+        "{subject} in {function}, at {block}, is under the divergent branch at {branch}, so \
          some work-items may not reach it";
     found_in(subject: Phrase, function: Function) = "{subject} in {function}";
-    branch(block: Local) = "the branch in {block}";
+    branch(block: Local) = "the branch at {block}";
     some_branch() = "a branch";
     tangled_flow(branch: Phrase) = "{branch}, in control flow too tangled to follow";
     paths_meet(branch: Phrase, block: Local) = "paths from {branch} meet at {block}";
@@ -79,8 +79,8 @@ catalogue! {
         "this indirect call in {function} {certainty}: a wave calls each of its lanes' targets \
          in turn{aside}";
     the_load(subject: Phrase) = "the load {subject}";
-    the_recurrence(subject: Phrase) = "the recurrence {subject}";
-    the_hash(subject: Phrase) = "the hash {subject}";
+    the_recurrence(subject: Phrase) = "{subject}, a recurrence";
+    the_hash(subject: Phrase) = "{subject}, a hash";
     short_rows_overlooked() =
         "without uniform-work-group-size, a group at the edge of the grid may have shorter rows \
          than reqd_work_group_size says";

@@ -56,6 +56,7 @@ mod misses;
 mod reading;
 mod registers;
 mod request;
+mod source;
 mod specializing;
 mod units;
 
@@ -74,5 +75,5 @@ macro_rules! topics {
 
 topics! {
     attributes, checks, command, common, divergence, kernels, legality, linking, memory, misses,
-    reading, registers, request, specializing, units
+    reading, registers, request, source, specializing, units
 }

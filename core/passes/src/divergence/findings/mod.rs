@@ -13,7 +13,8 @@ use wavesmith_ir::{
     Diagnostic,
     cancel::{Cancel, Cancelled},
     view::{
-        BlockId, CastOp, Function, FunctionId, Module, Opcode, Operand, Position, Value, ValueId,
+        BlockId, CastOp, EntityRef, Function, FunctionId, Module, Opcode, Operand, Position, Value,
+        ValueId,
     },
 };
 
@@ -86,6 +87,16 @@ pub fn findings(
                 return None;
             }
             let (shape, head, waste) = judge(module, function, &regions, value, condition.spread)?;
+            // Lanes that poll an atomic wait for another wave, and no order of the data helps.
+            let (home, origin) = condition.origin;
+            let origin = function.values.get(ValueId::new(origin)).filter(|_| home == id);
+            let is_polled = |it: &Value| {
+                matches!(it.opcode, Opcode::AtomicRmw(..))
+                    && regions.dominators.dominates(head, it.block)
+            };
+            if matches!(shape, Shape::Loop { .. }) && origin.is_some_and(is_polled) {
+                return None;
+            }
             let waste = if condition.spread.is_evident() { waste } else { waste / 4 };
             Some(Finding { function: id, instruction, shape, condition, head, waste, copies: 0 })
         });

@@ -62,7 +62,7 @@ fn advice(shape: Shape, spread: Spread) -> Phrase {
     }
 }
 
-/// Runs of plain arithmetic are left out. Loads, calls, arguments, joins and the origin stay.
+/// Runs of plain arithmetic are left out. Variables, loads, calls, arguments, joins and the origin stay.
 fn chain(module: &Module, explainer: &Explainer, trail: Vec<&Step>) -> Vec<Phrase> {
     let mut chain: Vec<Phrase> = Vec::new();
     let mut skipped = Vec::new();
@@ -75,7 +75,9 @@ fn chain(module: &Module, explainer: &Explainer, trail: Vec<&Step>) -> Vec<Phras
         let is_call = value.is_some_and(|value| {
             value.called_operand().is_some() && module.intrinsic(value).is_none()
         });
-        let is_plain = value.is_some() && !(is_load || is_argument || is_call);
+        let is_plain =
+            value.is_some_and(|it| it.variable.is_none()) && !(is_load || is_argument || is_call);
+        let is_located = value.is_some_and(|it| it.position.is_some() || it.variable.is_some());
         if next.is_some() && is_plain && step.origin != step.place && chain.len() >= NEAREST {
             skipped.extend(value.filter(|value| value.has_result).map(|_| step.place));
             continue;
@@ -85,7 +87,7 @@ fn chain(module: &Module, explainer: &Explainer, trail: Vec<&Step>) -> Vec<Phras
             [only] => chain.extend(explainer.describe(only, None)),
             _ => chain.push(say::gap()),
         }
-        if chain.len() >= MAX_CAUSES {
+        if chain.len() >= explainer.room(id, MAX_CAUSES) {
             chain.extend(
                 (chain.last().is_some_and(|last| last.kind() != say::gap::KIND)).then(say::gap),
             );
@@ -96,7 +98,7 @@ fn chain(module: &Module, explainer: &Explainer, trail: Vec<&Step>) -> Vec<Phras
             let text = explainer.describe(step.place, next.map(|next| ValueId::new(next.place.1)));
             let is_first_data = step.spread == Spread::Data && step.origin == step.place;
             chain.extend(text.map(|text| match value.map(|value| &value.opcode) {
-                _ if is_load => say::the_load(text),
+                _ if is_load && !is_located => say::the_load(text),
                 Some(Opcode::Phi(_)) if is_first_data => say::the_recurrence(text),
                 Some(Opcode::Binary(_)) if is_first_data => say::the_hash(text),
                 _ => text,
