@@ -68,3 +68,19 @@ def test_a_report_without_phrases_shows_its_texts(
     pick(code, "stage")
     code.locator(".line.divergent", has_text="%more = ").first.click()
     expect(code.locator(".why li").last).to_have_text("workitem.id.x in @blur")
+
+
+def test_a_suggested_command_is_whole(visit: Visit, command: Command) -> None:
+    module = command.folder / "my k.ll"
+    module.write_text("""
+        define amdgpu_kernel void @_Z4widePi(ptr addrspace(1) %data) {
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %row = getelementptr [99 x i32], ptr addrspace(1) %data, i32 %id
+          %all = load volatile [99 x i32], ptr addrspace(1) %row
+          store volatile [99 x i32] %all, ptr addrspace(1) %row
+          ret void
+        }""")
+    page = visit(command.page(Path(module.name), "--max-vgprs", "wide=32"))
+    expect(page.locator(".command").first).to_have_text(
+        "wavesmith tune 'my k.ll' --max-vgprs=wide=32 --gpu gfx942 --kernel _Z4widePi"
+    )
