@@ -302,6 +302,9 @@ fn a_librarys_branch_ranks_last_and_a_wait_is_no_finding() {
 
     let swap = "__atomic_exchange_n(next + at, 1, __ATOMIC_RELAXED)";
     assert_eq!(loop_weight(&user, "app", &format!("while ({swap}) {{}}"), "-g"), None);
+    let tried =
+        format!("if ({swap}) for (int pause = 9; {swap}; pause++) next[1] = next[0] / pause;");
+    assert_eq!(loop_weight(&user, "app", &tried, "-g"), None);
     let counted = format!("for (int left = {swap}; left > 0; left--) at = next[0] / (at + 3);");
     assert!(loop_weight(&user, "app", &counted, "-g").is_some());
 }
@@ -320,7 +323,9 @@ fn every_form_of_a_report_reads_the_same_files() {
             let done = user.run(&format!("{compile} --html - --html-gpus=")).exited(0);
             let merged = user.run(&format!("report report.json {flags} --html -")).exited(0).text();
             let forms = [&done.stderr, &done.text(), &merged].map(|it| it.contains("Row sum"));
-            assert_eq!(forms, [forms[0]; 3], "{debug} {flags}");
+            let log = user.run(&format!("{compile} --sarif -")).exited(0).text();
+            let is_hashed = log.contains("primaryLocationLineHash");
+            assert_eq!(forms, [is_hashed; 3], "{debug} {flags}");
             forms[0]
         };
         assert!(is_read(""));

@@ -9,6 +9,7 @@ mod work;
 
 use std::{cell::LazyCell, cmp::Reverse};
 
+use rustc_hash::FxHashMap;
 use wavesmith_ir::{
     Diagnostic,
     cancel::{Cancel, Cancelled},
@@ -30,6 +31,8 @@ const MIN_SIDE: u64 = 12;
 /// The instructions that a branch with one side must guard.
 const MIN_GUARDED: u64 = 40;
 const MAX_FOR_A_FUNCTION: usize = 3;
+/// How many atomics on one address are looked at to tell a wait.
+const MAX_POLLS: usize = 64;
 
 /// The work is in instructions, for one execution of the branch or one trip of the loop.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,6 +83,7 @@ pub fn findings(
         let id = forks[0].0;
         let (function, flow) = (&module.functions[id], divergence.control_flow(id));
         let regions = LazyCell::new(|| Regions::new(module, function, flow, &callees));
+        let atomics = LazyCell::new(|| atomics_by_address(function));
         let judged = forks.iter().filter_map(|&(_, instruction, decider)| {
             let (value, condition) = (&function.values[instruction], spreads.of(id, decider)?);
             let is_bound = condition.spread == Spread::Index && value.opcode == Opcode::Branch;
@@ -90,11 +94,11 @@ pub fn findings(
             // Lanes that poll an atomic wait for another wave, and no order of the data helps.
             let (home, origin) = condition.origin;
             let origin = function.values.get(ValueId::new(origin)).filter(|_| home == id);
-            let is_polled = |it: &Value| {
-                matches!(it.opcode, Opcode::AtomicRmw(..))
-                    && regions.dominators.dominates(head, it.block)
-            };
-            if matches!(shape, Shape::Loop { .. }) && origin.is_some_and(is_polled) {
+            let again = origin.and_then(atomic_address).and_then(|address| atomics.get(&address));
+            let mut again = again.into_iter().flatten().take(MAX_POLLS);
+            if matches!(shape, Shape::Loop { .. } | Shape::Guard { .. })
+                && again.any(|&block| regions.dominators.dominates(head, block))
+            {
                 return None;
             }
             let waste = if condition.spread.is_evident() { waste } else { waste / 4 };
@@ -107,6 +111,20 @@ pub fn findings(
     }
     keep_heaviest(module, &mut found, |finding| (finding.function, finding.waste));
     Ok(found.iter().map(|each| wording::diagnostic(divergence, module, &spreads, each)).collect())
+}
+
+fn atomic_address(value: &Value) -> Option<Operand> {
+    matches!(value.opcode, Opcode::AtomicRmw(..)).then(|| value.operands[0])
+}
+
+fn atomics_by_address(function: &Function) -> FxHashMap<Operand, Vec<BlockId>> {
+    let mut blocks = FxHashMap::<_, Vec<_>>::default();
+    for (_, value) in function.instructions() {
+        if let Some(address) = atomic_address(value) {
+            blocks.entry(address).or_default().push(value.block);
+        }
+    }
+    blocks
 }
 
 fn is_tunable(function: &Function) -> bool {
