@@ -130,6 +130,20 @@ impl TargetMachine {
         })
     }
 
+    /// Runs a pipeline that adds and removes no definition, on `optnone` functions too.
+    pub fn run_passes_on_all(&self, module: &mut Module, pipeline: &str) -> Result<(), String> {
+        let exempt =
+            module.functions().filter(|each| !each.is_declaration() && each.has("optnone"));
+        let exempt: Vec<_> = exempt.collect();
+        exempt.iter().for_each(|each| each.remove_attribute("optnone"));
+        let pipeline = c_string(pipeline);
+        let result = self.with_options(Tuning::default(), |options| {
+            llvm!(LLVMRunPasses(module.raw, pipeline.as_ptr(), self.raw, options))
+        });
+        exempt.iter().for_each(|each| each.set_attribute(module, "optnone", ""));
+        result
+    }
+
     /// Runs function passes on the functions at some positions in the module, `optnone` or not.
     pub fn run_function_passes(
         &self,

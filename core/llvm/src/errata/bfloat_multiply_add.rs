@@ -39,7 +39,8 @@ const ROUNDED_ONCE: &str = "\
 
 fn round_once<'m>(repair: &Repair<'m>, call: Instruction<'m>) {
     let ty = call.ty();
-    let is_native = || ty != ty.scalar() && repair.settings.target.gpu.has("bf16-pk-insts");
+    let is_packed = matches!(ty.shape(), TypeShape::Vector(_, 2..));
+    let is_native = || is_packed && repair.settings.target.gpu.has("bf16-pk-insts");
     if call.intrinsic() == Some("llvm.fma")
         && matches!(ty.scalar().shape(), TypeShape::BFloat)
         && !call.may_approximate()

@@ -31,7 +31,7 @@ fn widen_scope(module: &mut Module, surroundings: Surroundings<'_>) -> Result<()
         return Ok(());
     }
     let machine = surroundings.machine;
-    machine.run_passes(module, "require<libcall-lowering-info>,function(atomic-expand)")?;
+    machine.run_passes_on_all(module, "require<libcall-lowering-info>,function(atomic-expand)")?;
     for each in instructions(module) {
         if is_system_update(module, each) {
             each.make_volatile();

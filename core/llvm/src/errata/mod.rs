@@ -18,6 +18,7 @@ mod cycles;
 mod entry_sequence;
 mod field_of_negative;
 mod flow;
+mod folded_reciprocal;
 mod funnel_shift_by_zero;
 mod grid_dimensions;
 mod half_dot_product;
@@ -85,6 +86,7 @@ pub const ERRATA: &[Erratum] = &[
     grid_dimensions::ERRATUM,
     funnel_shift_by_zero::ERRATUM,
     legacy_product::ERRATUM,
+    folded_reciprocal::BEFORE_OPTIMISER,
     null_in_segment::BEFORE_OPTIMISER,
     // After the optimiser.
     null_in_segment::AFTER_OPTIMISER,
@@ -110,6 +112,7 @@ pub const ERRATA: &[Erratum] = &[
     odd_vector_extension::ERRATUM,
     half_of_wide_vector::ERRATUM,
     null_in_segment::BEFORE_CODE_GENERATOR,
+    folded_reciprocal::BEFORE_CODE_GENERATOR,
     narrow_division::ERRATUM,
     byte_dot_product::ERRATUM,
     multiply_add_masks::ERRATUM,

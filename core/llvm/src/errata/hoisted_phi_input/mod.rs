@@ -16,7 +16,7 @@ mod shapes;
 
 use std::cell::LazyCell;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::{elements::has_every_element, shapes::Shapes};
 use super::{Erratum, Remedy, Repair, Stage, every_gpu, flow};
@@ -43,7 +43,13 @@ fn pin_inputs<'m>(repair: &Repair<'m>, function: Function<'m>) {
                 || phi.operands().len() < 3
                 || (shows_poison && phi.operands().all(|it| has_every_element(it, &may_merge)))
         });
+        // Several cases of a switch may come from one block, and must bring the same value.
+        let mut pinned = FxHashMap::default();
         for (index, (input, block)) in phi.operands().zip(phi.incoming_blocks()).enumerate() {
+            if let Some(&same) = pinned.get(&block) {
+                phi.set_operand(index, same);
+                continue;
+            }
             let end = block.terminator();
             let is_vector = input.ty().scalar() != input.ty() && !input.is_constant();
             let is_lost =
@@ -62,7 +68,9 @@ fn pin_inputs<'m>(repair: &Repair<'m>, function: Function<'m>) {
             }
             if made_here.is_none() || is_hoistable(input, block) {
                 let hidden = repair.hide_until_selection(end, repair.element(end, input, 0), 1);
-                phi.set_operand(index, repair.with_element(end, input, 0, hidden));
+                let hidden = repair.with_element(end, input, 0, hidden);
+                phi.set_operand(index, hidden);
+                pinned.insert(block, hidden);
             }
         }
     }
