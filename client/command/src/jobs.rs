@@ -1,6 +1,9 @@
 //! A report's file, of one job or of several.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+};
 
 use serde_json::{Value, json};
 use wavesmith_client::{
@@ -24,6 +27,8 @@ pub struct Job {
     pub gpu: String,
     /// The file that was written.
     pub output: Option<String>,
+    /// The launcher's [`digest`] of that file, which ccache may later replace behind its back.
+    pub output_digest: Option<String>,
     /// The exit status that it would have had alone.
     pub status: u8,
     pub report: Report,
@@ -42,6 +47,11 @@ pub fn beside(output: &Path) -> PathBuf {
     name.into()
 }
 
+pub fn digest(output: &Path) -> Option<String> {
+    let mut hasher = blake3::Hasher::new();
+    Some(hasher.update_reader(File::open(output).ok()?).ok()?.finalize().to_string())
+}
+
 /// The note that tells a job's diagnostics from those of the others.
 pub fn label(file: &str, gpu: &str) -> Phrase {
     if gpu.is_empty() {
@@ -55,7 +65,7 @@ pub fn json(jobs: &[Job]) -> String {
     let mut all = Report::default();
     let mut sum = Stats { cached: true, ..Stats::default() };
     let mut entries = Vec::new();
-    for Job { file, gpu, output, status, report } in jobs {
+    for Job { file, gpu, output, output_digest, status, report } in jobs {
         all.refused |= report.refused;
         for mut diagnostic in report.diagnostics.iter().cloned() {
             diagnostic
@@ -69,13 +79,17 @@ pub fn json(jobs: &[Job]) -> String {
         sum.functions_total += stats.functions_total;
         sum.functions_analyzed += stats.functions_analyzed;
         sum.cached &= stats.cached;
-        entries.push(json!({
+        let mut entry = json!({
             "file": file,
             "gpu": gpu,
             "output": output,
             "report": report_value(report),
             "status": status,
-        }));
+        });
+        if let Some(digest) = output_digest {
+            entry["output_digest"] = digest.as_str().into();
+        }
+        entries.push(entry);
     }
     all.stats = Some(sum);
     all.diagnostics.sort_by_key(|each| (each.severity != "error", each.severity != "warning"));
@@ -116,8 +130,10 @@ fn job(mut json: Value) -> Result<Job, String> {
     if report.target.is_empty() {
         report.target.clone_from(&gpu);
     }
-    let (output, status) = (json["output"].as_str().map(str::to_owned), json["status"].as_u64());
-    Ok(Job { file: Some(file), gpu, output, status: status.unwrap_or(0) as u8, report })
+    let [output, output_digest] =
+        ["output", "output_digest"].map(|key| json[key].as_str().map(str::to_owned));
+    let status = json["status"].as_u64().unwrap_or(0) as u8;
+    Ok(Job { file: Some(file), gpu, output, output_digest, status, report })
 }
 
 /// Protobuf takes any field for optional, and a figure that is absent would compare as 0.

@@ -28,6 +28,7 @@ fn a_builds_reports_are_merged_compared_and_never_stale() {
     "#]]
     .assert_eq(&merge("--report old.json --html page.html").exited(0).text());
     assert!(contains(&take(&server, "page.html"), "gfx1100"));
+    let first_object = fs::read(folder.join("build/k.o")).unwrap();
 
     edit(&folder.join("k.hip"), "tile[64]", "tile[16000]");
     edit(
@@ -44,6 +45,10 @@ fn a_builds_reports_are_merged_compared_and_never_stale() {
     );
     let compared = server.wavesmith(["diff", "old.json", "new.json"]).run().exited(1);
     assert!(compared.stderr.contains("occupancy-lost"), "{}", compared.stderr);
+
+    // As ccache does when the edit is undone.
+    fs::write(folder.join("build/k.o"), first_object).unwrap();
+    assert!(merge("").exited(2).stderr.contains("k.o.wavesmith.json"));
 
     build("-O3 -Rpass=inline -o build/k.o");
     merge("").exited(2);

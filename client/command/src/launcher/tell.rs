@@ -53,10 +53,12 @@ pub fn of_job(source: &str, output: &Path, replies: Vec<Compiled>, is_precompile
         return;
     }
     let file = std::path::absolute(source).unwrap_or_else(|_| source.into());
+    let output_digest = jobs::digest(output);
     let job = |Compiled { report, .. }| Job {
         file: Some(file.to_string_lossy().into()),
         gpu: report.target.clone(),
         output: Some(output.to_string_lossy().into()),
+        output_digest: output_digest.clone(),
         status: 0,
         report,
     };

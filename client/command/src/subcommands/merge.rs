@@ -43,7 +43,15 @@ pub fn run(arguments: Arguments) -> Result<Outcome, Failure> {
     let paths = find(&arguments.folders)?;
     let mut all = Vec::new();
     for path in &paths {
-        all.extend(jobs::read(path)?.into_iter().map(|job| with_relative_file(job, path)));
+        let jobs = jobs::read(path)?;
+        if is_stale(path, &jobs) {
+            output::print_error(&format!(
+                "wavesmith: warning: passed over {path:?}, whose output has changed since; \
+                 CCACHE_RECACHE=1 makes a build write it again\n"
+            ));
+        } else {
+            all.extend(jobs.into_iter().map(|job| with_relative_file(job, path)));
+        }
     }
     if all.is_empty() {
         let message = "found no report; build through `wavesmith cc` with WAVESMITH_REPORTS=1";
@@ -79,14 +87,25 @@ fn find(folders: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
     for folder in folders {
         for entry in WalkDir::new(folder).sort_by_file_name() {
             let entry = entry.map_err(|error| Failure::Usage(error.to_string()))?;
-            let output = entry.path().to_str().and_then(|path| path.strip_suffix(jobs::SUFFIX));
-            let is_wanted = entry.depth() == 0 || output.is_some_and(|it| Path::new(it).exists());
+            let is_wanted = entry.depth() == 0 || output_of(entry.path()).is_some_and(Path::exists);
             if is_wanted && !entry.path().is_dir() && !paths.iter().any(|it| it == entry.path()) {
                 paths.push(entry.into_path());
             }
         }
     }
     Ok(paths)
+}
+
+fn output_of(report: &Path) -> Option<&Path> {
+    report.to_str()?.strip_suffix(jobs::SUFFIX).map(Path::new)
+}
+
+/// Whether the report is of other code than that which lies beside it.
+fn is_stale(report: &Path, jobs: &[Job]) -> bool {
+    let then = jobs.first().and_then(|job| job.output_digest.as_ref());
+    then.is_some_and(|then| {
+        output_of(report).and_then(jobs::digest).is_some_and(|now| now != *then)
+    })
 }
 
 /// So that the reports of two checkouts name the same files.

@@ -41,6 +41,7 @@ pub fn into_jobs(plan: &Plan<'_>, records: Vec<Record>) -> Vec<Job> {
         file: Some(input::name(task.file)),
         gpu: task.gpu.to_owned(),
         output: written.then(|| plan.products[task.product].path.to_string_lossy().into()),
+        output_digest: None,
         status: outcome as u8,
         report,
     };
