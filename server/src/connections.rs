@@ -18,6 +18,11 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tonic::{service::Routes, transport::Server};
 
+use crate::{
+    loopback,
+    peer::{Connection, Peer},
+};
+
 /// Out of descriptors, `accept` fails at once for as long as anybody waits.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
 const BETWEEN_WARNINGS: Duration = Duration::from_secs(10);
@@ -49,6 +54,7 @@ pub async fn serve_unix(listener: UnixListener, routes: Routes, closing: Cancell
 /// finish their calls and close, so that every client shows its certificate again.
 pub async fn serve_tcp(
     listener: TcpListener,
+    separates_guests: bool,
     mut transports: watch::Receiver<Server>,
     routes: Routes,
     closing: CancellationToken,
@@ -57,9 +63,11 @@ pub async fn serve_tcp(
     let accept = move || {
         let listener = Arc::clone(&listener);
         async move {
-            let (connection, _) = listener.accept().await?;
-            _ = connection.set_nodelay(true);
-            Ok(connection)
+            let (stream, address) = listener.accept().await?;
+            _ = stream.set_nodelay(true);
+            let own = separates_guests.then(|| stream.local_addr()).transpose()?;
+            let guest = own.and_then(|own| loopback::guest(address, own));
+            Ok(Connection { stream, peer: Peer { address, guest } })
         }
     };
     let mut generations = JoinSet::new();

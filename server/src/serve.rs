@@ -27,7 +27,7 @@ use crate::{
     connections, grpc,
     lifetime::Lifetime,
     listen::{self, Plan, SocketFile},
-    logging, monitor, reload, reproducer,
+    logging, loopback, monitor, reload, reproducer,
 };
 
 /// How long connections get to close once no request is running.
@@ -180,10 +180,18 @@ async fn open(
     for addresses in &plan.tcp {
         let listener = TcpListener::bind(&addresses[..]).await;
         let listener = listener.with_context(|| format!("cannot listen on {}", addresses[0]))?;
-        tracing::info!("listening on {scheme}://{}", listener.local_addr()?);
+        let address = listener.local_addr()?;
+        tracing::info!("listening on {scheme}://{address}");
+        let separates_guests = config.separates_guests()
+            && loopback::owner(address, address)
+                .inspect_err(|error| {
+                    tracing::warn!(%error, "cannot tell local users apart, so they share one cache");
+                })
+                .is_ok();
         let transports = transports.clone();
         servers.spawn(connections::serve_tcp(
             listener,
+            separates_guests,
             transports,
             routes.clone(),
             closing.clone(),

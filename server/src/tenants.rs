@@ -1,7 +1,7 @@
 //! Who may call, and how much each may ask for.
 //!
-//! A server with no tenants in its configuration has one, which everybody is. It may also make one
-//! of each user who calls at a Unix socket.
+//! A server with no tenants in its configuration has one, which is its own user's. It may also make
+//! one of each user who calls at a Unix socket, and of each guest: another user who calls on loopback.
 
 use std::{
     collections::HashMap,
@@ -33,16 +33,17 @@ pub struct Tenants {
     /// Filled from the front, with room for the local users who have not called yet.
     all: Vec<OnceLock<Box<Tenant>>>,
     callers: Callers,
+    /// Whether each user at a Unix socket is a tenant.
+    separates_users: bool,
     /// The whole server's.
     pub queue: Admission,
     pub uploads: Admission,
 }
 
 enum Callers {
-    Anybody,
     /// A token of two tenants admits to neither.
     Tokens(RwLock<HashMap<TokenDigest, Option<TenantId>>>),
-    /// By user ID. Whoever calls over TCP is the first tenant.
+    /// By user ID. Whoever is not kept apart is the first tenant.
     Users(Mutex<HashMap<u32, TenantId>>),
 }
 
@@ -90,11 +91,11 @@ impl Tenants {
         let whole = Load { requests: config.queue_length.get(), bytes: config.queue_bytes() };
         let tenants = Self {
             all: (0..config.most_tenants()).map(|_| OnceLock::new()).collect(),
-            callers: match (config.tenants.is_empty(), config.separates_users()) {
-                (false, _) => Callers::Tokens(RwLock::default()),
-                (true, true) => Callers::Users(Mutex::default()),
-                (true, false) => Callers::Anybody,
+            callers: match config.tenants.is_empty() {
+                false => Callers::Tokens(RwLock::default()),
+                true => Callers::Users(Mutex::default()),
             },
+            separates_users: config.separates_users(),
             queue: Admission::new(whole),
             uploads: Admission::new(Load { requests: usize::MAX, ..whole }),
         };
@@ -117,7 +118,8 @@ impl Tenants {
         space: String,
         limits: &TenantLimits,
     ) -> Option<TenantId> {
-        let (whole, parts) = (self.queue.limit(), self.all.len().min(2));
+        let is_alone = self.all.len() == 1 || !self.is_apart(TenantId(index));
+        let (whole, parts) = (self.queue.limit(), if is_alone { 1 } else { 2 });
         let share = Load {
             requests: limits.queue_length.map_or(whole.requests.div_ceil(parts), usize::from),
             bytes: limits.queue_bytes.map_or(whole.bytes / parts as u64, |size| size.0),
@@ -155,14 +157,19 @@ impl Tenants {
         matches!(self.callers, Callers::Tokens(_))
     }
 
-    /// Whether callers must learn nothing of each other.
-    pub fn are_apart(&self) -> bool {
-        !matches!(self.callers, Callers::Anybody)
+    /// Whether a tenant must learn nothing of the others.
+    pub fn is_apart(&self, id: TenantId) -> bool {
+        self.need_tokens() || self.separates_users || id != TenantId::default()
     }
 
     /// `user` is who the kernel says is at the other end of a Unix socket.
-    pub fn identify(&self, token: Option<&[u8]>, user: Option<u32>) -> Option<TenantId> {
-        match (&self.callers, user) {
+    pub fn identify(
+        &self,
+        token: Option<&[u8]>,
+        user: Option<u32>,
+        guest: Option<u32>,
+    ) -> Option<TenantId> {
+        match (&self.callers, user.filter(|_| self.separates_users).or(guest)) {
             (Callers::Tokens(owners), _) => {
                 let digest = TokenDigest::of(token?);
                 *owners.read().unwrap_or_else(PoisonError::into_inner).get(&digest)?
@@ -198,7 +205,7 @@ impl Tenants {
 
     /// A place in the queue for a request that must be compiled.
     pub fn admit(&self, id: TenantId, bytes: u64) -> Result<Room, Error> {
-        self.room(&self[id].queue, &self.queue, bytes)
+        self.room(id, &self[id].queue, &self.queue, bytes)
     }
 
     /// Room for a message, which is asked for before its bytes are read.
@@ -207,11 +214,17 @@ impl Tenants {
         if bytes > share {
             return Err(Error::TooLarge { share });
         }
-        self.room(&self[id].uploads, &self.uploads, bytes)
+        self.room(id, &self[id].uploads, &self.uploads, bytes)
     }
 
-    fn room(&self, share: &Admission, whole: &Admission, bytes: u64) -> Result<Room, Error> {
-        let own = if self.are_apart() { Excess::TenantQueue } else { Excess::Queue };
+    fn room(
+        &self,
+        id: TenantId,
+        share: &Admission,
+        whole: &Admission,
+        bytes: u64,
+    ) -> Result<Room, Error> {
+        let own = if self.is_apart(id) { Excess::TenantQueue } else { Excess::Queue };
         let place = share.admit(bytes).ok_or(Error::Busy(own))?;
         Ok(Room { _places: [place, whole.admit(bytes).ok_or(Error::Busy(Excess::Queue))?] })
     }
@@ -269,10 +282,22 @@ mod tests {
         let keys = |users: [u32; 3]| {
             let tenants =
                 Tenants::new(&Config::parse_from(["wavesmithd", "--local-users=separate"]));
-            users.map(|user| tenants[tenants.identify(None, Some(user)).unwrap()].key("reply", &0))
+            users.map(|user| {
+                tenants[tenants.identify(None, Some(user), None).unwrap()].key("reply", &0)
+            })
         };
         let [first, second, again] = keys([1000, 1001, 1000]);
         assert!(first == again && first != second);
         assert!(keys([1001, 1000, 1000]) == [second, first, first]);
+    }
+
+    #[test]
+    fn a_guest_is_kept_apart_and_the_servers_own_user_has_it_all() {
+        let tenants = Tenants::new(&Config::parse_from(["wavesmithd"]));
+        let [own, guest] = [None, Some(1001)].map(|it| tenants.identify(None, None, it).unwrap());
+        assert!(tenants[own].key("reply", &0) != tenants[guest].key("reply", &0));
+        assert!(tenants.is_apart(guest) && !tenants.is_apart(own));
+        assert_eq!(tenants[own].queue.limit().requests, tenants.queue.limit().requests);
+        assert_eq!(tenants.identify(None, Some(1001), None), Some(own));
     }
 }

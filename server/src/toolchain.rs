@@ -113,7 +113,7 @@ impl Toolchain {
         let memory_bytes = config.worker_memory.0;
         let most_busy = config.most_steps();
         let policy = Policy {
-            capacity: most_busy * config.most_tenants().min(WARM_TENANTS),
+            capacity: most_busy * config.expected_tenants().min(WARM_TENANTS),
             spare_below: 0,
             idle_bytes: config.idle_worker_bytes(),
             watch: Watch::start(config.memory_limit.map(|limit| limit.0), most_busy)?,

@@ -136,6 +136,27 @@ def test_a_user_can_neither_probe_for_nor_fetch_anothers_module(
     assert host.attempt("bash", "-c", ": </dev/tcp/127.0.0.1/50942").returncode
 
 
+def test_a_server_without_flags_keeps_users_apart_on_loopback(host: Container) -> None:
+    def is_hit(user: str) -> bool:
+        job = (EXAMPLE, "--gpu", "gfx90a", "-o", "/dev/null", "--report", "-")
+        server = ("--server", "http://127.0.0.1:50942")
+        report = host.run(
+            "runuser", "-u", user, "--", "wavesmith", "compile", *server, *job
+        )
+        return not json.loads(report)["stats"]["units_compiled"]
+
+    for user in ("owner", "guest", "other"):
+        host.run("useradd", "--create-home", user)
+    host.run("systemd-run", "--unit=bare", "--uid=owner", "wavesmithd")
+    try:
+        probe = ("bash", "-c", ": </dev/tcp/127.0.0.1/50942")
+        wait_for("the port", lambda: not host.attempt(*probe).returncode)
+        users = ("owner", "root", "guest", "guest", "other")
+        assert [is_hit(user) for user in users] == [False, True, False, True, False]
+    finally:
+        host.run("systemctl", "stop", "bare")
+
+
 def test_the_sandbox_is_enforced_under_the_hardened_unit(host: Container) -> None:
     verdict = host.attempt("systemd-analyze", "verify", "wavesmith.service")
     assert (verdict.returncode, verdict.stderr) == (0, "")

@@ -45,7 +45,7 @@ pub struct Config {
     pub listen: Vec<Listen>,
 
     /// Open the Unix sockets to every user of this machine, each with a cache of their own or all
-    /// with one.
+    /// with one. With `joined`, they also share one on loopback.
     #[arg(long, env = "WAVESMITH_LOCAL_USERS", value_name = "HOW")]
     pub local_users: Option<LocalUsers>,
 
@@ -268,13 +268,26 @@ impl Config {
         self.local_users == Some(LocalUsers::Separate) && self.tenants.is_empty()
     }
 
+    /// Whether each other user who calls over TCP is a tenant. Such a server listens on loopback alone.
+    pub fn separates_guests(&self) -> bool {
+        self.local_users != Some(LocalUsers::Joined)
+            && self.tenants.is_empty()
+            && self.tls_client_ca.is_none()
+            && !self.allow_unauthenticated
+    }
+
     pub fn tokens(&self) -> tokens::AllTokens {
         self.tenants.iter().map(|each| (each.name.clone(), each.tokens.clone())).collect()
     }
 
+    /// How many tenants the server is set up for. Guests are not among them.
+    pub fn expected_tenants(&self) -> usize {
+        self.tenants.len().max(1) + if self.separates_users() { MOST_LOCAL_USERS } else { 0 }
+    }
+
     /// How many tenants there can be.
     pub fn most_tenants(&self) -> usize {
-        self.tenants.len().max(1) + if self.separates_users() { MOST_LOCAL_USERS } else { 0 }
+        if self.separates_guests() { 1 + MOST_LOCAL_USERS } else { self.expected_tenants() }
     }
 
     /// The folders that the server writes to, each with its flag.

@@ -7,13 +7,14 @@ use std::{
 
 use tonic::{Request, transport::server::UdsConnectInfo};
 
-use crate::workers::Caller;
+use crate::{peer::Peer, workers::Caller};
 
 /// A client is a TCP connection, or a process at a Unix socket.
 pub fn of<T>(request: &Request<T>) -> Caller {
     let local = request.extensions().get::<UdsConnectInfo>();
     let tenant = *request.extensions().get().expect("every call passes the gate");
-    let peer = (tenant, request.remote_addr(), local.and_then(|info| info.peer_cred?.pid()));
+    let address = request.extensions().get::<Peer>().map(|peer| peer.address);
+    let peer = (tenant, address, local.and_then(|info| info.peer_cred?.pid()));
     let client = BuildHasherDefault::<DefaultHasher>::default().hash_one(peer);
     Caller { tenant, client, patience: patience(request), ..Caller::default() }
 }

@@ -22,6 +22,7 @@ use crate::{
     error::{Error, Excess},
     lifetime::{Busy, Lifetime},
     logging::REQUESTS,
+    peer::Peer,
     tenants::TenantId,
 };
 
@@ -64,7 +65,8 @@ where
         id.set_sensitive(true);
         let local = request.extensions().get::<UdsConnectInfo>();
         let user = local.and_then(|info| Some(info.peer_cred?.uid()));
-        let tenant = tenants.identify(bearer_token(request.headers()), user);
+        let guest = request.extensions().get::<Peer>().and_then(|peer| peer.guest);
+        let tenant = tenants.identify(bearer_token(request.headers()), user, guest);
         let method = request.uri().path().rsplit('/').next();
         let work = WORK.into_iter().find(|name| Some(*name) == method);
         // At the gravest level, so that every line that is logged at all has these.
@@ -72,7 +74,7 @@ where
             target: REQUESTS,
             "call",
             request_id = id.to_str().ok(),
-            tenant = tenant.filter(|_| tenants.are_apart()).map(|id| tenants[id].label()),
+            tenant = tenant.filter(|&id| tenants.is_apart(id)).map(|id| tenants[id].label()),
             method = work,
         );
         let admitted = span.in_scope(|| self.admit(tenant, work.is_some()));

@@ -218,9 +218,10 @@ impl compiler_server::Compiler for Service {
         request: Request<v1::GetStatusRequest>,
     ) -> Result<Response<v1::GetStatusResponse>, Status> {
         let compiler = &self.compiler;
-        let tenant = &compiler.tenants[caller::of(&request).tenant];
+        let id = caller::of(&request).tenant;
+        let tenant = &compiler.tenants[id];
         // Totals would tell one tenant what the others do.
-        let total = |figure: u64| (!compiler.tenants.are_apart()).then_some(figure);
+        let total = |figure: u64| (!compiler.tenants.is_apart(id)).then_some(figure);
         let own_failures = tenant.counters.worker_failures.load(Ordering::Relaxed);
         Ok(Response::new(v1::GetStatusResponse {
             version: VERSION.to_owned(),
@@ -246,9 +247,10 @@ impl compiler_server::Compiler for Service {
 
     async fn shutdown(
         &self,
-        _: Request<v1::ShutdownRequest>,
+        request: Request<v1::ShutdownRequest>,
     ) -> Result<Response<v1::ShutdownResponse>, Status> {
-        if self.compiler.config.idle_exit.is_none() || self.compiler.tenants.are_apart() {
+        let is_apart = self.compiler.tenants.is_apart(caller::of(&request).tenant);
+        if self.compiler.config.idle_exit.is_none() || is_apart {
             return Err(Status::permission_denied("this server stops only on a signal"));
         }
         self.lifetime.stopping.cancel();
