@@ -453,10 +453,9 @@ fn the_command_says_why_and_status_sums_up() {
         cache miss: `fill`
           the target changed from gfx942 to gfx90a
         reason for a miss  kernels
-        function                 2
         no-record                1
         target                   1
-        option                   1
+        function                 1
     "#]]
     .assert_eq(&[&compiled.stderr, &many.stderr, sums].concat());
 }

@@ -53,7 +53,9 @@ impl Inquiry {
                 }
                 None => misses::all_for(Kind::NoRecord, &plan, &compiled),
             };
-            count(&run, &misses);
+            if !run.settings.goal.is_analysis() {
+                count(&run, &misses);
+            }
             misses
         }
     }
