@@ -103,6 +103,11 @@ impl Server {
     pub fn url(&self) -> String {
         self.client.address().to_string()
     }
+
+    /// While this thread waits for a long build, it answers no ping, and the server hangs up.
+    pub async fn units_compiled(&self) -> Result<u64> {
+        Ok(self.client.status_with_retries().await?.units_compiled)
+    }
 }
 
 /// Times a request of which every unit must be compiled.

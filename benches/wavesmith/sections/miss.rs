@@ -62,9 +62,9 @@ async fn measure(bench: &Bench, server: &Server, input: &Input) -> Result<(f64, 
     let library = library.checked(&input.gpu, input.kernels)?;
 
     // The server's counter vouches for the command, which is spared the writing of a report.
-    let before = server.client.status().await?.units_compiled;
+    let before = server.units_compiled().await?;
     let command = bench.peers.wavesmith(input, &server.url())?;
-    let compiled = server.client.status().await?.units_compiled - before;
+    let compiled = server.units_compiled().await? - before;
     ensure!(
         compiled == u64::from(library.stats.units_compiled),
         "the command compiled {compiled} units of {}",

@@ -83,12 +83,12 @@ async fn with_debug_information() -> Result<Vec<Times>> {
     let clean = [both[0].build(2)?, both[1].build(2)?];
     let mut times = edits(&server, &mut both).await?.to_vec();
 
-    let before = server.client.status().await?.units_compiled;
+    let before = server.units_compiled().await?;
     both[1].add_line_on_top()?;
     // Clang builds everything again after either.
     times.push([clean[0], both[1].build(2)?]);
     times.push([clean[0], Project::new(Launcher::Wavesmith(server.url()), "-g")?.build(2)?]);
-    let units = server.client.status().await?.units_compiled - before;
+    let units = server.units_compiled().await? - before;
     println!("\nWith `-g`, the line on top and the moved checkout compiled {units} units.");
     Ok(times)
 }
@@ -98,9 +98,9 @@ async fn edits(server: &Server, [peer, ours]: &mut [Project; 2]) -> Result<[Time
     let (mut first, mut later) = (0.0, Vec::new());
     for file in ours.files() {
         first += ours.edit(&file)?.build(2)?;
-        let before = server.client.status().await?.units_compiled;
+        let before = server.units_compiled().await?;
         later.push([peer.edit(&file)?.build(2)?, ours.edit(&file)?.build(2)?]);
-        let units = server.client.status().await?.units_compiled - before;
+        let units = server.units_compiled().await? - before;
         ensure!(units == GPUS.len() as u64, "an edit of {file} compiled {units} units");
     }
     ours.check_without_headers()?;

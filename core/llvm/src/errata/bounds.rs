@@ -1,8 +1,9 @@
 //! Numbers that LLVM cannot take for narrow ones, so that no remedy need hide them.
 
-use crate::api::{AttributeKind, Instruction, Module, TypeShape, Value, opcode};
+use wavesmith_ir::view::AddressSpace;
 
-const CONSTANT_SPACE: u32 = 4;
+use crate::api::{AttributeKind, Instruction, Module, Value, opcode};
+
 /// Code that cannot run may hold a value that is made from itself.
 const MAX_STEPS: usize = 8;
 
@@ -41,7 +42,7 @@ pub fn is_unbounded<'m>(module: &'m Module, user: Instruction<'m>, value: Value<
         Some(load) if load.opcode() == opcode::LOAD && !load.has_range(module) => {
             load.operand(0).map(base).is_some_and(|base| {
                 let intrinsic = base.as_instruction().and_then(Instruction::intrinsic);
-                matches!(base.ty().shape(), TypeShape::Pointer(space) if space.0 == CONSTANT_SPACE)
+                base.ty().space() == Some(AddressSpace::CONSTANT)
                     && (position(base).is_some()
                         || intrinsic == Some("llvm.amdgcn.implicitarg.ptr"))
             })
