@@ -65,8 +65,10 @@ pub async fn serve_tcp(
         async move {
             let (stream, address) = listener.accept().await?;
             _ = stream.set_nodelay(true);
-            let own = separates_guests.then(|| stream.local_addr()).transpose()?;
-            let guest = own.and_then(|own| loopback::guest(address, own));
+            let guest = match separates_guests {
+                true => loopback::guest(address, stream.local_addr()?)?,
+                false => None,
+            };
             Ok(Connection { stream, peer: Peer { address, guest } })
         }
     };

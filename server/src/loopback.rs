@@ -13,23 +13,31 @@ use rustix::{
     process::geteuid,
 };
 
-/// Stands for every caller whose socket is gone, or in another network namespace.
+/// Stands for every caller whose socket is not found, as when a firewall's rule has redirected it.
 const UNKNOWN: u32 = u32::MAX;
 
 /// The caller's user ID, unless they are the server's own user or root, who can read its cache anyway.
-pub fn guest(caller: SocketAddr, server: SocketAddr) -> Option<u32> {
-    let user = owner(caller, server).unwrap_or(UNKNOWN);
-    (user != 0 && user != geteuid().as_raw()).then_some(user)
+/// It fails when the kernel cannot be asked, so that a lack of descriptors never joins two users.
+pub fn guest(caller: SocketAddr, server: SocketAddr) -> io::Result<Option<u32>> {
+    let user = owner(caller, server)?.unwrap_or(UNKNOWN);
+    Ok((user != 0 && user != geteuid().as_raw()).then_some(user))
 }
 
-/// The owner of the TCP socket at `local` that is connected to `remote`, or else listens there.
-pub fn owner(local: SocketAddr, remote: SocketAddr) -> io::Result<u32> {
+/// Whether the kernel tells of the socket that listens at `address`, and so would of a caller's.
+pub fn probe(address: SocketAddr) -> io::Result<()> {
+    owner(address, address)?.map(drop).ok_or_else(|| io::ErrorKind::Unsupported.into())
+}
+
+/// The owner of the TCP socket at `local` that is connected to `remote`, or that listens if they are one.
+fn owner(local: SocketAddr, remote: SocketAddr) -> io::Result<Option<u32>> {
     const BY_FAMILY: u16 = 20;
     const IS_REQUEST: u16 = 1;
     const TCP: u8 = 6;
     const LENGTH: u32 = 72;
     /// In the reply, an `nlmsghdr` and an `inet_diag_msg`.
+    const STATE_AT: usize = 17;
     const USER_AT: usize = 80;
+    const LISTENING: u8 = 10;
 
     let family = if local.ip().to_canonical().is_ipv4() {
         AddressFamily::INET
@@ -67,7 +75,9 @@ pub fn owner(local: SocketAddr, remote: SocketAddr) -> io::Result<u32> {
     let (user, inode) = (word(USER_AT), word(USER_AT + 4));
     // A socket that its process has closed has no inode, and passes for root's.
     let is_found = reply[4..6] == BY_FAMILY.to_ne_bytes() && inode != 0;
-    is_found.then_some(user).ok_or_else(|| io::ErrorKind::NotFound.into())
+    // For want of a connection, the kernel gives whoever listens at that port.
+    let is_another = reply[STATE_AT] == LISTENING && local != remote;
+    Ok((is_found && !is_another).then_some(user))
 }
 
 fn padded(address: IpAddr) -> [u8; 16] {
@@ -89,10 +99,17 @@ mod tests {
         let server = listener.local_addr().unwrap();
         let connection = TcpStream::connect(server).unwrap();
         let (_accepted, caller) = listener.accept().unwrap();
-        assert_eq!(owner(server, server).unwrap(), geteuid().as_raw());
-        assert_eq!(owner(caller, server).unwrap(), geteuid().as_raw());
-        assert_eq!(guest(caller, server), None);
+        probe(server).unwrap();
+        assert_eq!(owner(caller, server).unwrap(), Some(geteuid().as_raw()));
+        assert_eq!(guest(caller, server).unwrap(), None);
         drop(connection);
-        assert_eq!(guest(caller, server), Some(UNKNOWN));
+        assert_eq!(guest(caller, server).unwrap(), Some(UNKNOWN));
+    }
+
+    #[test]
+    fn a_listener_does_not_pass_for_a_caller() {
+        let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let [caller, server] = listeners.each_ref().map(|it| it.local_addr().unwrap());
+        assert_eq!(guest(caller, server).unwrap(), Some(UNKNOWN));
     }
 }

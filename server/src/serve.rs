@@ -183,7 +183,7 @@ async fn open(
         let address = listener.local_addr()?;
         tracing::info!("listening on {scheme}://{address}");
         let separates_guests = config.separates_guests()
-            && loopback::owner(address, address)
+            && loopback::probe(address)
                 .inspect_err(|error| {
                     tracing::warn!(%error, "cannot tell local users apart, so they share one cache");
                 })

@@ -61,8 +61,7 @@ pub struct Tenant {
     largest_message: u64,
     /// How many steps it may run at once.
     pub workers: usize,
-    /// Whether it may write to the client store.
-    pub may_store: bool,
+    may_store: bool,
     pub counters: Counters,
 }
 
@@ -160,6 +159,12 @@ impl Tenants {
     /// Whether a tenant must learn nothing of the others.
     pub fn is_apart(&self, id: TenantId) -> bool {
         self.need_tokens() || self.separates_users || id != TenantId::default()
+    }
+
+    /// Whether a call may write to the client store. A guest may be a proxy or a tunnel, whose
+    /// clients need not trust each other, so it has only the right that everybody has.
+    pub fn may_store(&self, id: TenantId, is_guest: bool) -> bool {
+        self[if is_guest { TenantId::default() } else { id }].may_store
     }
 
     /// `user` is who the kernel says is at the other end of a Unix socket.

@@ -145,6 +145,14 @@ def test_a_server_without_flags_keeps_users_apart_on_loopback(host: Container) -
         )
         return not json.loads(report)["stats"]["units_compiled"]
 
+    def may_store(user: str, address: str) -> bool:
+        call = ("-d", "{}", address, "wavesmith.v1.Compiler/Store")
+        tried = host.attempt(
+            "runuser", "-u", user, "--", "grpcurl", "-plaintext", *call
+        )
+        assert not tried.returncode or "PermissionDenied" in tried.stderr
+        return not tried.returncode
+
     for user in ("owner", "guest", "other"):
         host.run("useradd", "--create-home", user)
     host.run("systemd-run", "--unit=bare", "--uid=owner", "wavesmithd")
@@ -153,6 +161,9 @@ def test_a_server_without_flags_keeps_users_apart_on_loopback(host: Container) -
         wait_for("the port", lambda: not host.attempt(*probe).returncode)
         users = ("owner", "root", "guest", "guest", "other")
         assert [is_hit(user) for user in users] == [False, True, False, True, False]
+        # At a port, the user may be a proxy's.
+        assert not may_store("guest", "127.0.0.1:50942")
+        assert may_store("guest", f"unix://{SOCKET}")
     finally:
         host.run("systemctl", "stop", "bare")
 

@@ -271,15 +271,13 @@ impl compiler_server::Compiler for Service {
         &self,
         request: Request<v1::ClaimRequest>,
     ) -> Result<Response<store::Claims>, Status> {
-        let (caller, request) = unpack(request);
-        store::claim(self, request, caller.tenant).await.map(Response::new)
+        store::claim(self, request).await.map(Response::new)
     }
 
     async fn store(
         &self,
         request: Request<v1::StoreRequest>,
     ) -> Result<Response<v1::StoreResponse>, Status> {
-        let (caller, request) = unpack(request);
-        store::store(self, request, caller.tenant).await.map(Response::new)
+        store::store(self, request).await.map(Response::new)
     }
 }

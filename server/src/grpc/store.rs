@@ -15,14 +15,15 @@ use object::{
 use prost::Message;
 use rustc_hash::FxHashSet;
 use serde::de::IgnoredAny;
-use tonic::Status;
+use tonic::{Request, Status};
 use wavesmith_proto::v1;
 
-use super::{Service, to_proto};
+use super::{Service, caller, to_proto};
 use crate::{
     cache::Key,
     client_store::{Claim, KIND},
     metrics::METRICS,
+    peer::Peer,
     tenants::{Tenant, TenantId},
 };
 
@@ -59,11 +60,10 @@ pub async fn fetch(
 
 pub async fn claim(
     service: &Service,
-    request: v1::ClaimRequest,
-    tenant: TenantId,
+    request: Request<v1::ClaimRequest>,
 ) -> Result<Claims, Status> {
-    let tenant = &service.compiler.tenants[tenant];
-    let (key, may_store) = (key(tenant, &request.key)?, tenant.may_store);
+    let ((tenant, may_store), request) = (writer(service, &request), request.into_inner());
+    let key = key(tenant, &request.key)?;
     let time = Duration::from_millis(request.time_ms.into());
     if time.is_zero() || time > MAX_LEASE {
         return Err(Status::invalid_argument("time_ms must be from 1 to 600,000"));
@@ -93,12 +93,11 @@ pub async fn claim(
 
 pub async fn store(
     service: &Service,
-    request: v1::StoreRequest,
-    tenant: TenantId,
+    request: Request<v1::StoreRequest>,
 ) -> Result<v1::StoreResponse, Status> {
     let compiler = &service.compiler;
-    let tenant = &compiler.tenants[tenant];
-    if !tenant.may_store {
+    let ((tenant, may_store), request) = (writer(service, &request), request.into_inner());
+    if !may_store {
         return Err(Status::permission_denied(match compiler.tenants.need_tokens() {
             true => {
                 "this tenant may not store; that takes `allow-client-stores = true` in its table"
@@ -115,6 +114,13 @@ pub async fn store(
     keys.into_iter().zip(values).rev().for_each(|(key, it)| compiler.client_store.put(key, it));
     compiler.client_store.settle().await;
     Ok(v1::StoreResponse {})
+}
+
+/// The caller's tenant, and whether this call may store.
+fn writer<'a, T>(service: &'a Service, request: &Request<T>) -> (&'a Tenant, bool) {
+    let (tenants, id) = (&service.compiler.tenants, caller::of(request).tenant);
+    let is_guest = request.extensions().get::<Peer>().is_some_and(|peer| peer.guest.is_some());
+    (&tenants[id], tenants.may_store(id, is_guest))
 }
 
 fn keys<'a>(
