@@ -46,9 +46,14 @@ fn a_builds_reports_are_merged_compared_and_never_stale() {
     let compared = server.wavesmith(["diff", "old.json", "new.json"]).run().exited(1);
     assert!(compared.stderr.contains("occupancy-lost"), "{}", compared.stderr);
 
+    build("-O3 -o build/fresh.o");
     // As ccache does when the edit is undone.
     fs::write(folder.join("build/k.o"), first_object).unwrap();
-    assert!(merge("").exited(2).stderr.contains("k.o.wavesmith.json"));
+    let said = merge("").exited(2).stderr;
+    assert!(said.contains("build/k.o") && !said.contains("fresh.o"), "{said}");
+    fs::remove_file(folder.join("build/k.o")).unwrap();
+    assert!(merge("").exited(0).text().contains("tiled"));
+    fs::remove_file(folder.join("build/fresh.o")).unwrap();
 
     build("-O3 -Rpass=inline -o build/k.o");
     merge("").exited(2);

@@ -41,17 +41,20 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Outcome, Failure> {
     let paths = find(&arguments.folders)?;
-    let mut all = Vec::new();
+    let (mut all, mut stale) = (Vec::new(), Vec::new());
     for path in &paths {
         let jobs = jobs::read(path)?;
         if is_stale(path, &jobs) {
-            output::print_error(&format!(
-                "wavesmith: warning: passed over {path:?}, whose output has changed since; \
-                 CCACHE_RECACHE=1 makes a build write it again\n"
-            ));
-        } else {
-            all.extend(jobs.into_iter().map(|job| with_relative_file(job, path)));
+            stale.extend(output_of(path));
         }
+        all.extend(jobs.into_iter().map(|job| with_relative_file(job, path)));
+    }
+    // Without them, a `diff` of the rest would pass whatever these files now hold.
+    if !stale.is_empty() {
+        return Err(Failure::Usage(format!(
+            "these have changed since their reports were written: {stale:?}; delete them, and \
+             build with WAVESMITH_REPORTS=1 and CCACHE_RECACHE=1"
+        )));
     }
     if all.is_empty() {
         let message = "found no report; build through `wavesmith cc` with WAVESMITH_REPORTS=1";
