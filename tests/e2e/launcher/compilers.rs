@@ -1,6 +1,6 @@
 //! Compilers other than Debian's clang.
 
-use std::os::unix::fs::PermissionsExt;
+use std::{os::unix::fs::PermissionsExt, path::PathBuf};
 
 use super::*;
 
@@ -59,17 +59,65 @@ fn needs_conda_hipcc_is_taken_with_a_cuda_file_and_rocprim() {
     assert!(objects[0] == objects[2]);
 }
 
-/// ROCm's compiler differs from Debian's, for the launcher, in its name and its version line.
 #[test]
-fn amdclang_gets_the_nearest_engine_of_a_server_without_rocms() {
-    let server = with_source("");
+fn needs_conda_a_makefile_builds_through_hipcc() {
+    let (server, sdk) = (with_source(""), conda_tool("hip-sdk"));
+    let source =
+        "#include <hip/hip_runtime.h>\n__global__ void fill(int *x) { x[threadIdx.x] = 1; }";
+    fs::write(server.folder().join("fill.cu"), source).unwrap();
+    let rule = "fill.o: fill.cu\n\t$(HIPCC) --offload-arch=gfx942 $(FLAGS) -MMD -c $< -o $@\n";
+    fs::write(server.folder().join("Makefile"), rule).unwrap();
+    let mut make = own_program("make");
+    make.arg(format!("HIPCC={} hipcc", env!("CARGO_BIN_EXE_wavesmith-cc")));
+    make.arg("FLAGS=-D__AMDGCN_WAVEFRONT_SIZE=64");
+    let path = format!("{}/bin:{}", sdk.display(), std::env::var("PATH").unwrap());
+    make.current_dir(server.folder()).env("PATH", path).env("ROCM_PATH", &sdk);
+    make.env("WAVESMITH_CACHE_DIR", server.folder().join("cache"));
+    make.env("WAVESMITH_SERVER", server.address()).env("WAVESMITH_STRICT", "1").run().exited(0);
+    assert_eq!(server.status().requests, 1);
+    assert!(entries(&take(&server, "fill.o")).iter().any(|(_, code)| contains(code, "fillPi.kd")));
+    assert!(take(&server, "fill.d").starts_with(b"fill.o: fill.cu"));
+}
+
+/// ROCm's compiler differs from Debian's, for the launcher, in its name and its version line.
+fn amdclang(server: &Server) -> PathBuf {
     let path = server.folder().join("amdclang++");
     let script = format!(
         "#!/bin/bash\nset -o pipefail\n{CLANG} \"$@\" 2>&1 | sed 's/^Debian clang version 22/AMD clang version 20/' >&2\n"
     );
     fs::write(&path, script).unwrap();
     fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
-    let said = strictly(&server, &path, COMPILE).run().exited(0).stderr;
+    path
+}
+
+#[test]
+fn only_amdclang_gets_rocms_llvm() {
+    // The system's LLVM, with a version of its own and the symbol that marks AMD's fork.
+    let source = "void _ZN4llvm13DIExprBuilderC1ERNS_11LLVMContextE(void) {}
+        void LLVMGetVersion(unsigned *a, unsigned *b, unsigned *c) { *a = 22; *b = 1; *c = 99; }";
+    let rocm = tempfile::tempdir().unwrap();
+    let folder = rocm.path().join("llvm/lib");
+    fs::create_dir_all(&folder).unwrap();
+    let mut build = Command::new("clang-22");
+    build.args(["-shared", "-fPIC", "-xc", "-", "-Wl,--no-as-needed", "-l:libLLVM.so.22.1", "-o"]);
+    build.arg(folder.join("libLLVM.so.22.0git")).run_with_input(source).exited(0);
+
+    let server =
+        Server::with_variables(["--find-llvm", "22"], &[("ROCM_PATH", rocm.path().as_ref())]);
+    fs::write(server.folder().join("k.hip"), SOURCE).unwrap();
+    for (compiler, is_rocms) in [(amdclang(&server), true), (CLANG.into(), false)] {
+        strictly(&server, &compiler, COMPILE).env("WAVESMITH_REPORTS", "1").run().exited(0);
+        let report: serde_json::Value =
+            serde_json::from_slice(&take(&server, "k.o.wavesmith.json")).unwrap();
+        let llvm = report["jobs"][0]["report"]["compiler"]["llvm"].as_str().unwrap();
+        assert_eq!(llvm.starts_with("22.1.99"), is_rocms, "{compiler:?}: {llvm}");
+    }
+}
+
+#[test]
+fn amdclang_gets_the_nearest_engine_of_a_server_without_rocms() {
+    let server = with_source("");
+    let said = strictly(&server, &amdclang(&server), COMPILE).run().exited(0).stderr;
     assert_eq!(said.matches(" units with LLVM 22").count(), 2, "{said}");
 
     let refused =

@@ -417,6 +417,31 @@ fn a_build_waits_for_a_silent_server_once() {
 }
 
 #[test]
+fn a_build_waits_for_a_late_compile_once() {
+    let server = with_source("");
+    launcher(&server, "").run().exited(0);
+    server.workers().into_iter().for_each(Process::pause);
+    let mut command = launcher(&server, "-O2");
+    command.env_remove("WAVESMITH_STRICT").env("WAVESMITH_VERBOSE", "1");
+    let said = [(); 2].map(|()| command.env("WAVESMITH_CC_TIMEOUT", "1").run().exited(0).stderr);
+    assert!(said[0].contains("did not answer") && said[1].contains("another job"), "{said:?}");
+}
+
+#[test]
+fn a_line_on_top_compiles_only_the_kernel_that_holds_its_line() {
+    let server = with_source("KERNEL says(int *out) { *out = 7000 + __LINE__; }");
+    let build = || {
+        let before = server.status().units_compiled;
+        launcher(&server, "-O2 -g").run().exited(0);
+        (server.status().units_compiled - before, instructions(&take(&server, "k.o")))
+    };
+    assert!(build().1.contains(&format!("{:#x}", 7009)));
+    edit(&server.folder().join("k.hip"), "#define KERNEL", "// One more.\n#define KERNEL");
+    let (units, listing) = build();
+    assert!(units == 2 && listing.contains(&format!("{:#x}", 7010)), "{units}: {listing}");
+}
+
+#[test]
 fn another_program_keeps_its_arguments_status_and_signal() {
     let folder = tempfile::tempdir().unwrap();
     let shell = |script| wavesmith_in(folder.path(), ["cc", "sh", "-c", script]);

@@ -29,6 +29,7 @@ pub struct Remote {
     rocm_llvm: bool,
     llvm_flags: Vec<String>,
     time: Duration,
+    outage: Outage,
 }
 
 impl Remote {
@@ -63,7 +64,7 @@ impl Remote {
             return Cause::NoEngine.decline(reason);
         };
         let (rocm_llvm, llvm_flags) = (of_rocm.is_some(), capabilities.llvm_flags);
-        Ok(Self { client, llvm_major, rocm_llvm, llvm_flags, time })
+        Ok(Self { client, llvm_major, rocm_llvm, llvm_flags, time, outage })
     }
 
     pub fn check(&self, back_end: &BackEnd) -> Result<(), Declined> {
@@ -99,6 +100,7 @@ impl Remote {
             request
         };
         let requests: Vec<_> = modules.into_iter().map(request).collect();
+        let started = Instant::now();
         let mut replies = within(self.time, async {
             let (mut batch, mut replies) = (self.client.compile_batch(&requests), Vec::new());
             while let Some((index, reply)) = batch.next().await {
@@ -106,7 +108,13 @@ impl Remote {
             }
             Ok(replies)
         })
-        .await?;
+        .await
+        // Any other failure may be this file's alone.
+        .inspect_err(|_| {
+            if started.elapsed() >= self.time {
+                self.outage.note();
+            }
+        })?;
         replies.sort_by_key(|&(index, _)| index);
 
         for (_, Compiled { report, .. }) in &replies {
