@@ -80,14 +80,13 @@ async fn optimised(bench: &Bench, kernels: &mut Vec<Pair>) -> Result<Vec<Times>>
 async fn with_debug_information() -> Result<Vec<Times>> {
     let server = Server::start(&[]).await?;
     let mut both = projects(&server, "-g")?;
-    let clean = [both[0].build(2)?, both[1].build(2)?];
+    both.iter().try_for_each(|project| project.build(2).map(drop))?;
     let mut times = edits(&server, &mut both).await?.to_vec();
 
     let before = server.units_compiled().await?;
-    both[1].add_line_on_top()?;
-    // Clang builds everything again after either.
-    times.push([clean[0], both[1].build(2)?]);
-    times.push([clean[0], Project::new(Launcher::Wavesmith(server.url()), "-g")?.build(2)?]);
+    let [peer, ours] = &both;
+    times.push([peer.add_line_on_top()?.build(2)?, ours.add_line_on_top()?.build(2)?]);
+    times.push([peer.moved()?.build(2)?, ours.moved()?.build(2)?]);
     let units = server.units_compiled().await? - before;
     println!("\nWith `-g`, the line on top and the moved checkout compiled {units} units.");
     Ok(times)
@@ -95,17 +94,17 @@ async fn with_debug_information() -> Result<Vec<Times>> {
 
 /// The first edit of each file, a later one, and the later one of the first file.
 async fn edits(server: &Server, [peer, ours]: &mut [Project; 2]) -> Result<[Times; 3]> {
-    let (mut first, mut later) = (0.0, Vec::new());
+    let (mut first, mut later) = (Vec::new(), Vec::new());
     for file in ours.files() {
-        first += ours.edit(&file)?.build(2)?;
+        first.push([peer.edit(&file)?.build(2)?, ours.edit(&file)?.build(2)?]);
         let before = server.units_compiled().await?;
         later.push([peer.edit(&file)?.build(2)?, ours.edit(&file)?.build(2)?]);
         let units = server.units_compiled().await? - before;
         ensure!(units == GPUS.len() as u64, "an edit of {file} compiled {units} units");
     }
     ours.check_without_headers()?;
-    let [peer, ours] = [0, 1].map(|side| later.iter().map(|times| times[side]).sum());
-    Ok([[peer, first], [peer, ours], later[0]])
+    let sum = |all: &[Times]| [0, 1].map(|side| all.iter().map(|times| times[side]).sum());
+    Ok([sum(&first), sum(&later), later[0]])
 }
 
 async fn relocatable(bench: &Bench, kernels: &mut Vec<Pair>) -> Result<Times> {

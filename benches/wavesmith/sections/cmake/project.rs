@@ -1,9 +1,10 @@
-//! One checkout of the project, with caches of its own.
+//! One checkout of the project.
 
 use std::{
     fs,
     path::{Path, PathBuf},
     process::Command,
+    rc::Rc,
     time::Instant,
 };
 
@@ -32,6 +33,7 @@ const WAVE: &str = "#ifdef __GFX11__
 #endif
 ";
 
+#[derive(Clone)]
 pub enum Launcher {
     Ccache,
     /// With the server's address.
@@ -40,16 +42,22 @@ pub enum Launcher {
 
 pub struct Project {
     folder: TempDir,
+    caches: Rc<TempDir>,
     launcher: Launcher,
+    flags: String,
     files: Vec<String>,
     edits: u32,
 }
 
 impl Project {
-    /// It is configured, and nothing is built.
+    /// It is configured, and nothing is built, and its caches are empty.
     pub fn new(launcher: Launcher, flags: &str) -> Result<Self> {
-        let folder = TempDir::with_prefix_in("wavesmith-bench-", env!("CARGO_TARGET_TMPDIR"))?;
-        let mut project = Self { folder, launcher, files: vec![FIRST.to_owned()], edits: 0 };
+        Self::with_caches(launcher, flags, Rc::new(new_folder()?))
+    }
+
+    fn with_caches(launcher: Launcher, flags: &str, caches: Rc<TempDir>) -> Result<Self> {
+        let (flags, files) = (flags.to_owned(), vec![FIRST.to_owned()]);
+        let mut project = Self { folder: new_folder()?, caches, launcher, flags, files, edits: 0 };
         fs::copy(corpus::shared("cases/hip").join(FIRST), project.path(FIRST))?;
         for library in ["hipcub", "rocthrust"] {
             for source in front_end::files(&repository("benches/sources").join(library), "hip")? {
@@ -68,18 +76,18 @@ impl Project {
         }
         fs::write(project.path("wave.h"), WAVE)?;
         fs::write(project.path("CMakeLists.txt"), PROJECT)?;
-        project.configure(flags)?;
+        project.configure()?;
         Ok(project)
     }
 
-    fn configure(&self, flags: &str) -> Result<()> {
+    fn configure(&self) -> Result<()> {
         let runtime = tools::conda("hip", "hip-runtime-amd=6.3.3", "lib")?;
         let (sdk, root) = (tools::hip_sdk()?, runtime.parent().context("it is in a folder")?);
         let launcher = match self.launcher {
             Launcher::Ccache => "ccache".to_owned(),
             Launcher::Wavesmith(_) => format!("{};cc", env!("CARGO_BIN_EXE_wavesmith")),
         };
-        let (sdk, runtime) = (sdk.display(), runtime.display());
+        let (sdk, runtime, flags) = (sdk.display(), runtime.display(), &self.flags);
         let mut cmake = self.command("cmake", &self.launcher);
         cmake.args(["-S.", "-Bbuild", "-GNinja", "-DCMAKE_BUILD_TYPE=Release"]);
         cmake.args(["-DCMAKE_HIP_COMPILER=clang++-22", "-DCMAKE_HIP_STANDARD=17"]);
@@ -112,8 +120,13 @@ impl Project {
         Ok(self)
     }
 
-    pub fn add_line_on_top(&self) -> Result<()> {
-        self.rewrite(|text| format!("// One more line.\n{text}"))
+    pub fn add_line_on_top(&self) -> Result<&Self> {
+        self.rewrite(|text| format!("// One more line.\n{text}")).map(|()| self)
+    }
+
+    /// Another checkout of the unedited project, with the same caches.
+    pub fn moved(&self) -> Result<Self> {
+        Self::with_caches(self.launcher.clone(), &self.flags, Rc::clone(&self.caches))
     }
 
     pub fn build(&self, jobs: u32) -> Result<f64> {
@@ -178,10 +191,11 @@ impl Project {
 
     fn command(&self, program: &str, launcher: &Launcher) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(&self.folder).env("CCACHE_DIR", self.path("ccache"));
+        command.current_dir(&self.folder).env("CCACHE_DIR", self.caches.path().join("ccache"));
+        command.env("CCACHE_BASEDIR", self.folder.path());
         if let Launcher::Wavesmith(address) = launcher {
             command.env("WAVESMITH_SERVER", address).env("WAVESMITH_STRICT", "1");
-            command.env("WAVESMITH_CACHE_DIR", self.path("cache"));
+            command.env("WAVESMITH_CACHE_DIR", self.caches.path().join("wavesmith"));
         }
         command
     }
@@ -189,6 +203,10 @@ impl Project {
     fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
+}
+
+fn new_folder() -> Result<TempDir> {
+    Ok(TempDir::with_prefix_in("wavesmith-bench-", env!("CARGO_TARGET_TMPDIR"))?)
 }
 
 fn timed(command: &mut Command) -> Result<f64> {
