@@ -3,7 +3,6 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    process::Command,
 };
 
 use tempfile::TempDir;
@@ -25,21 +24,9 @@ impl Machine {
     fn with(libraries: &[(&str, &str)]) -> Self {
         let machine = Self(tempfile::tempdir().unwrap());
         for (path, version) in libraries {
-            let numbers = version.replace('.', ",");
-            let source = format!(
-                "void LLVMGetVersion(unsigned *a, unsigned *b, unsigned *c) {{
-                   unsigned v[] = {{{numbers}}}; *a = v[0]; *b = v[1]; *c = v[2];
-                 }}"
-            );
-            machine.build(path, &source, &["-Wl,--no-as-needed", "-l:libLLVM.so.22.1"]);
+            relabelled_llvm(&machine.place(path), version, "");
         }
         machine
-    }
-
-    fn build(&self, path: &str, source: &str, flags: &[&str]) {
-        let mut clang = Command::new("clang-22");
-        clang.args(["-shared", "-fPIC", "-xc", "-", "-o"]).arg(self.place(path)).args(flags);
-        clang.run_with_input(source).exited(0);
     }
 
     fn place(&self, path: &str) -> PathBuf {
@@ -101,7 +88,7 @@ fn the_newest_stable_rust_toolchain_comes_first_and_doctor_says_why() {
 fn a_library_that_is_too_old_or_does_not_load_gives_way_to_the_next() {
     let mislabelled = "rustup/toolchains/own/lib/libLLVM.so.22.1-rust-dev";
     let machine = Machine::with(&[(OLDER_STABLE, "22.1.1"), (mislabelled, "21.1.8")]);
-    machine.build(STABLE, "void LLVMGetVersion(void) {}", &[]);
+    shared_library(&machine.place(STABLE), "void LLVMGetVersion(void) {}", &[]);
     fs::write(machine.place(NIGHTLY), "half a download").unwrap();
     let (server, capabilities) = machine.start(&[]);
     assert!(capabilities.engines[0].library.ends_with("/libLLVM.so.22.1"), "{capabilities:?}");

@@ -2,7 +2,6 @@
 
 use std::{
     net::{Ipv4Addr, SocketAddr, TcpListener},
-    process::Command,
     thread,
 };
 
@@ -97,9 +96,7 @@ fn a_call_moves_to_another_address() {
     );
     let user = User::of(&frozen);
     let library = user.folder.path().join("resolver.so");
-    let mut clang = Command::new("clang-22");
-    clang.args(["-shared", "-fPIC", "-xc", "-", "-o"]).arg(&library);
-    clang.run_with_input(resolver).exited(0);
+    shared_library(&library, &resolver, &[]);
 
     frozen.process().pause();
     let line = format!("compile saxpy.ll --gpu gfx942 --server localhost:{}", first.port());

@@ -61,6 +61,7 @@ fn needs_conda_hipcc_is_taken_with_a_cuda_file_and_rocprim() {
 
 #[test]
 fn needs_conda_a_makefile_builds_through_hipcc() {
+    let Some(_) = shared("tools/hip-sdk") else { return };
     let (server, sdk) = (with_source(""), conda_tool("hip-sdk"));
     let source =
         "#include <hip/hip_runtime.h>\n__global__ void fill(int *x) { x[threadIdx.x] = 1; }";
@@ -92,15 +93,9 @@ fn amdclang(server: &Server) -> PathBuf {
 
 #[test]
 fn only_amdclang_gets_rocms_llvm() {
-    // The system's LLVM, with a version of its own and the symbol that marks AMD's fork.
-    let source = "void _ZN4llvm13DIExprBuilderC1ERNS_11LLVMContextE(void) {}
-        void LLVMGetVersion(unsigned *a, unsigned *b, unsigned *c) { *a = 22; *b = 1; *c = 99; }";
+    let mark_of_the_fork = "void _ZN4llvm13DIExprBuilderC1ERNS_11LLVMContextE(void) {}";
     let rocm = tempfile::tempdir().unwrap();
-    let folder = rocm.path().join("llvm/lib");
-    fs::create_dir_all(&folder).unwrap();
-    let mut build = Command::new("clang-22");
-    build.args(["-shared", "-fPIC", "-xc", "-", "-Wl,--no-as-needed", "-l:libLLVM.so.22.1", "-o"]);
-    build.arg(folder.join("libLLVM.so.22.0git")).run_with_input(source).exited(0);
+    relabelled_llvm(&rocm.path().join("llvm/lib/libLLVM.so.22.0git"), "22.1.99", mark_of_the_fork);
 
     let server =
         Server::with_variables(["--find-llvm", "22"], &[("ROCM_PATH", rocm.path().as_ref())]);

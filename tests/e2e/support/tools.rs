@@ -49,6 +49,28 @@ pub fn llvm<const N: usize>(tool: &str, arguments: [&str; N], input: impl AsRef<
     Command::new(format!("{tool}-22")).args(arguments).run_with_input(input).exited(0).stdout
 }
 
+/// Builds a shared library from C, and the folders that lead to it.
+#[track_caller]
+pub fn shared_library(path: &Path, source: &str, flags: &[&str]) {
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let mut clang = Command::new("clang-22");
+    clang.args(["-shared", "-fPIC", "-xc", "-", "-o"]).arg(path).args(flags);
+    clang.run_with_input(source).exited(0);
+}
+
+/// Builds the system's LLVM 22 as a library that gives this version as its own, with `more` in C.
+#[track_caller]
+pub fn relabelled_llvm(path: &Path, version: &str, more: &str) {
+    let numbers = version.replace('.', ",");
+    let source = format!(
+        "void LLVMGetVersion(unsigned *a, unsigned *b, unsigned *c) {{
+           unsigned v[] = {{{numbers}}}; *a = v[0]; *b = v[1]; *c = v[2];
+         }}
+         {more}"
+    );
+    shared_library(path, &source, &["-Wl,--no-as-needed", "-l:libLLVM.so.22.1"]);
+}
+
 /// What `llvm-readelf` prints for an ELF file, given a flag such as `--notes`.
 #[track_caller]
 pub fn readelf(flag: &str, elf: &[u8]) -> String {
