@@ -204,7 +204,7 @@ fn edits_of_generated_modules_equal_cold_compiles(major: u32) {
     let (mut edits, mut partial_reads) = (0, 0);
     for seed in seeds(24).filter(|seed| seed % 2 == u64::from(major % 2)) {
         let (text, mut random) =
-            (generate(seed, 64, true).text + &ballast, fastrand::Rng::with_seed(seed));
+            (generate(seed, 64).text + &ballast, fastrand::Rng::with_seed(seed));
         // Some have a foreign layout, which is refused.
         server.compile(&assembled(&text));
         let places =

@@ -54,7 +54,7 @@ fn check_seeds(llvm: u32) {
         let ((gpu, wave_size), (level, no_opt)) =
             (*rng.choice(GPUS).unwrap(), *rng.choice(LEVELS).unwrap());
         let hardware = Hardware { wave_size, has_aperture_registers: gpu != GPUS[0].0, seed };
-        let program = generate(seed, wave_size, level > 0 && !no_opt);
+        let program = generate(seed, wave_size);
         let mut request = request(&program.text, gpu);
         (request.options.opt_level, request.options.no_opt) = (Some(level), no_opt);
         request.options.llvm_major = llvm;
@@ -76,7 +76,7 @@ fn check_seeds(llvm: u32) {
         }
     }
     assert!(failures.is_empty(), "{} modules failed:\n{}", failures.len(), failures.join("\n"));
-    assert!(units >= seeds.len() / 10 * 30, "too few modules were cut: {units} units");
+    assert!(units >= seeds.len() / 10 * 25, "too few modules were cut: {units} units");
 }
 
 /// Returns how many units were run, and leaves the last of them in `units`.

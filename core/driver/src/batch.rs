@@ -19,6 +19,8 @@ pub struct Batch {
     pub stamps: Vec<Stamp>,
     /// `None` for a whole module.
     pub roles: Option<Vec<(Vec<u8>, Role)>>,
+    /// How many units it has.
+    pub units: usize,
     pub settings: Settings,
     pub machine: Machine,
 }
@@ -90,9 +92,9 @@ fn run_optimiser(
     engine: &Engine,
     batch: &Batch,
 ) -> Result<(Unit, Option<view::Module>), Diagnostic> {
-    let Batch { ir, stamps, roles, settings, machine } = batch;
+    let Batch { ir, stamps, roles, units, settings, machine } = batch;
     let mut unit = Unit::parse(engine, ir, settings, machine)?;
-    roles.iter().try_for_each(|roles| unit.cast(roles))?;
+    roles.iter().try_for_each(|roles| unit.cast(roles, *units))?;
     unit.stamp(stamps)?;
     let as_written =
         (settings.goal.is_analysis() && !settings.run_optimiser).then(|| unit.view_as_written());

@@ -239,7 +239,8 @@ impl Plan {
                 (rendered.text.into(), stamps.cloned().collect(), Some(rendered.roles))
             }
         };
-        Batch { ir, stamps, roles, settings: self.settings.clone(), machine: self.machine.clone() }
+        let (settings, machine) = (self.settings.clone(), self.machine.clone());
+        Batch { ir, stamps, roles, units: units.len(), settings, machine }
     }
 
     pub(crate) fn kernel_names(&self, unit: usize) -> Vec<String> {

@@ -13,6 +13,7 @@ mod errata;
 mod fold;
 mod lift;
 mod messages;
+mod pipeline;
 mod quote;
 mod read;
 mod roles;

@@ -8,7 +8,7 @@ use wavesmith_ir::{
     diagnostic::{Site, any_error},
     edit::{Edits, Role, Stamp},
     say,
-    settings::{Goal, Lto, MAX_OUTPUT_BYTES, Machine, Settings, Tuning},
+    settings::{Goal, MAX_OUTPUT_BYTES, Machine, Settings},
     view,
 };
 
@@ -21,6 +21,7 @@ use crate::{
     fold::fold_guards,
     lift::lift_with_variables,
     messages::{self, ours},
+    pipeline,
     quote::{add_texts, quote},
     roles::Roles,
     spills,
@@ -35,6 +36,8 @@ pub struct Unit {
     settings: Settings,
     /// `None` for a whole module.
     roles: Option<Roles>,
+    /// Whether it is a batch of several units.
+    has_neighbours: bool,
     /// What the errata have had to say.
     diagnostics: Vec<Diagnostic>,
 }
@@ -68,12 +71,14 @@ impl Unit {
             key,
             settings: settings.clone(),
             roles: None,
+            has_neighbours: false,
             diagnostics: Vec::new(),
         })
     }
 
     /// Makes a batch of it, from whose object the linker can take each unit alone.
-    pub fn cast(&mut self, roles: &[(Vec<u8>, Role)]) -> Result<(), Diagnostic> {
+    pub fn cast(&mut self, roles: &[(Vec<u8>, Role)], units: usize) -> Result<(), Diagnostic> {
+        self.has_neighbours = units > 1;
         self.roles = Some(Roles::assign(&self.module, roles)?);
         Ok(())
     }
@@ -95,7 +100,10 @@ impl Unit {
             self.machine.run_passes(&mut self.module, "default<O0>").map_err(failed)?;
         }
         fold_guards(&mut self.module, &self.machine, optimises).map_err(failed)?;
-        self.run_pipeline().map_err(failed)?;
+        if optimises {
+            self.try_repair(Stage::Unoptimised)?;
+        }
+        pipeline::run(&self.machine, &mut self.module, &self.settings).map_err(failed)?;
         if self.settings.inline_all {
             let callees =
                 self.module.functions().filter(|it| !it.is_declaration() && !it.is_kernel());
@@ -120,23 +128,6 @@ impl Unit {
         }
         self.repair(Stage::Optimised);
         Ok(())
-    }
-
-    fn run_pipeline(&mut self) -> Result<(), String> {
-        let Self { machine, module, settings, .. } = self;
-        let (level, tuning) = (settings.opt_level, settings.tuning);
-        match settings.lto {
-            _ if !settings.optimises() => machine.run_passes(module, "globaldce"),
-            None => machine.run_tuned_passes(module, &format!("default<O{level}>"), tuning),
-            Some(lto) => {
-                if lto == Lto::Full {
-                    machine.run_tuned_passes(module, &format!("lto-pre-link<O{level}>"), tuning)?;
-                }
-                // lld unrolls at any level.
-                let tuning = Tuning { unroll_loops: Some(true), ..Tuning::default() };
-                machine.run_tuned_passes(module, &format!("lto<O{level}>"), tuning)
-            }
-        }
     }
 
     /// Deletes the shared functions that no call is left to. LLVM's warnings of transformations that
@@ -168,8 +159,22 @@ impl Unit {
     }
 
     fn repair(&mut self, stage: Stage) {
-        let surroundings = Surroundings::new(&self.settings, &self.machine);
-        self.diagnostics.extend(errata::apply(stage, &mut self.module, surroundings));
+        let found = self.apply_errata(stage);
+        self.diagnostics.extend(found);
+    }
+
+    /// For a stage that only ever fails as a whole.
+    fn try_repair(&mut self, stage: Stage) -> Result<(), Diagnostic> {
+        self.apply_errata(stage).into_iter().next().map_or(Ok(()), Err)
+    }
+
+    fn apply_errata(&mut self, stage: Stage) -> Vec<Diagnostic> {
+        let Self { settings, machine, module, has_neighbours, .. } = self;
+        let around = Surroundings {
+            has_neighbours: *has_neighbours,
+            ..Surroundings::new(settings, machine)
+        };
+        errata::apply(stage, module, around)
     }
 
     /// An error for each kind of instruction that the code generator fails on. `survives` runs work
@@ -304,6 +309,7 @@ impl Unit {
     }
 
     fn generate_into(&mut self, emitted: &mut Emitted) -> Result<(), Diagnostic> {
+        self.try_repair(Stage::Generating)?;
         if self.roles.is_some() {
             crate::roles::separate(&self.module);
         }

@@ -22,7 +22,7 @@ fn generated_modules_compute_the_same(llvm: u32) {
     let server = Server::up_to_llvm(llvm, ["--keep-ir", "ir"]);
     let mut tried = 0;
     for seed in seeds(40).filter(|seed| seed % 2 == u64::from(llvm % 2)) {
-        let program = generate(seed, 64, true);
+        let program = generate(seed, 64);
         let first = &program.launches[0];
         if program.has_foreign_layout {
             continue;

@@ -192,6 +192,11 @@ impl<'m> Block<'m> {
     pub fn terminator(self) -> Instruction<'m> {
         Instruction::new(llvm!(LLVMGetBasicBlockTerminator(self.raw)))
     }
+
+    /// One for each edge.
+    pub fn predecessors(self) -> impl Iterator<Item = Self> {
+        self.value().users().filter_map(Value::as_instruction).map(Instruction::block)
+    }
 }
 
 impl<'m> Instruction<'m> {
@@ -207,6 +212,12 @@ impl<'m> Instruction<'m> {
     pub fn set_operand(self, index: usize, value: Value<'m>) {
         assert!(index < self.operands().len());
         llvm!(LLVMSetOperand(self.raw, index as u32, value.raw));
+    }
+
+    /// Wherever it has `old` as an operand.
+    pub fn replace_operand(self, old: Value<'m>, new: Value<'m>) {
+        let places = (0..self.operands().len()).filter(|&index| self.operand(index) == Some(old));
+        places.for_each(|index| self.set_operand(index, new));
     }
 
     pub fn add_incoming(self, value: Value<'m>, block: Block<'m>) {

@@ -39,6 +39,14 @@ impl Context {
         self.messages.complaints.take()
     }
 
+    /// Drops what LLVM reports during `work`.
+    pub fn quietly<T>(&self, work: impl FnOnce() -> T) -> T {
+        let earlier = self.messages.complaints.take();
+        let result = work();
+        self.messages.complaints.replace(earlier);
+        result
+    }
+
     /// Also returns the remarks that LLVM makes during `work`.
     pub fn with_remarks<T>(&self, work: impl FnOnce() -> T) -> (T, Vec<String>) {
         self.messages.remarks.replace(Some(Vec::new()));

@@ -230,6 +230,13 @@ impl<'m> Instruction<'m> {
         self.opcode() == opcode::CALL && llvm!(LLVMGetTailCallKind(self.raw)) == 2
     }
 
+    /// Gives the call itself a keyword attribute that takes no number.
+    pub fn set_keyword(self, module: &'m Module, name: &str) {
+        let kind = AttributeKind::named(name).expect("every LLVM has the keyword");
+        let attribute = llvm!(LLVMCreateEnumAttribute(module.context.raw, kind.0, 0));
+        llvm!(LLVMAddCallSiteAttribute(self.call(), FUNCTION_INDEX, attribute));
+    }
+
     /// Removes an attribute from the call itself.
     pub fn remove_attribute(self, name: &str) {
         let (call, key, size) = (self.call(), name.as_ptr().cast(), name.len() as u32);

@@ -4,7 +4,7 @@ use std::{
     ffi::CString,
     path::{Path, PathBuf},
     ptr::null_mut,
-    sync::OnceLock,
+    sync::{OnceLock, PoisonError, RwLock},
 };
 
 use wavesmith_ir::settings::Tuning;
@@ -32,12 +32,18 @@ fn load(library: &Path, flags: &[&str]) -> Result<(), String> {
     llvm!(LLVMInitializeAMDGPUTargetMC());
     llvm!(LLVMInitializeAMDGPUAsmPrinter());
     llvm!(LLVMInitializeAMDGPUAsmParser());
+    set_flags(flags);
+    Ok(())
+}
 
+/// Held to write while the flags are not those that [`initialise`] set.
+static FLAGS: RwLock<()> = RwLock::new(());
+
+fn set_flags(flags: &[&str]) {
     let words: Vec<CString> =
         ["wavesmith"].iter().chain(flags).map(|word| c_string(word)).collect();
     let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
     llvm!(LLVMParseCommandLineOptions(pointers.len() as i32, pointers.as_ptr(), c"".as_ptr()));
-    Ok(())
 }
 
 pub fn version() -> [u32; 3] {
@@ -187,6 +193,28 @@ impl TargetMachine {
     /// Generates code, which rewrites the module. The inner `Err` is a size that is over `limit`.
     /// Errors in the module itself go to its context.
     pub fn emit(
+        &self,
+        module: &mut Module,
+        file_type: FileType,
+        limit: u64,
+    ) -> Result<Result<Vec<u8>, u64>, String> {
+        let _usual = FLAGS.read().unwrap_or_else(PoisonError::into_inner);
+        self.generate(module, file_type, limit)
+    }
+
+    /// Runs the code generator's passes on IR, up to the one that structures control flow.
+    pub fn prepare_to_structure(&self, module: &mut Module) -> Result<(), String> {
+        let _changed = FLAGS.write().unwrap_or_else(PoisonError::into_inner);
+        // LLVM knows a pass by its name only once it has made one.
+        static KNOWN: OnceLock<()> = OnceLock::new();
+        KNOWN.get_or_init(|| _ = self.generate(&mut module.empty_like(), FileType::Object, 0));
+        set_flags(&["-stop-before=structurizecfg"]);
+        let result = self.generate(module, FileType::Object, 0);
+        set_flags(&["-stop-before="]);
+        result.map(drop)
+    }
+
+    fn generate(
         &self,
         module: &mut Module,
         file_type: FileType,

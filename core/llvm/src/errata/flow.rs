@@ -97,6 +97,20 @@ pub fn origins<'m>(
     found
 }
 
+/// The users of an address, and of the offsets and casts of it, but for those themselves.
+pub fn accesses(address: Value<'_>) -> Vec<Instruction<'_>> {
+    let (mut found, mut open) = (Vec::new(), vec![address]);
+    while let Some(address) = open.pop() {
+        for user in address.users().filter_map(Value::as_instruction) {
+            match user.opcode() {
+                opcode::GEP | opcode::ADDRSPACECAST => open.push(*user),
+                _ => found.push(user),
+            }
+        }
+    }
+    found
+}
+
 /// Whether it is an `fneg` or an `fabs`, which become a modifier of the user's operand.
 pub fn is_sign_modifier(instruction: Instruction<'_>) -> bool {
     instruction.opcode() == opcode::FNEG || instruction.intrinsic() == Some("llvm.fabs")

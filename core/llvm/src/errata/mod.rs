@@ -1,6 +1,6 @@
 //! The faults of the engines, and what is done about each. `docs/errata.md` lists them for users.
 //!
-//! An erratum is one file. It opens with the fault, then how it is recognised and why the remedy is
+//! An erratum is one file or folder. It opens with the fault, then how it is recognised and why the remedy is
 //! right. `tests/errata/NAME.ll` shows the fault in the plain engines, and fails when one is mended.
 //! No option turns an erratum off.
 
@@ -38,7 +38,6 @@ mod multiply_add_masks;
 mod narrow_division;
 mod narrow_product_overflow;
 mod narrowed_product;
-mod null_in_segment;
 mod odd_vector_extension;
 mod or_of_built_vectors;
 mod packed_saturation;
@@ -48,6 +47,7 @@ mod printed_string;
 mod repair;
 mod repeated_condition;
 mod reversed_lane_move;
+mod segments;
 mod select_after_nan;
 mod select_of_zero;
 mod shared_comparison;
@@ -74,6 +74,7 @@ use crate::api::{self, Function, Instruction, Module, Symbol, TargetMachine};
 pub(crate) use cycles::cfg;
 pub(crate) use math_library::is_in_math_library;
 use repair::Repair;
+use segments::{null_in_segment, wrapped_offset};
 
 pub const ERRATA: &[Erratum] = &[
     // While the module is read.
@@ -86,9 +87,13 @@ pub const ERRATA: &[Erratum] = &[
     grid_dimensions::ERRATUM,
     funnel_shift_by_zero::ERRATUM,
     legacy_product::ERRATUM,
-    folded_reciprocal::BEFORE_OPTIMISER,
     null_in_segment::BEFORE_OPTIMISER,
+    // Before the optimiser.
+    wrapped_offset::REHEARSAL,
+    wrapped_offset::BEFORE_OPTIMISER,
+    folded_reciprocal::BEFORE_OPTIMISER,
     // After the optimiser.
+    folded_reciprocal::AFTER_OPTIMISER,
     null_in_segment::AFTER_OPTIMISER,
     kernel_without_end::ERRATUM,
     // Before the code generator.
@@ -112,6 +117,7 @@ pub const ERRATA: &[Erratum] = &[
     odd_vector_extension::ERRATUM,
     half_of_wide_vector::ERRATUM,
     null_in_segment::BEFORE_CODE_GENERATOR,
+    wrapped_offset::BEFORE_CODE_GENERATOR,
     folded_reciprocal::BEFORE_CODE_GENERATOR,
     narrow_division::ERRATUM,
     byte_dot_product::ERRATUM,
@@ -142,6 +148,8 @@ pub const ERRATA: &[Erratum] = &[
     weak_buffer_exchange::ERRATUM,
     simulated_trap::ERRATUM,
     store_hazard::ERRATUM,
+    // With the code generator.
+    hoisted_phi_input::FORMED,
 ];
 
 pub struct Erratum {
@@ -159,10 +167,14 @@ pub(crate) enum Stage {
     Parsed,
     /// The module with all that it needs of its libraries, before it is checked and cut.
     Linked,
+    /// A unit that is about to go through the optimiser, if that runs at all.
+    Unoptimised,
     /// A unit before our analyses, which must see what the remedy makes it need.
     Optimised,
     /// A unit with our edits made. No pass of the optimiser follows that could undo a remedy.
     Edited,
+    /// A unit whose IR has been given out, so a remedy may run the code generator, which can crash.
+    Generating,
 }
 
 /// What is looked at. Within a stage, the kinds take their turns in this order.
@@ -185,11 +197,13 @@ pub(crate) struct Surroundings<'a> {
     pub is_offered: &'a dyn Fn(&str) -> bool,
     /// While the module is read, a remedy must report each function whose callers it looks at.
     pub heed: &'a dyn Fn(Symbol<'_>),
+    /// Whether the module is a batch of several units.
+    pub has_neighbours: bool,
 }
 
 impl<'a> Surroundings<'a> {
     pub fn new(settings: &'a Settings, machine: &'a TargetMachine) -> Self {
-        Self { settings, machine, is_offered: &|_| false, heed: &|_| {} }
+        Self { settings, machine, is_offered: &|_| false, heed: &|_| {}, has_neighbours: false }
     }
 }
 

@@ -10,14 +10,18 @@
 //! The hoisting saves registers, so it is left alone in the [shapes](shapes) where it is right. In
 //! LLVM 22 a third way into the phi must also bring no poison, which would pass for the way without
 //! a value. LLVM 23 hoists only if the other side is one block, and there is no third way.
+//!
+//! What only the code generator has [formed] is found by a rehearsal.
 
 mod elements;
+mod formed;
 mod shapes;
 
 use std::cell::LazyCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use self::formed::ERRATUM as FORMED;
 use self::{elements::has_every_element, shapes::Shapes};
 use super::{Erratum, Remedy, Repair, Stage, every_gpu, flow};
 use crate::api::{self, Block, Function, Instruction, TypeShape, Value, opcode};

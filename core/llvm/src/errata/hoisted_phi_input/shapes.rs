@@ -42,6 +42,21 @@ impl<'m> Shapes<'m> {
         false
     }
 
+    /// Whether some block that ends without a branch [is shared](Self::is_shared).
+    pub fn has_shared_side(&self) -> bool {
+        let mut blocks = self.cfg.reverse_post_order().iter();
+        blocks.any(|&block| self.cfg.successors(block).len() < 2 && self.has_open_ways(block))
+    }
+
+    /// Whether it has several ways in, and lanes can also go round it.
+    pub fn is_shared(&self, block: Block<'m>) -> bool {
+        self.has_open_ways(self.ids[&block])
+    }
+
+    fn has_open_ways(&self, block: BlockId) -> bool {
+        self.ways_into(block).len() > 1 && !self.closes_region(block)
+    }
+
     /// But for the edges that close a loop.
     fn ways_into(&self, block: BlockId) -> Vec<BlockId> {
         let above = self.cfg.predecessors(block).iter().copied();

@@ -51,7 +51,6 @@ enum Topic {
 struct Generator {
     rng: Rng,
     wave_size: usize,
-    is_optimised: bool,
     /// Only some of all, since features that crowd each other out hide faults.
     topics: Vec<Topic>,
     /// Whether kernels store the addresses of functions, which keeps them in one unit.
@@ -65,8 +64,7 @@ struct Generator {
     body: Body,
 }
 
-/// `is_optimised` says whether the module will go through LLVM's optimiser.
-pub fn generate(seed: u64, wave_size: usize, is_optimised: bool) -> Program {
+pub fn generate(seed: u64, wave_size: usize) -> Program {
     use Topic::*;
     let mut rng = Rng::with_seed(seed);
     let all = [
@@ -80,7 +78,6 @@ pub fn generate(seed: u64, wave_size: usize, is_optimised: bool) -> Program {
     let mut generator = Generator {
         rng,
         wave_size,
-        is_optimised,
         topics,
         takes_addresses,
         names_types,

@@ -3,6 +3,9 @@
 
 use super::{CELL, Generator, SLOTS};
 
+/// Out of every aperture, and no distance at all in 32 bits.
+const FAR: i64 = 1 << 40;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Source {
     Lds,
@@ -40,8 +43,8 @@ struct Pointer {
     access: Access,
     may_be_null: bool,
     /// How far it is from its cell, which may take it out of its object and out of its aperture.
-    /// A test of such a pointer may go either way, so nothing depends on the answer.
-    stray: i32,
+    /// Short of [`FAR`], a test of such a pointer may go either way, so nothing depends on the answer.
+    stray: i64,
 }
 
 impl Generator {
@@ -58,7 +61,11 @@ impl Generator {
             let condition = self.condition();
             name = self.emit(format!("select i1 {condition}, ptr null, ptr {name}"));
         }
-        let stray = if may_be_null || self.rng.bool() { 0 } else { self.choose(&[-4, -16, -8192]) };
+        let stray = if may_be_null || self.rng.bool() {
+            0
+        } else {
+            self.choose(&[-4, -16, -8192, FAR, FAR])
+        };
         let name = self.displace(&name, stray);
         use Step::*;
         let all = [HandOver, Test, Test, Test, Test, Mask, Return, Return, Carry];
@@ -146,16 +153,14 @@ impl Generator {
         self.mix(&result, &second)
     }
 
-    /// LLVM's optimiser moves an offset into the segment, where an address below 0 wraps round. So
-    /// where it runs, a function of its own applies the offset.
-    fn displace(&mut self, name: &str, bytes: i32) -> String {
+    fn displace(&mut self, name: &str, bytes: i64) -> String {
         if bytes == 0 {
             return name.into();
         }
         let offset = |it: &mut Self, name: &str| {
             it.emit(format!("getelementptr i8, ptr {name}, i64 {bytes}"))
         };
-        if !self.is_optimised {
+        if !self.one_in(4) {
             return offset(self, name);
         }
         let callee = self.function_with("noinline", "ptr", "ptr", |it| offset(it, "%p"));
@@ -183,7 +188,7 @@ impl Generator {
                 (true, 0) => it.follow(pointer.clone(), steps),
                 _ => it.access(pointer.clone()),
             };
-            if pointer.stray == 0 && holds { it.mix(&result, "1") } else { result }
+            if matches!(pointer.stray, 0 | FAR) && holds { it.mix(&result, "1") } else { result }
         })
     }
 
@@ -261,8 +266,9 @@ impl Generator {
         }
         if pointer.stray != 0 {
             let (unit, size) = self.choose(&[("i8", 1), ("i32", 4)]);
-            let back = self.emit(format!("sub i32 %zero, {}", pointer.stray / size));
-            name = self.emit(format!("getelementptr {unit}, ptr {name}, i32 {back}"));
+            let zero = self.emit("zext i32 %zero to i64");
+            let back = self.emit(format!("sub i64 {zero}, {}", pointer.stray / size));
+            name = self.emit(format!("getelementptr {unit}, ptr {name}, i64 {back}"));
         }
         let volatile = self.choose(&["", "", "", "volatile"]);
         match pointer.access {

@@ -1,0 +1,91 @@
+//! The code generator makes such inputs and sides of its own: it lowers a `switch`, moves a vector's
+//! element up from the join, or keeps an array in registers.
+//!
+//! Few functions have a side with several ways in. A copy of those goes through the code generator
+//! as far as the faulty pass. If the fault is there, each way into such a side gets a block of its
+//! own, so that the side is no longer a branch's direct target and nothing is hoisted from it.
+
+use rustc_hash::FxHashSet;
+
+use super::{may_be_hoisted, shapes::Shapes};
+use crate::{
+    api::{Block, Function, Module, opcode},
+    errata::{Erratum, Remedy, Repair, Stage, Surroundings},
+};
+
+pub const ERRATUM: Erratum =
+    Erratum { stage: Stage::Generating, remedy: Remedy::Module(part_ways), ..super::ERRATUM };
+
+type Names = FxHashSet<Vec<u8>>;
+
+fn part_ways(module: &mut Module, around: Surroundings<'_>) -> Result<(), String> {
+    let wrong = rehearse(module, around, &names(module, may_get_fault))?;
+    if wrong.is_empty() {
+        return Ok(());
+    }
+    let functions = module.functions().enumerate().filter(|(_, it)| wrong.contains(it.name()));
+    let positions: Vec<_> = functions.map(|(position, _)| position).collect();
+    around.machine.run_function_passes(module, &positions, "lower-switch,break-crit-edges")?;
+    let repair = Repair::new(module, around);
+    module.functions().filter(|it| wrong.contains(it.name())).for_each(|it| keep_ways(&repair, it));
+    drop(repair);
+    match rehearse(module, around, &wrong)?.is_empty() {
+        true => Ok(()),
+        false => Err("a phi's input would still be hoisted".into()),
+    }
+}
+
+fn names(module: &Module, is_chosen: impl Fn(Function<'_>) -> bool) -> Names {
+    let chosen = module.functions().filter(|&it| !it.is_declaration() && is_chosen(it));
+    chosen.map(|function| function.name().to_owned()).collect()
+}
+
+fn may_get_fault(function: Function<'_>) -> bool {
+    function.blocks().any(|block| block.terminator().opcode() == opcode::SWITCH)
+        || (function.blocks().nth(3).is_some() && Shapes::new(function).has_shared_side())
+}
+
+/// Those of `suspects` that would be compiled wrongly.
+fn rehearse(module: &Module, around: Surroundings<'_>, suspects: &Names) -> Result<Names, String> {
+    if suspects.is_empty() {
+        return Ok(Names::default());
+    }
+    let mut copy = module.duplicate();
+    copy.strip_debug_info();
+    // A callee's LDS is laid out by its kernels, but a kernel needs no other.
+    if names(&copy, |it| !it.is_kernel()).is_disjoint(suspects) {
+        let others = copy.functions().filter(|it| !it.is_declaration() && it.is_kernel());
+        others.filter(|it| !suspects.contains(it.name())).for_each(|it| it.internalise());
+        around.machine.run_passes(&mut copy, "globaldce")?;
+    }
+    module.context().quietly(|| around.machine.prepare_to_structure(&mut copy))?;
+    Ok(names(&copy, |it| suspects.contains(it.name()) && it.blocks().any(loses_input)))
+}
+
+/// The faulty pass's own conditions, for either order of the two sides.
+fn loses_input(side: Block<'_>) -> bool {
+    let Some(join) = only_successor(side) else { return false };
+    let is_beside = |other: Block<'_>| other != side && only_successor(other) == Some(join);
+    let phis = join.instructions().take_while(|each| each.opcode() == opcode::PHI);
+    let ways = phis.flat_map(|phi| phi.operands().zip(phi.incoming_blocks()));
+    let mut inputs = ways.filter(|(_, from)| *from == side).filter_map(|it| it.0.as_instruction());
+    side.predecessors().nth(1).is_some()
+        && side.predecessors().any(|branch| branch.terminator().successors().any(is_beside))
+        && inputs.any(|input| input.block() == side && may_be_hoisted(input, side))
+}
+
+fn only_successor(block: Block<'_>) -> Option<Block<'_>> {
+    let mut successors = block.terminator().successors();
+    successors.next().filter(|_| successors.next().is_none())
+}
+
+/// The code generator would delete the new blocks if they were empty.
+fn keep_ways<'m>(repair: &Repair<'m>, function: Function<'m>) {
+    let shapes = Shapes::new(function);
+    for block in function.blocks() {
+        let is_empty = block.instructions().nth(1).is_none();
+        if is_empty && only_successor(block).is_some_and(|side| shapes.is_shared(side)) {
+            repair.insert(block.terminator(), &[], "call void @llvm.sideeffect()");
+        }
+    }
+}
