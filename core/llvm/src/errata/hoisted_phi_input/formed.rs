@@ -6,10 +6,11 @@
 //! own, so that the side is no longer a branch's direct target and nothing is hoisted from it.
 
 use rustc_hash::FxHashSet;
+use wavesmith_ir::settings::Settings;
 
 use super::{may_be_hoisted, shapes::Shapes};
 use crate::{
-    api::{Block, Function, Module, opcode},
+    api::{Block, Function, Instruction, Module, Value, opcode},
     errata::{Erratum, Remedy, Repair, Stage, Surroundings},
 };
 
@@ -19,7 +20,7 @@ pub const ERRATUM: Erratum =
 type Names = FxHashSet<Vec<u8>>;
 
 fn part_ways(module: &mut Module, around: Surroundings<'_>) -> Result<(), String> {
-    let wrong = rehearse(module, around, &names(module, may_get_fault))?;
+    let wrong = rehearse(module, around, &names(module, |it| may_get_fault(it, around.settings)))?;
     if wrong.is_empty() {
         return Ok(());
     }
@@ -40,9 +41,29 @@ fn names(module: &Module, is_chosen: impl Fn(Function<'_>) -> bool) -> Names {
     chosen.map(|function| function.name().to_owned()).collect()
 }
 
-fn may_get_fault(function: Function<'_>) -> bool {
-    function.blocks().any(|block| block.terminator().opcode() == opcode::SWITCH)
-        || (function.blocks().nth(3).is_some() && Shapes::new(function).has_shared_side())
+fn may_get_fault(function: Function<'_>, settings: &Settings) -> bool {
+    let ends = || function.blocks().map(|block| block.terminator());
+    if ends().any(|end| end.opcode() == opcode::SWITCH) {
+        return true;
+    }
+    if ends().nth(3).is_none() {
+        return false;
+    }
+    // The shape changes where the code generator folds a branch, or gives two returns a phi.
+    let is_settled = settings.optimises()
+        && !function.has("optnone")
+        && !ends().any(may_be_folded)
+        && ends().filter(|end| end.opcode() == opcode::RET).nth(1).is_none();
+    let shapes = Shapes::new(function);
+    if is_settled { shapes.has_shared_side() } else { shapes.has_shared_block() }
+}
+
+/// Our own passes decide some conditions, and leave the branch.
+fn may_be_folded(end: Instruction<'_>) -> bool {
+    let is_open = |it: Value<'_>| {
+        it.is_constant() || it.as_instruction().is_some_and(|made| made.intrinsic().is_some())
+    };
+    end.successors().nth(1).is_some() && end.operands().any(is_open)
 }
 
 /// Those of `suspects` that would be compiled wrongly.

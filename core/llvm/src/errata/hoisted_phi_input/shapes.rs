@@ -10,6 +10,8 @@ use crate::{
 
 /// A longer way is not followed.
 const MAX_BLOCKS: usize = 1024;
+/// The optimiser merges blocks that follow each other, so only joins make such a row.
+const MAX_STRAIGHT: usize = 16;
 
 pub struct Shapes<'m> {
     ids: FxHashMap<Block<'m>, BlockId>,
@@ -42,10 +44,31 @@ impl<'m> Shapes<'m> {
         false
     }
 
-    /// Whether some block that ends without a branch [is shared](Self::is_shared).
+    pub fn has_shared_block(&self) -> bool {
+        self.cfg.reverse_post_order().iter().any(|&block| self.has_open_ways(block))
+    }
+
+    /// Whether a [shared](Self::is_shared) block is one side of a branch, and goes straight on to
+    /// where the other side leads.
     pub fn has_shared_side(&self) -> bool {
-        let mut blocks = self.cfg.reverse_post_order().iter();
-        blocks.any(|&block| self.cfg.successors(block).len() < 2 && self.has_open_ways(block))
+        let mut sides = self.cfg.reverse_post_order().iter().copied();
+        sides.any(|side| {
+            let branches = self.cfg.predecessors(side);
+            let others = branches.iter().flat_map(|&branch| self.cfg.successors(branch));
+            let mut beyond = others.filter(|&&it| it != side).flat_map(|&it| self.straight_on(it));
+            branches.len() > 1
+                && beyond.any(|block| self.straight_on(side).skip(1).any(|it| it == block))
+                && self.has_open_ways(side)
+        })
+    }
+
+    /// The block, and those that follow it without a branch.
+    fn straight_on(&self, start: BlockId) -> impl Iterator<Item = BlockId> {
+        let next = |&block: &BlockId| match *self.cfg.successors(block) {
+            [only] => Some(only),
+            _ => None,
+        };
+        std::iter::successors(Some(start), next).take(MAX_STRAIGHT)
     }
 
     /// Whether it has several ways in, and lanes can also go round it.
