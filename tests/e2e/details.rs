@@ -1,11 +1,20 @@
 //! `Options.details`, and the instructions that diagnostics quote.
 
+use std::{fs, path::Path};
+
+use rustix::process::Signal;
 use wavesmith_client::{
     Compiled, Request,
     proto::{Function, Line, Report},
 };
 
-use crate::{command::User, support::*};
+use wavesmith_oracle::generate::{modules::generate, seeds};
+
+use crate::{
+    command::User,
+    operation::{MONITORED, metric},
+    support::*,
+};
 
 const MODULE: &str = r#"
 @table = addrspace(1) externally_initialized global ptr null
@@ -56,6 +65,25 @@ fn function<'a>(report: &'a Report, name: &str) -> &'a Function {
     report.functions.iter().find(|each| each.name == name).unwrap()
 }
 
+/// Whether a cache entry is the optimised IR of a batch.
+pub fn holds_bitcode(entry: &Path) -> bool {
+    const HEADER_BYTES: usize = 76;
+    let bytes = fs::read(entry).unwrap_or_default();
+    bytes.get(HEADER_BYTES..).is_some_and(|payload| payload.starts_with(b"BC\xC0\xDE"))
+}
+
+/// How often the optimiser and the code generator have run.
+fn compile_steps(server: &Server) -> [u64; 2] {
+    ["optimise", "emit"]
+        .map(|step| metric(server, &format!("step_seconds_count{{step=\"{step}\"}}")))
+}
+
+/// The units that were compiled, and all else.
+fn without_stats(mut compiled: Compiled) -> (u32, (bytes::Bytes, Report)) {
+    let units = compiled.report.stats.take().unwrap().units_compiled;
+    (units, (compiled.output, compiled.report))
+}
+
 #[test]
 fn details_show_a_shared_callee_once_and_leave_the_code_alone() {
     let plain = compile(MODULE, "gfx942").accepted();
@@ -90,20 +118,59 @@ fn details_show_a_shared_callee_once_and_leave_the_code_alone() {
 }
 
 #[test]
-fn a_page_and_a_plain_compile_share_their_code_in_either_order() {
-    let counted = |server: &Server| server.status().units_compiled;
-    for order in [["", "--html page.html"], ["--html page.html", ""]] {
-        let server = Server::start();
+fn a_page_and_a_plain_compile_share_one_compile_in_either_order() {
+    let page = "--html page.html --html-gpus=";
+    for [first, second] in [["", page], [page, ""]] {
+        let server = Server::with(MONITORED);
         let user = User::of(&server);
         user.write("a.ll", MODULE.to_owned());
         user.write("b.ll", storing_module(1));
-        let mut counts = Vec::new();
-        for flags in order {
+        let run = |flags| {
             user.run(&format!("compile a.ll b.ll --gpu gfx942,gfx1100 {flags}")).exited(0);
-            counts.push(counted(&server));
-        }
-        assert_eq!(counts, [10, 10], "{order:?}");
+            (server.status().units_compiled, compile_steps(&server))
+        };
+        let once = run(first);
+        assert!(once.0 == 10 && !once.1.contains(&0), "{once:?}");
+        assert_eq!(run(second), once, "after `{first}`");
     }
+}
+
+#[test]
+fn details_need_the_optimiser_again_only_if_its_bitcode_is_lost() {
+    let fresh = without_stats(Server::start().compile(&detailed(MODULE, "gfx942"))).1;
+    for is_lost in [false, true] {
+        let mut server = Server::with(MONITORED);
+        server.compile(&request(MODULE, "gfx942")).accepted();
+        let lost = server.cache_entries().into_iter().filter(|it| is_lost && holds_bitcode(it));
+        lost.for_each(|entry| fs::remove_file(entry).unwrap());
+        server.restart(Signal::TERM);
+        assert!(without_stats(server.compile(&detailed(MODULE, "gfx942"))) == (0, fresh.clone()));
+        let [optimised, emitted] = compile_steps(&server);
+        assert_eq!((optimised > 0, emitted), (is_lost, 0));
+    }
+}
+
+/// After the edit, the first batch holds a kernel that the module no longer has.
+#[test]
+fn details_from_kept_bitcode_are_those_of_a_fresh_compile() {
+    let kept = Server::with([&MONITORED[..], &["--workers", "1"]].concat());
+    let fresh = Server::start();
+    let mut listed = 0;
+    for seed in seeds(16) {
+        let text = generate(seed, 64).text + &kernel("added", "store i32 1, ptr addrspace(1) %out");
+        let edited = text
+            .replace("store i32 1, ptr addrspace(1) %out", "store i32 2, ptr addrspace(1) %out");
+        kept.compile(&request(&text, "gfx942"));
+        kept.compile(&request(&edited, "gfx942"));
+        let before = compile_steps(&kept);
+        let [got, right] = [&kept, &fresh].map(|it| it.compile(&detailed(&edited, "gfx942")));
+        assert!(got.output == right.output, "seed {seed}");
+        assert_eq!(got.report.functions, right.report.functions, "seed {seed}");
+        assert_eq!(got.report.diagnostics, right.report.diagnostics, "seed {seed}");
+        assert_eq!(compile_steps(&kept), before, "seed {seed}");
+        listed += got.report.functions.iter().map(|it| it.listings.len()).sum::<usize>();
+    }
+    assert!(listed > 0);
 }
 
 /// The lines of the second module have moved, so its units have other stand-ins.
@@ -115,10 +182,6 @@ fn details_of_cached_code_are_those_of_a_fresh_compile() {
     let moved = format!("\n__global__ void added(int *p) {{\n*p = 1;\n}}\n{source}");
     let [source, moved] = [source, &moved].map(|source| hip(source, "-g"));
     let (server, fresh) = (Server::start(), Server::start());
-    let without_stats = |mut compiled: Compiled| {
-        let units = compiled.report.stats.take().unwrap().units_compiled;
-        (units, (compiled.output, compiled.report))
-    };
     let run = |server: &Server, request| without_stats(server.compile(&request).accepted());
 
     run(&server, request(&source, "gfx942"));
@@ -143,7 +206,7 @@ fn every_listed_block_of_real_modules_ends_in_its_terminator() {
         [("hip/raytrace_g.gfx1201.bc", "gfx1201"), ("triton/softmax.gfx942.ll", "gfx942")]
     {
         let Some(path) = shared(&format!("corpus/{path}")) else { return };
-        let request = detailed(std::fs::read(path).unwrap(), gpu);
+        let request = detailed(fs::read(path).unwrap(), gpu);
         let report = Server::shared().compile(&request).accepted().report;
         let listings = report.functions.iter().flat_map(|function| &function.listings);
         let blocks: Vec<_> = listings.flat_map(|listing| &listing.blocks).collect();

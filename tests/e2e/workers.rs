@@ -244,3 +244,29 @@ fn a_module_cannot_read_the_servers_files() {
     }
     assert!(!server.log().contains(SECRET));
 }
+
+/// LLVM's target machine remembers the addresses of what `llvm.used` listed, even once that is freed.
+#[test]
+fn a_module_with_llvm_used_leaves_no_trace_in_its_worker() {
+    let module = |list: &str| {
+        let numbers = || 0..200;
+        let variable = |n| format!("@v{n} = addrspace(1) global i32 {n}, section \"set\"\n");
+        let listed = numbers().step_by(2).map(|n| format!("ptr addrspace(1) @v{n}"));
+        let listed = listed.collect::<Vec<_>>().join(", ");
+        let list = format!(
+            "@{list} = appending global [100 x ptr addrspace(1)] [{listed}], section \"llvm.metadata\"\n"
+        );
+        let mut request = request(
+            numbers().map(variable).collect::<String>() + &list + &storing_module(1),
+            "gfx942",
+        );
+        (request.options.whole_module, request.options.no_cache) = (true, true);
+        request
+    };
+    let server = Server::with(["--workers", "1"]);
+    let first = server.compile(&module("llvm.compiler.used")).accepted().output;
+    for _ in 0..5 {
+        server.compile(&module("llvm.used")).accepted();
+        assert!(server.compile(&module("llvm.compiler.used")).output == first);
+    }
+}

@@ -21,8 +21,19 @@ pub struct Batch {
     pub roles: Option<Vec<(Vec<u8>, Role)>>,
     /// How many units it has.
     pub units: usize,
+    pub start: Start,
     pub settings: Settings,
     pub machine: Machine,
+}
+
+/// Where the work on a batch begins.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Start {
+    /// With the optimiser.
+    Source { gives_bitcode: bool },
+    /// After it: the IR is the [`Optimised::bitcode`] of a batch that held these units, and perhaps
+    /// others. The names are those of what the units give the code object.
+    Optimised { roots: Vec<Vec<u8>> },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -32,6 +43,8 @@ pub struct Optimised {
     pub view: Option<view::Module>,
     /// For an analysis without the optimiser, the view before constants were folded.
     pub as_written: Option<view::Module>,
+    /// What the view shows, if that was asked for.
+    pub bitcode: Option<Bytes>,
 }
 
 /// How far [`emit`] goes.
@@ -66,7 +79,9 @@ pub fn optimise(engine: &Engine, batch: &Batch) -> (Optimised, Option<Unit>) {
     };
     let goes_on = !any_error(&diagnostics) || batch.settings.goal == Goal::Llvm;
     let view = unit.as_ref().filter(|_| goes_on).map(Unit::view);
-    (Optimised { diagnostics, view, as_written }, unit)
+    let gives_bitcode = goes_on && matches!(batch.start, Start::Source { gives_bitcode: true });
+    let bitcode = unit.as_ref().filter(|_| gives_bitcode).map(|unit| unit.bitcode().into());
+    (Optimised { diagnostics, view, as_written, bitcode }, unit)
 }
 
 pub fn emit(unit: &mut Unit, wanted: &Emit) -> Emitted {
@@ -92,8 +107,12 @@ fn run_optimiser(
     engine: &Engine,
     batch: &Batch,
 ) -> Result<(Unit, Option<view::Module>), Diagnostic> {
-    let Batch { ir, stamps, roles, units, settings, machine } = batch;
+    let Batch { ir, stamps, roles, units, start, settings, machine } = batch;
     let mut unit = Unit::parse(engine, ir, settings, machine)?;
+    if let Start::Optimised { roots } = start {
+        roles.iter().try_for_each(|roles| unit.narrow(roles, roots))?;
+        return Ok((unit, None));
+    }
     roles.iter().try_for_each(|roles| unit.cast(roles, *units))?;
     unit.stamp(stamps)?;
     let as_written =

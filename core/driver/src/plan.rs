@@ -22,7 +22,7 @@ use wavesmith_passes::{
 use wavesmith_units::{Cut, Whole, outline::Printed};
 
 use crate::{
-    batch::Batch,
+    batch::{Batch, Start},
     collect::demote,
     joining,
     read::{Ir, ReadModule},
@@ -240,7 +240,21 @@ impl Plan {
             }
         };
         let (settings, machine) = (self.settings.clone(), self.machine.clone());
-        Batch { ir, stamps, roles, units: units.len(), settings, machine }
+        let start = Start::Source { gives_bitcode: false };
+        Batch { ir, stamps, roles, units: units.len(), start, settings, machine }
+    }
+
+    /// The same from the `bitcode` that the optimiser once made of a batch with these units.
+    pub fn optimised_batch(&self, units: &[usize], bitcode: Bytes) -> Batch {
+        let roots = match &self.source {
+            Source::Whole(_) => Vec::new(),
+            Source::Cut(cut) => {
+                let symbols = units.iter().map(|&unit| cut.symbols(unit));
+                symbols.flat_map(|(kept, offered)| [kept, offered].concat()).collect()
+            }
+        };
+        let start = Start::Optimised { roots };
+        Batch { ir: bitcode, stamps: Vec::new(), start, ..self.batch(units) }
     }
 
     pub(crate) fn kernel_names(&self, unit: usize) -> Vec<String> {

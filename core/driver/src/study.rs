@@ -36,6 +36,8 @@ pub struct Findings {
     pub functions: Vec<FunctionFacts>,
     /// The stand-ins of `functions`, if those were found later than the rest.
     pub listed_with: Option<Vec<StandIn>>,
+    /// The digest of its batch's optimised bitcode, from which `functions` can be found later.
+    pub bitcode: Option<[u8; 32]>,
     pub calls: Vec<Call>,
     pub call_sites: Vec<CallSite>,
 }
@@ -84,7 +86,7 @@ pub struct Pending {
 pub fn study(
     plan: &Plan,
     units: &[usize],
-    Optimised { diagnostics, view, as_written }: Optimised,
+    Optimised { diagnostics, view, as_written, .. }: Optimised,
     cancel: &Cancel,
 ) -> Result<(Study, Option<Pending>), Cancelled> {
     let mut study = Study::default();
@@ -169,7 +171,8 @@ pub fn share_out(plan: &Plan, units: &[usize], study: Study, output: Output) -> 
         return (0..units.len()).map(fate).collect();
     }
 
-    let mut shares = vec![Findings::default(); units.len()];
+    let mut shares =
+        vec![Findings { bitcode: findings.bitcode, ..Findings::default() }; units.len()];
     let users_of = |function: &str| users.get(function).map_or(&[][..], Vec::as_slice);
     for diagnostic in findings.diagnostics {
         let places = diagnostic.function.as_deref().map(users_of).unwrap_or_default();

@@ -5,7 +5,7 @@
 //! lets a local function's callers decide who saves registers. So whatever has users in other batches
 //! is not local until the linker has it.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::{
     Diagnostic,
     edit::Role,
@@ -36,7 +36,7 @@ impl Roles {
                 _ => {}
             }
         }
-        let (mut shared, mut local_lds) = (FxHashMap::default(), Vec::new());
+        let mut local_lds = Vec::new();
         for (name, role) in roles {
             let missing = || ours(say::batch_lacks_symbol(), &String::from_utf8_lossy(name));
             let symbol = module.symbol(name).ok_or_else(missing)?;
@@ -54,11 +54,15 @@ impl Roles {
                 (Role::Home, Linkage::LinkOnceOdr) => symbol.set_linkage(Linkage::WeakOdr),
                 (Role::Home, _) => {}
             }
-            if matches!(role, Role::Shared | Role::Fleeting | Role::Inner) {
-                shared.insert(name.clone(), *role);
-            }
         }
-        Ok(Self { shared, local_lds })
+        Ok(Self { local_lds, ..Self::assigned(roles) })
+    }
+
+    /// For a module that got them before it was optimised.
+    pub fn assigned(roles: &[(Vec<u8>, Role)]) -> Self {
+        let is_shared = |role| matches!(role, Role::Shared | Role::Fleeting | Role::Inner);
+        let shared = roles.iter().filter(|&&(_, role)| is_shared(role)).cloned().collect();
+        Self { shared, local_lds: Vec::new() }
     }
 
     pub fn shared_as(&self, function: &[u8]) -> Option<Role> {
@@ -88,6 +92,26 @@ impl Roles {
     fn functions<'m>(&self, module: &'m Module) -> impl Iterator<Item = Function<'m>> {
         module.functions().filter(|function| self.shared.contains_key(function.name()))
     }
+}
+
+/// Deletes the functions that neither these symbols nor any variable leads to.
+pub fn keep_reached(
+    module: &mut Module,
+    machine: &TargetMachine,
+    roots: &[Vec<u8>],
+) -> Result<(), String> {
+    let roots: FxHashSet<_> = roots.iter().map(Vec::as_slice).collect();
+    let functions = module.functions().filter(|it| !it.is_declaration());
+    let others = functions.filter(|it| !roots.contains(it.name()));
+    let exported = others.filter(|it| !it.linkage().is_local());
+    let exported: Vec<_> = exported.map(|it| (it.name().to_owned(), it.linkage())).collect();
+    exported.iter().filter_map(|it| module.function(&it.0)).for_each(|it| it.internalise());
+    machine.run_passes(module, "globaldce")?;
+    // The analyses must still allow for callers that they cannot see.
+    for (name, linkage) in &exported {
+        module.function(name).into_iter().for_each(|it| it.set_linkage(*linkage));
+    }
+    Ok(())
 }
 
 /// Gives each definition a section, but for the variables whose section the module names.

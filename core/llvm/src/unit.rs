@@ -83,6 +83,17 @@ impl Unit {
         Ok(())
     }
 
+    /// For a batch that is optimised already. Drops what only its other units reach.
+    pub fn narrow(
+        &mut self,
+        roles: &[(Vec<u8>, Role)],
+        roots: &[Vec<u8>],
+    ) -> Result<(), Diagnostic> {
+        crate::roles::keep_reached(&mut self.module, &self.machine, roots).map_err(failed)?;
+        self.roles = Some(Roles::assigned(roles));
+        Ok(())
+    }
+
     pub fn stamp(&mut self, stamps: &[Stamp]) -> Result<(), Diagnostic> {
         for Stamp { function, name, value } in stamps {
             let missing = || ours(say::unit_lacks_function(), &String::from_utf8_lossy(function));
@@ -235,6 +246,10 @@ impl Unit {
         self.module.print()
     }
 
+    pub fn bitcode(&self) -> Vec<u8> {
+        self.module.bitcode()
+    }
+
     /// What LLVM and the errata have reported since the last call.
     pub fn take_diagnostics(&mut self) -> Vec<Diagnostic> {
         self.diagnostics.drain(..).chain(messages::take(self.module.context())).collect()
@@ -316,6 +331,11 @@ impl Unit {
         let copy = (self.settings.goal == Goal::Assembly).then(|| self.module.duplicate());
         let has_callees = self.module.functions().any(|it| !it.is_declaration() && !it.is_kernel());
         let context = Rc::clone(self.module.context());
+        // A machine never forgets the addresses of what that lists, and would take a later module's
+        // symbols there for listed too.
+        if self.module.variable(b"llvm.used").is_some() {
+            self.machine = Rc::new(self.key.create()?);
+        }
         let mut work = || generate(&self.machine, &mut self.module, FileType::Object);
         let (object, remarks) =
             if has_callees { context.with_remarks(work) } else { (work(), Vec::new()) };

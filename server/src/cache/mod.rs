@@ -112,6 +112,14 @@ impl Cache {
         }
     }
 
+    /// For a value that is seldom read, and that only [`Self::get_local`] need find.
+    pub fn put_aside(&self, key: Key, value: Bytes) {
+        match &self.disk {
+            Some(disk) => disk.write(key, value),
+            None => self.put_in_memory(key, value),
+        }
+    }
+
     pub fn put_in_memory(&self, key: Key, value: Bytes) {
         self.memory.insert(key, detach(&value));
     }

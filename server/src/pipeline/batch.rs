@@ -3,7 +3,7 @@
 use std::sync::{Arc, atomic::Ordering};
 
 use wavesmith_driver::{
-    batch::{Batch, Emit, Emitted, Output},
+    batch::{Batch, Emit, Emitted, Optimised, Output, Start},
     collect::demote,
     plan::Plan,
     report::is_repeatable,
@@ -18,7 +18,12 @@ use wavesmith_ir::{
 };
 use wavesmith_worker::protocol::Job;
 
-use super::{Run, details, generate::generate, legality, store};
+use super::{
+    Run,
+    details::{self, Earlier},
+    generate::generate,
+    legality, store,
+};
 use crate::{
     progress::Step,
     request::CacheUse,
@@ -35,11 +40,11 @@ pub async fn compile_and_keep(
     units: Arc<[usize]>,
 ) -> Result<Vec<Fate>, Failure> {
     let size = (plan.cost(&units) as usize).saturating_mul(INSTRUCTION_WORK);
-    let plain: Option<Vec<_>> = details::plain(run, plan, &units).await?.into_iter().collect();
-    let fates = match (compile(run, plan, &units, size, plain.is_none()).await, &*units) {
+    let earlier = Earlier::find(run, plan, &units).await?;
+    let fates = match (compile(run, plan, &units, size, earlier.as_ref()).await, &*units) {
         (Ok((study, output)), _) => {
             let mut fates = share_out(plan, &units, study, output);
-            details::complete(&mut fates, plain.unwrap_or_default());
+            earlier.into_iter().for_each(|earlier| earlier.complete(&mut fates));
             fates
         }
         (Err(Failure::Refused(error)), &[unit]) if is_repeatable(std::slice::from_ref(&error)) => {
@@ -71,22 +76,35 @@ pub async fn compile_and_keep(
 }
 
 async fn compile(
-    run: &Run,
+    run: &Arc<Run>,
     plan: &Arc<Plan>,
     units: &Arc<[usize]>,
     size: usize,
-    needs_code: bool,
+    earlier: Option<&Earlier>,
 ) -> Result<(Study, Output), Failure> {
     let shared = || (Arc::clone(plan), Arc::clone(units));
     let (own_plan, own_units) = shared();
-    let batch = run.services.threads.run_if_large(size, move || own_plan.batch(&own_units)).await?;
+    let (bitcode, gives_bitcode) =
+        (earlier.and_then(Earlier::bitcode), details::wants_bitcode(run, plan));
+    let step = if bitcode.is_some() { Step::Analyse } else { Step::Optimise };
+    let write = move || match bitcode {
+        Some(bitcode) => own_plan.optimised_batch(&own_units, bitcode),
+        None => Batch { start: Start::Source { gives_bitcode }, ..own_plan.batch(&own_units) },
+    };
+    let batch = run.services.threads.run_if_large(size, write).await?;
     let mut lease = run.lease(&run.engine().pool_with(&plan.settings.worker_flags()));
-    let optimised = run.call(&mut lease, Step::Optimise, Job::Optimise(batch.clone())).await?;
+    let mut optimised: Optimised = run.call(&mut lease, step, Job::Optimise(batch.clone())).await?;
 
     let (own_plan, own_units) = shared();
-    let work = move |cancel: &_| study(&own_plan, &own_units, optimised, cancel);
+    let (own_run, bitcode) = (Arc::clone(run), optimised.bitcode.take());
+    let work = move |cancel: &_| {
+        let (mut study, pending) = study(&own_plan, &own_units, optimised, cancel)?;
+        let bitcode = bitcode.filter(|_| pending.is_some());
+        study.findings.bitcode = bitcode.map(|bitcode| details::keep(&own_run, bitcode));
+        Ok((study, pending))
+    };
     let (mut study, pending) = run.on_pool(Step::Analyse, work).await?;
-    let Some(Pending { view, survey, mut edits }) = pending.filter(|_| needs_code) else {
+    let Some(Pending { view, survey, mut edits }) = pending.filter(|_| earlier.is_none()) else {
         return Ok((study, Output::default()));
     };
     let (judgement, diagnostics) =

@@ -18,6 +18,7 @@ use std::{
 use tempfile::tempdir;
 use wavesmith_client::{Compiled, Request};
 
+use crate::details::holds_bitcode;
 use crate::support::{
     aws::MockAws,
     proxy::Proxy,
@@ -117,12 +118,12 @@ fn units_compiled(compiled: &Compiled) -> u32 {
     compiled.report.stats.unwrap().units_compiled
 }
 
-/// The entries on a replica's disk, which have the same paths in the store.
+/// The entries on a replica's disk, but for bitcode. They have the same paths in the store.
 fn entries(server: &Server) -> Vec<String> {
     let folder = server.cache_folder();
     let shards = fs::read_dir(&folder).unwrap();
     let files = shards.flat_map(|shard| fs::read_dir(shard.unwrap().path()).unwrap());
-    let paths = files.map(|file| file.unwrap().path());
+    let paths = files.map(|file| file.unwrap().path()).filter(|path| !holds_bitcode(path));
     let names = paths.map(|path| path.strip_prefix(&folder).unwrap().display().to_string());
     names.filter(|name| name.ends_with(".entry")).collect()
 }
