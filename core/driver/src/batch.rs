@@ -108,15 +108,21 @@ fn run_optimiser(
     batch: &Batch,
 ) -> Result<(Unit, Option<view::Module>), Diagnostic> {
     let Batch { ir, stamps, roles, units, start, settings, machine } = batch;
-    let mut unit = Unit::parse(engine, ir, settings, machine)?;
+    let parse = || Unit::parse(engine, ir, settings, machine);
     if let Start::Optimised { roots } = start {
+        let mut unit = parse()?;
         roles.iter().try_for_each(|roles| unit.narrow(roles, roots))?;
         return Ok((unit, None));
     }
-    roles.iter().try_for_each(|roles| unit.cast(roles, *units))?;
-    unit.stamp(stamps)?;
+    let prepare = || {
+        let mut unit = parse()?;
+        roles.iter().try_for_each(|roles| unit.cast(roles, *units))?;
+        unit.stamp(stamps)?;
+        Ok(unit)
+    };
+    let mut unit = prepare()?;
     let as_written =
         (settings.goal.is_analysis() && !settings.run_optimiser).then(|| unit.view_as_written());
-    unit.optimise()?;
+    unit.optimise(prepare)?;
     Ok((unit, as_written))
 }

@@ -152,14 +152,6 @@ impl Settings {
         }
     }
 
-    /// Whether an argument, or what is loaded from a variable, may become a constant after the errata
-    /// of a linked module have looked for constants.
-    pub fn states_values(&self) -> bool {
-        self.specializations.iter().any(|each| {
-            !each.variables.is_empty() || each.arguments.iter().any(|fact| fact.value.is_some())
-        })
-    }
-
     /// The `cl::opt` flags of the worker that optimises.
     pub fn worker_flags(&self) -> Vec<String> {
         // The pipeline for link time ends by laying out the LDS of all kernels together, which would

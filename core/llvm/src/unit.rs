@@ -17,7 +17,7 @@ use crate::{
     api::{Context, FileType, Function, Instruction, Module, TargetMachine},
     edit,
     engine::MachineKey,
-    errata::{self, Stage, Surroundings},
+    errata::{self, Optimised, Stage, Surroundings},
     fold::fold_guards,
     lift::lift_with_variables,
     messages::{self, ours},
@@ -104,17 +104,18 @@ impl Unit {
     }
 
     /// Runs LLVM's pipeline if it is wanted. In any case, guards are folded and dead code is gone.
-    pub fn optimise(&mut self) -> Result<(), Diagnostic> {
+    /// `afresh` gives the unit as it is now, should the pipeline have to start again.
+    pub fn optimise(
+        &mut self,
+        afresh: impl FnOnce() -> Result<Self, Diagnostic>,
+    ) -> Result<(), Diagnostic> {
         let optimises = self.settings.optimises();
-        if self.settings.run_optimiser && !optimises {
-            // First, since it inlines the `always_inline` functions that guards often sit in.
-            self.machine.run_passes(&mut self.module, "default<O0>").map_err(failed)?;
+        self.prepare_for_pipeline()?;
+        if self.with_surroundings(errata::optimise).map_err(failed)? == Optimised::TooCautiously {
+            *self = afresh()?;
+            self.prepare_for_pipeline()?;
+            pipeline::run(&self.machine, &mut self.module, &self.settings).map_err(failed)?;
         }
-        fold_guards(&mut self.module, &self.machine, optimises).map_err(failed)?;
-        if optimises {
-            self.try_repair(Stage::Unoptimised)?;
-        }
-        pipeline::run(&self.machine, &mut self.module, &self.settings).map_err(failed)?;
         if self.settings.inline_all {
             let callees =
                 self.module.functions().filter(|it| !it.is_declaration() && !it.is_kernel());
@@ -138,6 +139,19 @@ impl Unit {
                 .map_err(failed)?;
         }
         self.repair(Stage::Optimised);
+        Ok(())
+    }
+
+    fn prepare_for_pipeline(&mut self) -> Result<(), Diagnostic> {
+        let optimises = self.settings.optimises();
+        if self.settings.run_optimiser && !optimises {
+            // First, since it inlines the `always_inline` functions that guards often sit in.
+            self.machine.run_passes(&mut self.module, "default<O0>").map_err(failed)?;
+        }
+        fold_guards(&mut self.module, &self.machine, optimises).map_err(failed)?;
+        if optimises {
+            self.try_repair(Stage::Unoptimised)?;
+        }
         Ok(())
     }
 
@@ -180,12 +194,12 @@ impl Unit {
     }
 
     fn apply_errata(&mut self, stage: Stage) -> Vec<Diagnostic> {
-        let Self { settings, machine, module, has_neighbours, .. } = self;
-        let around = Surroundings {
-            has_neighbours: *has_neighbours,
-            ..Surroundings::new(settings, machine)
-        };
-        errata::apply(stage, module, around)
+        self.with_surroundings(|module, around| errata::apply(stage, module, around))
+    }
+
+    fn with_surroundings<T>(&mut self, work: impl FnOnce(&mut Module, Surroundings<'_>) -> T) -> T {
+        let around = Surroundings::new(&self.settings, &self.machine);
+        work(&mut self.module, Surroundings { has_neighbours: self.has_neighbours, ..around })
     }
 
     /// An error for each kind of instruction that the code generator fails on. `survives` runs work

@@ -77,6 +77,17 @@ impl<'m> Builder<'m> {
         select
     }
 
+    /// A structure or an array with one member replaced.
+    pub fn with_member(&self, whole: Value<'m>, index: u32, member: Value<'m>) -> Value<'m> {
+        Value::new(llvm!(LLVMBuildInsertValue(
+            self.raw,
+            whole.raw,
+            member.raw,
+            index,
+            c"".as_ptr()
+        )))
+    }
+
     /// It has no incoming values yet.
     pub fn phi(&self, ty: Type<'m>) -> Instruction<'m> {
         Instruction::new(llvm!(LLVMBuildPhi(self.raw, ty.raw, c"".as_ptr())))

@@ -377,6 +377,8 @@ functions! {
     fn LLVMVoidTypeInContext(Ref) -> Ref;
     fn LLVMAddFunction(Ref, Text, Ref) -> Ref;
     fn LLVMSetFunctionCallConv(Ref, c_uint);
+    fn LLVMSetInstructionCallConv(Ref, c_uint);
+    fn LLVMBuildInsertValue(Ref, Ref, Ref, c_uint, Text) -> Ref;
     fn LLVMSetPersonalityFn(Ref, Ref);
     fn LLVMHasPrologueData(Ref) -> Bool;
     fn LLVMSetPrologueData(Ref, Ref);

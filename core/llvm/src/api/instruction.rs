@@ -213,6 +213,10 @@ impl<'m> Instruction<'m> {
         CallingConvention(llvm!(LLVMGetInstructionCallConv(self.call())))
     }
 
+    pub fn set_calling_convention(self, convention: CallingConvention) {
+        llvm!(LLVMSetInstructionCallConv(self.call(), convention.0));
+    }
+
     pub fn called_type(self) -> Type<'m> {
         Type::new(llvm!(LLVMGetCalledFunctionType(self.call())))
     }

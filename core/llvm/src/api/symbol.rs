@@ -245,6 +245,10 @@ impl<'m> Function<'m> {
         llvm!(LLVMGetAlignment(self.raw))
     }
 
+    pub fn set_calling_convention(self, convention: CallingConvention) {
+        llvm!(LLVMSetFunctionCallConv(self.raw, convention.0));
+    }
+
     pub fn is_kernel(self) -> bool {
         self.calling_convention().is_kernel()
     }

@@ -1,4 +1,4 @@
-//! Numbers that LLVM cannot take for narrow ones, so that no remedy need hide them.
+//! What can and cannot be known of a number's size, so that no remedy need hide it.
 
 use wavesmith_ir::view::AddressSpace;
 
@@ -50,6 +50,31 @@ pub fn is_unbounded<'m>(module: &'m Module, user: Instruction<'m>, value: Value<
         Some(_) => false,
     };
     is_free && !is_assumed(value)
+}
+
+/// The most that a number can be, if it is plainly small and not negative.
+pub fn most(value: Value<'_>) -> Option<u64> {
+    most_within(value, MAX_STEPS)
+}
+
+fn most_within(value: Value<'_>, steps: usize) -> Option<u64> {
+    const MAX_WORKITEM_ID: u64 = 1023;
+    let Some(made) = value.as_instruction() else { return value.as_signed()?.try_into().ok() };
+    let operand = |index| most_within(made.operand(index)?, steps.checked_sub(1)?);
+    let largest = |bits: u32| 1u64.checked_shl(bits).map(|end| end - 1);
+    let most = match made.opcode() {
+        opcode::ZEXT => operand(0).or_else(|| largest(made.operand(0)?.ty().integer_bits()?))?,
+        opcode::SEXT | opcode::LSHR | opcode::UDIV => operand(0)?,
+        opcode::AND => operand(0).into_iter().chain(operand(1)).min()?,
+        opcode::UREM => operand(1)?,
+        opcode::ADD | opcode::OR => operand(0)?.checked_add(operand(1)?)?,
+        opcode::MUL => operand(0)?.checked_mul(operand(1)?)?,
+        opcode::SHL => operand(0)?.checked_mul(largest(operand(1)?.try_into().ok()?)? + 1)?,
+        _ => {
+            made.intrinsic()?.starts_with("llvm.amdgcn.workitem.id.").then_some(MAX_WORKITEM_ID)?
+        }
+    };
+    (most <= largest(value.ty().integer_bits()? - 1)?).then_some(most)
 }
 
 /// Whether an `llvm.assume` may speak of it, or of it after one cast, mask, shift or offset.

@@ -97,18 +97,19 @@ pub fn origins<'m>(
     found
 }
 
-/// The users of an address, and of the offsets and casts of it, but for those themselves.
-pub fn accesses(address: Value<'_>) -> Vec<Instruction<'_>> {
-    let (mut found, mut open) = (Vec::new(), vec![address]);
+/// The users of an address, and of the offsets and casts of it, unless there are more than `most`.
+pub fn accesses(address: Value<'_>, most: usize) -> Option<Vec<Instruction<'_>>> {
+    let (mut found, mut open, mut left) = (Vec::new(), vec![address], most);
     while let Some(address) = open.pop() {
         for user in address.users().filter_map(Value::as_instruction) {
+            left = left.checked_sub(1)?;
             match user.opcode() {
                 opcode::GEP | opcode::ADDRSPACECAST => open.push(*user),
                 _ => found.push(user),
             }
         }
     }
-    found
+    Some(found)
 }
 
 /// Whether it is an `fneg` or an `fabs`, which become a modifier of the user's operand.

@@ -2,68 +2,105 @@
 //! subnormal for zero, as its operand and as its result.
 //!
 //! The optimiser may find any operand to be constant, but leaves a `strictfp` call alone. So the calls
-//! have that mark while it runs, and those that it could rightly have folded are folded afterwards.
-//! The selector folds too, so it gets a hidden operand wherever it could find a wrong one.
+//! have that mark while it runs. If it then would have folded some, and all of those rightly, it runs
+//! again without the marks. The selector folds too, so it gets a hidden operand wherever it could
+//! find a wrong one.
 //!
 //! The device libraries are exempt: they promise an error bound, which an exact reciprocal meets.
 
-use super::{Erratum, Remedy, Repair, Stage, Surroundings, every_gpu, flow};
-use crate::api::{AttributeKind, Function, Instruction, Module, TypeShape, Value, opcode};
+use wavesmith_ir::view::AddressSpace;
 
-pub const BEFORE_OPTIMISER: Erratum = Erratum {
+use super::{Erratum, Remedy, Repair, Stage, Surroundings, every_gpu, flow};
+use crate::{
+    api::{AttributeKind, Function, Instruction, Module, TypeShape, Value, opcode},
+    pipeline,
+};
+
+pub const ERRATUM: Erratum = Erratum {
     name: "folded-reciprocal",
     engines: &[22, 23],
     gpus: every_gpu,
-    stage: Stage::Unoptimised,
-    remedy: Remedy::Instruction(&[opcode::CALL], |repair, call| {
-        let is_exempt = || call.function().name().starts_with(b"__ocml_");
-        if is_reciprocal(call) && !folds_rightly(call) && !is_exempt() {
-            call.set_keyword(repair.module, MARK);
-        }
-    }),
-};
-
-pub const AFTER_OPTIMISER: Erratum =
-    Erratum { stage: Stage::Optimised, remedy: Remedy::Module(fold_rest), ..BEFORE_OPTIMISER };
-
-pub const BEFORE_CODE_GENERATOR: Erratum = Erratum {
     stage: Stage::Edited,
     remedy: Remedy::Instruction(&[opcode::CALL], hide_constant),
-    ..BEFORE_OPTIMISER
 };
 
 const MARK: &str = "strictfp";
 /// One reciprocal's result may make the next one's operand constant.
-const MAX_ROUNDS: usize = 16;
+const MAX_ROUNDS: usize = 64;
 /// Of the instructions that make an operand.
 const MAX_SEARCHED: usize = 256;
 
-fn fold_rest(module: &mut Module, around: Surroundings<'_>) -> Result<(), String> {
-    const FOLD: &str = "instcombine<no-verify-fixpoint>";
-    let mut positions: Vec<_> = (0..module.functions().count()).collect();
-    for _ in 0..if around.settings.optimises() { MAX_ROUNDS } else { 0 } {
-        let functions: Vec<_> = module.functions().collect();
-        positions
-            .retain(|&at| !functions[at].has("optnone") && unmark(functions[at], folds_rightly));
-        if positions.is_empty() {
-            break;
-        }
-        let passes = format!("{FOLD},sccp,simplifycfg,{FOLD}");
-        around.machine.run_function_passes(module, &positions, &passes)?;
-    }
-    module.functions().for_each(|function| _ = unmark(function, |_| true));
-    Ok(())
+/// What has come of [`optimise`].
+#[derive(PartialEq)]
+pub enum Optimised {
+    Fully,
+    /// The marks were needless and have cost something. The pipeline should start again without them.
+    TooCautiously,
 }
 
-/// Whether there was any such call. In a `strictfp` function the marks are the user's own.
-fn unmark(function: Function<'_>, is_chosen: fn(Instruction<'_>) -> bool) -> bool {
-    let is_marked = |call: Instruction<'_>| {
-        AttributeKind::named(MARK).is_some_and(|mark| call.keyword(mark).is_some())
-    };
-    let calls = function.instructions().filter(|&it| is_reciprocal(it) && is_marked(it));
-    let chosen: Vec<_> = calls.filter(|&call| is_chosen(call) && !function.has(MARK)).collect();
-    chosen.iter().for_each(|call| call.remove_attribute(MARK));
-    !chosen.is_empty()
+/// Runs LLVM's pipeline, and lets it fold no reciprocal wrongly.
+pub fn optimise(module: &mut Module, around: Surroundings<'_>) -> Result<Optimised, String> {
+    let calls: Vec<_> = doubtful(module).filter(|_| around.settings.optimises()).collect();
+    let has_marks = !calls.is_empty();
+    calls.into_iter().for_each(|call| call.set_keyword(module, MARK));
+    pipeline::run(around.machine, module, around.settings)?;
+    if has_marks && module.functions().flat_map(marked).any(is_held_back) {
+        let is_settled = fold_harmless(module, around)?;
+        let is_wrong = |call: Instruction<'_>| call.operand(0).and_then(Value::as_float).is_some();
+        if is_settled && !module.functions().flat_map(marked).any(is_wrong) {
+            return Ok(Optimised::TooCautiously);
+        }
+        around.be_alone()?;
+    }
+    if has_marks {
+        module.functions().flat_map(marked).for_each(|call| call.remove_attribute(MARK));
+    }
+    Ok(Optimised::Fully)
+}
+
+fn doubtful(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
+    let own = module.functions().filter(|each| !each.name().starts_with(b"__ocml_"));
+    own.flat_map(reciprocals).filter(|&call| !folds_rightly(call))
+}
+
+/// In a `strictfp` function the marks are the user's own, and nothing is folded.
+fn reciprocals(function: Function<'_>) -> impl Iterator<Item = Instruction<'_>> {
+    function.instructions().filter(move |&each| is_reciprocal(each) && !function.has(MARK))
+}
+
+fn marked(function: Function<'_>) -> impl Iterator<Item = Instruction<'_>> {
+    reciprocals(function).filter(|&call| is_marked(call))
+}
+
+fn is_marked(call: Instruction<'_>) -> bool {
+    AttributeKind::named(MARK).is_some_and(|mark| call.keyword(mark).is_some())
+}
+
+/// Whether its mark has kept it from being folded, or merged with a library's call.
+fn is_held_back(call: Instruction<'_>) -> bool {
+    let operand = call.operand(0).expect("it has one");
+    let is_twin = |other: Instruction<'_>| is_reciprocal(other) && !is_marked(other);
+    folds_rightly(call)
+        || operand.is_constant()
+        || operand.users().take(MAX_SEARCHED).filter_map(Value::as_instruction).any(is_twin)
+}
+
+/// Returns whether it came to an end.
+fn fold_harmless(module: &mut Module, around: Surroundings<'_>) -> Result<bool, String> {
+    const PASSES: &str = "instcombine<no-verify-fixpoint>,sccp,simplifycfg,sroa,early-cse";
+    for _ in 0..MAX_ROUNDS {
+        let mut positions = Vec::new();
+        for (position, function) in module.functions().enumerate() {
+            let calls: Vec<_> = marked(function).filter(|&call| folds_rightly(call)).collect();
+            calls.iter().for_each(|call| call.remove_attribute(MARK));
+            positions.extend((!calls.is_empty() && !function.has("optnone")).then_some(position));
+        }
+        if positions.is_empty() {
+            return Ok(true);
+        }
+        around.machine.run_function_passes(module, &positions, PASSES)?;
+    }
+    Ok(false)
 }
 
 fn hide_constant<'m>(repair: &Repair<'m>, call: Instruction<'m>) {
@@ -112,13 +149,19 @@ fn inputs(value: Value<'_>) -> Option<Vec<Value<'_>>> {
     };
     match made.opcode() {
         opcode::ALLOCA => {
-            let stores =
-                flow::accesses(value).into_iter().filter(|it| it.opcode() == opcode::STORE);
+            let stores = flow::accesses(value, MAX_SEARCHED)?
+                .into_iter()
+                .filter(|it| it.opcode() == opcode::STORE);
             Some(stores.filter_map(|store| store.operand(0)).collect())
         }
         opcode::CALL => {
             let is_pure = made.intrinsic().is_some() && made.argument_count() > 0;
             is_pure.then(|| made.arguments().collect())
+        }
+        // Whichever element is written, all may be the same.
+        opcode::INSERT_ELEMENT => Some(made.operands().take(2).collect()),
+        opcode::GEP if value.ty().space() == Some(AddressSpace::PRIVATE) => {
+            Some(made.operands().take(1).collect())
         }
         opcode::PHI if made.operands().len() > 1 => None,
         _ => Some(made.operands().collect()),

@@ -70,8 +70,9 @@ mod wide_saturation;
 
 use wavesmith_ir::{Diagnostic, gpu::Gpu, say, settings::Settings};
 
-use crate::api::{self, Function, Instruction, Module, Symbol, TargetMachine};
+use crate::api::{self, Function, Instruction, Module, TargetMachine};
 pub(crate) use cycles::cfg;
+pub(crate) use folded_reciprocal::{Optimised, optimise};
 pub(crate) use math_library::is_in_math_library;
 use repair::Repair;
 use segments::{null_in_segment, wrapped_offset};
@@ -87,13 +88,9 @@ pub const ERRATA: &[Erratum] = &[
     grid_dimensions::ERRATUM,
     funnel_shift_by_zero::ERRATUM,
     legacy_product::ERRATUM,
-    null_in_segment::BEFORE_OPTIMISER,
     // Before the optimiser.
-    wrapped_offset::REHEARSAL,
-    wrapped_offset::BEFORE_OPTIMISER,
-    folded_reciprocal::BEFORE_OPTIMISER,
+    null_in_segment::BEFORE_OPTIMISER,
     // After the optimiser.
-    folded_reciprocal::AFTER_OPTIMISER,
     null_in_segment::AFTER_OPTIMISER,
     kernel_without_end::ERRATUM,
     // Before the code generator.
@@ -118,7 +115,7 @@ pub const ERRATA: &[Erratum] = &[
     half_of_wide_vector::ERRATUM,
     null_in_segment::BEFORE_CODE_GENERATOR,
     wrapped_offset::BEFORE_CODE_GENERATOR,
-    folded_reciprocal::BEFORE_CODE_GENERATOR,
+    folded_reciprocal::ERRATUM,
     narrow_division::ERRATUM,
     byte_dot_product::ERRATUM,
     multiply_add_masks::ERRATUM,
@@ -165,7 +162,8 @@ pub struct Erratum {
 pub(crate) enum Stage {
     /// The module, and each library that came with it, before any is linked.
     Parsed,
-    /// The module with all that it needs of its libraries, before it is checked and cut.
+    /// The module with all that it needs of its libraries, before it is checked and cut. After an
+    /// edit it may lack a function's callers, so no remedy may look at those.
     Linked,
     /// A unit that is about to go through the optimiser, if that runs at all.
     Unoptimised,
@@ -195,15 +193,19 @@ pub(crate) struct Surroundings<'a> {
     pub machine: &'a TargetMachine,
     /// Whether a library that is yet to be linked defines this maths function.
     pub is_offered: &'a dyn Fn(&str) -> bool,
-    /// While the module is read, a remedy must report each function whose callers it looks at.
-    pub heed: &'a dyn Fn(Symbol<'_>),
     /// Whether the module is a batch of several units.
     pub has_neighbours: bool,
 }
 
 impl<'a> Surroundings<'a> {
     pub fn new(settings: &'a Settings, machine: &'a TargetMachine) -> Self {
-        Self { settings, machine, is_offered: &|_| false, heed: &|_| {}, has_neighbours: false }
+        Self { settings, machine, is_offered: &|_| false, has_neighbours: false }
+    }
+
+    /// For a remedy that would change the other units of a batch. After any error they are compiled
+    /// one by one.
+    fn be_alone(self) -> Result<(), String> {
+        if self.has_neighbours { Err("a repair needs its unit alone".into()) } else { Ok(()) }
     }
 }
 

@@ -7,7 +7,7 @@ use wavesmith_ir::{Code, Diagnostic, Phrase, say, settings::Settings};
 
 use super::Surroundings;
 use crate::{
-    api::{Block, Builder, Function, Instruction, Module, Symbol, Type, TypeShape, Value, opcode},
+    api::{Block, Builder, Function, Instruction, Module, Type, TypeShape, Value, opcode},
     messages, quote,
 };
 
@@ -15,7 +15,6 @@ pub struct Repair<'m> {
     pub module: &'m Module,
     pub settings: &'m Settings,
     pub is_offered: &'m dyn Fn(&str) -> bool,
-    pub heed: &'m dyn Fn(Symbol<'_>),
     /// The texts that were inserted, each parsed into a module of its own.
     snippets: RefCell<FxHashMap<String, Module>>,
     /// Those of [`Self::hidden_zero`], by block, type and sign.
@@ -31,7 +30,6 @@ impl<'m> Repair<'m> {
             module,
             settings: surroundings.settings,
             is_offered: surroundings.is_offered,
-            heed: surroundings.heed,
             snippets: RefCell::default(),
             zeros: RefCell::default(),
             replaced: RefCell::default(),

@@ -103,7 +103,7 @@ impl Prepared {
         let linked = machine_for(engine, settings).and_then(|target_machine| {
             let module = Module::parse(&Context::new(), bitcode)
                 .map_err(|text| messages::ours(say::selection_unparsed(), &text))?;
-            Ok(Linked { module, target_machine, heeded: Heeded::default(), missed: Vec::new() })
+            Ok(Linked { module, target_machine, missed: Vec::new() })
         });
         let prepared = linked.map(|linked| prepare(linked, settings, diagnostics));
         prepared.map_err(|error| diagnostics.push(error)).ok()
@@ -186,7 +186,6 @@ pub fn select(
 struct Linked {
     module: Module,
     target_machine: Rc<TargetMachine>,
-    heeded: Heeded,
     missed: Vec<String>,
 }
 
@@ -231,9 +230,7 @@ fn link(
         diagnostics.extend(found.into_iter().map(|finding| libraries::blame(index, finding)));
         loaded.push(library?);
     }
-    let heeded = Heeded::default();
-    let heed = &|symbol: Symbol<'_>| heeded.add(symbol);
-    let surroundings = Surroundings { heed, ..Surroundings::new(settings, &target_machine) };
+    let surroundings = Surroundings::new(settings, &target_machine);
     let definitions =
         loaded.iter().flat_map(Module::functions).filter(|each| !each.is_declaration());
     let offered: FxHashSet<_> = definitions.map(|function| function.name().to_vec()).collect();
@@ -262,13 +259,13 @@ fn link(
         let message = say::dependent_libraries();
         diagnostics.push(Diagnostic::error(Code::FileAccess, message));
     }
-    Ok(Linked { module, target_machine, heeded, missed: missed.into_inner() })
+    Ok(Linked { module, target_machine, missed: missed.into_inner() })
 }
 
 fn prepare(linked: Linked, settings: &Settings, diagnostics: &mut Vec<Diagnostic>) -> Prepared {
-    let Linked { mut module, target_machine, heeded, missed } = linked;
-    let heed = &|symbol: Symbol<'_>| heeded.add(symbol);
-    let surroundings = Surroundings { heed, ..Surroundings::new(settings, &target_machine) };
+    let Linked { mut module, target_machine, missed } = linked;
+    let heeded = Heeded::default();
+    let surroundings = Surroundings::new(settings, &target_machine);
     diagnostics.extend(alignment::check(&module));
     if let Some(ifunc) = module.ifuncs().next() {
         let name = String::from_utf8_lossy(ifunc.name());

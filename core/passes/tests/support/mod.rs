@@ -56,10 +56,10 @@ pub fn try_load(ir: impl AsRef<[u8]>, settings: &Settings) -> Result<Loaded, Vec
         };
         let machine = prepared.machine.clone();
         let bitcode = prepared.bitcode(&mut found);
-        let mut unit =
-            Unit::parse(engine, &bitcode, settings, &machine).map_err(|error| vec![error])?;
+        let parse = || Unit::parse(engine, &bitcode, settings, &machine);
+        let mut unit = parse().map_err(|error| vec![error])?;
         if settings.run_optimiser {
-            unit.optimise().map_err(|error| vec![error])?;
+            unit.optimise(parse).map_err(|error| vec![error])?;
         }
         let view = unit.view();
         let graph = CallGraph::new(&view, settings);

@@ -4,50 +4,59 @@
 //! stops. That inference is part of the optimiser and of the code generator, so a veil is put on
 //! before each. In between it is taken off, so our own analyses lose nothing.
 //!
-//! Before the optimiser, a pointer's [sources] may be hidden in memory. A [rehearsal] finds them.
+//! Before the code generator, a pointer's [sources] are plain to see. Before the optimiser, only a
+//! [rehearsal] can tell what they will be.
 
+mod constants;
 pub mod null_in_segment;
-pub mod rehearsal;
+mod rehearsal;
 mod sources;
 pub mod wrapped_offset;
 
+use wavesmith_ir::view::AddressSpace;
+
 use super::Repair;
-use crate::api::{Instruction, Value};
+use crate::api::{Instruction, Value, opcode};
 
 /// An empty comment, by which the assembly is known again.
 const VEIL: &str = ";";
 
-/// The label is empty, but in a rehearsal.
-fn veil<'m>(
-    repair: &Repair<'m>,
-    before: Instruction<'m>,
-    pointer: Value<'m>,
-    label: &str,
-) -> Value<'m> {
+fn veil<'m>(repair: &Repair<'m>, before: Instruction<'m>, pointer: Value<'m>) -> Value<'m> {
     let ir = format!(
-        "%veiled = call ptr asm \"{VEIL}{label}\", \"=v,0\"(ptr %a) nounwind willreturn memory(none)"
+        "%veiled = call ptr asm \"{VEIL}\", \"=v,0\"(ptr %a) nounwind willreturn memory(none)"
     );
     repair.for_each_element(before, pointer.ty(), &[pointer], |it| repair.insert(before, it, &ir))
 }
 
-fn veil_first_operand<'m>(repair: &Repair<'m>, user: Instruction<'m>, label: &str) {
+fn veil_first_operand<'m>(repair: &Repair<'m>, user: Instruction<'m>) {
     let pointer = user.operand(0).expect("it takes a pointer");
-    user.set_operand(0, veil(repair, user, pointer, label));
+    user.set_operand(0, veil(repair, user, pointer));
 }
 
 fn unveil<'m>(repair: &Repair<'m>, call: Instruction<'m>) {
-    if let Some((pointer, None)) = behind_veil(call) {
+    let assembly = call.operands().next_back().and_then(Value::as_assembly);
+    let is_veil = assembly.is_some_and(|it| it.text == VEIL && it.constraints == "=v,0");
+    if let Some(pointer) = call.arguments().next().filter(|it| is_veil && it.ty() == call.ty()) {
         repair.replace(call, pointer);
     }
 }
 
-/// The pointer, and the veil's label.
-fn behind_veil(call: Instruction<'_>) -> Option<(Value<'_>, Option<usize>)> {
-    let assembly = call.operands().next_back()?.as_assembly()?;
-    let label = match assembly.text.strip_prefix(VEIL)? {
-        "" => None,
-        label => Some(label.parse().ok()?),
-    };
-    let is_veil = |it: &Value<'_>| assembly.constraints == "=v,0" && it.ty() == call.ty();
-    Some((call.arguments().next().filter(is_veil)?, label))
+fn is_flat(value: Value<'_>) -> bool {
+    value.ty().element_space() == Some(AddressSpace::FLAT)
+}
+
+/// Of an instruction or a constant expression.
+fn opcode_of(value: Value<'_>) -> Option<i32> {
+    value.as_instruction().map(Instruction::opcode).or(value.expression_opcode())
+}
+
+/// LDS or the stack, if it is a cast from there to a flat pointer.
+fn segment_cast(value: Value<'_>) -> Option<AddressSpace> {
+    let is_cast = opcode_of(value) == Some(opcode::ADDRSPACECAST) && is_flat(value);
+    let from = is_cast.then(|| value.operand(0)?.ty().element_space())?;
+    from.filter(|&space| matches!(space, AddressSpace::LDS | AddressSpace::PRIVATE))
+}
+
+fn users(value: Value<'_>) -> impl Iterator<Item = Instruction<'_>> {
+    value.users().filter_map(Value::as_instruction)
 }

@@ -2,14 +2,11 @@
 //! stack. It then folds `is.shared` or `is.private` of it to true, and does `llvm.ptrmask` in that
 //! space, where null is all ones and does not survive a mask.
 //!
-//! The operand of such a call is veiled if a constant null can be traced to it. Where a request
-//! states values, any pointer may turn out to be null.
-
-use wavesmith_ir::view::AddressSpace;
+//! The operand of such a call is veiled if a constant null can be traced to it.
 
 use super::{
-    Repair, behind_veil,
-    sources::{Reach, Sources, tests_segment},
+    is_flat, rehearsal,
+    sources::{Sources, tests_segment},
     unveil, veil_first_operand,
 };
 use crate::{
@@ -17,16 +14,13 @@ use crate::{
     errata::{Erratum, Remedy, Stage, every_gpu},
 };
 
+/// This and the next serve `wrapped-offset` too.
 pub const BEFORE_OPTIMISER: Erratum = Erratum {
     name: "null-in-segment",
     engines: &[22, 23],
     gpus: every_gpu,
-    stage: Stage::Linked,
-    remedy: Remedy::Instruction(&[opcode::CALL], |repair, call| {
-        if repair.settings.optimises() && is_at_risk(repair, call, Reach::Module) {
-            veil_first_operand(repair, call, "");
-        }
-    }),
+    stage: Stage::Unoptimised,
+    remedy: Remedy::Module(rehearsal::veil_those_at_risk),
 };
 
 pub const AFTER_OPTIMISER: Erratum = Erratum {
@@ -38,37 +32,20 @@ pub const AFTER_OPTIMISER: Erratum = Erratum {
 pub const BEFORE_CODE_GENERATOR: Erratum = Erratum {
     stage: Stage::Edited,
     remedy: Remedy::Instruction(&[opcode::CALL], |repair, call| {
-        if repair.settings.opt_level > 0 && is_at_risk(repair, call, Reach::Function) {
-            veil_first_operand(repair, call, "");
+        if repair.settings.opt_level > 0 && tested(call).and_then(risk).is_some() {
+            veil_first_operand(repair, call);
         }
     }),
     ..BEFORE_OPTIMISER
 };
 
-fn is_at_risk<'m>(repair: &Repair<'m>, call: Instruction<'m>, reach: Reach) -> bool {
-    tested(call).is_some_and(|pointer| is_mixed(repair, pointer, call, reach))
-}
-
-/// Whether it is a constant null on some paths, and in a segment on others.
-pub(super) fn is_mixed<'m>(
-    repair: &Repair<'m>,
-    pointer: Value<'m>,
-    user: Instruction<'m>,
-    reach: Reach,
-) -> bool {
-    let sources = Sources::of(repair, pointer, user.function(), reach);
-    let may_get_null = reach == Reach::Module && repair.settings.states_values();
-    sources.has_segment && (sources.has_null || may_get_null)
-}
-
-/// Whether the optimiser may put it at risk.
-pub(super) fn is_doubtful<'m>(repair: &Repair<'m>, call: Instruction<'m>) -> bool {
-    let bare = tested(call).filter(|it| it.as_instruction().and_then(behind_veil).is_none());
-    bare.is_some_and(|it| Sources::of(repair, it, call.function(), Reach::Module).is_open)
+/// The sources of a pointer that is a constant null on some paths, and in a segment on others.
+pub(super) fn risk(pointer: Value<'_>) -> Option<Sources<'_>> {
+    Some(Sources::of(pointer)).filter(|sources| sources.has_null && sources.has_segment())
 }
 
 /// The flat pointer that a call tests or masks.
-fn tested(call: Instruction<'_>) -> Option<Value<'_>> {
+pub(super) fn tested(call: Instruction<'_>) -> Option<Value<'_>> {
     let is_folded = tests_segment(call) || call.intrinsic() == Some("llvm.ptrmask");
-    call.operand(0).filter(|it| is_folded && it.ty().space() == Some(AddressSpace::FLAT))
+    is_folded.then(|| call.operand(0))?.filter(|&pointer| is_flat(pointer))
 }

@@ -1,17 +1,16 @@
-//! Optimises a copy of a unit, to learn which of its doubtful pointers are at risk.
+//! Optimises a copy of a unit without the inference, to see what that would get wrong.
 //!
-//! A veil costs registers and folding, so none is put on for a mere doubt. In the copy, each doubtful
-//! pointer gets one, which keeps the fault from happening. Its label follows the pointer through
-//! inlining, after which the sources are plain to see.
+//! LLVM infers nothing in graphics functions, so the copy's functions get their calling convention.
+//! If a pointer is then at risk, the casts that it may come from are veiled in the unit itself.
 //!
-//! Clang marks its offsets `inbounds`, so few units have a doubt.
+//! Few units need this: clang marks its offsets `inbounds`, and little code tests for a segment.
 
-use std::iter::successors;
-
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
+use wavesmith_ir::view::{AddressSpace, CallingConvention};
 
 use super::{
-    Repair, behind_veil, null_in_segment, sources::Reach, veil, veil_first_operand, wrapped_offset,
+    Repair, constants, is_flat, null_in_segment, opcode_of, segment_cast, sources::base, users,
+    veil, wrapped_offset,
 };
 use crate::{
     api::{Function, Instruction, Module, Value, opcode},
@@ -19,83 +18,147 @@ use crate::{
     pipeline,
 };
 
-#[derive(Clone, Copy)]
-enum Doubt {
-    Offset,
-    Null,
+/// The assembly that witnesses a test.
+const TESTED: &str = "; tested";
+
+/// The optimiser drops `inbounds` itself, so a fault is looked for only if the unit invites it.
+#[derive(Clone, Copy, Default)]
+struct Doubts {
+    null: bool,
+    offset: bool,
 }
 
-/// By the position of the instruction in its module, which is also the veil's label.
-type Doubts = FxHashMap<usize, Doubt>;
+/// The casts to veil.
+#[derive(Default)]
+struct Verdict {
+    lds: bool,
+    /// Those from the stack that are not plainly of an `alloca`.
+    stack: bool,
+    /// By their positions in the module.
+    allocas: FxHashSet<usize>,
+}
 
 pub fn veil_those_at_risk(module: &mut Module, around: Surroundings<'_>) -> Result<(), String> {
-    let doubts = doubts(&Repair::new(module, around));
-    if doubts.is_empty() {
+    let doubts = doubts(module);
+    if !(doubts.null || doubts.offset) || !instructions(module).any(has_cast) {
         return Ok(());
     }
     let mut copy = module.duplicate();
-    label(&Repair::new(&copy, around), &doubts);
+    disguise(&mut copy);
+    add_witnesses(&Repair::new(&copy, around), doubts);
     module.context().quietly(|| pipeline::run(around.machine, &mut copy, around.settings))?;
-    let at_risk = at_risk(&Repair::new(&copy, around), &doubts);
-    if !at_risk.is_empty() && around.has_neighbours {
-        // After any error, the units of a batch are compiled one by one.
-        return Err("a veil for one unit could change the others".into());
+    let verdict = judge(&copy, doubts);
+    if !verdict.lds && !verdict.stack {
+        return Ok(());
     }
-    let repair = Repair::new(module, around);
-    for (_, user) in numbered(module).into_iter().filter(|(at, _)| at_risk.contains(at)) {
-        veil_first_operand(&repair, user, "");
-    }
+    around.be_alone()?;
+    veil_casts(&Repair::new(module, around), &verdict);
     Ok(())
 }
 
-fn doubts<'m>(repair: &Repair<'m>) -> Doubts {
-    let doubt = |(position, each): (usize, Instruction<'m>)| match each.opcode() {
-        opcode::GEP => {
-            wrapped_offset::is_doubtful(repair, each).then_some((position, Doubt::Offset))
-        }
-        opcode::CALL => {
-            null_in_segment::is_doubtful(repair, each).then_some((position, Doubt::Null))
-        }
-        _ => None,
-    };
-    numbered(repair.module).into_iter().filter_map(doubt).collect()
+fn doubts(module: &Module) -> Doubts {
+    let mut doubts = Doubts::default();
+    for each in instructions(module) {
+        doubts.null |= null_in_segment::tested(each).is_some();
+        doubts.offset = doubts.offset
+            || may_become_offset(each)
+            || wrapped_offset::is_seen_astray(module, each)
+            || !wrapped_offset::stray_constants(module, each).is_empty();
+    }
+    doubts
 }
 
-fn label(repair: &Repair<'_>, doubts: &Doubts) {
-    for (position, user) in numbered(repair.module) {
-        match doubts.get(&position) {
-            None => {}
-            Some(Doubt::Null) => veil_first_operand(repair, user, &position.to_string()),
-            // Between two veils, the offset is neither merged with others nor folded into its users.
-            Some(Doubt::Offset) => {
-                veil_first_operand(repair, user, "");
-                let users: Vec<_> = super::sources::users(*user).collect();
-                let next = user.following().expect("it is no terminator");
-                let veiled = veil(repair, next, *user, &position.to_string());
-                users.into_iter().for_each(|each| each.replace_operand(*user, veiled));
-            }
+/// The optimiser makes an offset of a sum that is cast to a pointer.
+fn may_become_offset(cast: Instruction<'_>) -> bool {
+    let may_be_sum =
+        |number: Value<'_>| !number.is_constant() && opcode_of(number) != Some(opcode::AND);
+    cast.opcode() == opcode::INT_TO_PTR && is_flat(*cast) && cast.operands().all(may_be_sum)
+}
+
+fn has_cast(instruction: Instruction<'_>) -> bool {
+    segment_cast(*instruction).is_some() || instruction.operands().any(constants::holds_cast)
+}
+
+/// Also names each `alloca` for its position. Inlining and splitting only add to a name.
+fn disguise(copy: &mut Module) {
+    copy.strip_debug_info();
+    let definitions = copy.functions().filter(|each| !each.is_declaration());
+    definitions.for_each(|function| function.set_calling_convention(CallingConvention::GFX));
+    for (position, each) in instructions(copy).enumerate() {
+        if each.opcode() == opcode::ALLOCA {
+            each.set_name(format!("{position}.").as_bytes());
+        } else if each.is_call() && each.callee().is_none_or(|callee| !callee.is_declaration()) {
+            each.set_calling_convention(CallingConvention::GFX);
         }
     }
 }
 
-fn at_risk(repair: &Repair<'_>, doubts: &Doubts) -> FxHashSet<usize> {
-    let needed = numbered(repair.module).into_iter().filter_map(|(_, veil)| {
-        let (pointer, label) = behind_veil(veil)?;
-        let is_needed = match doubts.get(&label?)? {
-            Doubt::Null => null_in_segment::is_mixed(repair, pointer, veil, Reach::Function),
-            Doubt::Offset => parts(pointer).any(|part| wrapped_offset::is_at_risk(repair, part)),
+/// In the copy, LLVM may rightly fold a test or a comparison that the inference would have reached
+/// first. So each such pointer gets a use that stays.
+fn add_witnesses<'m>(repair: &Repair<'m>, doubts: Doubts) {
+    for each in instructions(repair.module).collect::<Vec<_>>() {
+        let witness = |pointer: Value<'m>, text: &str| {
+            let ir = format!(
+                "call void asm sideeffect \"{text}\", \"v\"({} %a) nounwind willreturn memory(inaccessiblemem: write)",
+                pointer.ty().print()
+            );
+            repair.insert(each, &[pointer], &ir);
         };
-        label.filter(|_| is_needed)
-    });
-    needed.collect()
+        if let Some(pointer) = null_in_segment::tested(each) {
+            witness(pointer, TESTED);
+        } else if doubts.offset && matches!(each.opcode(), opcode::ICMP | opcode::PTR_TO_INT) {
+            each.operands()
+                .filter(|&it| is_flat(it) && !it.is_zero())
+                .for_each(|it| witness(it, ""));
+        }
+    }
 }
 
-/// The optimiser splits an offset into one for each index.
-fn parts(offset: Value<'_>) -> impl Iterator<Item = Instruction<'_>> {
-    let all = successors(offset.as_instruction(), |each| each.operand(0)?.as_instruction());
-    all.take_while(|each| matches!(each.opcode(), opcode::GEP | opcode::EXTRACT_ELEMENT))
+fn judge(copy: &Module, doubts: Doubts) -> Verdict {
+    let mut verdict = Verdict::default();
+    for each in instructions(copy) {
+        let assembly = each.operands().next_back().and_then(Value::as_assembly);
+        let is_test = assembly.is_some_and(|it| it.text == TESTED);
+        let null = is_test.then(|| null_in_segment::risk(each.operand(0)?));
+        let offset = doubts.offset.then(|| wrapped_offset::risk(copy, each).or_else(|| wrapped_offset::risk_of_sum(each)));
+        for sources in [null, offset].into_iter().flatten().flatten() {
+            verdict.lds |= sources.has_lds || sources.is_untraced;
+            verdict.stack |= sources.has_stack || sources.is_untraced;
+            verdict.allocas.extend(sources.allocas.into_iter().filter_map(position));
+        }
+        verdict.lds |= doubts.offset && !wrapped_offset::stray_constants(copy, each).is_empty();
+    }
+    verdict
 }
 
-fn numbered(module: &Module) -> Vec<(usize, Instruction<'_>)> {
-    module.functions().flat_map(Function::instructions).enumerate().collect()
+fn position(alloca: Value<'_>) -> Option<usize> {
+    str::from_utf8(alloca.name()).ok()?.split_once('.')?.0.parse().ok()
+}
+
+fn veil_casts(repair: &Repair<'_>, verdict: &Verdict) {
+    let all: Vec<_> = instructions(repair.module).collect();
+    let allocas: FxHashSet<_> =
+        verdict.allocas.iter().filter_map(|&at| Some(**all.get(at)?)).collect();
+    for each in all {
+        let is_at_risk = match segment_cast(*each) {
+            None => false,
+            Some(AddressSpace::LDS) => verdict.lds,
+            Some(_) if opcode_of(base(*each)) == Some(opcode::ALLOCA) => {
+                allocas.contains(&base(*each))
+            }
+            Some(_) => verdict.stack,
+        };
+        if is_at_risk {
+            let users: Vec<_> = users(*each).collect();
+            let veiled = veil(repair, each.following().expect("it is no terminator"), *each);
+            users.into_iter().for_each(|user| user.replace_operand(*each, veiled));
+        }
+        for operand in each.operands().filter(|&it| verdict.lds && constants::holds_cast(it)) {
+            constants::veil_casts(repair, each, operand);
+        }
+    }
+}
+
+fn instructions(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
+    module.functions().flat_map(Function::instructions)
 }

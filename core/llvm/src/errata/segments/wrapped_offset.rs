@@ -5,124 +5,101 @@
 //! also compared, tested, made a number or handed on.
 
 use rustc_hash::FxHashSet;
-use wavesmith_ir::view::AddressSpace;
 
-use super::{
-    Repair, behind_veil, rehearsal,
-    sources::{Reach, Sources, users},
-    veil, veil_first_operand,
-};
+use super::{Repair, constants, is_flat, opcode_of, sources::Sources, users, veil_first_operand};
 use crate::{
-    api::{Builder, Function, Instruction, Module, Value, opcode},
-    errata::{Erratum, Remedy, Stage, every_gpu, flow},
+    api::{Function, Instruction, Module, Value, opcode},
+    errata::{Erratum, Remedy, Stage, bounds, every_gpu, flow},
 };
 
-/// The rehearsal serves `null-in-segment` too.
-pub const REHEARSAL: Erratum = Erratum {
+pub const BEFORE_CODE_GENERATOR: Erratum = Erratum {
     name: "wrapped-offset",
     engines: &[22, 23],
     gpus: every_gpu,
-    stage: Stage::Unoptimised,
-    remedy: Remedy::Module(rehearsal::veil_those_at_risk),
-};
-
-pub const BEFORE_OPTIMISER: Erratum =
-    Erratum { remedy: Remedy::Function(veil_constants), ..REHEARSAL };
-
-pub const BEFORE_CODE_GENERATOR: Erratum = Erratum {
     stage: Stage::Edited,
-    remedy: Remedy::Function(|repair, function| {
-        if !repair.is_optimised(function) {
-            return;
-        }
-        let at_risk = function.instructions().filter(|&each| is_at_risk(repair, each));
-        for offset in at_risk.collect::<Vec<_>>() {
-            veil_first_operand(repair, offset, "");
-        }
-        veil_constants(repair, function);
-    }),
-    ..REHEARSAL
+    remedy: Remedy::Function(veil_bases),
 };
 
 /// No address in a segment is within a few such steps of 2³².
 const MAX_STEP: u64 = 1 << 24;
-/// A pointer that makes more others than this is taken to be observed.
-const MAX_DERIVED: usize = 256;
+/// A pointer with more uses than this, those of its offsets included, is taken to be observed.
+const MAX_USES: usize = 256;
 
-/// For a function in which nothing is left to inline.
-pub(super) fn is_at_risk<'m>(repair: &Repair<'m>, offset: Instruction<'m>) -> bool {
-    let trace = |pointer| Sources::of(repair, pointer, offset.function(), Reach::Function);
-    may_stray(repair.module, *offset) && is_observed(*offset) && {
-        // A stack slot may yet become a register.
-        let sources = trace(*offset);
-        sources.has_segment || sources.homes.iter().any(|&home| trace(home).has_segment)
+fn veil_bases<'m>(repair: &Repair<'m>, function: Function<'m>) {
+    if !repair.is_optimised(function) {
+        return;
     }
+    let module = repair.module;
+    let offsets: Vec<_> =
+        function.instructions().filter(|&it| risk(module, it).is_some()).collect();
+    let with_constants = |user| stray_constants(module, user).into_iter().map(move |it| (user, it));
+    for (user, constant) in function.instructions().flat_map(with_constants).collect::<Vec<_>>() {
+        constants::veil_casts(repair, user, constant);
+    }
+    offsets.into_iter().for_each(|offset| veil_first_operand(repair, offset));
 }
 
-/// Whether the optimiser may put it at risk.
-pub(super) fn is_doubtful<'m>(repair: &Repair<'m>, offset: Instruction<'m>) -> bool {
-    may_stray(repair.module, *offset) && is_observed(*offset) && {
-        let sources = Sources::of(repair, *offset, offset.function(), Reach::Module);
-        sources.has_segment || sources.is_open
-    }
+/// The sources of an offset that may wrap round, and would show it.
+pub(super) fn risk<'m>(module: &'m Module, offset: Instruction<'m>) -> Option<Sources<'m>> {
+    is_seen_astray(module, offset).then(|| Sources::of(*offset)).filter(Sources::has_segment)
 }
 
-/// A constant offset from a variable becomes an instruction.
-fn veil_constants<'m>(repair: &Repair<'m>, function: Function<'m>) {
-    for user in function.instructions().collect::<Vec<_>>() {
-        for offset in user.operands() {
-            let is_at_risk = offset.expression_opcode() == Some(opcode::GEP)
-                && may_stray(repair.module, offset)
-                && Sources::of(repair, offset, function, Reach::Function).has_segment
-                && (observes(user, offset) || (derives(user) && is_observed(*user)));
-            if !is_at_risk {
-                continue;
-            }
-            // At the start, so that it serves a phi too, and is the same for each of its ways.
-            let first = function.instructions().next().expect("it has a body");
-            let base = veil(repair, first, offset.operand(0).expect("it has a base"), "");
-            let moved = Builder::before(repair.module, first).gep_like(offset, base);
-            user.replace_operand(offset, moved);
-        }
-    }
+/// The same for a cast of a sum to a pointer, of which the optimiser makes an offset.
+pub(super) fn risk_of_sum(cast: Instruction<'_>) -> Option<Sources<'_>> {
+    let operand_if = |value, opcode| Value::operand(value, 0).filter(|_| opcode_of(value) == Some(opcode));
+    let sum = operand_if(*cast, opcode::INT_TO_PTR).filter(|&it| opcode_of(it) == Some(opcode::ADD))?;
+    let base = sum.operands().find_map(|addend| operand_if(addend, opcode::PTR_TO_INT))?;
+    let is_short = sum.operands().any(|addend| bounds::most(addend).is_some_and(|it| it < MAX_STEP));
+    (!is_short && is_observed(*cast)).then(|| Sources::of(base)).filter(Sources::has_segment)
+}
+
+/// Whether it is an offset that may wrap round and would show it, were it in a segment.
+pub(super) fn is_seen_astray<'m>(module: &'m Module, offset: Instruction<'m>) -> bool {
+    may_stray(module, *offset) && is_observed(*offset)
+}
+
+/// Its constant operands that hold such an offset.
+pub(super) fn stray_constants<'m>(module: &'m Module, user: Instruction<'m>) -> Vec<Value<'m>> {
+    let is_at_risk = |&operand: &Value<'m>| {
+        let is_stray = |part| may_stray(module, part) && constants::holds_cast(part);
+        constants::parts(operand).into_iter().any(is_stray)
+            && (observes(user, operand) || (derives(user) && is_observed(*user)))
+    };
+    user.operands().filter(is_at_risk).collect()
 }
 
 /// Whether it is a flat `getelementptr` that may leave the range of a segment's addresses.
 fn may_stray<'m>(module: &'m Module, offset: Value<'m>) -> bool {
     let Some((source, false)) = offset.gep_source() else { return false };
-    if offset.ty().element_space() != Some(AddressSpace::FLAT) {
+    if !is_flat(offset) || is_accessed_at_once(offset) {
         return false;
     }
     let stride = module.layout().stride(source).max(1);
-    let is_short = |index: Value<'_>| {
-        let steps = index.as_signed().and_then(|it| u64::try_from(it).ok());
-        steps.is_some_and(|steps| steps.saturating_mul(stride) < MAX_STEP)
+    let is_short =
+        |index| bounds::most(index).is_some_and(|steps| steps.saturating_mul(stride) < MAX_STEP);
+    // Short steps add up in a loop, unless an access on the way holds them in bounds.
+    let may_add_up = |base: Instruction<'_>| {
+        matches!(base.opcode(), opcode::PHI | opcode::LOAD)
+            && !users(*base).take(MAX_USES).any(|user| is_access(user, *base))
     };
-    !offset.operands().skip(1).all(is_short) || may_run_away(offset)
+    !offset.operands().skip(1).all(is_short)
+        || offset.operand(0).and_then(Value::as_instruction).is_some_and(may_add_up)
 }
 
-/// Short steps add up in a loop, unless an access on the way holds them in bounds.
-fn may_run_away(offset: Value<'_>) -> bool {
-    let Some(mut base) = offset.operand(0).and_then(Value::as_instruction) else { return false };
-    if let Some(veiled) = behind_veil(base) {
-        let Some(veiled) = veiled.0.as_instruction() else { return false };
-        base = veiled;
-    }
-    matches!(base.opcode(), opcode::PHI | opcode::LOAD)
-        && !is_accessed(*base)
-        && !is_accessed(offset)
-}
-
-fn is_accessed(pointer: Value<'_>) -> bool {
-    let veiled = users(pointer).filter(|&it| behind_veil(it).is_some()).map(|it| *it);
-    veiled.chain([pointer]).any(|form| users(form).any(|user| is_access(user, form)))
+/// Whether its own block loads or stores through it, so that it is in bounds.
+fn is_accessed_at_once(offset: Value<'_>) -> bool {
+    let Some(block) = offset.as_instruction().map(Instruction::block) else { return false };
+    // A copy of no bytes may have any address.
+    let is_sure = |user: Instruction<'_>| !user.is_call() && user.block() == block;
+    users(offset).take(MAX_USES).any(|user| is_sure(user) && is_access(user, offset))
 }
 
 fn is_observed(pointer: Value<'_>) -> bool {
-    let (mut seen, mut pending) = (FxHashSet::default(), vec![pointer]);
+    let (mut seen, mut pending, mut uses) = (FxHashSet::default(), vec![pointer], 0);
     while let Some(pointer) = pending.pop() {
         for user in users(pointer) {
-            if observes(user, pointer) || seen.len() > MAX_DERIVED {
+            uses += 1;
+            if observes(user, pointer) || uses > MAX_USES {
                 return true;
             }
             if derives(user) && seen.insert(user) {
@@ -142,7 +119,6 @@ fn derives(user: Instruction<'_>) -> bool {
     matches!(user.opcode(), opcode::GEP | opcode::PHI | opcode::SELECT)
         || flow::is_move(user)
         || user.intrinsic() == Some("llvm.ptrmask")
-        || behind_veil(user).is_some()
 }
 
 fn is_access<'m>(user: Instruction<'m>, pointer: Value<'m>) -> bool {
