@@ -171,13 +171,13 @@ struct Process(Child);
 
 impl Process {
     async fn address(&mut self, log: &Path) -> Result<String> {
+        let listening = regex::Regex::new("wavesmith::listening.*?((?:https?://|unix:).+)\n")?;
         let start = Instant::now();
         loop {
             let exit = self.0.try_wait()?;
             let text = fs::read_to_string(log)?;
-            let line = text.split_once("listening on ").and_then(|(_, rest)| rest.split_once('\n'));
-            if let Some((address, _)) = line {
-                return Ok(address.to_owned());
+            if let Some(found) = listening.captures(&text) {
+                return Ok(found[1].to_owned());
             }
             if exit.is_some() || start.elapsed() > START_TIME {
                 bail!("wavesmithd did not start:\n{text}");

@@ -100,7 +100,10 @@ fn incoming<C, F: Future<Output = io::Result<C>>>(
                 Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
                 Err(error) => {
                     if warned.is_none_or(|last| last.elapsed() >= BETWEEN_WARNINGS) {
-                        tracing::warn!(%error, "cannot accept connections");
+                        tracing::warn!(
+                            event = "accept-failed", %error,
+                            "cannot accept connections"
+                        );
                         warned = Some(Instant::now());
                     }
                     sleep(PAUSE_AFTER_FAILURE).await;

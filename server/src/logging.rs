@@ -16,6 +16,12 @@ pub use outlet::Outlet;
 /// The target of the lines about single requests.
 pub const REQUESTS: &str = "wavesmith::requests";
 
+/// The target of the lines that end with an address at which the server takes calls.
+pub const LISTENING: &str = "wavesmith::listening";
+
+/// The same for the address of the metrics and the probes.
+pub const MONITORING: &str = "wavesmith::monitoring";
+
 /// Where tonic says why a handshake failed, and nothing else.
 const TLS_HANDSHAKES: &str = "tonic::transport::server::io_stream";
 
@@ -37,7 +43,11 @@ pub fn start(format: LogFormat) -> Arc<Outlet> {
 
     // A panic's message can quote what it was working on, as a bad slice of a string does.
     std::panic::set_hook(Box::new(|panic| {
-        tracing::error!(at = panic.location().map(tracing::field::display), "a panic");
+        tracing::error!(
+            event = "panic",
+            at = panic.location().map(tracing::field::display),
+            "a panic"
+        );
     }));
     outlet
 }

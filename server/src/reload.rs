@@ -43,6 +43,7 @@ pub fn follow_tokens(config: &Config, tenants: Arc<Tenants>) {
         tenants.set_tokens(all);
         if !is_read {
             tracing::error!(
+                event = "config-unreadable",
                 "the configuration file cannot be read as TOML, so its tokens stay valid"
             );
         }
@@ -71,7 +72,10 @@ pub fn follow_tls(config: &Config, files: TlsFiles, first: Server) -> watch::Rec
                 sender.send_replace(transport);
                 tracing::info!("the files for TLS were read again");
             }
-            Err(error) => tracing::error!("keeping the earlier files for TLS: {error}"),
+            Err(error) => tracing::error!(
+                event = "tls-files-unusable",
+                "keeping the earlier files for TLS: {error}"
+            ),
         }
     };
     let read = move |_: &_| TlsFiles::read(&config).map_err(|error| format!("{error:#}"));

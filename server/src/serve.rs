@@ -27,7 +27,8 @@ use crate::{
     connections, grpc,
     lifetime::Lifetime,
     listen::{self, Plan, SocketFile},
-    logging, loopback, monitor, reload, reproducer,
+    logging::{self, LISTENING, MONITORING},
+    loopback, monitor, reload, reproducer,
 };
 
 /// How long connections get to close once no request is running.
@@ -74,6 +75,7 @@ async fn serve(config: Config) -> Result<()> {
     let compiler = Compiler::start(config.clone(), grpc::WIRE, &outdated).await?;
     compiler.toolchain.check_sandbox(config.allow_unsandboxed)?;
     tracing::info!(
+        event = "starting",
         version = VERSION,
         workers = config.workers(),
         express_workers = config.express_workers,
@@ -89,7 +91,7 @@ async fn serve(config: Config) -> Result<()> {
     if let Some(address) = &config.metrics_listen {
         let listener = TcpListener::bind(address).await;
         let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
-        tracing::info!("metrics on http://{}", listener.local_addr()?);
+        tracing::info!(target: MONITORING, "metrics on http://{}", listener.local_addr()?);
         probes = Some(listener);
     }
     let lifetime = Arc::new(Lifetime::new());
@@ -109,7 +111,7 @@ async fn serve(config: Config) -> Result<()> {
         () = lifetime.idle_for(config.idle_exit) => Duration::ZERO,
         () = outdated.cancelled() => Duration::ZERO,
     };
-    tracing::info!("stopping");
+    tracing::info!(event = "stopping", "stopping");
     draining.cancel();
     for service in ["", SERVICE_NAME] {
         health.set_service_status(service, ServingStatus::NotServing).await;
@@ -123,7 +125,7 @@ async fn serve(config: Config) -> Result<()> {
         drop(sockets);
         lifetime.stopping.cancel();
         closing.cancel();
-        tracing::info!("taking no more calls");
+        tracing::info!(event = "closed", "taking no more calls");
         let lingered = async {
             sleep(LINGER).await;
             lifetime.idle_for(Some(LINGER)).await;
@@ -181,7 +183,7 @@ async fn open(
         let listener = TcpListener::bind(&addresses[..]).await;
         let listener = listener.with_context(|| format!("cannot listen on {}", addresses[0]))?;
         let address = listener.local_addr()?;
-        tracing::info!("listening on {scheme}://{address}");
+        tracing::info!(target: LISTENING, "listening on {scheme}://{address}");
         let separates_guests = config.separates_guests()
             && loopback::probe(address)
                 .inspect_err(|error| {
@@ -202,7 +204,7 @@ async fn open(
         let (listener, file) =
             bound.with_context(|| format!("cannot listen on {}", path.display()))?;
         sockets.push(file);
-        tracing::info!("listening on unix:{}", path.display());
+        tracing::info!(target: LISTENING, "listening on unix:{}", path.display());
         servers.spawn(connections::serve_unix(listener, routes.clone(), closing.clone()));
     }
     Ok((servers, sockets))

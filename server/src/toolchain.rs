@@ -211,7 +211,12 @@ impl Toolchain {
              server's files; pass --allow-unsandboxed if every client is trusted"
         );
         if !seccomp || !landlock {
-            tracing::warn!(seccomp, landlock, "the workers' sandbox is incomplete");
+            tracing::warn!(
+                event = "sandbox-incomplete",
+                seccomp,
+                landlock,
+                "the workers' sandbox is incomplete"
+            );
         }
         Ok(())
     }

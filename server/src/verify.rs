@@ -60,7 +60,10 @@ impl Verifier {
             }
             let fresh = (wire.encode)(fresh.reused());
             if !(wire.agree)(&fresh, &served) {
-                tracing::error!(%key, "a cache hit differs from a fresh compile, which now replaces it");
+                tracing::error!(
+                    event = "cache-mismatch", %key,
+                    "a cache hit differs from a fresh compile, which now replaces it"
+                );
                 services.cache.put(key, fresh);
                 counters.cache_mismatches.fetch_add(1, Ordering::Relaxed);
             }

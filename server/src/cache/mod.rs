@@ -39,7 +39,9 @@ impl Cache {
     pub fn open(memory_bytes: u64, disk: Option<(PathBuf, u64)>) -> Self {
         let disk = disk.and_then(|(folder, limit)| {
             Disk::open(folder.clone(), limit)
-                .inspect_err(|error| tracing::warn!(?folder, %error, "running with no disk cache"))
+                .inspect_err(|error| {
+tracing::warn!(event = "disk-cache-off", ?folder, %error, "running with no disk cache");
+                })
                 .ok()
         });
         Self { memory: Memory::new(memory_bytes), disk, shared: None }

@@ -265,7 +265,10 @@ impl Lease {
                 Err(_) => failure::timed_out(step, self.step_time),
             };
             // The message can quote the module, so it stays out of the log.
-            tracing::warn!(%step, code = diagnostic.code.name(), "a worker was lost");
+            tracing::warn!(
+                event = "worker-lost", %step, code = diagnostic.code.name(),
+                "a worker was lost"
+            );
             return Err(diagnostic.into());
         }
     }

@@ -140,7 +140,10 @@ fn mark_used(file: &File) {
 fn remove_file(path: &Path) -> bool {
     match fs::remove_file(path) {
         Err(error) if error.kind() != ErrorKind::NotFound => {
-            tracing::warn!(?path, %error, "cannot remove a file of the disk cache");
+            tracing::warn!(
+                event = "disk-cache-remove-failed", ?path, %error,
+                "cannot remove a file of the disk cache"
+            );
             false
         }
         _ => true,

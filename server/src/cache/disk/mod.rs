@@ -69,7 +69,10 @@ impl Disk {
 
     pub fn write(&self, key: Key, value: Bytes) {
         if !self.enqueue(Job::Write(key, value)) {
-            tracing::warn!(%key, "the disk cache is too far behind to store an entry");
+            tracing::warn!(
+                event = "disk-cache-slow", %key,
+                "the disk cache is too far behind to store an entry"
+            );
         }
     }
 
@@ -102,7 +105,11 @@ impl Disk {
 impl State {
     fn read(&self, key: &Key) -> Option<Bytes> {
         self.folder.read(key, self.budget.configured()).unwrap_or_else(|error| {
-            tracing::warn!(%key, %error, "ignoring an entry of the disk cache");
+            let fault = error.get_ref().map(tracing::field::debug);
+            tracing::warn!(
+                event = "disk-cache-bad-entry", %key, %error, fault,
+                "ignoring an entry of the disk cache"
+            );
             None
         })
     }
@@ -126,7 +133,10 @@ impl State {
     fn write(&self, key: &Key, value: &[u8]) {
         let bytes = folder::space_for_value(value);
         if !self.budget.make_room(&self.folder, bytes) {
-            tracing::warn!(%key, bytes, "an entry does not fit in the disk cache");
+            tracing::warn!(
+                event = "disk-cache-no-room", %key, bytes,
+                "an entry does not fit in the disk cache"
+            );
             return;
         }
         let mut written = self.folder.write(key, value);
@@ -136,7 +146,12 @@ impl State {
         }
         match written {
             Ok(()) => self.budget.spend(bytes),
-            Err(error) => tracing::warn!(%key, %error, "cannot write to the disk cache"),
+            Err(error) => {
+                tracing::warn!(
+                    event = "disk-cache-write-failed", %key, %error,
+                    "cannot write to the disk cache"
+                )
+            }
         }
     }
 }

@@ -119,7 +119,11 @@ impl<P: ProvideCredential<Credential = Credential>> ProvideCredential for Remote
         let context = context.clone().with_http_send(self.route.clone());
         Ok(self.provider.provide_credential(&context).await.unwrap_or_else(|error| {
             let error = format!("{:#}", anyhow::Error::new(error));
-            tracing::warn!(?error, "cannot get credentials for the shared cache");
+            tracing::warn!(
+                event = "shared-cache-no-credentials",
+                ?error,
+                "cannot get credentials for the shared cache"
+            );
             None
         }))
     }

@@ -81,7 +81,10 @@ impl SharedStore {
 
     fn go_down(self: &Arc<Self>, error: &anyhow::Error) {
         if !self.health.is_down.swap(true, SeqCst) {
-            tracing::warn!(error = ?self.describe(error), "going on without the shared cache");
+            tracing::warn!(
+                event = "shared-cache-down", error = ?self.describe(error),
+                "going on without the shared cache"
+            );
             self.runtime.spawn(Arc::clone(self).probe_until_up());
         }
     }
@@ -99,7 +102,7 @@ impl SharedStore {
         }
         self.writes.end_rest();
         self.health.is_down.store(false, SeqCst);
-        tracing::info!("the shared cache is back");
+        tracing::info!(event = "shared-cache-up", "the shared cache is back");
     }
 }
 

@@ -35,7 +35,11 @@ impl SharedStore {
         }
         // Boxed, so that a server with no store holds no room for it in each request.
         if timeout(LOOK_UP_TIME, Box::pin(self.read_into(keys, &mut values))).await.is_err() {
-            tracing::warn!(keys = keys.len(), "a look-up in the shared cache ran out of time");
+            tracing::warn!(
+                event = "shared-cache-slow",
+                keys = keys.len(),
+                "a look-up in the shared cache ran out of time"
+            );
         }
         values
     }
@@ -69,7 +73,11 @@ impl SharedStore {
         }
         if let Some(fault) = first_fault {
             let error = self.describe(&fault.error);
-            tracing::warn!(?error, "cannot read a shared cache entry");
+            tracing::warn!(
+                event = "shared-cache-read-failed",
+                ?error,
+                "cannot read a shared cache entry"
+            );
         }
     }
 
@@ -83,7 +91,10 @@ impl SharedStore {
                 return;
             }
         }
-        tracing::warn!("the shared cache is up, but left a look-up unanswered");
+        tracing::warn!(
+            event = "shared-cache-slow",
+            "the shared cache is up, but left a look-up unanswered"
+        );
         self.backend.abandon_connections();
     }
 
@@ -93,6 +104,12 @@ impl SharedStore {
         self.health.note_answer();
         let Some(stored) = stored else { return Ok(None) };
         let value = hashing(stored.len(), move || entry::decode(&key, &stored)).await?;
-        Ok(value.inspect_err(|error| tracing::warn!(%key, %error, "bad shared cache entry")).ok())
+        if let Err(error) = &value {
+            tracing::warn!(
+                event = "shared-cache-bad-entry", %key, %error, fault = ?error,
+                "bad shared cache entry"
+            );
+        }
+        Ok(value.ok())
     }
 }

@@ -137,7 +137,11 @@ impl SharedStore {
         let earlier = std::mem::replace(&mut *self.writes.rest_until(), until);
         if let (None, Err(fault)) = (earlier, outcome) {
             let error = self.describe(&fault.error);
-            tracing::warn!(?error, "the shared cache takes no writes");
+            tracing::warn!(
+                event = "shared-cache-write-failed",
+                ?error,
+                "the shared cache takes no writes"
+            );
         }
     }
 }
