@@ -142,7 +142,7 @@ def test_the_corpus_compiles_to_the_bytes_of_a_lone_server(
     tmp_path.chmod(0o777)
     mounts = ("-v", f"{CORPUS}:{CORPUS}:ro", "-v", f"{tmp_path}:{tmp_path}")
     with container("--read-only", "--network", "none", *mounts, stack.image) as lone:
-        wait_for("the lone server", lambda: "listening on" in lone.log())
+        wait_for("the lone server", lambda: "wavesmith::listening" in lone.log())
 
         def compare(number: int, job: list[str]) -> str:
             """Returns the engine, or the code of a refusal that the two agree on."""
@@ -285,8 +285,8 @@ def test_a_draining_replica_keeps_its_calls(stack: Stack, tmp_path: Path) -> Non
             wait_for(
                 "the delay",
                 lambda: (
-                    "taking no more calls"
-                    in stack[home].log().rpartition('"starting"')[2]
+                    '"event":"closed"'
+                    in stack[home].log().rpartition('"event":"starting"')[2]
                 ),
             )
             # Time for three more checks.
@@ -329,7 +329,8 @@ def test_a_replaced_token_file_needs_no_restart(stack: Stack, tmp_path: Path) ->
         "the new token", lambda: stack.compile(*job, tenant="beta").returncode == 0
     )
     wait_for(
-        "a refusal", lambda: "token" in stack.compile(*job, tenant="revoked").stderr
+        "a refusal",
+        lambda: "Unauthenticated" in stack.compile(*job, tenant="revoked").stderr,
     )
 
 

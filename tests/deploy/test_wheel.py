@@ -44,7 +44,7 @@ def test_the_command_and_the_triton_example_work_from_the_wheel_alone(
         )
         first = host.run(*variables, "TRITON_CACHE_DIR=/first", *example)
         second = host.run(*variables, "TRITON_CACHE_DIR=/second", *example)
-        assert ": miss" in first and ": hit" in second and "limited by" in second
+        assert ": miss" in first and ": hit" in second and "VGPRs" in second
 
         check = "import sys, triton; print('wavesmith.triton' in sys.modules)"
         assert (

@@ -123,28 +123,33 @@ fn the_reported_bugs_get_their_right_answers(llvm: u32) {
             &["@__oclc_ABI_version", "400"],
             None,
         ),
-        ("flat-float-atomic-becomes-loop", "atomic-loop", &["global", "@bump"], None),
+        (
+            "flat-float-atomic-becomes-loop",
+            "atomic-loop",
+            &["atomic_loops(1, global, fadd, @bump"],
+            None,
+        ),
         (
             "lds-over-limit-through-callee",
             "lds-limit",
-            &["73728", "@rows (40960)", "through @stage"],
+            &["73728", "lds_variable(@rows, 40960)", "used_through(@stage)"],
             Some("gfx950"),
         ),
         (
             "removed-callee-empties-kernel",
             "illegal-feature",
-            &["@score -> @mixed_dot", "dot8-insts"],
+            &["call_path(function(@score), function(@mixed_dot))", "dot8-insts"],
             Some("gfx1100"),
         ),
         (
             "wmma-wrong-generation",
             "illegal-intrinsic",
-            &["@tile", "wmma", "gfx1201", "gfx11 "],
+            &["@tile", "wmma", "gfx1201", "gfx11"],
             Some("gfx1100"),
         ),
     ];
     assert_eq!(fs::read_dir(&folder).unwrap().count(), answers.len());
-    for (name, code, words, accepted_on) in answers {
+    for (name, code, parts, accepted_on) in answers {
         let ir = fs::read_to_string(folder.join(format!("{name}.ll"))).unwrap();
         let gpu = ir.lines().find_map(|line| line.strip_prefix("; Target GPU: ")).unwrap();
         let diagnostics = compile(&ir, gpu).report.diagnostics;
@@ -153,7 +158,8 @@ fn the_reported_bugs_get_their_right_answers(llvm: u32) {
             (1, *code),
             "{diagnostics:?}"
         );
-        assert!(words.iter().all(|word| diagnostics[0].message.contains(word)), "{diagnostics:?}");
+        let message = diagnostics[0].typed_message.as_ref().unwrap();
+        parts.iter().for_each(|part| _ = message.assert_says(part));
         accepted_on.map(|gpu| compile(&ir, gpu).accepted());
     }
 }

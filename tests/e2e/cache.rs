@@ -189,7 +189,7 @@ fn a_damaged_entry_is_a_miss_and_is_replaced() {
         }
         server.restart(Signal::TERM);
         let again = server.compile(&storing(1));
-        assert!(!again.is_cached() && server.log().contains("ignoring an entry"));
+        assert!(!again.is_cached() && server.has_logged("disk-cache-bad-entry"));
         assert_same(&cold, &again);
     }
     server.restart(Signal::TERM);
@@ -200,7 +200,7 @@ fn a_damaged_entry_is_a_miss_and_is_replaced() {
 fn a_disk_cache_with_no_room_is_a_miss() {
     let mut server = Server::with(["--disk-cache", "1KiB"]);
     server.compile(&storing(1)).accepted();
-    wait_until("it is logged", || server.log().contains("does not fit"));
+    wait_until("it is logged", || server.has_logged("disk-cache-no-room"));
     server.restart(Signal::TERM);
     assert!(!server.compile(&storing(1)).accepted().is_cached());
 }
@@ -218,7 +218,7 @@ fn a_volume_smaller_than_the_limit_keeps_the_newest_entries() {
     let server = volume.server(&["--memory-cache=0", "--disk-cache=1GiB"]);
     assert!((0..30).all(|number| keeps(&server, number)));
     assert!(server.compile(&storing(27)).is_cached() && !server.compile(&storing(0)).is_cached());
-    assert!(!server.log().contains("disk cache"));
+    assert!(!server.has_logged("disk-cache"));
 }
 
 #[test]
@@ -240,11 +240,11 @@ fn an_unwritable_disk_is_a_miss() {
     fs::remove_dir_all(server.cache_folder()).unwrap();
     fs::write(server.cache_folder(), "").unwrap();
     server.compile(&storing(1)).accepted();
-    wait_until("it is logged", || server.log().contains("cannot write to the disk cache"));
+    wait_until("it is logged", || server.has_logged("disk-cache-write-failed"));
     assert!(server.compile(&storing(1)).is_cached());
 
     server.restart(Signal::TERM);
-    assert!(server.log().contains("no disk cache"));
+    assert!(server.has_logged("disk-cache-off"));
     assert!(!server.compile(&storing(1)).accepted().is_cached());
 }
 

@@ -2,6 +2,7 @@
 
 use std::{fs, process::Command, time::Duration};
 
+use expect_test::expect;
 use rustix::process::Signal;
 use wavesmith_client::{Access, Client, Code, Compiled, Error, Module, Request, Retry};
 
@@ -80,10 +81,7 @@ fn tenant_server(limits: &str, authority: Option<&Authority>) -> (Service, Strin
         command.arg("--tls-client-ca").arg(authority.file("ca.pem"));
     }
     let log = folder.path().join("log");
-    let address = || {
-        let log = fs::read_to_string(&log).unwrap();
-        Some(log.split_once("listening on ")?.1.split_once('\n')?.0.to_owned())
-    };
+    let address = || listening_address(&fs::read_to_string(&log).unwrap());
     let server = Service::start(&mut command, folder, || address().is_some()).unwrap();
     (server, address().unwrap())
 }
@@ -247,26 +245,43 @@ fn a_refusal_is_final_and_names_the_setting_that_fixes_it() {
     fs::write(authority.file("store.ll"), storing_module(1)).unwrap();
     fs::write(authority.file("wrong"), "a-wrong-secret-token").unwrap();
     let mutual = "--tls-ca ca.pem --client-cert client.pem --client-key client.key";
-    for (address, flags, status, cause) in [
-        (&secure, "", 3, "unknown authority; name the server's authority with --tls-ca"),
-        (&secure, "--tls-ca ca.pem", 3, "a client certificate; give one with --client-cert"),
-        (&secure, &mutual.replace(" client", " other-client"), 3, "refused the client certificate"),
-        (&without_tls, "", 3, "use https://"),
-        (&with_tls, "", 3, "use http://"),
-        (&secure, mutual, 3, "no token was sent; give one with WAVESMITH_TOKEN"),
-        (&secure, &format!("{mutual} --token-file wrong"), 3, "or --token-file (request "),
-        (&secure, "--token-file absent", 2, "cannot read the token file \"absent\""),
-        (&secure, "--tls-ca client.key", 2, "is not a PEM certificate"),
-        (&secure, "--client-cert client.pem", 2, "no unencrypted PEM key"),
-        (&secure, "--client-cert client.pem --client-key server.key", 2, "does not go with"),
+    let mut said = String::new();
+    for (address, flags, status) in [
+        (&secure, "", 3),
+        (&secure, "--tls-ca ca.pem", 3),
+        (&secure, &mutual.replace(" client", " other-client"), 3),
+        (&without_tls, "", 3),
+        (&with_tls, "", 3),
+        (&secure, mutual, 3),
+        (&secure, &format!("{mutual} --token-file wrong"), 3),
+        (&secure, "--token-file absent", 2),
+        (&secure, "--tls-ca client.key", 2),
+        (&secure, "--client-cert client.pem", 2),
+        (&secure, "--client-cert client.pem --client-key server.key", 2),
     ] {
-        for gpus in ["gfx942", "gfx942,gfx90a"] {
+        let [alone, batch] = ["gfx942", "gfx942,gfx90a"].map(|gpus| {
             // With this many retries, only a final error ends the command.
             let line = format!("compile store.ll --gpu {gpus} --retries 1000000 {flags}");
             let stderr = wavesmith(&authority, address, &line).run().exited(status).stderr;
-            assert!(stderr.contains(cause) && !stderr.contains("secret"), "{line}: {stderr}");
-        }
+            assert!(!stderr.contains("secret"), "{line}: {stderr}");
+            steady(&stderr)
+        });
+        assert!(batch.contains(alone.trim_end()), "{alone}{batch}");
+        said += &alone;
     }
+    expect![[r#"
+        error: cannot talk to https://HOST:PORT: its certificate is from an unknown authority; name the server's authority with --tls-ca or WAVESMITH_TLS_CA
+        error: cannot talk to https://HOST:PORT: it asks for a client certificate; give one with --client-cert and --client-key, or WAVESMITH_CLIENT_CERT and WAVESMITH_CLIENT_KEY
+        error: cannot talk to https://HOST:PORT: it refused the client certificate (UnknownCA); check --client-cert or WAVESMITH_CLIENT_CERT
+        error: cannot talk to http://HOST:PORT: it speaks TLS; use https:// in the address
+        error: cannot talk to https://HOST:PORT: it does not speak TLS; use http:// in the address
+        error: the server could not do the work (Unauthenticated): the bearer token is missing or unknown; no token was sent; give one with WAVESMITH_TOKEN or --token-file (request ID)
+        error: the server could not do the work (Unauthenticated): the bearer token is missing or unknown; check the token in WAVESMITH_TOKEN or --token-file (request ID)
+        error: cannot read the token file "absent": No such file or directory (os error 2)
+        error: the certificate authority "client.key" is not a PEM certificate
+        error: "client.pem" holds no unencrypted PEM key; name one with --client-key or WAVESMITH_CLIENT_KEY
+        error: the key in "server.key" does not go with the certificate in "client.pem": keys may not be consistent: KeyMismatch
+    "#]].assert_eq(&said);
 }
 
 #[test]
@@ -283,7 +298,7 @@ fn a_self_signed_certificate_works_unless_it_is_an_authoritys() {
         let line = "status --tls-ca server.pem --client-cert client.pem --client-key client.key";
         let mut command = wavesmith(&authority, &address, line);
         let stderr = command.env("WAVESMITH_TOKEN", TOKEN).run().exited(status).stderr;
-        assert_eq!(stderr.contains("needs basicConstraints=CA:FALSE"), status != 0, "{stderr}");
+        assert_eq!(stderr.contains("basicConstraints=CA:FALSE"), status != 0, "{stderr}");
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::{fs, process::Command};
 
+use expect_test::expect;
 use serde_json::Value;
 use tempfile::TempDir;
+use wavesmith_client::{Client, proto::GetStatusResponse};
 
 use crate::support::*;
 
@@ -50,13 +52,16 @@ impl User {
         serde_json::from_slice(&self.read(name).unwrap()).unwrap()
     }
 
-    /// A number that `wavesmith status` prints.
+    /// Of the local server, which must be running.
     #[track_caller]
-    pub fn status(&self, field: &str) -> u32 {
-        let text = self.run("status").exited(0).text();
-        let value = text.lines().find_map(|line| line.strip_prefix(field)).expect(&text);
-        value.trim_matches([':', ' ']).parse().unwrap()
+    pub fn status(&self) -> GetStatusResponse {
+        status_at(&format!("unix:{}", self.folder.path().join("run/server.sock").display()))
     }
+}
+
+#[track_caller]
+pub fn status_at(address: &str) -> GetStatusResponse {
+    block_on(block_on(Client::connect(&address.parse().unwrap())).unwrap().status()).unwrap()
 }
 
 impl Drop for User {
@@ -73,7 +78,8 @@ fn compiles_the_example_and_reports_on_it() {
     let user = User::of(&server);
     let finished = user.run("compile saxpy.ll --gpu gfx942 --report report.json").exited(0);
     assert!(finished.text().contains("saxpy") && finished.stderr.is_empty(), "{}", finished.stderr);
-    assert!(finished.text().contains("for gfx942 with LLVM 22,"), "{}", finished.text());
+    let summary = finished.text().lines().last().unwrap().to_owned();
+    assert!(summary.contains(" gfx942 ") && summary.contains(" LLVM 22,"), "{summary}");
     assert_eq!(exported_symbols(&user.read("saxpy.hsaco").unwrap()), ["saxpy", "saxpy.kd"]);
 
     let report = user.json("report.json");
@@ -145,7 +151,10 @@ fn wrong_usage_is_status_2() {
 fn no_server_is_status_3() {
     let user = User::local();
     let finished = user.run("compile saxpy.ll --gpu gfx942 --server unix:absent.sock").exited(3);
-    assert!(finished.stderr.contains("no server"), "{}", finished.stderr);
+    expect![[r#"
+        error: no server at unix:absent.sock: No such file or directory (os error 2)
+    "#]]
+    .assert_eq(&finished.stderr);
     user.run("status").exited(3);
     user.run("stop").exited(0);
     assert!(!user.folder.path().join("run/server.log").exists(), "a server was started");
@@ -179,9 +188,20 @@ fn analyze_and_capabilities_print_tables() {
 fn the_local_server_starts_on_demand_and_stops_when_told() {
     let user = User::local();
     user.run("compile saxpy.ll --gpu gfx942").exited(0);
-    let server = Process(user.status("pid"));
+    let server = Process(user.status().pid);
     user.run("compile saxpy.ll --gpu gfx942").exited(0);
-    assert_eq!((user.status("pid"), user.status("cache hits")), (server.0, 1));
+    let shown = user.run("status").exited(0).text();
+    let rows: Vec<_> = shown.split_inclusive('\n').collect();
+    assert_eq!(figures(rows[2]), [u64::from(server.0)], "{shown}");
+    expect![[r#"
+        workers           1
+        in flight         0
+        requests          2
+        cache hits        1
+        units compiled    1
+        worker failures   0
+    "#]]
+    .assert_eq(&rows[4..10].concat());
 
     user.run("stop").exited(0);
     assert!(!server.is_running());
@@ -198,14 +218,15 @@ fn commands_that_start_together_share_one_local_server() {
             scope.spawn(|| user.run("compile saxpy.ll --gpu gfx942 -o -").exited(0));
         }
     });
-    assert_eq!((user.status("requests"), user.status("units compiled")), (4, 1));
+    let status = user.status();
+    assert_eq!((status.requests, status.units_compiled), (4, 1));
 }
 
 #[test]
 fn a_killed_local_server_is_replaced() {
     let user = User::local();
     user.run("capabilities").exited(0);
-    Process(user.status("pid")).kill();
+    Process(user.status().pid).kill();
     user.run("compile saxpy.ll --gpu gfx942").exited(0);
 }
 
@@ -217,7 +238,8 @@ fn the_local_server_exits_when_idle() {
     let lock = fs::File::open(user.folder.path().join("run/server.lock")).unwrap();
     let operation = rustix::fs::FlockOperation::NonBlockingLockExclusive;
     wait_until("the server has exited", || rustix::fs::flock(&lock, operation).is_ok());
-    assert!(contains(&user.read("run/server.log").unwrap(), "stopping"));
+    let log = String::from_utf8(user.read("run/server.log").unwrap()).unwrap();
+    assert_eq!(events(&log, "stopping").len(), 1, "{log}");
     user.run("status").exited(3);
 }
 
@@ -226,9 +248,9 @@ fn start_prints_only_the_local_servers_address() {
     let user = User::local();
     let address = format!("unix:{}\n", user.folder.path().join("run/server.sock").display());
     assert_eq!(user.run("start").exited(0).text(), address);
-    let pid = user.status("pid");
+    let pid = user.status().pid;
     assert_eq!(user.run("start").exited(0).text(), address);
-    assert_eq!(user.status("pid"), pid);
+    assert_eq!(user.status().pid, pid);
 }
 
 #[test]
@@ -258,25 +280,42 @@ fn bash_completes_flags_and_their_values() {
 
 #[test]
 fn doctor_succeeds_only_if_compiling_works() {
-    #[track_caller]
-    fn assert_says(finished: &Finished, lines: &[&str]) {
-        let text = finished.text().split_whitespace().collect::<Vec<_>>().join(" ");
-        assert!(lines.iter().all(|line| text.contains(line)), "{}", finished.text());
-    }
-
     let user = User::local();
     let broken = user.command("doctor").env("WAVESMITH_LLVM_LIBRARY", "/absent.so").run().exited(3);
-    assert_says(&broken, &["ok wavesmithd", "missing server", "/absent.so", "does not work"]);
-    let absent = user.run("doctor --server unix:absent.sock").exited(3);
-    assert_says(&absent, &["missing server no server at", "to fix:"]);
-
-    let healthy = user.run("doctor").exited(0);
-    assert_says(&healthy, &["ok wavesmith-link-worker", "ok seccomp", "Landlock", "ok LLVM 22"]);
-    assert_says(
-        &healthy,
-        &["LLVM 23", "ok cache folder", "ok trial compile", "ok offload bundler"],
+    expect![[r#"
+        ok       wavesmithd
+        missing  server
+        Compiling does not work."#]]
+    .assert_eq(
+        &(verdicts(&broken.text(), &["wavesmithd", "/absent.so"])
+            + broken.text().lines().last().unwrap()),
     );
+    let absent = doctor_rows(&user.run("doctor --server unix:absent.sock").exited(3).text());
+    expect![[r#"
+        missing  server                 no server at unix:absent.sock: No such file or directory (os error 2)
+                                        to fix: check the address and your credentials, see that server's log, or unset WAVESMITH_SERVER and --server to use a local one"#]].assert_eq(absent.iter().find(|row| row.contains("absent.sock")).unwrap());
+
+    let healthy = user.run("doctor").exited(0).text();
+    let cache = user.folder.path().join("cache").display().to_string();
+    expect![[r#"
+        ok       wavesmith-link-worker
+        ok       seccomp
+        ok       LLVM 22
+        ok       cache folder
+        ok       trial compile
+        ok       offload bundler
+    "#]]
+    .assert_eq(&verdicts(
+        &healthy,
+        &["wavesmith-link-worker", "seccomp", "LLVM 22", &cache, "gfx942", "clang-offload-bundler"],
+    ));
+    assert!(healthy.contains("Landlock") && healthy.contains("LLVM 23"), "{healthy}");
     let mut bare = user.command("doctor");
     bare.env("PATH", "").env("WAVESMITH_CACHE_DIR", user.folder.path().join("saxpy.ll/cache"));
-    assert_says(&bare.run().exited(0), &["missing clang optional", "missing cache folder"]);
+    let bare = bare.run().exited(0).text();
+    expect![[r#"
+        missing  clang
+        missing  cache folder
+    "#]]
+    .assert_eq(&verdicts(&bare, &["`wavesmith cc`", "saxpy.ll/cache"]));
 }

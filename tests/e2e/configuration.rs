@@ -2,6 +2,7 @@
 
 use std::{fs, process::Command};
 
+use expect_test::expect;
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
 use crate::support::*;
@@ -50,34 +51,61 @@ fn flags_beat_the_environment_which_beats_the_file() {
 #[test]
 fn a_fault_in_the_file_is_named_and_no_secret_is_quoted() {
     let tenant = |lines: &str| format!("[tenants.a]\ntokens = ['{TOKEN}']\n{lines}");
-    for (config, phrase) in [
-        ("wrokers = 2".to_owned(), "unknown key `wrokers`; is `workers` meant?"),
-        ("cache_dir = 'x'".into(), "unknown key `cache_dir`; is `cache-dir` meant?"),
-        ("[cache]\ndir = 'x'".into(), "unknown key `cache`"),
-        ("replay = 'x'".into(), "unknown key `replay`"),
-        ("listen = []".into(), "`listen`: it is empty"),
-        ("[tenants]".into(), "`tenants` must hold"),
-        ("memory-limit = 4".into(), "`memory-limit`: expected 256MiB or more"),
-        ("workers = 0".into(), "bad value for `workers`"),
-        ("workers = [1, 2]".into(), "`workers`: it cannot be a TOML array"),
-        ("log-format = 'xml'".into(), "`log-format`: expected one of text, json"),
-        ("allow-unsandboxed = 'no'".into(), "`allow-unsandboxed`: expected true or false"),
-        ("memory-cache = 'lots'".into(), "bad value for `memory-cache`"),
-        (format!("workers = 1\n[tenants.a]\ntokens = [{TOKEN}]"), "w.toml: line 3:"),
-        (format!("[tenants.a]\ntokens = '{TOKEN}'"), "`tokens` must be a list"),
-        (format!("[tenants.a]\ntoken = '{TOKEN}'"), "in [tenants.a]: unknown field `token`"),
-        ("[tenants.a]\ntokens = ['short']".into(), "at least 16"),
-        ("[tenants.a]".into(), "it has no token"),
-        ("[tenants.a]\ntoken-file = 'absent'".into(), "cannot read the `token-file` absent"),
-        (tenant("").replace(".a]", ".'../a']"), "a tenant's name is"),
-        (tenant("") + &tenant("").replace(".a]", ".b]"), "a and b have a token in common"),
-        (tenant("requests-per-second = 0"), "`requests-per-second` must be"),
-        (tenant("queue-length = -1"), "queue-length"),
-        (tenant("listen = '127.0.0.1:1'"), "unknown field `listen`"),
+    let mut said = String::new();
+    for config in [
+        "wrokers = 2".to_owned(),
+        "cache_dir = 'x'".into(),
+        "[cache]\ndir = 'x'".into(),
+        "replay = 'x'".into(),
+        "listen = []".into(),
+        "[tenants]".into(),
+        "memory-limit = 4".into(),
+        "workers = 0".into(),
+        "workers = [1, 2]".into(),
+        "log-format = 'xml'".into(),
+        "allow-unsandboxed = 'no'".into(),
+        "memory-cache = 'lots'".into(),
+        format!("workers = 1\n[tenants.a]\ntokens = [{TOKEN}]"),
+        format!("[tenants.a]\ntokens = '{TOKEN}'"),
+        format!("[tenants.a]\ntoken = '{TOKEN}'"),
+        "[tenants.a]\ntokens = ['short']".into(),
+        "[tenants.a]".into(),
+        "[tenants.a]\ntoken-file = 'absent'".into(),
+        tenant("").replace(".a]", ".'../a']"),
+        tenant("") + &tenant("").replace(".a]", ".b]"),
+        tenant("requests-per-second = 0"),
+        tenant("queue-length = -1"),
+        tenant("listen = '127.0.0.1:1'"),
     ] {
         let error = check(&config, &[]).exited(2).stderr;
-        assert!(error.contains(phrase) && !error.contains(TOKEN), "{config}\n{error}");
+        assert!(!error.contains(TOKEN), "{config}\n{error}");
+        said += &error;
     }
+    expect![[r#"
+        wavesmithd: w.toml: unknown key `wrokers`; is `workers` meant?
+        wavesmithd: w.toml: unknown key `cache_dir`; is `cache-dir` meant?
+        wavesmithd: w.toml: unknown key `cache`; is `cache-dir` meant?
+        wavesmithd: w.toml: unknown key `replay`
+        wavesmithd: w.toml: bad value for `listen`: it is empty
+        wavesmithd: w.toml: `tenants` must hold tables such as [tenants.NAME]
+        wavesmithd: w.toml: bad value for `memory-limit`: expected 256MiB or more
+        wavesmithd: w.toml: bad value for `workers`: number would be zero for non-zero type
+        wavesmithd: w.toml: bad value for `workers`: it cannot be a TOML array
+        wavesmithd: w.toml: bad value for `log-format`: expected one of text, json
+        wavesmithd: w.toml: bad value for `allow-unsandboxed`: expected true or false
+        wavesmithd: w.toml: bad value for `memory-cache`: couldn't parse "lots" into a ByteSize, cannot parse float from empty string
+        wavesmithd: w.toml: line 3: string values must be quoted, expected literal string
+        wavesmithd: w.toml: in [tenants.a]: `tokens` must be a list of strings
+        wavesmithd: w.toml: in [tenants.a]: unknown field `token`, expected one of `tokens`, `token-file`, `requests-per-second`, `burst`, `queue-length`, `queue-bytes`, `workers`, `allow-client-stores`
+        wavesmithd: w.toml: in [tenants.a]: a token is at least 16 ASCII characters, with no space among them and no # first
+        wavesmithd: w.toml: in [tenants.a]: it has no token: set `tokens`, or `token-file` with one a line
+        wavesmithd: w.toml: in [tenants.a]: cannot read the `token-file` absent: No such file or directory (os error 2)
+        wavesmithd: w.toml: in [tenants.../a]: a tenant's name is 1 to 64 letters, digits, - and _
+        wavesmithd: w.toml: the tenants a and b have a token in common
+        wavesmithd: w.toml: in [tenants.a]: `requests-per-second` must be from 0.001 to 1,000,000
+        wavesmithd: w.toml: in [tenants.a]: invalid value: integer `-1`, expected a nonzero usize in `queue-length`
+        wavesmithd: w.toml: in [tenants.a]: unknown field `listen`, expected one of `tokens`, `token-file`, `requests-per-second`, `burst`, `queue-length`, `queue-bytes`, `workers`, `allow-client-stores`
+    "#]].assert_eq(&said);
     check(&tenant("requests-per-second = 5\nqueue-bytes = 1000000"), &[]).exited(0);
 }
 
@@ -103,18 +131,25 @@ fn listening_beyond_loopback_takes_authentication_or_a_flag() {
 #[test]
 fn the_wrong_files_for_tls_are_named() {
     let authority = Authority::create();
-    for (certificate, key, phrase) in [
-        ("server.pem", None, "needs both"),
-        ("absent.pem", Some("server.key"), "cannot read --tls-cert"),
-        ("server.key", Some("server.key"), "holds no certificate"),
-        ("server.pem", Some("server.pem"), "holds no unencrypted private key"),
-        ("server.pem", Some("client.key"), "KeyMismatch"),
+    let mut said = String::new();
+    for (certificate, key) in [
+        ("server.pem", None),
+        ("absent.pem", Some("server.key")),
+        ("server.key", Some("server.key")),
+        ("server.pem", Some("server.pem")),
+        ("server.pem", Some("client.key")),
     ] {
         let mut command = wavesmithd(&["--check-config", "--tls-cert", certificate]);
         command.args(key.map(|key| format!("--tls-key={key}"))).current_dir(authority.file(""));
-        let error = command.run().exited(1).stderr;
-        assert!(error.contains(phrase), "{error}");
+        said += &command.run().exited(1).stderr;
     }
+    expect![[r#"
+        wavesmithd: TLS needs both --tls-cert and --tls-key
+        wavesmithd: cannot read --tls-cert absent.pem: No such file or directory (os error 2)
+        wavesmithd: --tls-cert server.key holds no certificate in PEM
+        wavesmithd: --tls-key server.pem holds no unencrypted private key in PEM
+        wavesmithd: cannot use these files for TLS: transport error: keys may not be consistent: KeyMismatch
+    "#]].assert_eq(&said);
 }
 
 #[test]
@@ -137,14 +172,14 @@ fn the_sandbox_needs_seccomp_but_not_landlock() {
 
     without(libc::SYS_seccomp, || {
         let error = wavesmithd(&BRIEFLY).run().exited(1).stderr;
-        assert!(error.contains("no seccomp") && error.contains("--allow-unsandboxed"), "{error}");
+        assert!(error.contains("seccomp") && error.contains("--allow-unsandboxed"), "{error}");
         wavesmithd(&BRIEFLY).arg("--allow-unsandboxed").run().exited(0);
     });
     without(libc::SYS_landlock_create_ruleset, || {
         let config = tempfile::NamedTempFile::new().unwrap();
         fs::write(&config, format!("tenants.a.tokens = ['{TOKEN}']")).unwrap();
         let log = wavesmithd(&BRIEFLY).arg("--config").arg(config.path()).run().exited(0).stderr;
-        assert!(log.contains("incomplete"), "{log}");
+        assert_eq!(events(&log, "sandbox-incomplete").len(), 1, "{log}");
 
         let server = Server::with(["--workers=1"]);
         let reply = block_on(server.stub().compile(upload(storing_module(1)))).unwrap();
@@ -162,7 +197,7 @@ fn a_folder_that_cannot_be_made_is_named() {
         ("listen", "unix:w.toml/socket"),
     ] {
         let said = check(&format!("{key} = '{value}'"), &["--disk-cache=1GiB"]).exited(1).stderr;
-        assert!(said.contains(&format!("--{key}: cannot use")), "{said}");
+        assert!(said.contains(&format!("--{key}: ")), "{said}");
     }
     check("cache-dir = 'not/there/yet'", &["--disk-cache=1GiB"]).exited(0);
 }

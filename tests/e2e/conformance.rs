@@ -5,9 +5,13 @@ use std::{
     fs,
     path::Path,
     process::Command,
-    sync::atomic::{AtomicUsize, Ordering},
+    sync::{
+        Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
+use expect_test::expect;
 use wavesmith_client::Compiled;
 
 use crate::support::*;
@@ -71,6 +75,7 @@ fn bad_input_gets_the_expected_answers_from_one_server(llvm: u32) {
     for name in ["canary.txt", "canary.inc", "canary.o"] {
         fs::copy(folder.join(name), server.folder().join(name)).unwrap();
     }
+    let unnamed = Mutex::new(String::new());
     check_rows(&rows_of(&folder.join("EXPECTED.tsv")), |row| {
         let bytes = match row["file"].starts_with("gen_large.py ") {
             true => {
@@ -84,8 +89,12 @@ fn bad_input_gets_the_expected_answers_from_one_server(llvm: u32) {
             // A busy machine must not turn these into time-outs.
             request.options.timeout_ms = 240_000;
         }
-        judge(row, &server.compile(&request))
+        let compiled = server.compile(&request);
+        *unnamed.lock().unwrap() += &not_named(row, &compiled);
+        judge(row, &compiled)
     });
+    // The suite prescribes words, so this is a snapshot. It must stay empty.
+    expect![""].assert_eq(&unnamed.lock().unwrap());
     assert!(!server.log().contains(CANARY));
     server.compile(&request(storing_module(1), "gfx942")).accepted();
 }
@@ -97,21 +106,22 @@ fn judge(row: &Row, compiled: &Compiled) -> Result<(), String> {
     let (messages, expected) = (compiled.messages(), &row["expected"]);
     let answer = if compiled.report.refused { "refused" } else { "compiles" };
     require(answer == expected, format!("expected \"{expected}\", got \"{answer}\"\n{messages}"))?;
-    if !compiled.report.refused {
-        return require(!compiled.report.kernels.is_empty(), "it has no kernel");
-    }
+    require(compiled.report.refused || !compiled.report.kernels.is_empty(), "it has no kernel")
+}
 
+/// What a refusal must name, and does not.
+fn not_named(row: &Row, compiled: &Compiled) -> String {
     // Without severities and codes, which would name things by accident.
     let errors = compiled.report.diagnostics.iter().filter(|each| each.severity == "error");
     let said: String =
         errors.map(|each| format!("{} {}\n", each.message, each.notes.join(" "))).collect();
     let things = row["what the message must name"].split("; ");
-    for thing in things.filter(|thing| !thing.starts_with("never ")) {
-        let mut alternatives = thing.split(" or ").flat_map(|part| part.split(", "));
-        let is_named = alternatives.any(|words| said.contains(words));
-        require(is_named, format!("\"{thing}\" is not named in\n{messages}"))?;
-    }
-    Ok(())
+    let is_named = |thing: &&str| {
+        thing.split(" or ").flat_map(|part| part.split(", ")).any(|words| said.contains(words))
+    };
+    let due = things.filter(|thing| compiled.report.refused && !thing.starts_with("never "));
+    let lacking = due.filter(|thing| !is_named(thing));
+    lacking.map(|thing| format!("{}: \"{thing}\" is not named in\n{said}", row["file"])).collect()
 }
 
 fn descriptors_by_comgr(script: &Path, library: &Path, elf: &[u8]) -> Result<Vec<String>, String> {

@@ -113,34 +113,38 @@ fn check_what_stays_whole(server: &Server) {
                                                         i64 ptrtoint (ptr addrspace(1) @p to i64))]";
     let block_address = "@place = addrspace(1) global ptr blockaddress(@f, %end)
         define void @f() {\nbr label %end\nend:\nret void\n}";
-    for (prelude, body, phrase) in [
-        (variable(", !associated !{ptr @a}"), String::new(), "a variable has a property"),
+    for (prelude, body, kind) in [
+        (variable(", !associated !{ptr @a}"), String::new(), "whole_for_unusual_variable"),
         (
             "@x = linkonce addrspace(1) global i32 0, section \"s\"".into(),
             "store i32 1, ptr addrspace(1) @x".into(),
-            "section",
+            "whole_for_section_order",
         ),
         (
             "@__start_s = external addrspace(1) global i8".into(),
             String::new(),
-            "bounds of a section",
+            "whole_for_section_bounds",
         ),
-        (function(""), "fence seq_cst, !hint !{ptr @f}".into(), "refers to symbols"),
-        (block_address.into(), String::new(), "cannot be shared out"),
-        (distance.into(), String::new(), "distance"),
-        (function("section \"code\""), String::new(), "a function has a property"),
-        (function("") + "\ndeclare void @g() \"hook\"=\"f\"", String::new(), "attribute"),
-        ("@x = addrspace(6) constant i32 0".into(), String::new(), "address space"),
-        ("@llvm.notes = addrspace(1) global i32 0".into(), String::new(), "LLVM's own"),
-        ("@\"\\01x\" = addrspace(1) global i32 0".into(), String::new(), "\\01"),
-        ("!llvm.later = !{!0}\n!0 = !{}".into(), String::new(), "named metadata"),
-        (String::new(), assembly("1: .p2align 4"), "inline assembly"),
-        (String::new(), assembly("spot${:uid} :"), "inline assembly"),
+        (function(""), "fence seq_cst, !hint !{ptr @f}".into(), "whole_for_metadata_symbols"),
+        (block_address.into(), String::new(), "whole_for_unknown_text"),
+        (distance.into(), String::new(), "whole_for_distance"),
+        (function("section \"code\""), String::new(), "whole_for_unusual_function"),
+        (function("") + "\ndeclare void @g() \"hook\"=\"f\"", String::new(), "whole_for_attribute"),
+        ("@x = addrspace(6) constant i32 0".into(), String::new(), "whole_for_address_space"),
+        (
+            "@llvm.notes = addrspace(1) global i32 0".into(),
+            String::new(),
+            "whole_for_llvm_variable",
+        ),
+        ("@\"\\01x\" = addrspace(1) global i32 0".into(), String::new(), "whole_for_verbatim_name"),
+        ("!llvm.later = !{!0}\n!0 = !{}".into(), String::new(), "whole_for_metadata"),
+        (String::new(), assembly("1: .p2align 4"), "whole_for_assembly_symbol"),
+        (String::new(), assembly("spot${:uid} :"), "whole_for_assembly_symbol"),
     ] {
         let compiled = server.compile(&request(pair(&prelude, &body), GPU)).accepted();
         let groups = &compiled.report.kept_together;
         assert!(
-            groups.iter().any(|group| group.reason.contains(phrase)),
+            groups.iter().any(|group| group.typed_reason.as_ref().unwrap().kind == kind),
             "{prelude}{body}: {groups:?}"
         );
     }

@@ -31,6 +31,12 @@ fn diff(old: impl ToString, new: impl ToString) -> Finished {
     user.run("diff old.json new.json")
 }
 
+#[track_caller]
+fn assert_blames_callee(stderr: &str, case: &str) {
+    let mut errors = stderr.lines().filter(|line| line.starts_with("error[new-spill]: "));
+    assert!(errors.any(|line| line.contains("`f`") && line.contains("`k`")), "{case}: {stderr}");
+}
+
 #[test]
 fn fails_when_a_real_kernel_loses_occupancy_or_is_refused() {
     let server = Server::shared();
@@ -39,13 +45,21 @@ fn fails_when_a_real_kernel_loses_occupancy_or_is_refused() {
         user.write("k.ll", lds_module(bytes));
         user.run(&format!("compile k.ll --gpu gfx942 --report {name}.json")).exited(status);
     }
-    assert_eq!(user.run("diff small.json small.json").exited(0).text(), "1 kernel: 1 unchanged\n");
-    assert!(user.run("diff large.json small.json").exited(0).text().contains("waves 2 → 8"));
+    expect![[r#"
+        1 kernel: 1 unchanged
+    "#]]
+    .assert_eq(&user.run("diff small.json small.json").exited(0).text());
+    assert!(user.run("diff large.json small.json").exited(0).text().contains(" 2 → 8"));
     let lost = user.run("diff small.json large.json").exited(1).stderr;
-    assert!(lost.starts_with("error[occupancy-lost]: `k` falls from 8 waves to 2"), "{lost}");
+    expect!["error[occupancy-lost]: `k` falls from 8 waves to 2 on gfx942"]
+        .assert_eq(lost.lines().next().unwrap());
 
     let refused = user.run("diff small.json over.json").exited(1);
-    assert!(refused.stderr.contains("error[lds-limit]") && !refused.text().contains("removed"));
+    assert!(refused.stderr.contains("error[lds-limit]"));
+    expect![[r#"
+        0 kernels: 1 job refused
+    "#]]
+    .assert_eq(&refused.text());
     assert!(user.run("diff over.json small.json").exited(0).stderr.contains("warning:"));
 
     user.run("analyze saxpy.ll --gpu gfx942 --report facts.json").exited(0);
@@ -82,14 +96,22 @@ fn fails_when_a_callee_starts_to_spill_but_not_for_an_array_or_a_frame() {
         let figures = user.json(&format!("{name}.json"))["kernels"][0].take();
         assert!(figures["vgpr_spills"] == 0 && figures["occupancy"] == 16, "{figures}");
     }
-    for (name, _) in harmless {
-        assert!(
-            user.run(&format!("diff plain.json {name}.json")).exited(0).text().contains("worse")
-        );
-    }
+    let summary =
+        |finished: Finished| format!("{}\n", finished.exited(0).text().lines().last().unwrap());
+    let summaries =
+        harmless.map(|(name, _)| summary(user.run(&format!("diff plain.json {name}.json"))));
+    expect![[r#"
+        1 kernel: 1 worse
+        1 kernel: 1 worse
+        1 kernel: 1 worse
+        1 kernel: 1 worse
+    "#]]
+    .assert_eq(&summaries.concat());
     for name in ["plain", "frame"] {
-        let stderr = user.run(&format!("diff {name}.json spills.json")).exited(1).stderr;
-        assert!(stderr.starts_with("error[new-spill]: `f`, which `k` calls"), "{stderr}");
+        assert_blames_callee(
+            &user.run(&format!("diff {name}.json spills.json")).exited(1).stderr,
+            name,
+        );
     }
     user.run("diff spills.json spills.json").exited(0);
 
@@ -99,7 +121,10 @@ fn fails_when_a_callee_starts_to_spill_but_not_for_an_array_or_a_frame() {
     assert!(diff(&unknown, user.json("spills.json")).exited(1).stderr.contains("error[new-spill]"));
     // A report without either does not say that nothing spilled.
     unknown["kernels"][0].as_object_mut().unwrap().remove("callee_spill_bytes").unwrap();
-    assert!(diff(unknown, user.json("spills.json")).exited(0).text().contains("worse"));
+    expect![[r#"
+        1 kernel: 1 worse
+    "#]]
+    .assert_eq(&summary(diff(unknown, user.json("spills.json"))));
 }
 
 under_each_engine!(fails_on_any_new_spill_in_a_callee);
@@ -150,7 +175,7 @@ fn fails_on_any_new_spill_in_a_callee(llvm_major: u32) {
     ] {
         let (old, new) = (compiled(&(old + rest)), compiled(&(new + rest)));
         let stderr = diff(&old, &new).stderr;
-        assert!(stderr.contains("error[new-spill]: `f`, which `k` calls"), "{what}: {stderr}");
+        assert_blames_callee(&stderr, what);
         assert!(!stderr.contains("`g`") && !stderr.contains("`other`"), "{what}: {stderr}");
         assert!(!diff(new, old).stderr.contains("new-spill"), "{what}");
     }
@@ -164,7 +189,13 @@ fn a_kernel_that_moved_is_not_taken_for_a_new_overload() {
         |file, symbol, waves| json!({ "file": file, "report": report(&[(symbol, waves, 0, 0)]) });
     let old = json!({ "jobs": [job("a.ll", "_Z1kPf", 8)] });
     let new = json!({ "jobs": [job("a.ll", "_Z1kPi", 8), job("b.ll", "_Z1kPf", 4)] });
-    assert!(diff(old, new).exited(1).text().contains("regressed  b.ll"));
+    expect![[r#"
+        verdict    file  kernel     figures
+        regressed  b.ll  k(float*)  waves 8 → 4
+        added      a.ll  k(int*)    waves 8, spills 0
+        2 kernels: 1 regressed, 1 added
+    "#]]
+    .assert_eq(&diff(old, new).exited(1).text());
 }
 
 #[test]
@@ -186,7 +217,10 @@ fn matches_jobs_by_file_and_target() {
     user.write("b.ll", lds_module(1024));
     user.run("compile a.ll b.ll --gpu gfx942,gfx90a --report old.json").exited(0);
     user.run("compile ./b.ll a.ll --gpu gfx90a,gfx942 --report same.json").exited(0);
-    assert_eq!(user.run("diff old.json same.json").exited(0).text(), "4 kernels: 4 unchanged\n");
+    expect![[r#"
+        4 kernels: 4 unchanged
+    "#]]
+    .assert_eq(&user.run("diff old.json same.json").exited(0).text());
 
     user.write("b.ll", lds_module(16384));
     user.run("compile a.ll b.ll --gpu gfx942,gfx950 --report new.json").exited(0);
@@ -202,10 +236,20 @@ fn matches_jobs_by_file_and_target() {
     .assert_eq(&user.run("diff old.json new.json").exited(1).text());
     user.write("moved.ll", lds_module(16384));
     user.run("compile a.ll moved.ll --gpu gfx942 --report moved.json").exited(0);
-    assert!(user.run("diff old.json moved.json").exited(1).text().contains("regressed  moved.ll"));
+    expect![[r#"
+        verdict    file      target  kernel  figures
+        regressed  moved.ll  gfx942  k       waves 8 → 4, LDS 1024 → 16384
+        removed    a.ll      gfx90a  k       waves 2, spills 0
+        removed    b.ll      gfx90a  k       waves 8, spills 0
+        4 kernels: 1 regressed, 2 removed, 1 unchanged
+    "#]]
+    .assert_eq(&user.run("diff old.json moved.json").exited(1).text());
 
     user.run("compile a.ll b.ll --gpu gfx1100 --report other.json").exited(0);
-    assert!(user.run("diff old.json other.json").exited(2).stderr.contains("no target in common"));
+    expect![[r#"
+        error: the two reports have no target in common
+    "#]]
+    .assert_eq(&user.run("diff old.json other.json").exited(2).stderr);
     user.run("compile a.ll absent.ll --gpu gfx942 --report failed.json").exited(2);
     assert!(user.run("diff old.json failed.json").exited(1).stderr.contains("error[not-done]"));
 }
@@ -266,17 +310,26 @@ fn reads_any_report_and_nothing_else() {
 
     let mut mistyped = good.clone();
     mistyped["kernels"][0]["occupancy"] = json!(-1);
-    for (text, cause) in [
-        ("", "not JSON"),
-        ("{\"kernels\": [", "not JSON"),
-        ("[]", "no list of \"kernels\""),
-        ("{}", "no list of \"kernels\""),
-        ("{\"kernels\": [{\"name\": \"k\"}]}", "no \"occupancy\""),
-        ("{\"jobs\": [7]}", "no \"file\""),
-        (&mistyped.to_string(), "out of range"),
+    let mut said = String::new();
+    for text in [
+        "",
+        "{\"kernels\": [",
+        "[]",
+        "{}",
+        "{\"kernels\": [{\"name\": \"k\"}]}",
+        "{\"jobs\": [7]}",
+        &mistyped.to_string(),
     ] {
-        let stderr = diff(&good, text).exited(2).stderr;
-        assert!(stderr.contains("new.json") && stderr.contains(cause), "{text}: {stderr}");
+        said += &diff(&good, text).exited(2).stderr;
     }
+    expect![[r#"
+        error: "new.json" is not a report: it is not JSON (EOF while parsing a value at line 1 column 0)
+        error: "new.json" is not a report: it is not JSON (EOF while parsing a list at line 1 column 13)
+        error: "new.json" is not a report: it has no list of "kernels"
+        error: "new.json" is not a report: it has no list of "kernels"
+        error: "new.json" is not a report: a kernel has no "occupancy"
+        error: "new.json" is not a report: a job has no "file"
+        error: "new.json" is not a report: out of range integral type conversion attempted
+    "#]].assert_eq(&said);
     User::local().run("diff absent.json absent.json").exited(2);
 }

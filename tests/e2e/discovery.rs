@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use expect_test::expect;
 use tempfile::TempDir;
 use wavesmith_client::proto::GetCapabilitiesResponse;
 
@@ -49,11 +50,16 @@ impl Machine {
     }
 }
 
+/// A line for each of these libraries.
 #[track_caller]
-fn assert_unused(capabilities: &GetCapabilitiesResponse, path: &str, reason: &str) {
+fn why_unused(capabilities: &GetCapabilitiesResponse, paths: &[&str]) -> String {
     let unused = &capabilities.unused_libraries;
-    let matching: Vec<_> = unused.iter().filter(|each| each.library.ends_with(path)).collect();
-    assert!(matches!(matching[..], [one] if one.reason.contains(reason)), "{path}: {unused:#?}");
+    let reason = |path: &&str| {
+        let matching: Vec<_> = unused.iter().filter(|each| each.library.ends_with(path)).collect();
+        let [one] = matching[..] else { panic!("{path}: {unused:#?}") };
+        steady(&one.reason) + "\n"
+    };
+    paths.iter().map(reason).collect()
 }
 
 #[test]
@@ -67,21 +73,34 @@ fn the_newest_stable_rust_toolchain_comes_first_and_doctor_says_why() {
     std::os::unix::fs::symlink("1.99", machine.place("rustup/toolchains/zzz")).unwrap();
     let (server, capabilities) = machine.start(&[]);
     assert_eq!(Path::new(&capabilities.engines[0].library), machine.place(STABLE));
-    assert_unused(&capabilities, "1.99.0-stable", "later in the search");
-    assert_unused(&capabilities, NIGHTLY, "later in the search");
-    assert_unused(&capabilities, ROCM_22, "slower");
+    expect![[r#"
+        it comes later in the search
+        it comes later in the search
+        it is slower
+    "#]]
+    .assert_eq(&why_unused(&capabilities, &["1.99.0-stable", NIGHTLY, ROCM_22]));
 
     let doctor = server.wavesmith(["doctor"]).run().exited(0).text();
-    let doctor = doctor.split_whitespace().collect::<Vec<_>>().join(" ");
-    for line in [
-        format!("ok LLVM 22 22.1.2, the default engine {}", machine.place(STABLE).display()),
-        "-stable the Rust toolchain's build is profile-guided".to_owned(),
-        format!("unused LLVM 22 {} it comes later", machine.place(NIGHTLY).display()),
-        "/libLLVM.so.22.1 it is slower".to_owned(),
-        "missing LLVM 23".to_owned(),
-    ] {
-        assert!(doctor.contains(&line), "{line} is not in {doctor}");
-    }
+    let rows = doctor_rows(&doctor);
+    let row =
+        |path: &str| steady(rows.iter().find(|row| row.contains(path)).expect(&doctor)) + "\n";
+    expect![[r#"
+        ok       LLVM 22                22.1.2, the default engine
+                                        TMP/rustup/toolchains/stable/lib/libLLVM.so.22.1-rust-1.100.0-stable
+                                        the Rust toolchain's build is profile-guided, and the fastest
+        unused   LLVM 22                TMP/rustup/toolchains/nightly/lib/libLLVM.so.22.1-rust-1.102.0-nightly
+                                        it comes later in the search
+    "#]].assert_eq(&[STABLE, NIGHTLY].map(row).concat());
+    let system = capabilities
+        .unused_libraries
+        .iter()
+        .find(|it| it.library.ends_with("/libLLVM.so.22.1"))
+        .unwrap();
+    assert!(row(&system.library).contains(&system.reason), "{doctor}");
+    expect![[r#"
+        missing  LLVM 23
+        it is slower"#]]
+    .assert_eq(&(verdicts(&doctor, &["LLVM 23"]) + &system.reason));
 }
 
 #[test]
@@ -92,10 +111,12 @@ fn a_library_that_is_too_old_or_does_not_load_gives_way_to_the_next() {
     fs::write(machine.place(NIGHTLY), "half a download").unwrap();
     let (server, capabilities) = machine.start(&[]);
     assert!(capabilities.engines[0].library.ends_with("/libLLVM.so.22.1"), "{capabilities:?}");
-    assert_unused(&capabilities, STABLE, "undefined symbol");
-    assert_unused(&capabilities, NIGHTLY, "not a shared library");
-    assert_unused(&capabilities, OLDER_STABLE, "22.1.1 is older than 22.1.2");
-    assert_unused(&capabilities, mislabelled, "it is LLVM 21.1.8");
+    assert!(why_unused(&capabilities, &[STABLE]).contains("undefined symbol"));
+    expect![[r#"
+        it does not load: TMP/rustup/toolchains/nightly/lib/libLLVM.so.22.1-rust-1.102.0-nightly is not a shared library: Could not read file magic
+        22.1.1 is older than 22.1.2, so it may have faults that the errata do not repair
+        it is LLVM 21.1.8
+    "#]].assert_eq(&why_unused(&capabilities, &[NIGHTLY, OLDER_STABLE, mislabelled]));
     server.compile(&request(storing_module(1), "gfx942")).accepted();
 }
 
@@ -106,7 +127,7 @@ fn a_named_library_wins_even_if_it_is_old() {
     let (_server, capabilities) = machine.start(&["--llvm-library", named.to_str().unwrap()]);
     let engine = &capabilities.engines[0];
     assert_eq!(Path::new(&engine.library), named);
-    assert!(engine.reason.contains("--llvm-library") && engine.reason.contains("22.1.0 is older"));
+    expect!["it is named by --llvm-library or WAVESMITH_LLVM_LIBRARY, but 22.1.0 is older than 22.1.2, so it may have faults that the errata do not repair"].assert_eq(&engine.reason);
 }
 
 #[test]
@@ -123,6 +144,6 @@ fn the_newest_major_version_wins_over_a_faster_build_even_with_an_early_release(
 fn a_snapshot_does_not_outrank_a_release() {
     let machine = Machine::with(&[(ROCM_23, "23.0.0")]);
     let (_server, capabilities) = machine.start(&["--find-llvm", "22,23"]);
-    assert_unused(&capabilities, ROCM_23, "");
+    assert!(why_unused(&capabilities, &[ROCM_23]).contains("23.0.0"));
     assert!(capabilities.engines.iter().all(|engine| engine.version != "23.0.0"));
 }

@@ -57,7 +57,11 @@ fn a_later_triple_is_too_new_for_llvm_22_even_if_the_rest_does_not_parse() {
             "gfx942",
         );
         request.options.llvm_major = 22;
-        assert!(Server::shared().compile(&request).refused("too-new").message.contains("LLVM 22."));
+        Server::shared()
+            .compile(&request)
+            .refused("too-new")
+            .assert_says("too_new_for_")
+            .assert_says("(22.");
     }
 }
 
@@ -65,7 +69,7 @@ fn a_later_triple_is_too_new_for_llvm_22_even_if_the_rest_does_not_parse() {
 fn a_gpu_that_came_with_llvm_23_is_refused_without_it() {
     let server = Server::shared();
     let refused = server.compile(&request(storing_module(1), "gfx1170"));
-    assert!(refused.refused("invalid-target").message.contains("gfx1170 came with LLVM 23"));
+    refused.refused("invalid-target").assert_says("gpu_after_engines(gfx1170, 23, 22)");
     let listed = block_on(server.client.capabilities()).unwrap().gpus;
     assert!(listed.iter().all(|gpu| gpu.name != "gfx1170"));
 }
@@ -74,15 +78,15 @@ fn a_gpu_that_came_with_llvm_23_is_refused_without_it() {
 fn a_request_may_switch_off_a_feature_that_llvm_lacks() {
     let mut request = multiply_add("");
     request.options.features = vec!["-turbo".into(), "-mqsad-insts".into()];
-    let messages = Server::shared().compile(&request).accepted().messages();
-    assert!(messages.contains("switch off: turbo, mqsad-insts"), "{messages}");
+    let report = Server::shared().compile(&request).accepted().report;
+    report.diagnostics.assert_says("features_ignored(22, turbo, mqsad-insts)");
 }
 
 mod needs_conda {
     use std::{collections::BTreeSet, fs};
 
     use object::{FileFlags, Object};
-    use wavesmith_client::Compiled;
+    use wavesmith_client::{Compiled, proto::Engine};
     use wavesmith_ir::gpu::Gpu;
 
     use super::*;
@@ -109,7 +113,7 @@ mod needs_conda {
             assert_eq!(compiled.messages().contains("warning[older-engine]"), expected == 22);
         }
         let mistake = server.compile(&request(kernel("k", "not_an_instruction"), "gfx942"));
-        assert!(mistake.refused("parse-error").message.contains("line "));
+        mistake.refused("parse-error").assert_says("syntax_error(");
 
         let for_another_gpu =
             format!("target triple = \"amdgpu11.00-amd-amdhsa\"\n{}", kernel("k", ""));
@@ -132,7 +136,9 @@ mod needs_conda {
             let engines = block_on(server.client.capabilities()).unwrap().engines;
             assert_eq!(engines.iter().map(|engine| engine.major).collect::<Vec<_>>(), expected);
             let doctor = server.wavesmith(["doctor"]).run().exited(0).text();
-            assert!(doctor.contains(&format!("{}, the default engine", engines[0].version)));
+            // Only the default engine has more than its version on its first line.
+            let has_role = |engine: &&Engine| doctor.contains(&format!("  {}, ", engine.version));
+            assert_eq!(Vec::from_iter(engines.iter().filter(has_role)), [&engines[0]], "{doctor}");
             assert_eq!(doctor.contains("install-llvm"), sought == "22", "{doctor}");
             assert!(doctor.contains("llvm.amdgcn.rcp"), "{doctor}");
             assert_eq!(doctor.contains("v_bitop3"), sought == "22", "{doctor}");
@@ -159,7 +165,9 @@ mod needs_conda {
 
             request.options.llvm_major = 22;
             let refused = server.compile(&request);
-            assert!(refused.refused("invalid-target").message.contains("names LLVM 22"));
+            refused
+                .refused("invalid-target")
+                .assert_says(&format!("gpu_after_named_llvm({gpu}, 23, 22)"));
         }
         assert!(!flags.is_empty());
     }
@@ -298,8 +306,10 @@ mod needs_conda {
             request.options.no_opt = true;
             let compiled = server.compile(&request);
             if producer.starts_with("iree 3.14") {
-                let message = &compiled.refused("too-new").message;
-                assert!(message.contains("LLVM 22.") && message.contains("LLVM 23."), "{message}");
+                compiled
+                    .refused("too-new")
+                    .assert_says("too_new_for_server(23.")
+                    .assert_says(", 22.");
             } else {
                 let compiled = compiled.accepted();
                 assert_eq!(

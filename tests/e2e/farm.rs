@@ -10,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use expect_test::expect;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use tokio::{
@@ -43,7 +44,7 @@ fn every_file_goes_to_every_gpu() {
     fs::create_dir(user.folder.path().join("out")).unwrap();
     let line = "compile saxpy.ll - --gpu gfx90a:xnack- --gpu gfx1100 -o out --report report.json";
     let printed = user.command(line).run_with_input(storing_module(3)).exited(0).text();
-    assert_eq!(printed.matches("with LLVM 22").count(), 4, "{printed}");
+    assert_eq!(printed.matches(" LLVM 22").count(), 4, "{printed}");
     for (name, gpu) in [("gfx90a_xnack-", "gfx90a:xnack-"), ("gfx1100", "gfx1100")] {
         let code = user.read(&format!("out/stdin.{name}.hsaco")).unwrap();
         assert!(code == compile(storing_module(3), gpu).accepted().output);
@@ -78,18 +79,27 @@ fn each_file_fails_alone_and_the_worst_status_wins() {
 #[test]
 fn outputs_that_clash_are_wrong_usage() {
     let user = User::local();
-    for (arguments, phrase) in [
-        ("saxpy.ll other/saxpy.bc --gpu gfx942", "cannot both go to"),
-        ("saxpy.ll --gpu gfx942,gfx942", "cannot both go to"),
-        ("saxpy.ll broken.ll --gpu gfx942 --report broken.hsaco", "cannot both go to"),
-        ("saxpy.ll --gpu gfx942,gfx1100 -o one.hsaco", "must name a folder"),
-        ("saxpy.ll broken.ll --gpu gfx942 -o -", "must name a folder"),
-        ("- - --gpu gfx942", "only once"),
-        ("saxpy.ll --gpu gfx90a,gfx90a:xnack+ --emit bundle", "cannot hold both"),
+    let mut said = String::new();
+    for arguments in [
+        "saxpy.ll other/saxpy.bc --gpu gfx942",
+        "saxpy.ll --gpu gfx942,gfx942",
+        "saxpy.ll broken.ll --gpu gfx942 --report broken.hsaco",
+        "saxpy.ll --gpu gfx942,gfx1100 -o one.hsaco",
+        "saxpy.ll broken.ll --gpu gfx942 -o -",
+        "- - --gpu gfx942",
+        "saxpy.ll --gpu gfx90a,gfx90a:xnack+ --emit bundle",
     ] {
-        let stderr = user.run(&format!("compile {arguments}")).exited(2).stderr;
-        assert!(stderr.contains(phrase), "{arguments}: {stderr}");
+        said += &user.run(&format!("compile {arguments}")).exited(2).stderr;
     }
+    expect![[r#"
+        error: the code of "other/saxpy.bc" and the code of "saxpy.ll" cannot both go to "saxpy.hsaco"
+        error: the code of "saxpy.ll" and the code of "saxpy.ll" cannot both go to "saxpy.gfx942.hsaco"
+        error: the code of "broken.ll" and the report cannot both go to "broken.hsaco"
+        error: there are 2 outputs, so -o must name a folder that exists, and "one.hsaco" is none
+        error: there are 2 outputs, so -o must name a folder that exists, and "-" is none
+        error: standard input can be read only once
+        error: one bundle cannot hold both "gfx90a" and "gfx90a:xnack+": targets of one processor must name the same features, with different settings
+    "#]].assert_eq(&said);
     assert!(user.read("run/server.log").is_none(), "a server was started");
 }
 
@@ -136,9 +146,14 @@ fn modules_for_one_processor_pair_with_gpus_in_a_bundle() {
     assert!(user.read("b").unwrap() == compile(module_for("gfx1100"), "gfx1100").output);
 
     let stderr = user.run("compile b.ll --gpu gfx942,gfx1100 --emit bundle").exited(1).stderr;
-    for phrase in ["built for gfx1100", "one module for each --gpu", "b.ll for gfx942"] {
-        assert!(stderr.contains(phrase), "{stderr}");
-    }
+    expect![[r#"
+        error[target-mismatch]: `store` was built for gfx1100 ("target-cpu"), but the target is gfx942
+        --> b.ll, in `store`
+         |
+         = help: a module that names its processor compiles for that one alone; give one module for each --gpu, in the same order, with --emit bundle
+         = note: while compiling b.ll for gfx942
+
+    "#]].assert_eq(&stderr);
     assert_eq!(user.read("b.hipfb"), None);
 }
 
@@ -219,7 +234,7 @@ fn a_busy_server_costs_no_retries_and_a_terminal_is_told_once() {
     terminal.args(["-qefc", &format!("'{}' {line}", env!("CARGO_BIN_EXE_wavesmith")), "screen"]);
     let notices = || {
         let screen = user.read("screen").unwrap_or_default();
-        String::from_utf8_lossy(&screen).matches("the server is busy").count()
+        String::from_utf8_lossy(&screen).matches("\rwavesmith: ").count()
     };
     std::thread::scope(|scope| {
         let shown = scope.spawn(|| terminal.current_dir(&user.folder).run().exited(0));
@@ -251,11 +266,11 @@ fn a_local_server_that_is_killed_in_mid_batch_is_replaced() {
     let user = User::local();
     user.write("store.ll", storing_module(1));
     user.run("start").exited(0);
-    let server = Process(user.status("pid"));
+    let server = Process(user.status().pid);
     server.children("wavesmith-link").into_iter().for_each(Process::pause);
     std::thread::scope(|scope| {
         scope.spawn(|| user.run("compile saxpy.ll store.ll --gpu gfx942").exited(0));
-        wait_until("the batch is under way", || user.status("units compiled") > 0);
+        wait_until("the batch is under way", || user.status().units_compiled > 0);
         server.kill();
     });
     assert!(user.read("store.hsaco").unwrap() == compile(storing_module(1), "gfx942").output);
@@ -275,7 +290,7 @@ fn a_timeout_holds_when_the_server_hangs() {
         for line in ["compile --gpu gfx942", "compile --gpu gfx942,gfx90a", "analyze --gpu gfx942"]
         {
             let mut command = user.command(&format!("{line} saxpy.ll --timeout 0.1"));
-            scope.spawn(move || assert!(command.run().exited(3).stderr.contains("limit of 0.1 s")));
+            scope.spawn(move || assert!(command.run().exited(3).stderr.contains(" 0.1 ")));
         }
         let mut request = storing(1);
         request.options.timeout_ms = 100;

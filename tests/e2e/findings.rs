@@ -2,6 +2,7 @@
 
 use std::{env, path::Path, process::Command};
 
+use expect_test::expect;
 use serde_json::{Value, json};
 
 use crate::{command::User, occupancy::holding, support::*};
@@ -146,7 +147,10 @@ fn advice_is_in_the_modules_language() {
     let help = |module: String, code: &str| {
         user.write("k.ll", module);
         let report = user.run("compile k.ll --gpu gfx942 --report -").exited(0).json();
-        (report["language"].clone(), with_code(&report, code)[0]["notes"].to_string())
+        let notes = with_code(&report, code)[0]["notes"].as_array().unwrap().clone();
+        let notes: String =
+            notes.iter().map(|it| format!("  {}\n", it.as_str().unwrap())).collect();
+        format!("{}\n{notes}", report["language"])
     };
     let as_triton = r#""amdgpu-flat-work-group-size"="1,1024" "denormal-fp-math-f32"="ieee""#;
     let found = [
@@ -155,18 +159,20 @@ fn advice_is_in_the_modules_language() {
         help(holding("k", 200, as_triton), "spill"),
         help(holding("k", 200, ""), "spill"),
     ];
-    let marks = [
-        ("hip", "__shared__"),
-        ("opencl", "local memory"),
-        ("triton", "num_warps"),
-        ("ir", "amdgpu-flat-work-group-size"),
-    ];
-    for ((language, notes), (expected, _)) in found.iter().zip(marks) {
-        assert_eq!(language, expected);
-        for (of, mark) in marks {
-            assert_eq!(notes.contains(mark), of == expected, "{mark} in {notes}");
-        }
-    }
+    expect![[r#"
+        "hip"
+          an array stays in registers if every index is a constant (#pragma unroll its loops) and no call takes its address; or make it __shared__
+        "opencl"
+          an array stays in registers if every index is a constant (#pragma unroll its loops) and no call takes its address; or put it in local memory
+        "triton"
+          at the peak, about 202 VGPRs are live (an estimate on the IR):
+        - 200 for values loaded from memory
+          num_warps=4 would allow 512 VGPRs, if the tiles shrink with it
+        "ir"
+          at the peak, about 202 VGPRs are live (an estimate on the IR):
+        - 200 for values loaded from memory
+          declare the size that it is launched with; 256 would allow 512 VGPRs: "amdgpu-flat-work-group-size"="1,256"
+    "#]].assert_eq(&found.concat());
 }
 
 #[test]

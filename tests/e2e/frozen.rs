@@ -5,6 +5,7 @@ use std::{
     thread,
 };
 
+use expect_test::expect;
 use wavesmith_client::{Access, Client, Error, Retry};
 
 use crate::{
@@ -40,7 +41,10 @@ fn a_call_gives_up() {
     let server = lone_worker();
     server.process().pause();
     let stderr = User::of(&server).run("compile saxpy.ll --gpu gfx942").exited(3).stderr;
-    assert!(stderr.contains("has stopped answering"), "{stderr}");
+    expect![[r#"
+        error: the server at http://HOST:PORT has stopped answering
+    "#]]
+    .assert_eq(&steady(&stderr));
 }
 
 fn a_batch_that_has_begun_gives_up() {
@@ -107,7 +111,7 @@ fn a_call_moves_to_another_address() {
 fn frozen_local_server() -> (User, Process) {
     let user = User::local();
     user.run("start").exited(0);
-    let server = Process(user.status("pid"));
+    let server = Process(user.status().pid);
     server.pause();
     (user, server)
 }

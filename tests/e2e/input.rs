@@ -34,24 +34,24 @@ fn a_file_that_is_not_ir_is_named_for_what_it_is() {
     let bitcode = llvm("llvm-as", [], storing_module(1));
     let code_object = server.compile(&request(&bitcode, "gfx942")).accepted().output;
     let as_latin1: String = bitcode.iter().map(|&byte| char::from(byte)).collect();
-    for (bytes, code, name) in [
-        (&b""[..], "not-ir", "empty"),
-        (b"\xEF\xBB\xBF \r\n", "not-ir", "empty"),
-        (&code_object, "not-ir", "ELF"),
-        (b"__CLANG_OFFLOAD_BUNDLE__\x01\0\0\0", "not-ir", "offload bundle"),
-        (b"CCOB\x02\0\x01\0", "not-ir", "compressed clang offload bundle"),
-        (b"\x10\xFF\x10\xAD\x01\0\0\0", "not-ir", "offload binary"),
-        (b"!<arch>\n", "not-ir", "archive"),
-        (b"\x03\x02\x23\x07\0\0\x01\0", "not-ir", "SPIR-V"),
-        (b"ML\xEFR\x0D", "not-ir", "MLIR"),
-        (b"\x1F\x8B\x08\0", "not-ir", "gzip"),
-        (b"\x28\xB5\x2F\xFD\x20", "not-ir", "zstd"),
-        (String::from_utf8_lossy(&bitcode).as_bytes(), "not-ir", "decoded as text"),
-        (as_latin1.as_bytes(), "not-ir", "decoded as text"),
-        (&bitcode[..400], "parse-error", "bitcode"),
+    for (bytes, code, kind) in [
+        (&b""[..], "not-ir", "empty_input()"),
+        (b"\xEF\xBB\xBF \r\n", "not-ir", "empty_input()"),
+        (&code_object, "not-ir", "elf_file()"),
+        (b"__CLANG_OFFLOAD_BUNDLE__\x01\0\0\0", "not-ir", "not_ir(offload_bundle())"),
+        (b"CCOB\x02\0\x01\0", "not-ir", "compressed_offload_bundle()"),
+        (b"\x10\xFF\x10\xAD\x01\0\0\0", "not-ir", "offload_binary()"),
+        (b"!<arch>\n", "not-ir", "archive()"),
+        (b"\x03\x02\x23\x07\0\0\x01\0", "not-ir", "spirv()"),
+        (b"ML\xEFR\x0D", "not-ir", "mlir_bytecode()"),
+        (b"\x1F\x8B\x08\0", "not-ir", "gzip_file()"),
+        (b"\x28\xB5\x2F\xFD\x20", "not-ir", "zstd_file()"),
+        (String::from_utf8_lossy(&bitcode).as_bytes(), "not-ir", "damaged_bitcode()"),
+        (as_latin1.as_bytes(), "not-ir", "damaged_bitcode()"),
+        (&bitcode[..400], "parse-error", "unreadable_bitcode("),
     ] {
         let compiled = server.compile(&request(bytes, "gfx942"));
-        assert!(compiled.refused(code).message.contains(name), "{}", compiled.messages());
+        compiled.refused(code).assert_says(kind);
     }
 }
 
@@ -64,7 +64,7 @@ fn types_may_nest_only_so_deep() {
     let server = Server::shared();
     server.compile(&request(nested(500), "gfx942")).accepted();
     let compiled = server.compile(&request(nested(5000), "gfx942"));
-    assert!(compiled.refused("size-limit").message.contains("nesting"));
+    compiled.refused("size-limit").assert_says("type_nested_too_deeply(");
 }
 
 #[test]
@@ -72,7 +72,11 @@ fn findings_of_one_kind_are_counted_past_the_first_32() {
     let hidden = |index| format!("define hidden amdgpu_kernel void @k{index}() {{ ret void }}\n");
     let compiled = compile((0..40).map(hidden).collect::<String>(), "gfx942");
     assert_eq!(compiled.report.diagnostics.len(), 32);
-    assert_eq!(compiled.report.diagnostics[31].notes, ["and 8 more of this kind"]);
+    let notes = &compiled.report.diagnostics[31].typed_notes;
+    assert_eq!(
+        Vec::from_iter(notes.iter().flat_map(|it| &it.phrase).map(Said::gist)),
+        ["more_of_kind(8)"]
+    );
 }
 
 #[test]

@@ -19,25 +19,20 @@ fn check(server: &Server) {
         "define amdgpu_kernel void @k(ptr addrspace(4) byref({ i8 }) %p) {\nret void\n}";
     let variable =
         |ty: &str| format!("@x = addrspace(1) global {ty} zeroinitializer\n") + &kernel("k", "");
-    for (part, ir, phrase) in [
-        ("a:32", step("[2 x { i8 }]"), "{ i8 } has alignment 4"),
-        ("a:32", by_reference.to_owned(), "{ i8 } has alignment 4"),
-        ("v160:32", step("<5 x i32>"), "<5 x i32> has alignment 4"),
-        ("i24:8", variable("{ i8, i24 }"), "i24 has alignment 1"),
-        ("i16:16:256", variable("i16"), "preferred alignment 32"),
-        ("p3:32:32:32:16", step("ptr addrspace(3)"), "index width 16"),
-        ("p8:64:64", step("ptr addrspace(8)"), "has size 8"),
-        ("P1", kernel("k", ""), "functions in addrspace(1)"),
-        ("A3", kernel("k", "alloca i8, addrspace(3)"), "allocas in addrspace(3)"),
+    for (part, ir, gist) in [
+        ("a:32", step("[2 x { i8 }]"), "({ i8 }, alignment, 4, "),
+        ("a:32", by_reference.to_owned(), "({ i8 }, alignment, 4, "),
+        ("v160:32", step("<5 x i32>"), "(<5 x i32>, alignment, 4, "),
+        ("i24:8", variable("{ i8, i24 }"), "(i24, alignment, 1, "),
+        ("i16:16:256", variable("i16"), "measure_differs(i16, "),
+        ("p3:32:32:32:16", step("ptr addrspace(3)"), ", 16, 32)"),
+        ("p8:64:64", step("ptr addrspace(8)"), "size, 8, "),
+        ("P1", kernel("k", ""), "functions_elsewhere(1)"),
+        ("A3", kernel("k", "alloca i8, addrspace(3)"), "allocas_elsewhere(3)"),
     ] {
         let with =
             |ir: &str| request(format!("target datalayout = \"{OLD}-{part}\"\n{ir}"), "gfx942");
-        let refusal = server.compile(&with(&ir));
-        assert!(
-            refusal.refused("wrong-datalayout").message.contains(phrase),
-            "{}",
-            refusal.messages()
-        );
+        server.compile(&with(&ir)).refused("wrong-datalayout").assert_says(gist);
         if part != "P1" {
             server.compile(&with(&step("{ i32, <4 x float> }"))).accepted();
         }

@@ -98,7 +98,7 @@ fn without_descriptors_it_warns_once_and_recovers() {
     let limit = Rlimit { current: most, maximum: most };
     prlimit(Pid::from_raw(pid as i32), Resource::Nofile, limit).unwrap();
     let crowd = Vec::from_iter((0..60).map(|_| TcpStream::connect(&address).unwrap()));
-    wait_until("it runs out", || server.log().contains("cannot accept"));
+    wait_until("it runs out", || server.has_logged("accept-failed"));
     let logged = server.log().len();
     sleep(Duration::from_millis(500));
     assert_eq!(server.log().len(), logged);

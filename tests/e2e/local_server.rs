@@ -4,7 +4,10 @@ use std::{ffi::OsStr, fs, path::PathBuf, process::Command, thread};
 
 use tempfile::TempDir;
 
-use crate::{command::User, support::*};
+use crate::{
+    command::{User, status_at},
+    support::*,
+};
 
 /// Runs `program`, in the folder and with the variables of the user's own command.
 fn as_user(user: &User, program: impl AsRef<OsStr>) -> Command {
@@ -53,10 +56,7 @@ impl<'a> Installation<'a> {
     }
 
     fn start(&self) -> Process {
-        self.command("start").run().exited(0);
-        let status = self.command("status").run().exited(0).text();
-        let pid = status.lines().find_map(|line| line.strip_prefix("pid")).expect(&status);
-        Process(pid.trim_matches([':', ' ']).parse().unwrap())
+        Process(status_at(self.command("start").run().exited(0).text().trim()).pid)
     }
 }
 
@@ -103,12 +103,12 @@ fn a_client_with_better_limits_replaces_the_server_and_one_with_worse_does_not()
             let mut command = as_user(&user, wrapper[0]);
             command.args(&wrapper[1..]).args([env!("CARGO_BIN_EXE_wavesmith"), "start"]);
             command.run().exited(0);
-            user.status("pid")
+            user.status().pid
         };
         let limited = start_limited();
         assert_eq!(start_limited(), limited, "{wrapper:?}");
         user.run("start").exited(0);
-        let free = user.status("pid");
+        let free = user.status().pid;
         assert_eq!(free != limited, is_worse, "{wrapper:?}");
         assert_eq!(start_limited(), free, "{wrapper:?}");
     }

@@ -22,6 +22,8 @@ use wavesmith_ir::{
 };
 
 use self::generated::{Case, subtargets};
+use wavesmith_ir::say;
+
 use crate::support::*;
 
 const BOUNDED: &str = r#""amdgpu-flat-work-group-size"="1,256""#;
@@ -118,13 +120,11 @@ fn remarks(ir: &str, code: &str) -> Vec<Diagnostic> {
     diagnostics
 }
 
-/// The weight of the one remark of this code, which must say all of `words`.
+/// The weight of the one remark of this code, whose gist must have all of `parts`.
 #[track_caller]
-fn weight(ir: &str, code: &str, words: &[&str]) -> u32 {
+fn weight(ir: &str, code: &str, parts: &[&str]) -> u32 {
     let [found] = &remarks(ir, code)[..] else { panic!("expected one {code} for {ir}") };
-    let said = [&found.message].into_iter().chain(&found.causes).chain(&found.notes);
-    let said = said.cloned().collect::<Vec<_>>().join("\n");
-    assert!(words.iter().all(|word| said.contains(word)), "{words:?} are not all in\n{said}");
+    parts.iter().for_each(|part| _ = found.assert_says(part));
     assert_eq!(found.function, "k");
     found.weight
 }
@@ -133,17 +133,29 @@ fn weight(ir: &str, code: &str, words: &[&str]) -> u32 {
 fn a_spill_is_laid_to_its_cause_and_the_advice_ends_it() {
     let limited = format!(r#"{BOUNDED} "amdgpu-num-vgpr"="32""#);
     let asking = format!(r#"{BOUNDED} "amdgpu-waves-per-eu"="6""#);
-    for (attributes, words) in [
-        ("", ["no launch bound", "128 VGPRs", BOUNDED]),
-        (r#""amdgpu-flat-work-group-size"="1,768""#, ["of 768 work-items", "168 VGPRs", BOUNDED]),
-        (&limited, ["amdgpu-num-vgpr", "64 VGPRs", "wavesmith tune FILE --gpu gfx942 --kernel k"]),
-        (&asking, ["at least 6 waves", "80 VGPRs", "ask for fewer"]),
+    for (attributes, parts) in [
+        (
+            "",
+            [
+                "held_by_default_work_group(1024, 128)",
+                "bound_work_group(declare_work_group(), 256, ",
+            ],
+        ),
+        (
+            r#""amdgpu-flat-work-group-size"="1,768""#,
+            ["held_by_work_group(768, 168)", "bound_work_group(shrink_work_group(), 256, "],
+        ),
+        (
+            &limited,
+            ["held_by_vgpr_limit(32, 64)", "tune_command(FILE, --gpu, gfx942, --kernel, k)"],
+        ),
+        (&asking, ["held_by_waves(6, 80)", "ask_for_fewer_waves("]),
     ] {
-        assert!(weight(&holding("k", 230, attributes), "spill", &words) >= 1000);
+        assert!(weight(&holding("k", 230, attributes), "spill", &parts) >= 1000);
         assert_eq!(remarks(&holding("k", 230, attributes), "scratch"), []);
     }
     assert_eq!(remarks(&holding("k", 230, BOUNDED), "spill"), []);
-    assert!(weight(&holding("k", 600, BOUNDED), "spill", &["smaller tiles"]) >= 1000);
+    assert!(weight(&holding("k", 600, BOUNDED), "spill", &["keep_fewer_values()"]) >= 1000);
 }
 
 #[test]
@@ -151,7 +163,7 @@ fn spilled_sgprs_weigh_little() {
     let define = |at| format!("%s{at} = call i32 asm sideeffect \"\", \"=s\"()\n");
     let take = |at| format!("call void asm sideeffect \"\", \"s\"(i32 %s{at})\n");
     let body: String = (0..160).map(define).chain((0..160).map(take)).collect();
-    assert!((1..100).contains(&weight(&kernel("k", &body), "spill", &["SGPRs to the lanes"])));
+    assert!((1..100).contains(&weight(&kernel("k", &body), "spill", &["spills_sgprs("])));
 }
 
 #[test]
@@ -160,7 +172,7 @@ fn scratch_is_laid_to_an_array_or_to_the_stack() {
         %id = call i32 @llvm.amdgcn.workitem.id.x()
         %slot = getelementptr i32, ptr addrspace(5) %table, i32 %id
         store volatile i32 1, ptr addrspace(5) %slot";
-    assert!(weight(&kernel("k", array), "scratch", &["%table in @k, of 4096 bytes"]) >= 100);
+    assert!(weight(&kernel("k", array), "scratch", &["array_in_memory(%table, @k, 4096)"]) >= 100);
 
     let recursive = "define internal void @down(ptr addrspace(1) %p) {
           %n = load volatile i1, ptr addrspace(1) %p
@@ -173,7 +185,7 @@ fn scratch_is_laid_to_an_array_or_to_the_stack() {
           ret void
         }\n";
     let ir = recursive.to_owned() + &kernel("k", "call void @down(ptr addrspace(1) %out)");
-    assert!(weight(&ir, "scratch", &["unknown size", "recursive"]) >= 100);
+    assert!(weight(&ir, "scratch", &["unbounded_stack(", "recursive_callee()"]) >= 100);
 }
 
 #[test]
@@ -208,14 +220,22 @@ fn scratch_on_the_way_to_a_trap_is_no_finding() {
 fn a_callees_spills_are_laid_to_the_kernels_bound() {
     let callee = holding("callee", 230, "noinline").replace("amdgpu_kernel", "internal");
     let ir = callee + &kernel("k", "call void @callee(ptr addrspace(1) %out)");
-    weight(&ir, "scratch", &["not inlined", "no launch bound", BOUNDED]);
+    weight(
+        &ir,
+        "scratch",
+        &[
+            "callees_use_scratch()",
+            "held_by_default_work_group(",
+            "bound_work_group(declare_work_group(), 256, ",
+        ],
+    );
 }
 
 #[test]
 fn low_occupancy_is_a_finding_only_if_it_is_low_or_a_wave_is_near() {
-    let near = ["3 of 8", "128 VGPRs in place of 130 would give 4", r#""amdgpu-num-vgpr"="64""#];
+    let near = ["low_occupancy(@k, 3, 8, cut_vgprs(128, 130), 4)", "limit_vgprs(64, "];
     assert!(weight(&using(&["v129"], 0, BOUNDED), "low-occupancy", &near) > 0);
-    let low = ["1 of 8", "32768 bytes of LDS in place of 60000"];
+    let low = ["low_occupancy(@k, 1, 8, cut_lds(32768, 60000), "];
     assert!(weight(&using(&[], 60_000, BOUNDED), "low-occupancy", &low) >= 100);
 
     let asking = format!(r#"{BOUNDED} "amdgpu-waves-per-eu"="1,1""#);
@@ -239,7 +259,7 @@ fn dynamic_lds_is_said_not_to_count() {
     let variable = "@shared = external addrspace(3) global [0 x i8]\n".to_owned()
         + &argument.replace("(ptr addrspace(3) %shared)", "()").replace("%shared", "@shared");
     for ir in [argument, variable] {
-        assert_eq!(weight(&ir, "low-occupancy", &["does not count", "more than 8192 bytes"]), 0);
+        assert_eq!(weight(&ir, "low-occupancy", &["lds_uncounted(", "lds_that_lowers(8192)"]), 0);
     }
 }
 
@@ -249,7 +269,7 @@ fn dynamic_lds_counts_as_static_does_once_its_size_is_given() {
     let ir = format!("@shared = external addrspace(3) global [0 x i8]\n{own}")
         .replace("ret void", "store volatile i8 0, ptr addrspace(3) @shared ret void");
     let unsaid = server.compile(&request(&ir, "gfx942")).accepted();
-    assert!(unsaid.messages().contains("3 waves leave it 20504 bytes"), "{}", unsaid.messages());
+    unsaid.report.diagnostics.assert_says("room_for_lds(3, 20504)");
     let with = |ir: &str, bytes| {
         let mut request = request(ir, "gfx942");
         request.options.dynamic_lds_bytes = Some(bytes);
@@ -260,7 +280,9 @@ fn dynamic_lds_counts_as_static_does_once_its_size_is_given() {
         assert!(
             dynamic.output == unsaid.output && dynamic.report.stats.unwrap().units_compiled == 0
         );
-        assert!(!dynamic.messages().contains("at launch"), "{}", dynamic.messages());
+        let said = dynamic.report.diagnostics.gist();
+        let kinds = [say::lds_uncounted::KIND, say::give_dynamic_lds::KIND];
+        assert!(kinds.iter().all(|kind| !said.contains(kind.name())), "{said}");
         // The size is for the kernels that take one, and no other.
         let (found, fixed) = (&dynamic.report.kernels[0], &with(&fixed, 9999).report.kernels[0]);
         assert_eq!((found.lds_bytes, found.dynamic_lds_bytes), (1000, Some(bytes)));
@@ -271,7 +293,9 @@ fn dynamic_lds_counts_as_static_does_once_its_size_is_given() {
         assert_eq!((&found.limits, fixed.dynamic_lds_bytes), (&fixed.limits, None));
     }
     for bytes in [65_000, u32::MAX] {
-        assert!(with(&ir, bytes).messages().contains("warning[lds-limit]: @k cannot be launched"));
+        let found = with(&ir, bytes).report.diagnostics;
+        let warning = found.iter().find(|it| it.severity == "warning" && it.code == "lds-limit");
+        warning.unwrap().assert_says("launch_exceeds_lds(@k, ");
     }
 }
 

@@ -7,6 +7,7 @@ use std::{
     os::unix::fs::PermissionsExt,
 };
 
+use expect_test::expect;
 use rustix::process::Signal;
 use tonic::Code;
 use wavesmith_client::proto::{self, CompileRequest};
@@ -17,10 +18,8 @@ pub const MONITORED: [&str; 2] = ["--metrics-listen", "127.0.0.1:0"];
 
 /// The whole HTTP response.
 fn get(server: &Server, path: &str) -> String {
-    let log = server.log();
-    let address =
-        log.split_once("metrics on http://").unwrap().1.split(['\n', '"']).next().unwrap();
-    let mut stream = TcpStream::connect(address).unwrap();
+    let address = monitoring_address(&server.log()).unwrap();
+    let mut stream = TcpStream::connect(address.strip_prefix("http://").unwrap()).unwrap();
     write!(stream, "GET {path} HTTP/1.0\r\n\r\n").unwrap();
     let mut response = String::new();
     stream.read_to_string(&mut response).unwrap();
@@ -132,7 +131,8 @@ fn json_logs_carry_the_callers_request_id_or_one_that_it_is_told() {
     };
     assert_eq!(field("build-7", "outcome"), ["compiled"]);
     assert_eq!(field(&made, "outcome"), ["cached"]);
-    assert_eq!(field("build-8", "message"), ["a worker was lost", "answered"]);
+    assert_eq!(field("build-8", "event"), ["worker-lost", ""]);
+    assert_eq!(field("build-8", "outcome"), ["", "refused"]);
     assert!(!log.contains("unfit"));
 }
 
@@ -158,7 +158,7 @@ fn a_request_outlasts_the_drain_delay() {
     let call = server.begin(&two_kernels(1));
     call.wait_for_step("read");
     server.process().signal(Signal::TERM);
-    wait_until("the delay is over", || server.log().contains("taking no more calls"));
+    wait_until("the delay is over", || server.has_logged("closed"));
     worker.resume();
     call.reply().accepted();
     server.process().wait_until_gone();
@@ -178,8 +178,7 @@ fn workers_and_caches_fit_the_memory_limit_and_a_blow_up_costs_one_request() {
     let server = Server::with(["--memory-limit=512MiB", "--step-time=300"]);
     let ir = assembly_module(&format!(".rept 0x7fffffff\ns_nop 0 ; {}\n.endr", "x".repeat(1000)));
     let compiled = server.compile(&request(ir, "gfx942"));
-    let message = &compiled.refused("memory-limit").message;
-    assert!(message.contains("the server's memory limit of 512.0 MiB"), "{message}");
+    compiled.refused("memory-limit").assert_says("server_memory_limit(512.0 MiB)");
     server.compile(&two_kernels(1)).accepted();
 }
 
@@ -189,7 +188,8 @@ fn a_message_that_would_swell_in_memory_is_refused() {
     let libraries = vec![proto::Module::default(); 300_000];
     let swelling = CompileRequest { libraries, ..upload(storing_module(1)) };
     let status = block_on(server.stub().compile(swelling)).unwrap_err();
-    assert!(status.code() == Code::InvalidArgument && status.message().contains("too many"));
+    assert_eq!(status.code(), Code::InvalidArgument);
+    expect!["the message has too many fields"].assert_eq(status.message());
 }
 
 #[test]
@@ -207,17 +207,26 @@ fn a_crash_leaves_one_reproducer_which_replays_it() {
     server.compile(&request("no IR", "gfx942")).refused("parse-error");
 
     let kept = fs::read_dir(server.folder().join("crashes/anonymous")).unwrap();
-    let mut replays = Vec::new();
+    let (mut replays, mut mended) = (Vec::new(), Vec::new());
     for folder in kept.map(|entry| entry.unwrap().path()) {
         assert_eq!(fs::metadata(&folder).unwrap().permissions().mode() & 0o777, 0o700);
         assert!(server.log().contains(folder.file_name().unwrap().to_str().unwrap()));
         let replay =
             || own_program(env!("CARGO_BIN_EXE_wavesmithd")).arg("--replay").arg(&folder).run();
-        replays.push(replay().exited(1).text().split_once("Now, ").unwrap().1.to_owned());
+        // What came of it then, and after an empty line what does now.
+        let now = |text: String| text.split_once("\n\n").expect(&text).1.to_owned();
+        replays.push(now(replay().exited(1).text()));
         fs::write(folder.join("module"), storing_module(1)).unwrap();
-        assert!(replay().exited(0).text().contains("It compiles."));
+        mended.push(replay().exited(0).text().lines().last().unwrap().to_owned());
     }
     replays.sort();
     assert_eq!(replays.len(), 2, "{replays:?}");
-    assert!(replays[0].contains("stack overflow") && replays[1].contains("Invalid $ operand"));
+    assert!(
+        replays[0].contains("overflowed its stack") && replays[1].contains("Invalid $ operand"),
+        "{replays:?}"
+    );
+    expect![[r#"
+        It compiles.
+        It compiles."#]]
+    .assert_eq(&mended.join("\n"));
 }

@@ -42,7 +42,7 @@ fn a_token_is_revoked_without_a_restart() {
     fs::remove_file(&file).unwrap();
     std::os::unix::fs::symlink("/dev/null", &file).unwrap();
     becomes([false, true, false]);
-    wait_until("the broken file is logged", || server.log().contains("cannot be read as TOML"));
+    wait_until("the broken file is logged", || server.has_logged("config-unreadable"));
 }
 
 #[test]
@@ -59,10 +59,9 @@ fn certificates_are_replaced_without_a_restart() {
     command.args([flag("tls-client-ca", "ca.pem"), "--listen=127.0.0.1:0".into()]);
     command.args(["--disk-cache=0", "--client-store=0"]).stderr(fs::File::create(&log).unwrap());
     let _server = Daemon(command.spawn().unwrap());
-    let has_logged = |text| fs::read_to_string(&log).unwrap().contains(text);
-    wait_until("it listens", || has_logged("listening"));
-    let text = fs::read_to_string(&log).unwrap();
-    let address = text.split_whitespace().find(|word| word.starts_with("https://")).unwrap();
+    let logged = || fs::read_to_string(&log).unwrap();
+    wait_until("it listens", || listening_address(&logged()).is_some());
+    let address = listening_address(&logged()).unwrap();
     let connect = |trusted: &Authority, own: &Authority| {
         let mut access = Access::default();
         access.tls_ca = Some(trusted.file("ca.pem"));
@@ -74,7 +73,9 @@ fn certificates_are_replaced_without_a_restart() {
     let connected = connect(&old, &old).unwrap();
 
     install(&new, &["server.pem"]);
-    wait_until("a certificate without its key is noticed", || has_logged("keeping"));
+    wait_until("a certificate without its key is noticed", || {
+        !events(&logged(), "tls-files-unusable").is_empty()
+    });
     assert!(connect(&old, &old).is_some());
     install(&new, &["server.key", "ca.pem"]);
     wait_until("the new files are served", || connect(&new, &new).is_some());

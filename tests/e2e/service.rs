@@ -1,5 +1,6 @@
 //! The gRPC interface.
 
+use expect_test::expect;
 use rustix::process::Signal;
 use tonic::Code;
 use tonic_health::pb::{
@@ -125,17 +126,26 @@ fn only_the_missing_library_is_asked_for() {
 fn a_malformed_request_is_an_invalid_argument() {
     let server = Server::shared();
     let valid = || upload(storing_module(1));
-    for (request, complaint) in [
-        (CompileRequest { module: None, ..valid() }, "its data or its digest"),
-        (CompileRequest { libraries: vec![Default::default()], ..valid() }, "data or its digest"),
-        (message(Source::Digest(vec![0; 31].into()), "gfx942"), "32 bytes"),
-        (CompileRequest { emit: 99, ..valid() }, "emit is 99"),
-        (CompileRequest { request_id: "x".repeat(1000), ..valid() }, "request_id"),
+    let mut said = String::new();
+    for request in [
+        CompileRequest { module: None, ..valid() },
+        CompileRequest { libraries: vec![Default::default()], ..valid() },
+        message(Source::Digest(vec![0; 31].into()), "gfx942"),
+        CompileRequest { emit: 99, ..valid() },
+        CompileRequest { request_id: "x".repeat(1000), ..valid() },
     ] {
         let status = send(&server, request).unwrap_err();
         assert_eq!(status.code(), Code::InvalidArgument);
-        assert!(status.message().contains(complaint), "{status}");
+        said += &format!("{}\n", status.message());
     }
+    expect![[r#"
+        a module needs its data or its digest
+        a module needs its data or its digest
+        a digest is 32 bytes of BLAKE3
+        emit is 99, which this server does not know
+        request_id is over 128 bytes long
+    "#]]
+    .assert_eq(&said);
     assert!(!send(&server, valid()).unwrap().output.is_empty());
 }
 
@@ -203,7 +213,7 @@ fn a_stopping_server_finishes_its_requests() {
     let call = server.begin(&request(storing_module(1), "gfx942"));
     call.wait_for_step("read");
     server.process().signal(Signal::TERM);
-    wait_until("the server is stopping", || server.log().contains("stopping"));
+    wait_until("the server is stopping", || server.has_logged("stopping"));
     worker.resume();
     call.reply().accepted();
     server.process().wait_until_gone();

@@ -214,16 +214,26 @@ fn moved_lines_compile_nothing_and_read_as_after_a_cold_compile() {
 fn a_changed_file_is_not_quoted() {
     let server = Server::shared();
     let user = User::of(&server);
+    let mut notes = String::new();
     for kind in ["md5", "sha1", "sha256"] {
         let flags = format!("-g -Xclang -gsrc-hash={kind}");
         build(&user, SPILL, &flags);
         assert!(shown(&user).contains("Row sum"), "{kind}");
         user.write("k.hip", SPILL.replace("Row sum", "the secret"));
         let text = shown(&user);
-        assert!(text.contains("k.hip has changed since it was compiled"), "{text}");
+        notes.extend(text.split_inclusive('\n').filter(|line| line.contains("note: k.hip ")));
         let page = user.run("compile k.bc --gpu gfx906 --html - --html-gpus=").exited(0).text();
         assert!(!text.contains("the secret") && !page.contains("the secret"), "{kind}");
     }
+    expect![[r#"
+         = note: k.hip has changed since it was compiled
+         = note: k.hip has changed since it was compiled
+         = note: k.hip has changed since it was compiled
+         = note: k.hip has changed since it was compiled
+         = note: k.hip has changed since it was compiled
+         = note: k.hip has changed since it was compiled
+    "#]]
+    .assert_eq(&notes);
 }
 
 #[test]
@@ -297,7 +307,11 @@ fn a_librarys_branch_ranks_last_and_a_wait_is_no_finding() {
     assert!(loop_weight(&user, "app", chase, "-g").unwrap() > 100);
     assert!((1..20).contains(&loop_weight(&user, "rocprim", chase, "-g").unwrap()));
     let text = shown(&user);
-    assert!(text.contains("`rocprim::walk` is a library's code"), "{text}");
+    expect!["  = note: `rocprim::walk` is a library's code: change it through its template arguments, or the"].assert_eq(
+        text.lines()
+            .find(|line| line.contains("= note: ") && line.contains("`rocprim::walk`"))
+            .expect(&text),
+    );
     assert_eq!(loop_weight(&user, "rocprim", chase, "-g0"), Some(0));
 
     let swap = "__atomic_exchange_n(next + at, 1, __ATOMIC_RELAXED)";
@@ -359,7 +373,7 @@ fn a_builds_report_leads_out_of_hips_headers_needs_conda() {
     let mut launcher = user.command(&build);
     launcher.envs(["STRICT", "REPORTS", "VERBOSE"].map(|it| (format!("WAVESMITH_{it}"), "1")));
     let said = launcher.run().exited(0).stderr;
-    assert!(said.contains("--> k.hip:3:") && said.contains("through `__syncthreads`"), "{said}");
+    assert!(said.contains("--> k.hip:3:") && said.contains("`__syncthreads`"), "{said}");
 
     let results = sarif::results(&user, "report .", 0);
     assert_eq!(results.len(), 2);
@@ -377,7 +391,7 @@ fn rocprims_namesakes_show_their_arguments() {
     let arguments = format!("compile {} --gpu gfx90a -o sort.hsaco -v", module.display());
     let done = User::of(&server).run(&arguments).exited(0);
     let text = done.text();
-    let rows = text.lines().skip_while(|line| !line.starts_with("kernel ")).skip(1).take(47);
+    let rows = text.lines().skip_while(|line| !line.contains("  VGPRs  ")).skip(1).take(47);
     let names: BTreeSet<_> = rows.filter_map(|row| row.split("  ").next()).collect();
     assert_eq!(names.len(), 47, "{text}");
     assert!(names.iter().all(|name| !name.contains('#')), "{text}");

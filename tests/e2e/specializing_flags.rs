@@ -46,8 +46,9 @@ fn every_fact_reaches_the_server_and_is_shown() {
          --launch ns::scale<4>=16x4/100 --specialize-variable ns::scale<4>:ns::bias=-3",
     );
     let text = shown.exited(0).text();
-    assert!(!text.contains("other "), "{text}");
-    let facts = text.lines().skip_while(|line| !line.ends_with("assumes"));
+    assert!(!text.lines().any(|line| line.starts_with("other ")), "{text}");
+    // The table of kernels has a heading and one row.
+    let facts = text.lines().skip(2).skip_while(|line| line.is_empty());
     let facts: Vec<_> = facts.take_while(|line| !line.starts_with("/dev/null")).collect();
     expect![[r#"
         kernel        assumes
@@ -73,21 +74,34 @@ fn every_job_gets_the_facts() {
 
 #[test]
 fn wrong_usage_says_what_was_expected() {
-    for (flag, expected) in [
-        ("--kernel=", "a kernel's name"),
-        ("--specialize ns::k=1", "saxpy:3=1024"),
-        ("--specialize k:0", "saxpy:3=1024"),
-        ("--specialize-variable v=1", "blur:radius=2"),
-        ("--launch 64x1x1", "saxpy=256x1x1"),
-        ("--launch k=64x0x1", "one to three numbers"),
-        ("--launch k=1x1x1x1", "one to three numbers"),
-        ("--launch k=64/", "one to three numbers"),
-        ("--align k:0=12", "a power of two"),
-        ("--no-alias k", "saxpy:0"),
+    let mut said = String::new();
+    for flag in [
+        "--kernel=",
+        "--specialize ns::k=1",
+        "--specialize k:0",
+        "--specialize-variable v=1",
+        "--launch 64x1x1",
+        "--launch k=64x0x1",
+        "--launch k=1x1x1x1",
+        "--launch k=64/",
+        "--align k:0=12",
+        "--no-alias k",
     ] {
         let complaint = compile(flag).exited(2).stderr;
-        assert!(complaint.contains(expected), "{flag}: {complaint}");
+        said.extend(complaint.split_inclusive('\n').next());
     }
+    expect![[r#"
+        error: invalid value '' for '--kernel <NAME>': expected a kernel's name
+        error: invalid value 'ns::k=1' for '--specialize <KERNEL:ARG=VALUE>': expected a kernel, an argument and a value, such as saxpy:3=1024
+        error: invalid value 'k:0' for '--specialize <KERNEL:ARG=VALUE>': expected a kernel, an argument and a value, such as saxpy:3=1024
+        error: invalid value 'v=1' for '--specialize-variable <KERNEL:VARIABLE=VALUE>': expected a kernel, a variable and a value, such as blur:radius=2
+        error: invalid value '64x1x1' for '--launch <KERNEL=XxYxZ[/GXxGYxGZ]>': expected a kernel and its sizes, such as saxpy=256x1x1 or blur=16x16x1/64x64x1
+        error: invalid value 'k=64x0x1' for '--launch <KERNEL=XxYxZ[/GXxGYxGZ]>': a size is one to three numbers from 1 to 4294967295, such as 256 or 16x16x1
+        error: invalid value 'k=1x1x1x1' for '--launch <KERNEL=XxYxZ[/GXxGYxGZ]>': a size is one to three numbers from 1 to 4294967295, such as 256 or 16x16x1
+        error: invalid value 'k=64/' for '--launch <KERNEL=XxYxZ[/GXxGYxGZ]>': a size is one to three numbers from 1 to 4294967295, such as 256 or 16x16x1
+        error: invalid value 'k:0=12' for '--align <KERNEL:ARG=BYTES>': the alignment must be a power of two
+        error: invalid value 'k' for '--no-alias <KERNEL:ARG>': expected a kernel and an argument, such as saxpy:0
+    "#]].assert_eq(&said);
 }
 
 #[test]

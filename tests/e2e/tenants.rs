@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use expect_test::{Expect, expect};
 use tempfile::TempDir;
 use tonic::{Code, codec::CompressionEncoding};
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
@@ -97,10 +98,11 @@ fn step(client: &Client, id: &str) -> Option<String> {
 }
 
 #[track_caller]
-fn assert_turned_away(result: Result<Compiled, Error>, phrase: &str) {
+fn assert_turned_away(result: Result<Compiled, Error>, expected: Expect) {
     let error = result.unwrap_err();
     assert!(matches!(error, Error::Server { code: Code::ResourceExhausted, .. }), "{error}");
-    assert!(error.retry_after().is_some() && error.to_string().contains(phrase), "{error}");
+    assert!(error.retry_after().is_some(), "{error}");
+    expected.assert_eq(&steady(&error.to_string()));
 }
 
 #[test]
@@ -183,7 +185,12 @@ fn a_tenants_full_queue_and_busy_workers_hold_up_no_other() {
     wait_until("it hangs", || step(&farm.alpha, "first").unwrap() == "emit");
     let _waiting = hang(&farm.alpha, "second", 0);
     wait_until("both are in", || block_on(farm.alpha.status()).unwrap().requests_in_flight == 2);
-    assert_turned_away(store(&farm.alpha, 1), "tenant's share");
+    assert_turned_away(
+        store(&farm.alpha, 1),
+        expect![
+            "the server could not do the work (ResourceExhausted): this tenant's share of the queue is full; retry later (request ID)"
+        ],
+    );
 
     store(&farm.beta, 1).unwrap().accepted();
     assert_eq!(step(&farm.alpha, "second").unwrap(), "queue");
@@ -217,7 +224,12 @@ fn a_tenant_over_its_rate_is_told_when_to_return() {
     (0..2).for_each(|_| _ = farm.send(ALPHA, module()).unwrap());
     let refused = store(&client(&farm.server, ALPHA_SPARE), 1);
     assert!(refused.as_ref().unwrap_err().retry_after().unwrap().as_secs() > 600);
-    assert_turned_away(refused, "rate");
+    assert_turned_away(
+        refused,
+        expect![
+            "the server could not do the work (ResourceExhausted): this tenant is over its rate of requests; retry later (request ID)"
+        ],
+    );
     (0..3).for_each(|_| _ = farm.send(BETA, module()).unwrap());
     assert_eq!(block_on(farm.alpha.status()).unwrap().requests, 2);
 }
@@ -260,7 +272,7 @@ fn no_token_and_nothing_of_a_module_reaches_the_log() {
     }
     farm.send("confidential-0123456789", Source::Data("".into())).unwrap_err();
     let log = farm.server.log();
-    assert!(log.contains("DEBUG") && log.contains("a worker was lost"), "{log}");
+    assert!(log.contains("DEBUG") && farm.server.has_logged("worker-lost"), "{log}");
     assert!(log.contains("tenant=\"alpha\"") && log.contains("unauthenticated"), "{log}");
     assert!(!log.contains("confidential") && !log.contains("0123456789"), "{log}");
 }

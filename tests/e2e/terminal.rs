@@ -66,7 +66,8 @@ fn quotes_the_source_whatever_its_line_ends() {
     user.write("k.hip", format!("\u{feff}{}", SOURCE.replace('\n', "\r\n")));
     assert_eq!(shown(), quoted);
     let verbose = user.run("compile k.ll --gpu gfx942 -v").stderr;
-    assert!(verbose.contains("`confuse` is _Z7confusePi"), "{verbose}");
+    expect!["  = note: `confuse` is _Z7confusePi"]
+        .assert_eq(verbose.lines().find(|line| line.contains("_Z7confusePi")).expect(&verbose));
 }
 
 #[test]
@@ -180,9 +181,19 @@ fn findings_are_folded_and_only_for_one_who_asks() {
     let stderr = |flags: &str| user.run(&format!("compile k.ll --gpu {flags}")).exited(0).stderr;
     let short = stderr("gfx942");
     assert_eq!(short.matches("remark[flat-access]: ").count(), 1, "{short}");
-    for phrase in ["store i32 1, ptr %p", "6 more like this", "-v shows 6 more findings"] {
-        assert!(short.contains(phrase), "{short}");
-    }
+    expect![[r#"
+        remark[flat-access]: an access in `k0` stays flat: the pointer is chosen at run time from different address spaces
+        --> k.ll, in `k0`
+         |
+         = IR: store i32 1, ptr %p, align 4
+         = cause: `%p` in `k0` is LDS or global
+         = help: keep all that it reaches in one space, or load from both with safe indices and choose
+                 between the values; the optimiser merges `c ? a[i] : b[i]` into one flat load
+         = note: 6 more like this, in `k1`, `k2` and 4 other functions
+
+        -v shows 6 more findings. For help, run `wavesmith explain flat-access`.
+
+    "#]].assert_eq(&short);
     assert_eq!(stderr("gfx942 -v").matches("remark[flat-access]: ").count(), 7);
     assert_eq!(stderr("gfx942 -q") + &stderr("gfx942,gfx1100"), "");
 }
@@ -192,11 +203,16 @@ fn explain_needs_no_server() {
     let user = User::local();
     let run = |code: &str| user.run(&format!("explain {code} --server nonsense"));
     let text = run("flat-access").exited(0).text();
-    assert!(text.starts_with("flat-access: An access stays flat"), "{text}");
+    expect!["flat-access: An access stays flat, because its address space is not known."]
+        .assert_eq(text.lines().next().unwrap());
     assert_eq!(run("remark[Flat_Access]:").exited(0).text(), text);
     let list = run("").exited(0).text();
     assert!(wavesmith_ir::Code::ALL.iter().all(|code| list.contains(code.name())), "{list}");
-    assert!(run("flat-acess").exited(2).stderr.contains("did you mean flat-access?"));
-    assert!(run("divergent").exited(2).stderr.contains("divergent-branch or divergent-barrier"));
-    assert!(run("E0308").exited(2).stderr.contains("lists them"));
+    expect![[r#"
+        error: "flat-acess" is no diagnostic's code; did you mean flat-access?
+        error: "divergent" is no diagnostic's code; did you mean divergent-branch or divergent-barrier or divergent-operand?
+        error: "E0308" is no diagnostic's code; `wavesmith explain` lists them
+    "#]].assert_eq(
+        &["flat-acess", "divergent", "E0308"].map(|code| run(code).exited(2).stderr).concat(),
+    );
 }

@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use expect_test::expect;
 use serde_json::Value;
 
 use crate::{occupancy::holding, support::*};
@@ -28,6 +29,17 @@ fn occupancies(tuning: &Value) -> Vec<u64> {
 
 fn marked<'a>(tuning: &'a Value, mark: &str) -> &'a Value {
     &rows(tuning).iter().find(|row| row[mark] == true).unwrap()["kernel"]
+}
+
+fn notes(tuning: &Value) -> String {
+    let notes = tuning["notes"].as_array().unwrap().iter();
+    notes.map(|note| format!("{}\n", note.as_str().unwrap())).collect()
+}
+
+/// Of a row of the table, only its occupancy and its mark. The rest moves with the pipeline.
+fn without_figures(text: &str) -> String {
+    let row = regex::Regex::new(r"(?m)^ *(\d+)(?:  +[\d/+-]+)+").unwrap();
+    row.replace_all(text, "$1 ...").into_owned()
 }
 
 fn compiled(server: &Server, ir: impl AsRef<[u8]>, gpu: &str) -> Value {
@@ -124,9 +136,20 @@ fn a_kernel_that_spills_is_offered_higher_limits() {
     assert!(best["occupancy"] == 4 && best["vgpr_spills"] == 0 && best["scratch_bytes"] == 0);
 
     let text = tune(&server, &ir, &[]).exited(0).text();
-    for words in ["<- current", "<- best", r#""amdgpu-num-vgpr"="64""#, "not run times"] {
-        assert!(text.contains(words), "{words} is not in\n{text}");
-    }
+    expect![[r#"
+        k on gfx942, which runs at most 8 waves on a SIMD
+        occupancy  limit  VGPRs  AGPRs  SGPRs  spills V/S  scratch  code bytes
+        4 ...  <- best without spills
+        5 ...
+        6 ...
+        7 ...
+        8 ...  <- current
+        note: on this GPU a limit of N allows 2N VGPRs and AGPRs together
+        For an occupancy of 4, write
+          "amdgpu-num-vgpr"="64"
+
+        These are static figures, not run times: more waves help only where a kernel waits, so measure.
+    "#]].assert_eq(&without_figures(&text));
     let as_triton = ir + "@global_smem = external addrspace(3) global [0 x i8]";
     let for_triton = tune(&server, &as_triton, &[]).exited(0).text();
     assert!(
@@ -139,20 +162,37 @@ fn a_kernel_that_spills_is_offered_higher_limits() {
 fn it_says_what_caps_or_overrides_a_limit() {
     let server = Server::shared();
     let text = tune(&server, &holding("k", 200, ""), &[]).exited(0).text();
-    for words in ["is overridden", "the work-group size needs 4 waves", "256 would allow"] {
-        assert!(text.contains(words), "{words} is not in\n{text}");
-    }
+    expect![[r#"
+        k on gfx942, which runs at most 8 waves on a SIMD
+        occupancy  limit  VGPRs  AGPRs  SGPRs  spills V/S  scratch  code bytes
+        4 ...  <- current
+        5 ...
+        6 ...
+        7 ...
+        8 ...
+        note: on this GPU a limit of N allows 2N VGPRs and AGPRs together
+        note: amdgpu-num-vgpr=84 is overridden: doubled to 168, as AGPRs are counted in; lowered to 128, as the work-group size needs 4 waves per EU to fit
+        note: it spills because it has no launch bound below 1024 work-items, so it is compiled for a work-group of that size, which leaves each wave 128 VGPRs
+        note: at the peak, about 202 VGPRs are live (an estimate on the IR):\n- 200 for values loaded from memory
+        note: declare the size that it is launched with; 256 would allow 512 VGPRs: "amdgpu-flat-work-group-size"="1,256"
+        No register limit improves it.
+
+        These are static figures, not run times: more waves help only where a kernel waits, so measure.
+    "#]].assert_eq(&without_figures(&text));
 
     let ir = "@lds = internal addrspace(3) global [12800 x i8] poison\n".to_owned()
         + &holding("k", 140, BOUNDED)
             .replace("ret void", "store volatile i8 0, ptr addrspace(3) @lds ret void");
     let tuning = tunings(&server, &ir, &[]).remove(0);
     assert_eq!(occupancies(&tuning), [3, 4, 5]);
-    assert!(tuning["notes"].to_string().contains("its LDS, 12800 bytes, caps the occupancy at 5"));
+    expect![[r#"
+        its LDS, 12800 bytes, caps the occupancy at 5, whatever the registers; more waves need 10752 bytes
+    "#]].assert_eq(&notes(&tuning));
 
-    let says_dynamic = |ir: &str| tune(&server, ir, &[]).exited(0).text().contains("at launch");
     let dynamic = ir.replace("internal addrspace(3) global [12800 x i8] poison", DYNAMIC_LDS);
-    assert!(says_dynamic(&dynamic) && !says_dynamic(&ir));
+    expect![[r#"
+        it uses LDS that is added at launch, which may put the higher rows out of reach: give its size with --dynamic-lds
+    "#]].assert_eq(&notes(&tunings(&server, &dynamic, &[])[0]));
     let tuning = tunings(&server, &dynamic, &["--dynamic-lds", "12800"]).remove(0);
     assert_eq!(occupancies(&tuning), [3, 4, 5]);
 }
@@ -193,6 +233,6 @@ fn kernels_are_chosen_by_any_form_of_their_names_or_by_need() {
 fn a_kernels_name_stays_text() {
     let (server, ir) = (Server::shared(), holding(r#""a\1B[2J$(b)""#, 200, ""));
     let text = tune(&server, &ir, &[]).exited(0).text();
-    assert!(text.starts_with(r"a\u{1b}[2J$(b) on gfx942") && !text.contains('\x1b'), "{text}");
+    assert!(text.starts_with(r"a\u{1b}[2J$(b) ") && !text.contains('\x1b'), "{text}");
     assert!(!tune(&server, &ir, &["--kernel", "\x1b"]).exited(2).stderr.contains('\x1b'));
 }

@@ -87,56 +87,60 @@ fn two_clients_in_flight_compile_a_common_kernel_once() {
 #[test]
 fn the_report_says_why_kernels_stay_together() {
     let server = Server::shared();
-    let check = |request: Request, kernels: &[&str], phrase: &str| {
+    let check = |request: Request, kernels: &[&str], kind: &str| {
         let compiled = server.compile(&request).accepted();
         let [group] = &compiled.report.kept_together[..] else {
-            panic!("{phrase}: {:?}", compiled.report.kept_together)
+            panic!("{kind}: {:?}", compiled.report.kept_together)
         };
-        assert!(group.kernels == kernels && group.reason.contains(phrase), "{phrase}: {group:?}");
+        assert_eq!(group.kernels, kernels, "{kind}");
+        assert_eq!(group.typed_reason.as_ref().unwrap().kind, kind);
         compiled
     };
     let (pair, all) = (["a", "b"], ["a", "b", "c"]);
     let function = "define void @f() {\nret void\n}\n";
     let indirect = "%f = load ptr, ptr addrspace(1) %out\ncall void %f()";
-    check(trio("", indirect), &pair, "through pointers");
-    check(trio(function, "store ptr @f, ptr addrspace(1) %out"), &pair, "address is taken");
+    check(trio("", indirect), &pair, "together_by_address");
+    check(trio(function, "store ptr @f, ptr addrspace(1) %out"), &pair, "together_by_address");
     let stores = "store volatile i32 1, ptr addrspace(1) %p\n".repeat(150);
     let heavy = format!("define void @f(ptr addrspace(1) %p) noinline {{\n{stores}ret void\n}}");
-    check(trio(&heavy, "call void @f(ptr addrspace(1) %out)"), &pair, "not inlined");
+    check(trio(&heavy, "call void @f(ptr addrspace(1) %out)"), &pair, "together_for_weight");
     let borrower = "define void @f(ptr addrspace(5) %p) noinline {\nstore volatile i32 1, ptr addrspace(5) %p\nret void\n}";
     let lending = "%slot = alloca i32, addrspace(5)\ncall void @f(ptr addrspace(5) %slot)";
-    check(trio(borrower, lending), &pair, "pointer to the stack");
+    check(trio(borrower, lending), &pair, "together_for_pointer");
 
     let lds = "@tile = internal addrspace(3) global i32 poison
         define void @f() noinline {\nstore volatile i32 1, ptr addrspace(3) @tile\nret void\n}";
     let mut open = trio(lds, "call void @f()");
     open.options.open_world = true;
-    assert_eq!(check(open, &pair, "uses LDS").messages(), "");
+    assert_eq!(check(open, &pair, "together_for_lds").messages(), "");
 
     let constructor = "@llvm.global_ctors = appending addrspace(1) global [1 x { i32, ptr, ptr }] \
                        [{ i32, ptr, ptr } { i32 1, ptr @f, ptr null }]\n";
     let variable = "@x = addrspace(1) global i32 0\n";
-    for (prelude, phrase) in [
-        ("module asm \"s_nop 0\"".to_owned(), "module-level assembly"),
-        (format!("{constructor}{function}"), "constructors"),
-        (format!("{variable}@y = alias i32, ptr addrspace(1) @x"), "aliases"),
-        (format!("{variable}!list = !{{!0}}\n!0 = !{{ptr addrspace(1) @x}}"), "named metadata"),
-        ("!llvm.printf.fmts = !{!0}\n!0 = !{!\"1:0:hello\"}".to_owned(), "printf"),
+    for (prelude, kind) in [
+        ("module asm \"s_nop 0\"".to_owned(), "whole_for_assembly"),
+        (format!("{constructor}{function}"), "whole_for_lists"),
+        (format!("{variable}@y = alias i32, ptr addrspace(1) @x"), "whole_for_aliases"),
+        (
+            format!("{variable}!list = !{{!0}}\n!0 = !{{ptr addrspace(1) @x}}"),
+            "whole_for_metadata_symbols",
+        ),
+        ("!llvm.printf.fmts = !{!0}\n!0 = !{!\"1:0:hello\"}".to_owned(), "whole_for_printf"),
     ] {
-        check(trio(&prelude, ""), &all, phrase);
+        check(trio(&prelude, ""), &all, kind);
     }
     for name in ["@.Lx", "@\"x@y\""] {
         let variable = format!("{name} = private addrspace(1) global i32 0");
         let store = format!("store volatile i32 1, ptr addrspace(1) {name}");
-        check(trio(&variable, &store), &all, "has a name");
+        check(trio(&variable, &store), &all, "whole_for_variable_name");
     }
     let label = "call void asm sideeffect \"here${:uid}:\", \"\"()";
-    check(trio("", label), &all, "inline assembly");
+    check(trio("", label), &all, "whole_for_assembly_symbol");
 
     let mut plain = trio("", "");
     assert_eq!(server.compile(&plain).accepted().report.kept_together, []);
     plain.options.whole_module = true;
-    assert_eq!(units(&check(plain, &all, "compiled whole")).1, 1);
+    assert_eq!(units(&check(plain, &all, "whole_on_request")).1, 1);
 }
 
 #[test]
@@ -292,10 +296,10 @@ fn verifying_the_cache_finds_wrong_entries_and_no_others() {
     };
     assert_eq!(mismatches_after(&sound), 0);
     assert_eq!(mismatches_after(&(sound + &storing("more", 1))), 0);
-    assert!(!server.log().contains("differs"));
+    assert!(!server.has_logged("cache-mismatch"));
     assert_eq!(mismatches_after(&wrong_reply), 1);
     assert_eq!(mismatches_after(&(wrong_unit + &storing("more", 1))), 2);
-    assert!(server.log().contains("differs"));
+    assert!(server.has_logged("cache-mismatch"));
     assert!(server.compile(&request(wrong_reply, GPU)).output == right[1].output);
 }
 

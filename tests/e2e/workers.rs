@@ -27,11 +27,10 @@ fn healthy(number: u32) -> Request {
 }
 
 #[track_caller]
-fn assert_costs_one_request(server: &Server, ir: String, code: &str, phrases: &[&str]) {
+fn assert_costs_one_request(server: &Server, ir: String, code: &str, parts: &[&str]) {
     let worker = server.only_llvm_worker();
     let compiled = server.compile(&request(ir, "gfx942"));
-    let message = &compiled.refused(code).message;
-    assert!(phrases.iter().all(|phrase| message.contains(phrase)), "{message}");
+    parts.iter().for_each(|part| _ = compiled.refused(code).assert_says(part));
     worker.wait_until_gone();
     server.compile(&healthy(1)).accepted();
     assert_eq!(server.status().worker_failures, 1);
@@ -40,27 +39,37 @@ fn assert_costs_one_request(server: &Server, ir: String, code: &str, phrases: &[
 #[test]
 fn a_crash_costs_one_request() {
     let ir = format!("@deep = global {}", "{".repeat(4_000_000));
-    assert_costs_one_request(&lone_worker(), ir, "llvm-crash", &["read step", "stack overflow"]);
+    assert_costs_one_request(&lone_worker(), ir, "llvm-crash", &["llvm_overflowed_stack(), read"]);
 }
 
 #[test]
 fn a_fatal_error_costs_one_request_and_is_quoted() {
     let ir = assembly_module("s_nop $9");
-    assert_costs_one_request(&lone_worker(), ir, "llvm", &["emit step", "Invalid $ operand"]);
+    assert_costs_one_request(
+        &lone_worker(),
+        ir,
+        "llvm",
+        &["llvm_gave_up(), emit", "Invalid $ operand"],
+    );
 }
 
 #[test]
 fn a_hang_costs_one_request() {
     let server = Server::with(["--workers", "1", "--step-time", "0.25"]);
     server.only_llvm_worker().pause();
-    assert_costs_one_request(&server, storing_module(2), "time-limit", &["read step", "0.25 s"]);
+    assert_costs_one_request(
+        &server,
+        storing_module(2),
+        "time-limit",
+        &["step_timed_out(read, 0.25)"],
+    );
 }
 
 #[test]
 fn a_blow_up_costs_one_request() {
     let server = Server::with(["--workers", "1", "--worker-memory", "2GiB", "--step-time", "300"]);
     let ir = assembly_module(&format!(".rept 0x7fffffff\ns_nop 0 ; {}\n.endr", "x".repeat(1000)));
-    assert_costs_one_request(&server, ir, "memory-limit", &["emit step", "2.0 GiB"]);
+    assert_costs_one_request(&server, ir, "memory-limit", &["worker_memory_limit(2.0 GiB), emit"]);
 }
 
 #[test]
@@ -78,7 +87,7 @@ fn a_timeout_stops_the_worker() {
     let worker = server.only_llvm_worker();
     let mut request = request(hanging_module(), "gfx942");
     request.options.timeout_ms = 1000;
-    assert!(server.compile(&request).refused("time-limit").message.contains("1 s"));
+    server.compile(&request).refused("time-limit").assert_says("timed_out(1, ");
     worker.wait_until_gone();
     server.compile(&healthy(1)).accepted();
 }
@@ -103,19 +112,21 @@ fn a_grpc_deadline_stops_the_worker() {
 fn a_timeout_or_a_grpc_deadline_raises_the_step_limit_as_far_as_the_server_allows() {
     let server = Server::with(["--step-time", "0.001", "--max-step-time", "1.5"]);
     let limit_in = |report: proto::Report| {
-        let message = &report.diagnostics[0].message;
-        message.split_once("the time limit of ").expect(message).1.to_owned()
+        let message =
+            report.diagnostics[0].typed_message.as_ref().unwrap().assert_says("step_timed_out(");
+        message.subjects.iter().find(|it| it.role == "seconds").unwrap().is.clone()
     };
+    let seconds = |text: &str| Some(proto::subject::Is::Text(text.to_owned()));
     let mut request = request(hanging_module(), "gfx942");
-    assert_eq!(limit_in(server.compile(&request).report), "0.001 s");
+    assert_eq!(limit_in(server.compile(&request).report), seconds("0.001"));
     request.options.timeout_ms = 600_000;
-    assert_eq!(limit_in(server.compile(&request).report), "1.5 s");
+    assert_eq!(limit_in(server.compile(&request).report), seconds("1.5"));
 
-    for (deadline, limit) in [("600000m", "1.5 s"), ("2H", "1.5 s"), ("soon", "0.001 s")] {
+    for (deadline, limit) in [("600000m", "1.5"), ("2H", "1.5"), ("soon", "0.001")] {
         let mut call = tonic::Request::new(upload(hanging_module()));
         call.metadata_mut().insert("grpc-timeout", deadline.parse().unwrap());
         let reply = block_on(server.stub().compile(call)).unwrap().into_inner();
-        assert_eq!(limit_in(reply.report.unwrap()), limit, "{deadline}");
+        assert_eq!(limit_in(reply.report.unwrap()), seconds(limit), "{deadline}");
     }
 }
 
@@ -125,7 +136,7 @@ fn by_default_a_step_has_ten_minutes_unless_the_maximum_is_less() {
     assert_eq!(limits.step_time_ms, 600_000);
     let server = Server::with(["--max-step-time", "0.25"]);
     let compiled = server.compile(&request(hanging_module(), "gfx942"));
-    assert!(compiled.refused("time-limit").message.contains("0.25 s"));
+    compiled.refused("time-limit").assert_says("step_timed_out(").assert_says(", 0.25)");
 }
 
 #[test]
@@ -166,7 +177,7 @@ fn the_refusal_for_a_killed_worker_is_retryable_and_not_cached() {
     call.wait_for_step("emit");
     server.only_llvm_worker().kill();
     let compiled = call.reply();
-    assert!(compiled.refused("worker-killed").message.contains("emit step"));
+    compiled.refused("worker-killed").assert_says("worker_killed(), emit");
     assert!(compiled.report.retryable);
     server.begin(&request).wait_for_step("emit");
 }
@@ -238,7 +249,10 @@ fn a_module_cannot_read_the_servers_files() {
             let compiled = server.compile(&request);
             assert!(compiled.report.refused || emit == Emit::Llvm, "{emit:?} of {ir}");
             let messages = compiled.messages();
-            assert!(messages.contains("private.s") || messages.contains("dependent"), "{messages}");
+            assert!(
+                messages.contains("private.s") || messages.contains("llvm.dependent-libraries"),
+                "{messages}"
+            );
             assert!(!format!("{compiled:?}").contains(SECRET), "{messages}");
         }
     }

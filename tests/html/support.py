@@ -10,7 +10,7 @@ from playwright.sync_api import Locator, Page, expect
 
 ROOT = Path(__file__).resolve().parents[2]
 SCENE = Path(__file__).with_name("scene.ll")
-VIEWS = ["Occupancy", "Call graph", "Code", "Legality", "Overview"]
+VIEWS = ["occupancy", "calls", "code", "legality", "overview"]
 
 Visit = Callable[..., Page]
 
@@ -54,8 +54,12 @@ class Command:
         return page
 
 
-def view(page: Page, title: str) -> Locator:
-    tab = page.locator(".tabs").get_by_text(title)
+def tab_of(page: Page, name: str) -> Locator:
+    return page.locator(f".tabs a[href^='#{name}']")
+
+
+def view(page: Page, name: str) -> Locator:
+    tab = tab_of(page, name)
     tab.click()
     expect(tab).to_have_attribute("aria-current", "page")
     return page.locator(".view:not([hidden])")
@@ -67,15 +71,21 @@ def pick(within: Locator, name: str) -> None:
 
 
 def matrix(page: Page) -> dict[str, str]:
-    """Each row's signs: ✓ legal, ✕ not legal, ? not checked."""
-    rows = view(page, "Legality").locator(".row")
+    """Each row's signs: ✓ legal, ✕ not legal, ? not checked. The module's row has no name."""
+    rows = view(page, "legality").locator(".row")
     expect(rows.first).to_be_visible()
     return {
-        row.get_by_role("rowheader").inner_text(): "".join(
+        "".join(row.locator(".name").all_inner_texts()): "".join(
             text[0] for text in row.locator(".cell").all_inner_texts()
         )
         for row in rows.all()
     }
+
+
+def texts(found: Locator) -> list[str]:
+    """For a snapshot, which does not wait by itself."""
+    expect(found.first).to_be_attached()
+    return found.all_text_contents()
 
 
 def elements(page: Page) -> int:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import Page, expect
-from support import VIEWS, Command, Visit, matrix, pick, view
+from support import VIEWS, Command, Visit, matrix, pick, tab_of, view
+from syrupy.assertion import SnapshotAssertion
 
 SCENE = Path(__file__).with_name("scene.ll")
 NAMES = [
@@ -17,9 +18,9 @@ NAMES = [
 
 
 def tour(page: Page) -> None:
-    for title in VIEWS:
-        page.locator(".tabs").get_by_text(title).dispatch_event("click")
-        page.wait_for_selector(f".tabs [aria-current]:text('{title}')")
+    for name in VIEWS:
+        tab_of(page, name).dispatch_event("click")
+        expect(tab_of(page, name)).to_have_attribute("aria-current", "page")
     assert page.locator("img").count() == 0
     assert page.locator("script").count() == 2
 
@@ -42,15 +43,15 @@ def test_names_stay_text(visit: Visit, command: Command) -> None:
         for name in NAMES
     )
     page = visit(command.page(module, "--no-opt"))
-    assert set(matrix(page)) == {"Whole module", *(f"k{name}" for name in NAMES)}
+    assert set(matrix(page)) == {"", *(f"k{name}" for name in NAMES)}
     for name in NAMES:
-        code = view(page, "Code")
+        code = view(page, "code")
         pick(code, f"{name}.")
         expect(code.locator(".line", has_text="asm")).to_contain_text(f'"; {name}"')
         code.locator(".line.flat").click()
-        code.locator(".why.flat a.step", has_text="loaded from memory").click()
+        code.locator(".why.flat a.step").last.click()
         expect(code.locator(".nameplate h2")).to_have_text(f"k{name}")
-        pick(view(page, "Call graph"), name)
+        pick(view(page, "calls"), name)
     tour(page)
 
 
@@ -80,9 +81,9 @@ def test_the_corpus_of_bad_names(visit: Visit, command: Command, shared: Path) -
 
 def test_a_refused_module_has_a_page(visit: Visit, command: Command) -> None:
     page = visit(command.page("define </script>", "--html-gpus=gfx90a", status=1))
-    expect(page.locator(".top")).to_contain_text("refused")
+    expect(page.locator(".top .badge.error")).to_be_visible()
     expect(page.locator(".finding")).to_contain_text("parse-error")
-    assert matrix(page) == {"Whole module": "✕✕"}
+    assert matrix(page) == {"": "✕✕"}
     tour(page)
 
 
@@ -99,15 +100,15 @@ def test_the_page_can_go_to_standard_output(command: Command) -> None:
 
 
 @pytest.mark.parametrize(
-    ("flags", "complaint"),
+    "flags",
     [
-        (["--html=page", "--report=page"], "cannot both go to"),
-        (["--html=page", "-o", "page"], "cannot both go to"),
-        (["--html=input.ll"], "would overwrite the input"),
-        (["--html-gpus=gfx90a"], "--html <OUT.html>"),
+        "--html=page --report=page",
+        "--html=page -o page",
+        "--html=input.ll",
+        "--html-gpus=gfx90a",
     ],
 )
-def test_wrong_usage(command: Command, flags: list[str], complaint: str) -> None:
+def test_wrong_usage(command: Command, flags: str, snapshot: SnapshotAssertion) -> None:
     (command.folder / "input.ll").write_text(SCENE.read_text())
-    done = command.run("compile", "input.ll", "--gpu=gfx942", *flags)
-    assert done.returncode == 2 and complaint in done.stderr, done.stderr
+    done = command.run("compile", "input.ll", "--gpu=gfx942", *flags.split())
+    assert done.returncode == 2 and done.stderr == snapshot

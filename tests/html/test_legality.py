@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from playwright.sync_api import expect
-from support import Command, Visit, matrix, view
+from support import Command, Visit, matrix, texts, view
+from syrupy.assertion import SnapshotAssertion
 
 SCENE = Path(__file__).with_name("scene.ll")
 MFMA = (
@@ -13,19 +14,24 @@ MFMA = (
 )
 
 
-def test_a_callees_error_falls_on_its_kernel_alone(visit: Visit, scene: Path) -> None:
+def test_a_callees_error_falls_on_its_kernel_alone(
+    visit: Visit, scene: Path, snapshot: SnapshotAssertion
+) -> None:
     page = visit(scene)
     assert matrix(page) == {
-        "Whole module": "✓✓✕",
+        "": "✓✓✕",
         "blur": "✓✓✓",
         "sharpen": "✓✓✓",
         "multiply": "✓✓✕",
         "tiled": "✓✓✓",
     }
     row = page.locator(".matrix .row", has_text="multiply")
-    row.get_by_label("is legal on gfx90a").click()
-    expect(page.locator(".reason")).to_have_text("multiply is legal on gfx90a.")
-    row.get_by_label("is not legal on gfx1100").click()
+    row.get_by_label("gfx90a").click()
+    assert texts(page.locator(".reason .outcome.legal")) == snapshot
+    assert [
+        each.get_attribute("aria-label") for each in row.locator(".cell").all()
+    ] == snapshot
+    row.get_by_label("gfx1100").click()
     expect(page.locator(".objection")).to_contain_text("llvm.amdgcn.mfma.f32.4x4x1f32")
 
 
@@ -112,4 +118,4 @@ def test_several_files_and_gpus_share_a_page(visit: Visit, command: Command) -> 
     row.get_by_role("link").click()
     expect(page.locator("h1")).to_have_text("gfx12.ll")
     assert matrix(page)["gfx12"] == "✓✕✕"
-    expect(view(page, "Code")).to_contain_text("s.barrier.signal")
+    expect(view(page, "code")).to_contain_text("s.barrier.signal")

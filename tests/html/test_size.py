@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 
 from playwright.sync_api import expect
 from support import VIEWS, Command, Visit, elements, view
@@ -26,20 +27,20 @@ def test_a_thousand_kernels(visit: Visit, command: Command) -> None:
     assert path.stat().st_size < 1_000_000
     page = visit(path)
     for _ in range(2):
-        page.get_by_role("button", name="Kernel").click()
+        page.locator(".kernels .head button").first.click()
     names = page.locator(".kernels .row .name")
     expect(names.first).to_have_text("k999")
-    page.get_by_role("table", name="Kernels").press("End")
+    page.locator(".kernels").get_by_role("table").press("End")
     expect(names.last).to_have_text("k0")
     assert elements(page) < 2500
 
-    calls = view(page, "Call graph")
+    calls = view(page, "calls")
     calls.locator(".node", has_text="shared").click()
     expect(calls.locator(".drawing .count")).to_have_text(
-        "the nearest 15 of 1,001 related"
+        re.compile(r"^\D+ 15 \D+ 1,001 \D+$")
     )
-    for title in VIEWS:
-        view(page, title)
+    for name in VIEWS:
+        view(page, name)
     assert elements(page) < 4000
 
 

@@ -1,7 +1,8 @@
 """The source lines that the page quotes."""
 
 from playwright.sync_api import expect
-from support import Command, Visit
+from support import Command, Visit, texts
+from syrupy.assertion import SnapshotAssertion
 
 SOURCE = """kernel void k(global int *out) {
   if (get_local_id(0) < 7) { // </script><b>bold</b>
@@ -46,10 +47,13 @@ def test_a_finding_quotes_its_lines_as_text(visit: Visit, command: Command) -> N
 
 
 def test_a_file_with_another_checksum_is_not_quoted(
-    visit: Visit, command: Command
+    visit: Visit, command: Command, snapshot: SnapshotAssertion
 ) -> None:
     (command.folder / "quoted.cl").write_text(SOURCE)
     checksum = f', checksumkind: CSK_MD5, checksum: "{"0" * 32}"'
     page = command.page(MODULE.replace("CHECKSUM", checksum))
-    expect(visit(page).locator(".finding").first).to_contain_text("has changed")
+    assert (
+        texts(visit(page).locator(".finding").first.locator(".note:not(.advice)"))
+        == snapshot
+    )
     assert "CLK_LOCAL_MEM_FENCE" not in page.read_text()

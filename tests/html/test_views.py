@@ -5,57 +5,58 @@ import re
 from pathlib import Path
 
 from playwright.sync_api import expect
-from support import SCENE, Command, Visit, pick, view
+from support import SCENE, Command, Visit, pick, texts, view
+from syrupy.assertion import SnapshotAssertion
 
 
-def test_the_table_has_the_reports_figures_and_sorts(visit: Visit, scene: Path) -> None:
+def test_the_table_has_the_reports_figures_and_sorts(
+    visit: Visit, scene: Path, snapshot: SnapshotAssertion
+) -> None:
     page = visit(scene)
     kernels = json.loads(scene.with_suffix(".json").read_text())["kernels"]
     names = page.locator(".kernels .row .name")
-    page.get_by_role("button", name="Kernel", exact=True).click()
+    headings = page.locator(".kernels .head button")
+    headings.first.click()
     expect(names).to_have_text(["blur", "multiply", "sharpen", "tiled"])
 
     sizes = page.locator(".kernels .row > :nth-last-child(2)")
     rising = [f"{size:,}" for size in sorted(each["code_bytes"] for each in kernels)]
-    page.get_by_role("button", name="Code").click()
+    headings.nth(-2).click()
     expect(sizes).to_have_text(rising[::-1])
-    page.get_by_role("button", name="Code").click()
+    headings.nth(-2).click()
     expect(sizes).to_have_text(rising)
 
-    page.get_by_label("Filter kernels").fill("lds")
+    page.locator(".kernels").get_by_role("searchbox").fill("lds")
     expect(names).to_have_text(["tiled"])
-    expect(page.locator(".kernels .row")).to_contain_text(
-        "−7,232 bytes of LDS → 2 waves"
-    )
+    assert texts(page.locator(".kernels .row [title*='→']")) == snapshot
 
 
-def test_a_kernel_stands_on_its_staircase(visit: Visit, scene: Path) -> None:
-    occupancy = view(visit(scene), "Occupancy")
-    occupancy.get_by_label("1 kernel with 1 wave").click()
+def test_a_kernel_stands_on_its_staircase(
+    visit: Visit, scene: Path, snapshot: SnapshotAssertion
+) -> None:
+    occupancy = view(visit(scene), "occupancy")
+    bar = occupancy.locator(".bar").first
+    assert bar.get_attribute("aria-label") == snapshot
+    bar.click()
     expect(occupancy.locator(".pick .name")).to_have_text(["tiled"])
     pick(occupancy, "tiled")
     chart = occupancy.locator(".staircase.limiting")
-    expect(chart.locator("figcaption")).to_contain_text(
-        "40,000 bytes of LDS allow 1 wave"
-    )
-    expect(chart.locator(".mark text")).to_have_text(
-        ["32,768 for 2 waves", "40,000 now"]
-    )
+    assert texts(chart.locator("figcaption, .mark text")) == snapshot
 
 
 def test_lds_added_at_launch_is_marked_or_counted(
-    visit: Visit, command: Command
+    visit: Visit, command: Command, snapshot: SnapshotAssertion
 ) -> None:
     module = """
         define amdgpu_kernel void @k(ptr addrspace(3) %shared) {
           store volatile i8 0, ptr addrspace(3) %shared
           ret void
         }"""
-    unknown = view(visit(command.page(module)), "Occupancy")
-    expect(unknown.locator(".verdict")).to_contain_text("LDS0 B + dynamic")
-    known = view(visit(command.page(module, "--dynamic-lds=40000")), "Occupancy")
-    expect(known.locator(".verdict")).to_contain_text("LDS40,000 BSpills")
-    expect(known.locator(".staircase.lds.limiting")).to_contain_text("allow 4 waves")
+    unknown = view(visit(command.page(module)), "occupancy")
+    assert texts(unknown.locator(".verdict dt:text-is('LDS') + dd")) == snapshot
+    known = view(visit(command.page(module, "--dynamic-lds=40000")), "occupancy")
+    expect(known.locator(".verdict dt:text-is('LDS') + dd")).to_have_text("40,000 B")
+    assert texts(known.locator(".staircase.lds.limiting figcaption")) == snapshot
 
 
 def test_a_finding_leads_to_its_line(visit: Visit, scene: Path) -> None:
@@ -68,74 +69,72 @@ def test_a_finding_leads_to_its_line(visit: Visit, scene: Path) -> None:
 
 
 def test_a_shared_callee_is_shown_once_with_unknown_callers(
-    visit: Visit, scene: Path
+    visit: Visit, scene: Path, snapshot: SnapshotAssertion
 ) -> None:
-    code = view(visit(scene), "Code")
+    code = view(visit(scene), "code")
     pick(code, "stage")
     expect(code.locator(".mangled")).to_have_text("_Z5stagePPii")
     expect(code.locator(".node.branch.loop1 .title")).to_have_text(["%loop"])
     expect(code.locator(".graph .back")).to_have_count(1)
-    expect(code.get_by_label("Copy")).to_have_count(0)
+    expect(code.locator("select")).to_have_count(0)
     code.locator(".line.divergent", has_text="%more = ").click()
-    expect(code.locator(".why li").last).to_have_text(
-        "a caller of stage may pass anything"
-    )
+    assert texts(code.locator(".why li").last) == snapshot
 
 
 def test_a_divergent_value_leads_to_the_work_item_id(
-    visit: Visit, command: Command
+    visit: Visit, command: Command, snapshot: SnapshotAssertion
 ) -> None:
-    code = view(visit(command.page(SCENE, "--no-opt", "--whole-module")), "Code")
+    code = view(visit(command.page(SCENE, "--no-opt", "--whole-module")), "code")
     pick(code, "stage")
     code.locator(".line.divergent", has_text="%more = ").click()
     steps = code.locator(".why.divergent a.step")
-    expect(steps).to_have_text(["argument 1 of stage", "%scaled", "%lane"])
-    expect(code.locator(".why li").last).to_have_text("workitem.id.x in blur")
+    assert texts(steps) == snapshot
+    assert texts(code.locator(".why li").last) == snapshot
     steps.get_by_text("%scaled").click()
     expect(code.locator(".nameplate h2")).to_have_text("blur")
     expect(code.locator(".line.selected")).to_contain_text("%scaled = mul")
 
 
 def test_the_copy_with_a_uniform_argument_does_not_diverge(
-    visit: Visit, command: Command
+    visit: Visit, command: Command, snapshot: SnapshotAssertion
 ) -> None:
     # A unit with an error is tried again with its callees to itself.
     call = "  call void @_Z5stagePPii(ptr addrspace(1) %table, i32 %n)\n"
     illegal = "  call void @llvm.amdgcn.s.sleep.var(i32 %n)\n"
     module = SCENE.read_text().replace(call, call + illegal)
-    code = view(visit(command.page(module, "--no-opt", status=1)), "Code")
+    code = view(visit(command.page(module, "--no-opt", status=1)), "code")
     pick(code, "stage")
-    expect(code.get_by_label("Copy").locator("option")).to_have_text(
-        ["as in blur", "as in sharpen"]
-    )
+    assert texts(code.locator("select option")) == snapshot
     expect(code.locator(".node.branch")).to_have_count(1)
-    code.get_by_label("Copy").select_option("as in sharpen")
+    code.locator("select").select_option(index=1)
     expect(code.locator(".node.branch, .line.divergent")).to_have_count(0)
     expect(code.locator(".node")).to_have_count(3)
 
 
 def test_a_flat_access_leads_to_its_pointer(visit: Visit, scene: Path) -> None:
-    code = view(visit(scene), "Code")
+    code = view(visit(scene), "code")
     pick(code, "stage")
     code.locator(".line.flat").click()
-    code.locator(".why.flat a.step", has_text="loaded from memory").click()
+    code.locator(".why.flat a.step").last.click()
     expect(code.locator(".line.selected")).to_contain_text("%row = load ptr")
 
 
-def test_the_keyboard_follows_a_cause(visit: Visit, scene: Path) -> None:
+def test_the_keyboard_follows_a_cause(
+    visit: Visit, scene: Path, snapshot: SnapshotAssertion
+) -> None:
     page = visit(scene)
-    code = view(page, "Code")
+    code = view(page, "code")
     pick(code, "stage")
     code.get_by_role("listbox", name="IR").press("b")
-    expect(code.locator(".inspector")).to_contain_text("This branch diverges")
+    assert texts(code.locator(".inspector .why.divergent h3")) == snapshot
     page.keyboard.press("Enter")
     expect(code.locator(".line.selected")).to_contain_text("%more = icmp")
     page.keyboard.press("ArrowUp")
-    expect(code.locator(".inspector")).to_contain_text("Uniform")
+    assert texts(code.locator(".inspector > .note")) == snapshot
 
 
 def test_a_bound_names_the_kernel_that_set_it(visit: Visit, scene: Path) -> None:
-    calls = view(visit(scene), "Call graph")
+    calls = view(visit(scene), "calls")
     stage = calls.locator(".node", has_text="stage")
     stage.click()
     expect(stage.locator(".detail")).to_have_text("64,512")

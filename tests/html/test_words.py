@@ -32,12 +32,12 @@ def reworded(fields: dict[str, Any]) -> dict[str, Any]:
 def links(page: Page) -> list[list[str]]:
     """Where each finding and each chain leads, and which notes are help."""
     routes = "all => all.map((each) => each.getAttribute('href') ?? each.className)"
-    overview = view(page, "Overview")
+    overview = view(page, "overview")
     for finding in overview.locator("details:not([open]) > summary .code").all()[::-1]:
         finding.click()
     expect(overview.locator(".help")).to_have_count(2)
     found = [overview.locator("details a, .advice").evaluate_all(routes)]
-    code = view(page, "Code")
+    code = view(page, "code")
     pick(code, "stage")
     for line in code.locator(".line.divergent, .line.flat").all():
         line.click()
@@ -48,12 +48,15 @@ def links(page: Page) -> list[list[str]]:
 
 def test_other_words_lead_to_the_same_places(visit: Visit, command: Command) -> None:
     report = command.page(SCENE, "--no-opt", "--whole-module").with_suffix(".json")
-    real = links(visit(page_of(command, report)))
+    page = visit(page_of(command, report))
+    said = page.locator(".finding .message").all_inner_texts()
+    real = links(page)
     assert len(real) > 3 and all(real)
 
     report.write_text(json.dumps(json.loads(report.read_text(), object_hook=reworded)))
     other = visit(page_of(command, report))
-    expect(other.locator("body")).to_contain_text(codecs.encode("stays flat", "rot13"))
+    shown = other.locator(".finding .message").all_inner_texts()
+    assert len(shown) == len(said) > 0 and not set(shown) & set(said)
     assert links(other) == real
 
 
@@ -62,9 +65,9 @@ def test_a_report_without_phrases_shows_its_texts(
 ) -> None:
     page = visit(page_of(command, SCENE.with_name("scene-0.1.0.json")))
     expect(page.locator("body")).to_contain_text("the pointer is loaded from memory")
-    for title in VIEWS:
-        view(page, title)
-    code = view(page, "Code")
+    for name in VIEWS:
+        view(page, name)
+    code = view(page, "code")
     pick(code, "stage")
     code.locator(".line.divergent", has_text="%more = ").first.click()
     expect(code.locator(".why li").last).to_have_text("workitem.id.x in @blur")

@@ -120,7 +120,8 @@ mod tests {
     #[test]
     fn a_panic_becomes_a_status() {
         assert_eq!(guard(|| panic!("a\0b")), Status::Internal);
-        assert_eq!(LAST_ERROR.take().as_c_str(), c"a fault in libwavesmith: a\\00b");
+        expect_test::expect![[r#"a fault in libwavesmith: a\00b"#]]
+            .assert_eq(LAST_ERROR.take().to_str().unwrap());
         assert_eq!(quietly::<u8>(|| panic!("again")), None);
     }
 }

@@ -60,7 +60,9 @@ class Server:
             )
         deadline = time.monotonic() + 60
         while not (
-            found := re.search(r"listening on (https?://[\d.:]+)\D", log.read_text())
+            found := re.search(
+                r"wavesmith::listening.*(https?://[\d.:]+)\D", log.read_text()
+            )
         ):
             assert self.process.poll() is None and time.monotonic() < deadline, (
                 log.read_text()

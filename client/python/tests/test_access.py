@@ -147,64 +147,68 @@ def test_mutual_tls_and_a_token_from_the_environment(
     ).report.stats.cached
 
 
-def test_a_refused_handshake_names_its_cause(secure, server, pki):
+def test_a_refused_handshake_names_its_cause(secure, server, pki, snapshot):
     ca = pki / "ca.pem"
     stranger = Access(
         tls_ca=ca, client_cert=pki / "stranger.pem", client_key=pki / "stranger.key"
     )
-    for url, access, cause in [
-        (secure.url, Access(), "unknown authority.*WAVESMITH_TLS_CA"),
-        (secure.url, Access(tls_ca=ca), "asks for a client.*WAVESMITH_CLIENT_CERT"),
-        (secure.url, stranger, "refused the client certificate"),
-        (secure.url.replace("127.0.0.1", "localhost"), Access(tls_ca=ca), "not valid"),
-        (secure.url.replace("https", "http"), Access(), "use https://"),
-        (server.url.replace("http", "https"), Access(), "use http://"),
+    said = []
+    for url, access in [
+        (secure.url, Access()),
+        (secure.url, Access(tls_ca=ca)),
+        (secure.url, stranger),
+        (secure.url.replace("127.0.0.1", "localhost"), Access(tls_ca=ca)),
+        (secure.url.replace("https", "http"), Access()),
+        (server.url.replace("http", "https"), Access()),
     ]:
-        with pytest.raises(HandshakeFailed, match=cause):
+        with pytest.raises(HandshakeFailed) as caught:
             Client(url, access=access).status()
+        said.append(str(caught.value).replace(url, "URL"))
+    assert said == snapshot
 
 
-def test_a_wrong_token_is_final_and_never_shown(start_tenant, caplog):
+def test_a_wrong_token_is_final_and_never_shown(start_tenant, caplog, snapshot):
     caplog.set_level(logging.DEBUG)
     server = start_tenant()
-    for token, advice in [
-        (None, "no token was sent"),
-        ("a-wrong-secret-token", "check the token"),
-    ]:
+    for token in [None, "a-wrong-secret-token"]:
         access = Access(token=token)
-        with pytest.raises(ServerError, match=f"{advice}.*WAVESMITH_TOKEN") as caught:
+        with pytest.raises(ServerError, match="WAVESMITH_TOKEN") as caught:
             Client(server.url, access=access).status()
         error = caught.value
         assert (error.code, error.retry_after) == (16, None)
         assert error.request_id and error.request_id in str(error)
+        assert error.message == snapshot
         assert "secret" not in f"{access!r} {error} {error!r} {caplog.text}"
 
 
-def test_unusable_credentials_are_wrong_arguments(pki, tmp_path):
-    for access, cause in [
-        (Access(token="a secret"), "visible ASCII"),
-        (Access(token="\r\n"), "is empty"),
-        (Access(token_file=tmp_path / "absent"), "token file.*absent"),
-        (Access(tls_ca=pki / "ca.key"), "authority.*ca.key"),
-        (Access(client_cert=pki / "client.pem", client_key=pki / "ca.key"), "ca.key"),
-        (Access(client_key=pki / "client.key"), "needs its certificate"),
+def test_unusable_credentials_are_wrong_arguments(pki, tmp_path, snapshot):
+    said = []
+    for access in [
+        Access(token="a secret"),
+        Access(token="\r\n"),
+        Access(token_file=tmp_path / "absent"),
+        Access(tls_ca=pki / "ca.key"),
+        Access(client_cert=pki / "client.pem", client_key=pki / "ca.key"),
+        Access(client_key=pki / "client.key"),
     ]:
-        with pytest.raises(ValueError, match=cause) as caught:
+        with pytest.raises(ValueError) as caught:
             Client("https://127.0.0.1", access=access)
         assert "secret" not in str(caught.value)
+        said.append(re.sub(r'"/[^"]*/', '"', str(caught.value)))
+    assert said == snapshot
 
 
 def test_beyond_loopback_a_token_needs_tls_or_the_users_word(start_tenant, monkeypatch):
     # It is no loopback address, but leads to the same listener.
     url = start_tenant().url.replace("127.0.0.1", "0.0.0.0")
-    with pytest.raises(ValueError, match="clear text"):
+    with pytest.raises(ValueError, match="allow.plaintext.token"):
         Client(url, access=Access(token=TOKEN))
     allowed = Access(token=TOKEN, allow_plaintext_token=True)
     assert Client(url, access=allowed).capabilities().engines
 
     monkeypatch.setenv("WAVESMITH_ALLOW_PLAINTEXT_TOKEN", "1")
     assert Client(url, access=Access(token=TOKEN)).capabilities().engines
-    with pytest.raises(ValueError, match="clear text"):
+    with pytest.raises(ValueError, match="allow.plaintext.token"):
         Client(url, access=Access(token=TOKEN, allow_plaintext_token=False))
 
 

@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import pickle
 import random
+import re
 import shutil
 import signal
 import socket
@@ -22,7 +23,7 @@ from wavesmith import AsyncClient, Client, Job, Module, Options, RegisterLimit
 ELF = b"\x7fELF"
 
 
-def test_compiles_what_the_command_does(server, saxpy, programs):
+def test_compiles_what_the_command_does(server, saxpy, programs, snapshot):
     command = [
         programs / "wavesmith",
         "compile",
@@ -41,8 +42,9 @@ def test_compiles_what_the_command_does(server, saxpy, programs):
     assert first.output == again.output == expected
     assert [kernel.name for kernel in first.report.kernels] == ["saxpy"]
     assert again.report.stats.cached and not first.report.stats.cached
-    with pytest.raises(ValueError, match="closed"):
+    with pytest.raises(ValueError) as caught:
         client.status()
+    assert str(caught.value) == snapshot
 
 
 def test_options_and_libraries(server, saxpy):
@@ -71,13 +73,13 @@ def test_a_refusal_carries_its_report(server):
     assert error.report.refused and error.report.diagnostics[0].code in str(error)
 
 
-def test_a_finding_shows_its_causes(server, root):
+def test_a_finding_shows_its_causes(server, root, snapshot):
     ir = (root / "tests/cases/analyses/divergent-branch.ll").read_text()
     options = wavesmith.Options(details=True)
     report = Client(server.url).compile(ir, "gfx942", options=options).report
     (finding,) = report.diagnostics
     assert finding.weight > 0 and finding.instruction.startswith("br i1 %c")
-    assert "\n  cause: workitem.id.x in @blur\n  help: " in str(finding)
+    assert str(finding) == snapshot
     _, value, argument, _ = (cause.subjects for cause in finding.typed_causes)
     assert value[0].value == wavesmith.Local(name="%i")
     assert (argument[0].number, argument[1].function) == (2, "stage")
@@ -214,10 +216,11 @@ def test_a_module_crosses_a_process_pool(saxpy):
     ) == 32
 
 
-def test_a_dead_server_is_unavailable(server):
+def test_a_dead_server_is_unavailable(server, snapshot):
     server.kill()
-    with pytest.raises(wavesmith.ServerUnavailable, match="no server at"):
+    with pytest.raises(wavesmith.ServerUnavailable) as caught:
         Client(server.unix_url).status()
+    assert str(caught.value).replace(server.unix_url, "URL") == snapshot
 
 
 def test_threads_outwait_a_full_queue(start_server, saxpy):
@@ -298,7 +301,7 @@ def test_a_failed_start_says_why(monkeypatch, tmp_path):
     "text", ["", "unix:", "localhost", "ftp://a:1", "http://a:99999"]
 )
 def test_bad_addresses(text):
-    with pytest.raises(ValueError, match="not a server's address"):
+    with pytest.raises(ValueError, match=re.escape(f"`{text}`")):
         Client(text)
 
 

@@ -89,15 +89,16 @@ def test_advice_analysis_and_batches(server: Any) -> None:
     assert isinstance(huge.outcome, Refused)
 
 
-def test_what_is_no_value_is_an_error() -> None:
+def test_what_is_no_value_is_an_error(snapshot) -> None:
     assert ArgumentFact(0, (1, [2.5, False])).value == Constant(
         text="{1, {2.5, false}}"
     )
-    with pytest.raises(TypeError, match="not bytes"):
-        ArgumentFact(0, (1, b"2"))
-    with pytest.raises(TypeError, match="list of ArgumentFact"):
-        Specialization("k", [4, 5])
-    with pytest.raises(ValueError, match="one to three"):
-        Specialization("k", work_group_size=(1, 1, 1, 1))
-    with pytest.raises(TypeError, match="takes a list"):
-        Options(kernels="k")
+    for error, make in [
+        (TypeError, lambda: ArgumentFact(0, (1, b"2"))),
+        (TypeError, lambda: Specialization("k", [4, 5])),
+        (ValueError, lambda: Specialization("k", work_group_size=(1, 1, 1, 1))),
+        (TypeError, lambda: Options(kernels="k")),
+    ]:
+        with pytest.raises(error) as caught:
+            make()
+        assert str(caught.value) == snapshot

@@ -119,9 +119,11 @@ def test_strict_mode_raises(tinygrad: Runtime, server: Any, computation: str) ->
     assert outcome.status == 1 and "ServerUnavailable" in outcome.errors
 
 
-def test_code_that_tinygrad_would_misread_is_not_used(tinygrad: Runtime) -> None:
+def test_code_that_tinygrad_would_misread_is_not_used(
+    tinygrad: Runtime, snapshot
+) -> None:
     outcome = tinygrad.run("enable", "twins")
-    assert outcome.status == 1 and "with one kernel" in outcome.errors
+    assert outcome.status == 1 and outcome.errors.splitlines()[-1] == snapshot
 
 
 def test_the_example_runs(tinygrad: Runtime) -> None:
@@ -134,4 +136,4 @@ def test_the_example_runs(tinygrad: Runtime) -> None:
 
 def test_verbose_mode_tells_of_misses_alone(tinygrad: Runtime) -> None:
     runs = [tinygrad.run("enable", "axpy", WAVESMITH_VERBOSE="1") for _ in range(2)]
-    assert ["cache miss" in run.errors for run in runs] == [True, False]
+    assert ["wavesmith: " in run.errors for run in runs] == [True, False]

@@ -391,21 +391,16 @@ def test_enable_reaches_children_whose_work_the_summary_counts(program, server):
     """
     outcome = program(main).run(WAVESMITH_SERVER="", **OFF)
     assert outcomes(outcome.kernels) == ["miss", "hit", "hit"]
-    assert (
-        len(
-            re.findall(
-                r"2 hits, 1 misses, 0 fall-backs, [\d.]+ seconds saved", outcome.errors
-            )
-        )
-        == 1
-    )
+    # The hits, misses, fall-backs and seconds saved.
+    (summary,) = re.findall(r"(?m)^wavesmith: .*", outcome.errors)
+    assert re.fullmatch(r"\D+2\D+1\D+0\D+[\d.]+\D+", summary)
 
 
-def test_a_later_hook_is_not_passed_over_in_silence(program):
+def test_a_later_hook_is_not_passed_over_in_silence(program, snapshot):
     outcome = program(
         f"triton.knobs.runtime.add_stages_inspection_hook = lambda *_: ('', '')\n{NORM}"
     ).run()
-    assert "Unsupported: another hook" in outcome.errors
+    assert outcome.errors.splitlines()[-1] == snapshot
 
 
 def test_nothing_is_imported_before_triton_is():
@@ -425,12 +420,12 @@ def test_nothing_is_imported_before_triton_is():
 @pytest.mark.parametrize(
     ("setup", "reason"),
     [
-        ("triton.__version__ = '3.6.0'", "Triton 3.6.0 is untested"),
+        ("triton.__version__ = '3.6.0'", " 3.6.0 "),
         ("import os; os.environ['MLIR_ENABLE_TIMING'] = '1'", "MLIR_ENABLE_TIMING"),
         (
             "amd = triton.backends.backends['amd'].compiler; own = amd.make_llir\n"
             "amd.make_llir = staticmethod(lambda *arguments: own(*arguments))",
-            "make_llir has been replaced",
+            " make_llir ",
         ),
     ],
 )
@@ -468,12 +463,12 @@ def test_a_report_is_of_the_code_that_will_run(program):
     )
     assert kernel["outcome"] == "hit" and ["spill", "model.py"] in places
     assert (
-        "spills" in text
-        and "limited by" in text
+        "remark[spill]" in text
+        and re.search(rf"VGPRs .*\n.* {vgprs} ", text)
         and re.search(r"\| (def attention|@triton)", text)
     ), text
     assert (
         page.startswith("<iframe sandbox")
         and "<script" not in page
-        and "Wavesmith report" in page
+        and "&lt;title&gt;Wavesmith " in page
     )

@@ -211,6 +211,8 @@ def test_every_function_is_inlined_that_triton_inlines(triton: Runtime) -> None:
 
 def test_verbose_mode_names_the_bound_that_changed(triton: Runtime) -> None:
     errors = triton.run(enable(), *SWEEP[:2], WAVESMITH_VERBOSE="1").errors
-    first, second = [line for line in errors.splitlines() if "cache miss" in line]
+    first, second = [
+        line for line in errors.splitlines() if line.startswith("wavesmith: ")
+    ]
     assert "matmul" in first and "amdgpu-flat-work-group-size" not in first
     assert "amdgpu-flat-work-group-size" in second

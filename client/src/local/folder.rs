@@ -126,10 +126,15 @@ mod tests {
         folder.create().unwrap();
 
         symlink(&folder.0, parent.path().join("link")).unwrap();
+        let mut said = Vec::new();
         for name in ["link", "link/"] {
             let error = Folder(parent.path().join(name)).create().unwrap_err();
-            assert!(error.to_string().contains("a link"), "{error}");
+            said.push(error.to_string().replace(parent.path().to_str().unwrap(), ""));
         }
+        expect_test::expect![[r#"
+            cannot use /link for the local server: it is a link or a file, not a folder
+            cannot use /link/ for the local server: it is a link or a file, not a folder"#]]
+        .assert_eq(&said.join("\n"));
 
         fs::set_permissions(&folder.0, fs::Permissions::from_mode(0o770)).unwrap();
         assert!(folder.create().unwrap_err().to_string().contains("0700"));

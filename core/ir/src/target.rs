@@ -156,25 +156,41 @@ mod tests {
 
     #[test]
     fn refusals_name_the_cause() {
-        for (text, expected) in [
-            (" ", "names no GPU"),
-            (":xnack+", "names no GPU"),
-            ("gfx9999", "unknown GPU 'gfx9999'; did you mean gfx909?"),
-            ("gfx924", "gfx942"),
-            ("sm_90a_ptx", "a target looks like"),
-            ("generic", "unknown GPU"),
-            ("Cayman", "cayman is an R600 processor"),
-            ("gfx942:turbo+", "unknown setting 'turbo+' for gfx942"),
-            ("gfx942:", "unknown setting '' for gfx942"),
-            ("gfx942:xnack", "must be xnack+ or xnack-"),
-            ("gfx942:xnack+:xnack+", "xnack setting for gfx942 is given more than once"),
-            ("gfx1100:xnack+", "gfx1100 does not support the xnack setting"),
-            ("gfx\x1b[2J", "'gfx\\u{1b}[2j'"),
-        ] {
+        let refusal = |text| {
             let refusal = Target::parse(text).unwrap_err();
             assert_eq!(refusal.code, Code::InvalidTarget);
-            assert!(refusal.message.to_string().contains(expected), "{text:?}: {refusal}");
-        }
+            format!("{text:?}: {}\n", refusal.message)
+        };
+        let texts = [
+            " ",
+            ":xnack+",
+            "gfx9999",
+            "gfx924",
+            "sm_90a_ptx",
+            "generic",
+            "Cayman",
+            "gfx942:turbo+",
+            "gfx942:",
+            "gfx942:xnack",
+            "gfx942:xnack+:xnack+",
+            "gfx1100:xnack+",
+            "gfx\x1b[2J",
+        ];
+        expect_test::expect![[r#"
+            " ": the target names no GPU; give one such as gfx942 or gfx1100
+            ":xnack+": the target names no GPU; give one such as gfx942 or gfx1100
+            "gfx9999": unknown GPU 'gfx9999'; did you mean gfx909?
+            "gfx924": unknown GPU 'gfx924'; did you mean gfx904, gfx942?
+            "sm_90a_ptx": unknown GPU 'sm_90a_ptx'; a target looks like gfx1100, gfx942:xnack- or gfx11-generic
+            "generic": unknown GPU 'generic'; a target looks like gfx1100, gfx942:xnack- or gfx11-generic
+            "Cayman": cayman is an R600 processor; only GCN, CDNA and RDNA GPUs (gfx600 and later) are supported
+            "gfx942:turbo+": unknown setting 'turbo+' for gfx942
+            "gfx942:": unknown setting '' for gfx942
+            "gfx942:xnack": the xnack setting for gfx942 must be xnack+ or xnack-
+            "gfx942:xnack+:xnack+": the xnack setting for gfx942 is given more than once
+            "gfx1100:xnack+": gfx1100 does not support the xnack setting
+            "gfx\u{1b}[2J": unknown GPU 'gfx\u{1b}[2j'; did you mean gfx602, gfx702, gfx802, gfx902?
+        "#]].assert_eq(&texts.map(refusal).concat());
     }
 
     #[test]

@@ -22,9 +22,10 @@ fn refusal(objects: &[&[u8]], kernels: &[&str]) -> Vec<Diagnostic> {
 }
 
 #[track_caller]
-fn check_refusal(objects: &[&[u8]], kernels: &[&str], code: Code, words: &str) {
+fn check_refusal(objects: &[&[u8]], kernels: &[&str], code: Code, part: &str) {
     let diagnostics = refusal(objects, kernels);
-    let named = |error: &Diagnostic| error.code == code && error.to_string().contains(words);
+    // That form has the kinds of its phrases and their subjects, and none of their words.
+    let named = |error: &Diagnostic| error.code == code && format!("{error:?}").contains(part);
     assert!(diagnostics.iter().any(named), "{diagnostics:?}");
 }
 
@@ -100,7 +101,7 @@ fn notes_merge_into_one_in_the_order_asked_for() {
 #[test]
 fn printf_numbers_must_not_clash_except_for_hip() {
     let (a, b) = (with_formats("a", "1:0:one"), with_formats("b", "1:0:two"));
-    check_refusal(&[&a, &b], &["a", "b"], Code::Link, "printf");
+    check_refusal(&[&a, &b], &["a", "b"], Code::Link, "printf_formats_collide");
     let (a, b) = (with_formats("a", "0:0:aa,one"), with_formats("b", "0:0:bb,two"));
     let text = readelf(&link(&[&a, &b], &names(&["a", "b"]), None).unwrap().code_object);
     assert!(text.contains("aa,one") && text.contains("bb,two"));
@@ -142,15 +143,20 @@ fn odd_kernel_names_link() {
     assert!(linked.kernels.iter().map(|kernel| &kernel.name).eq(odd));
     assert!(linked.kernels.iter().all(|kernel| kernel.code_bytes > 0));
 
-    check_refusal(&[&compile(&kernel("a@b", ""))], &["a@b"], Code::KernelName, "`@`");
-    check_refusal(&[&compile(&kernel("a\\FF", ""))], &[], Code::KernelName, "UTF-8");
+    check_refusal(
+        &[&compile(&kernel("a@b", ""))],
+        &["a@b"],
+        Code::KernelName,
+        "versioned_kernel_name",
+    );
+    check_refusal(&[&compile(&kernel("a\\FF", ""))], &[], Code::KernelName, "kernel_name_not_utf8");
 }
 
 #[test]
 fn kernels_must_be_exported() {
     let hidden = compile("define hidden amdgpu_kernel void @k() { ret void }");
-    check_refusal(&[&hidden], &["k"], Code::KernelNotExported, "`k.kd`");
-    check_refusal(&[&hidden], &["other"], Code::KernelNotExported, "`other`");
+    check_refusal(&[&hidden], &["k"], Code::KernelNotExported, r#""k.kd""#);
+    check_refusal(&[&hidden], &["other"], Code::KernelNotExported, r#""other""#);
     let unmangled = compile(&kernel("\\01k", ""));
     check_refusal(&[&unmangled], &["\u{1}k"], Code::KernelNotExported, "k.kd");
 }
@@ -163,8 +169,8 @@ fn each_undefined_symbol_is_named_once() {
     let [a, b] = ["a", "b"].map(|name| compile(&(kernel(name, &calls) + &declarations)));
     let diagnostics = refusal(&[&a, &b], &["a", "b"]);
     assert_eq!(diagnostics.len(), 4, "{diagnostics:?}");
-    for words in ["`_Z3fooi`", "--device-libs", "OpenCL runtime", "`two\nlines`"] {
-        check_refusal(&[&a, &b], &["a", "b"], Code::UndefinedSymbol, words);
+    for part in ["_Z3fooi", "pass_device_libraries", "link_opencl_library", r"two\nlines"] {
+        check_refusal(&[&a, &b], &["a", "b"], Code::UndefinedSymbol, part);
     }
     assert_eq!(inspect(&a, &names(&["a"])).unwrap().len(), 1);
 }
@@ -173,7 +179,7 @@ fn each_undefined_symbol_is_named_once() {
 fn weak_and_hidden_symbols_must_be_defined_too() {
     for kind in ["extern_weak", "hidden", "protected", "extern_weak hidden"] {
         let ir = kernel("k", "call void @missing()") + &format!("declare {kind} void @missing()");
-        check_refusal(&[&compile(&ir)], &["k"], Code::UndefinedSymbol, "`missing`");
+        check_refusal(&[&compile(&ir)], &["k"], Code::UndefinedSymbol, r#""missing""#);
     }
 }
 
@@ -189,7 +195,7 @@ fn undefined_symbols_that_nothing_loaded_needs_do_no_harm() {
     assert!(text.lines().any(|line| line.contains("GLOBAL") && line.ends_with(" v")), "{text}");
 
     let caller = compile(&(kernel("c", "call void @gone()") + "declare void @gone()"));
-    check_refusal(&[&debug, &caller], &["k", "c"], Code::UndefinedSymbol, "`gone`");
+    check_refusal(&[&debug, &caller], &["k", "c"], Code::UndefinedSymbol, r#""gone""#);
 }
 
 #[test]
@@ -211,10 +217,10 @@ fn the_loaded_size_is_limited() {
     };
     let (a, b) = (zeros("a", "", 3 << 30), zeros("b", "", 3 << 30));
     assert!(link(&[&a], &[], None).unwrap().code_object.len() < 1 << 16);
-    check_refusal(&[&a, &b], &[], Code::SizeLimit, "size limit");
-    check_refusal(&[&zeros("c", "common", 1 << 40)], &[], Code::SizeLimit, "size limit");
+    check_refusal(&[&a, &b], &[], Code::SizeLimit, "_too_large");
+    check_refusal(&[&zeros("c", "common", 1 << 40)], &[], Code::SizeLimit, "_too_large");
     let aligned = compile("@d = common addrspace(1) global i8 0, align 1073741824");
-    check_refusal(&[&a, &aligned], &[], Code::SizeLimit, "size limit");
+    check_refusal(&[&a, &aligned], &[], Code::SizeLimit, "_too_large");
 }
 
 #[test]
@@ -225,21 +231,21 @@ fn notes_from_assembly_are_kept_or_refused() {
     assert!(text.contains("Own") && text.contains("k.kd"), "{text}");
 
     let truncated = with_assembly(&[section, ".long 4, 99999999, 77"]);
-    check_refusal(&[&truncated], &["k"], Code::Link, "malformed");
+    check_refusal(&[&truncated], &["k"], Code::Link, "malformed_");
 
     let owner = ".asciz \"AMDGPU\\5C0\"";
     let nested = [section, ".long 7, 1000004, 32", owner, ".byte 0x81, 0xa1, 0x78"];
     let endless = with_assembly(&[&nested[..], &[".fill 1000001, 1, 0x91"]].concat());
-    check_refusal(&[&endless], &["k"], Code::Link, "MessagePack");
+    check_refusal(&[&endless], &["k"], Code::Link, "metadata_not_a_map");
 }
 
 #[test]
 fn other_files_are_refused() {
     let object = compile(&kernel("k", ""));
     let linked = link(&[&object], &[], None).unwrap().code_object;
-    check_refusal(&[&linked], &[], Code::Link, "not a relocatable object");
-    check_refusal(&[b"INPUT(x)"], &[], Code::Link, "malformed");
-    check_refusal(&[], &[], Code::Link, "no object");
+    check_refusal(&[&linked], &[], Code::Link, "not_relocatable");
+    check_refusal(&[b"INPUT(x)"], &[], Code::Link, "malformed_");
+    check_refusal(&[], &[], Code::Link, "no_metadata");
 }
 
 #[test]

@@ -4,9 +4,10 @@ mod support;
 
 use support::{Loaded, as_written, load, run};
 use wavesmith_ir::{
-    Diagnostic,
+    Code, Diagnostic, Severity,
     edit::{AttributeEdit, Edits},
     occupancy::Model,
+    say,
     settings::{RegisterLimit, Settings},
 };
 use wavesmith_passes::registers::{Register, Resolved, callee_limit, resolve};
@@ -30,9 +31,10 @@ fn limits(loaded: &Loaded, name: &str) -> String {
     limits.map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
 }
 
-fn only(diagnostics: &[Diagnostic]) -> String {
+fn only(diagnostics: &[Diagnostic]) -> Diagnostic {
     assert_eq!(diagnostics.len(), 1, "{diagnostics:?}");
-    diagnostics[0].to_string()
+    assert_eq!(diagnostics[0].code, Code::RegisterLimit);
+    diagnostics[0].clone()
 }
 
 #[test]
@@ -52,8 +54,10 @@ fn bad_values_are_errors_that_name_the_attribute() {
     for value in ["many", "", "-1", "4294967328", "32,64", "1"] {
         let ir = kernel(&format!(r#""amdgpu-num-vgpr"="{value}""#));
         let error = only(&resolved(&ir, &as_written("gfx942")).1.diagnostics);
-        assert!(error.starts_with("error[register-limit]: @k has amdgpu-num-vgpr="), "{error}");
-        assert_eq!(error.contains("registers"), value == "1", "{error}");
+        let problem =
+            if value == "1" { say::limit_too_low(4u32) } else { say::limit_not_a_number() };
+        assert!(error.is_error(), "{error}");
+        assert_eq!(error.message, say::limit_refused("k", "amdgpu-num-vgpr", value, problem));
     }
 }
 
@@ -61,27 +65,29 @@ fn bad_values_are_errors_that_name_the_attribute() {
 fn more_than_the_gpu_has_is_clamped() {
     let ir = kernel(r#""amdgpu-num-vgpr"="4294967295""#);
     let (_, found) = resolved(&ir, &as_written("gfx942"));
-    assert!(only(&found.diagnostics).starts_with("warning[register-limit]: amdgpu-num-vgpr"));
-    assert_eq!(
-        found.budgets[0].reason.to_string(),
-        "clamped to 256, all that gfx942 has; doubled to 512, as AGPRs are counted in; \
-         lowered to 128, as the work-group size needs 4 waves per EU to fit"
+    let warning = only(&found.diagnostics);
+    assert!(
+        warning.severity == Severity::Warning && warning.message.has(say::limit_clamped::KIND),
+        "{warning}"
     );
+    let lowered = say::lowered_for_waves(128u32, say::by_work_group(), 4u32);
+    let steps = vec![say::clamped(256u32, "gfx942"), say::doubled(512u32), lowered];
+    assert_eq!(found.budgets[0].reason, say::limit_steps(steps));
 }
 
 #[test]
 fn what_overrides_a_limit_is_named() {
     let required = r#"!reqd_work_group_size !{i32 64, i32 1, i32 1}"#;
     for (limit, more, effective, overridden, cause) in [
-        (100, required, 100, false, "as requested"),
-        (100, "", 64, true, "work-group size"),
-        (100, r#""amdgpu-waves-per-eu"="8""#, 32, true, "amdgpu-waves-per-eu"),
-        (24, r#""amdgpu-waves-per-eu"="4,4""#, 49, true, "amdgpu-waves-per-eu"),
+        (100, required, 100, false, say::as_requested::KIND),
+        (100, "", 64, true, say::by_work_group::KIND),
+        (100, r#""amdgpu-waves-per-eu"="8""#, 32, true, say::by_waves_per_eu::KIND),
+        (24, r#""amdgpu-waves-per-eu"="4,4""#, 49, true, say::by_waves_per_eu::KIND),
     ] {
         let ir = kernel(&format!(r#""amdgpu-num-vgpr"="{limit}" {more}"#));
         let budget = resolved(&ir, &as_written("gfx900")).1.budgets.remove(0);
         assert_eq!((budget.effective, budget.overridden), (effective, overridden), "{budget:?}");
-        assert!(budget.reason.to_string().contains(cause), "{budget:?}");
+        assert!(budget.reason.has(cause), "{budget:?}");
     }
 }
 
@@ -93,7 +99,8 @@ fn the_request_wins_and_must_name_a_kernel() {
         + "define void @f() { ret void }";
     let (loaded, found) = resolved(&ir, &Settings { register_limits, ..as_written("gfx900") });
     assert_eq!(limits(&loaded, "k"), "amdgpu-num-vgpr=24");
-    assert!(only(&found.diagnostics).contains("the module defines no kernel named `f`"));
+    let problem = say::no_such_symbol("kernel", "f");
+    assert_eq!(only(&found.diagnostics).message, say::limit_not_applied(problem));
 }
 
 #[test]
@@ -108,11 +115,11 @@ fn other_functions_may_carry_only_what_a_kernel_hands_down() {
         );
         let (loaded, found) = resolved(&ir, &as_written("gfx900"));
         assert_eq!(limits(&loaded, "f"), "");
-        assert!(found.budgets[0].reason.to_string().contains("a call needs"));
+        assert!(found.budgets[0].reason.has(say::raised_for_calls::KIND));
         if accepted {
             assert_eq!(found.diagnostics, []);
         } else {
-            assert!(only(&found.diagnostics).contains("for kernels only"));
+            assert!(only(&found.diagnostics).message.has(say::limit_on_function::KIND));
         }
     }
 }

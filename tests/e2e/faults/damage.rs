@@ -5,8 +5,8 @@ use std::{fs, path::Path};
 use fastrand::Rng;
 use redis::Commands;
 
-/// What a replica says of a flipped, a truncated and a swapped entry.
-pub const SYMPTOMS: [&str; 3] = ["checksum is wrong", "cut short", "belongs to another key"];
+/// What a replica logs for a flipped, a truncated and a swapped entry.
+pub const SYMPTOMS: [&str; 3] = ["fault=Checksum", "fault=Truncated", "fault=Misplaced"];
 
 const HEADER_BYTES: usize = 76;
 

@@ -30,9 +30,9 @@ const WIDE_BUILD: usize = 200;
 /// For each replica, each time that workers are killed.
 const MIN_WORKERS_LOST: usize = 2;
 
-const WORKER_LOST: &str = "a worker was lost";
-const BAD_IN_STORE: &str = "bad shared cache entry";
-const BAD_ON_DISK: &str = "ignoring an entry of the disk cache";
+const WORKER_LOST: &str = "worker-lost";
+const BAD_IN_STORE: &str = "shared-cache-bad-entry";
+const BAD_ON_DISK: &str = "disk-cache-bad-entry";
 
 #[test]
 fn every_request_ends_with_the_bytes_of_a_cold_compile_needs_conda() {
@@ -125,8 +125,8 @@ fn kill_workers(traffic: &Traffic, replicas: &[Replica]) {
 /// Goes on until each kind of damage has been read from each kind of store.
 fn damage_entries(traffic: &Traffic, replicas: &[Replica], store_url: &str, rng: &mut Rng) {
     let was_read = |tier: &str, symptom: &str| {
-        let is_it = |line: &str| line.contains(tier) && line.contains(symptom);
-        replicas.iter().any(|replica| replica.log().lines().any(is_it))
+        let is_it = |line: &&str| line.contains(symptom);
+        replicas.iter().any(|replica| events(&replica.log(), tier).iter().any(is_it))
     };
     traffic.until("every kind of damage has been read", || {
         damage::in_valkey(store_url, rng);
@@ -172,10 +172,14 @@ fn check_coverage(answers: &[Answer], replicas: &[Replica]) {
             assert!(has_hits, "no {kind} came from the {tier} tier");
         }
     }
-    for text in [WORKER_LOST, BAD_IN_STORE, BAD_ON_DISK] {
-        println!("{text}: {}", replicas.iter().map(|each| each.logged(text)).sum::<usize>());
+    for event in [WORKER_LOST, BAD_IN_STORE, BAD_ON_DISK] {
+        println!("{event}: {}", replicas.iter().map(|each| each.logged(event)).sum::<usize>());
     }
-    assert!(replicas.iter().all(|replica| replica.logged("panicked") == 0));
+    assert!(
+        replicas
+            .iter()
+            .all(|replica| replica.logged("panic") == 0 && !replica.log().contains("panicked"))
+    );
 }
 
 fn check_against_cold_compiles(answers: &[Answer]) {

@@ -87,7 +87,8 @@ impl Replica {
 
     pub fn store(&self) -> Store {
         let log = self.server.log();
-        match log.rfind("going on without the shared cache") > log.rfind("shared cache is back") {
+        let last = |event| events(&log, event).last().and_then(|line| log.rfind(line));
+        match last("shared-cache-down") > last("shared-cache-up") {
             true => Store::Down,
             false => Store::Up,
         }
@@ -122,8 +123,8 @@ impl Replica {
         self.earlier_logs.clone() + &self.server.log()
     }
 
-    pub fn logged(&self, text: &str) -> usize {
-        self.log().matches(text).count()
+    pub fn logged(&self, event: &str) -> usize {
+        events(&self.log(), event).len()
     }
 
     /// The labels and value of each series of cache hits, once for each life.

@@ -59,14 +59,19 @@ fn kernels(server: &Server) -> Vec<(String, Vec<String>)> {
 fn needs_conda_a_cmake_project_is_built_edited_and_outlives_the_server() {
     let mut server = Server::up_to_llvm(23, [""; 0]);
     configure(&server);
-    let build = |server: &Server, units: &str| {
+    let build = |server: &Server, compiled: u64| {
         let log = ninja(server, "1").run();
         assert_eq!(log.status, 0, "{}", log.text());
-        assert!(!log.text().contains("left to the compiler"), "{}", log.text());
-        assert!(log.text().contains("LLVM 22"), "{}", log.text());
-        assert_eq!(log.text().matches(units).count(), 2, "{}", log.text());
+        assert_eq!(fall_backs(&log.text()), [""; 0]);
+        let jobs = served(&log.text());
+        assert_eq!(
+            jobs.iter().filter(|job| **job == [compiled, 4, 22]).count(),
+            2,
+            "{}",
+            log.text()
+        );
     };
-    build(&server, "compiled 4 of 4 units");
+    build(&server, 4);
     let built = kernels(&server);
     assert_eq!(built.len(), 3);
     for (_, names) in built.iter().filter(|(id, _)| id.starts_with("hip")) {
@@ -76,9 +81,9 @@ fn needs_conda_a_cmake_project_is_built_edited_and_outlives_the_server() {
 
     let source = server.folder().join("kernels.hip");
     edit(&source, "*= 2.0f", "*= 3.0f");
-    build(&server, "compiled 1 of 4 units");
+    build(&server, 1);
     edit(&server.folder().join("kernels.h"), "= 256", "= 128");
-    build(&server, "compiled 1 of 4 units");
+    build(&server, 1);
 
     // Paused workers hold the requests until the server dies. Clang then makes the object.
     edit(&source, "*= 3.0f", "*= 4.0f");
@@ -92,6 +97,6 @@ fn needs_conda_a_cmake_project_is_built_edited_and_outlives_the_server() {
     server.stop(Signal::KILL);
     workers.iter().for_each(|worker| worker.resume());
     assert!(running.wait().unwrap().success());
-    assert!(fs::read_to_string(log).unwrap().contains("left to the compiler"));
+    assert_ne!(fall_backs(&fs::read_to_string(log).unwrap()), [""; 0]);
     assert_eq!(kernels(&server), built);
 }

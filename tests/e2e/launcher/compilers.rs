@@ -27,7 +27,7 @@ fn needs_conda_clang_23_gets_its_own_llvm_and_its_pipelines() {
     for flags in ["-O3", "-O2 -g -gz -ffast-math -mcumode -mllvm -enable-post-misched=0", ""] {
         let mut command = strictly(&server, &clang, &format!("{COMPILE} {flags}"));
         let said = command.env("WAVESMITH_REPORTS", "1").run().exited(0).stderr;
-        assert_eq!(said.matches(" units with LLVM 23").count(), 2, "{flags}: {said}");
+        assert_eq!(engines(&said), [23, 23], "{flags}: {said}");
         assert!(
             exported_symbols(&entries(&take(&server, "k.o"))[0].1).contains(&"own.kd".to_owned())
         );
@@ -50,10 +50,10 @@ fn needs_conda_hipcc_is_taken_with_a_cuda_file_and_rocprim() {
     let flags = "-D__AMDGCN_WAVEFRONT_SIZE=64 --offload-arch=gfx942 -mprintf-kind=buffered -c k.cu";
     let mut command = strictly(&server, &sdk.join("bin/hipcc"), flags);
     command.env("ROCM_PATH", &sdk);
-    let objects = [false, false, true].map(|is_precompiled| {
+    let objects = [false, false, true].map(|expected| {
         let said = command.run().exited(0).stderr;
-        assert!(said.contains(" units with LLVM 22"), "{said}");
-        assert_eq!(said.contains("precompiled"), is_precompiled, "{said}");
+        assert_eq!(engines(&said), [22], "{said}");
+        assert_eq!(is_precompiled(&said), expected, "{said}");
         take(&server, "k.o")
     });
     assert!(objects[0] == objects[2]);
@@ -113,9 +113,10 @@ fn only_amdclang_gets_rocms_llvm() {
 fn amdclang_gets_the_nearest_engine_of_a_server_without_rocms() {
     let server = with_source("");
     let said = strictly(&server, &amdclang(&server), COMPILE).run().exited(0).stderr;
-    assert_eq!(said.matches(" units with LLVM 22").count(), 2, "{said}");
+    assert_eq!(engines(&said), [22, 22], "{said}");
 
     let refused =
         server.wavesmith(["compile", "--gpu", "gfx942", "--rocm-llvm", "k.hip"]).run().exited(1);
-    assert!(refused.stderr.contains("no LLVM of ROCm's"), "{}", refused.stderr);
+    expect!["error[invalid-option]: this server has no LLVM of ROCm's; it has none"]
+        .assert_eq(refused.stderr.lines().next().unwrap());
 }

@@ -73,13 +73,13 @@ impl Project {
                 .run()
                 .exited(status)
                 .stderr;
-            assert!(!said.contains("left to the compiler"), "{said}");
+            assert_eq!(fall_backs(&said), [""; 0]);
             let files = (status == 0).then(|| ["k.o", "k.d"].map(|name| take(&self.server, name)));
             ((said.split("wavesmith: ").next().unwrap().to_owned(), files), said)
         });
         assert_eq!(with.0, without.0);
         assert!(with.1 == without.1, "the object or its dependencies differ");
-        said.contains("precompiled")
+        is_precompiled(&said)
     }
 
     #[track_caller]

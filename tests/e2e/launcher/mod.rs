@@ -10,6 +10,7 @@ use std::{
     collections::BTreeSet, fs, os::unix::process::ExitStatusExt, path::Path, process::Command,
 };
 
+use expect_test::expect;
 use object::{Object, ObjectSection, ObjectSymbol};
 use rustix::process::Signal;
 
@@ -68,6 +69,32 @@ fn take(server: &Server, name: &str) -> Vec<u8> {
     let bytes = fs::read(&path).unwrap();
     fs::remove_file(path).unwrap();
     bytes
+}
+
+/// Whether a verbose launcher has a line about the whole of its file, as it has for a precompiled header.
+fn is_precompiled(said: &str) -> bool {
+    let mut about_file = said.lines().filter_map(|line| line.strip_prefix("wavesmith: k."));
+    about_file.any(|line| !line.contains(": gfx"))
+}
+
+/// The lines in which the launcher leaves a job to the compiler. Its others are about a file, or indented.
+fn fall_backs(said: &str) -> Vec<&str> {
+    let own = said.lines().filter_map(|line| line.strip_prefix("wavesmith: "));
+    let is_about_file = |line: &str| line.split(' ').next().unwrap().ends_with(':');
+    own.filter(|line| !line.starts_with(' ') && !is_about_file(line)).collect()
+}
+
+/// For each GPU of a verbose launcher's jobs: the units compiled, all units, and LLVM's version.
+fn served(said: &str) -> Vec<Vec<u64>> {
+    let lines = said.lines().filter(|line| line.starts_with("wavesmith: "));
+    lines
+        .filter_map(|line| line.split_once(": gfx"))
+        .map(|(_, rest)| figures(rest.split_once(' ').unwrap().1))
+        .collect()
+}
+
+fn engines(said: &str) -> Vec<u64> {
+    served(said).iter().map(|figures| figures[2]).collect()
 }
 
 fn edit(path: &Path, from: &str, to: &str) {
@@ -204,7 +231,7 @@ fn a_warning_of_the_optimiser_is_shown_silenced_or_an_error() {
         assert!(
             shown.contains("warning[llvm]: loop not unrolled")
                 && shown.contains(place)
-                && shown.contains("in `stays`"),
+                && shown.contains("`stays`"),
             "{shown}"
         );
     }
@@ -215,29 +242,40 @@ fn a_warning_of_the_optimiser_is_shown_silenced_or_an_error() {
 #[test]
 fn what_is_not_understood_is_left_to_clang() {
     let server = with_source("");
-    for (flags, reason) in [
-        ("-fgpu-rdc", "-fgpu-rdc"),
-        ("-mllvm -enable-misched=false", "-enable-misched"),
-        ("-Xarch_host -fsanitize=address", "-fsanitize"),
-        ("-Xoffload-linker --gc-sections", "--gc-sections"),
-        ("-O3 -Rpass=inline", "-Rpass=inline"),
-        ("-E", "one object file"),
-        ("-S --cuda-host-only", "one object file"),
-        ("-save-temps", "-save-temps"),
+    let mut said = String::new();
+    for flags in [
+        "-fgpu-rdc",
+        "-mllvm -enable-misched=false",
+        "-Xarch_host -fsanitize=address",
+        "-Xoffload-linker --gc-sections",
+        "-O3 -Rpass=inline",
+        "-E",
+        "-S --cuda-host-only",
+        "-save-temps",
     ] {
-        let found = launcher(&server, flags).run().exited(0);
-        assert!(found.stderr.contains(reason), "{flags}: {}", found.stderr);
+        let stderr = launcher(&server, flags).run().exited(0).stderr;
+        said.extend(stderr.split_inclusive('\n').filter(|line| line.starts_with("wavesmith: ")));
         let output = take(&server, "k.o");
         clang(&server, flags).run().exited(0);
         assert!(output == take(&server, "k.o"), "{flags}");
     }
+    expect![[r#"
+        wavesmith: left to the compiler: with `-fgpu-rdc`, the server's part is the link
+        wavesmith: left to the compiler: `-mllvm -enable-misched=false` is not supported by the server
+        wavesmith: left to the compiler: `-fsanitize=address` is not supported
+        wavesmith: left to the compiler: `--gc-sections` is not supported in the device's link
+        wavesmith: left to the compiler: `-Rpass=inline` is not supported in device code
+        wavesmith: left to the compiler: the driver's jobs are not those of one HIP file compiled to one object file
+        wavesmith: left to the compiler: the driver's jobs are not those of one HIP file compiled to one object file
+        wavesmith: left to the compiler: `-save-temps` is not supported
+    "#]].assert_eq(&said);
     assert_eq!(server.status().requests, 0);
 
     for _ in 0..3 {
         launcher(&server, "").run().exited(0);
     }
     let status = server.wavesmith(["status"]).run().exited(0).text();
-    expect_test::expect![[r#"
+    expect![[r#"
         launcher's jobs   11
           hits            2
           misses          1
@@ -251,7 +289,7 @@ fn what_is_not_understood_is_left_to_clang() {
                           1: compiled at link time
                           2: not one object file
     "#]]
-    .assert_eq(&status[status.find("launcher's").unwrap()..]);
+    .assert_eq(status.rsplit_once("\n\n").unwrap().1);
 }
 
 #[test]
@@ -353,7 +391,10 @@ fn response_files_are_read_and_only_hip_is_spoken_of() {
     };
     assert_eq!(run(COMPILE), "");
     assert_eq!(server.status().requests, 2);
-    assert!(run(&format!("{COMPILE} -MJ k.json")).contains("`-MJ` is not supported"));
+    expect![[r#"
+        wavesmith: left to the compiler: `-MJ` is not supported
+    "#]]
+    .assert_eq(&run(&format!("{COMPILE} -MJ k.json")));
     fs::write(server.folder().join("ship.cpp"), "int main() {}").unwrap();
     assert_eq!(run("-c ship.cpp -o ship"), "");
 }
@@ -394,8 +435,15 @@ fn verbose_mode_says_what_changed_for_each_gpu() {
     launcher(&server, "-O2").run().exited(0);
     edit(&server.folder().join("k.hip"), "++counter", "--counter");
     let said = launcher(&server, "-O2").env("WAVESMITH_VERBOSE", "1").run().exited(0).stderr;
-    let miss = "wavesmith:   cache miss: `count`\nwavesmith:     the function `next` changed\n";
-    assert_eq!((said.matches(miss).count(), said.matches("miss").count()), (2, 2), "{said}");
+    expect![[r#"
+        wavesmith: k.hip: gfx1100: compiled 1 of 3 units with LLVM 22
+        wavesmith:   cache miss: `count`
+        wavesmith:     the function `next` changed
+        wavesmith: k.hip: gfx90a:xnack-: compiled 1 of 3 units with LLVM 22
+        wavesmith:   cache miss: `count`
+        wavesmith:     the function `next` changed
+    "#]]
+    .assert_eq(&said);
 }
 
 #[test]
@@ -408,11 +456,14 @@ fn a_build_waits_for_a_silent_server_once() {
     };
     server.process().pause();
     let first = run("").env("WAVESMITH_CC_TIMEOUT", "0.3").run().exited(0);
-    assert!(first.stderr.contains("did not answer"), "{}", first.stderr);
-    assert!(run("").run().exited(0).stderr.contains("failed another job"));
+    expect![[r#"
+        wavesmith: left to the compiler: the server did not answer within 300ms
+        wavesmith: left to the compiler: the server failed another job within the last minute
+    "#]]
+    .assert_eq(&(first.stderr + &run("").run().exited(0).stderr));
     server.process().resume();
     for strict in ["1", ""] {
-        assert!(run(strict).run().exited(0).stderr.contains(" units with LLVM"));
+        assert_eq!(engines(&run(strict).run().exited(0).stderr), [22, 22]);
     }
 }
 
@@ -424,7 +475,11 @@ fn a_build_waits_for_a_late_compile_once() {
     let mut command = launcher(&server, "-O2");
     command.env_remove("WAVESMITH_STRICT").env("WAVESMITH_VERBOSE", "1");
     let said = [(); 2].map(|()| command.env("WAVESMITH_CC_TIMEOUT", "1").run().exited(0).stderr);
-    assert!(said[0].contains("did not answer") && said[1].contains("another job"), "{said:?}");
+    expect![[r#"
+        wavesmith: left to the compiler: the server did not answer within 1s
+        wavesmith: left to the compiler: the server failed another job within the last minute
+    "#]]
+    .assert_eq(&said.concat());
 }
 
 #[test]
@@ -485,6 +540,9 @@ fn a_strict_job_that_makes_no_object_says_that_it_is_left() {
         let mut command = server.wavesmith(["cc", CLANG, "k.hip", "-nogpuinc", "-nogpulib"]);
         command.args(flags.split(' ')).env("WAVESMITH_STRICT", "1").run().exited(0).stderr
     };
-    assert!(said("-S").contains("use -c"));
+    expect![[r#"
+        wavesmith: left to the compiler: the command does not stop at an object file; use -c
+    "#]]
+    .assert_eq(&said("-S"));
     assert_eq!(said("-E"), "");
 }

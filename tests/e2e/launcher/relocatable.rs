@@ -23,12 +23,8 @@ fn the_link_is_cached_by_kernel_under_both_drivers() {
             command.arg(CLANG).args(words).env("WAVESMITH_STRICT", "1").run()
         };
         let link = "--hip-link -no-hip-rt -shared -fuse-ld=lld user.o libk.a -o linked";
-        assert!(
-            run(&[], "-c k.hip user.hip")
-                .exited(0)
-                .stderr
-                .contains("the server's part is the link")
-        );
+        let said = run(&[], "-c k.hip user.hip").exited(0).stderr;
+        assert!(fall_backs(&said).iter().any(|line| line.contains("`-fgpu-rdc`")), "{said}");
         Command::new("llvm-ar-22")
             .args(["rc", "libk.a", "k.o"])
             .current_dir(server.folder())
@@ -38,7 +34,7 @@ fn the_link_is_cached_by_kernel_under_both_drivers() {
         // Under `env`, the command is left to the compiler.
         let [expected, found] = [&["env"][..], &[]].map(|launcher| {
             let said = run(launcher, link).exited(0).stderr;
-            assert_eq!(said.contains("left to the compiler"), !launcher.is_empty(), "{said}");
+            assert_eq!(fall_backs(&said).is_empty(), launcher.is_empty(), "{said}");
             let linked = take(&server, "linked");
             let names = |code: &[u8]| {
                 Vec::from_iter(exported_symbols(code).into_iter().filter(|it| !it.contains("cuid")))

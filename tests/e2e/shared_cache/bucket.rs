@@ -18,7 +18,7 @@ fn a_bucket_that_says_slow_down_gets_every_write_and_is_still_read() {
     bucket.account().slow_downs = 6;
     let reader = replica(&bucket.url());
     assert_eq!(units_compiled(&reader.compile(&version(4)).accepted()), 1);
-    assert!(!writer.log().contains("shared cache") && !reader.log().contains(GAVE_UP));
+    assert!(!writer.has_logged("shared-cache") && !reader.has_logged("shared-cache-down"));
 }
 
 #[test]
@@ -29,7 +29,7 @@ fn a_bucket_that_only_says_slow_down_is_not_given_up() {
     server.compile(&version(3)).accepted();
     bucket.account().slow_downs = 0;
     wait_until("the writes arrive", || bucket.account().objects.len() == 5);
-    assert!(!server.log().contains(GAVE_UP));
+    assert!(!server.has_logged("shared-cache-down"));
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn a_key_that_may_not_list_the_bucket_shares() {
     let writer = replica(&bucket.url());
     writer.compile(&version(3)).accepted();
     assert!(replica(&bucket.url()).compile(&version(3)).is_cached());
-    assert!(!writer.log().contains("shared cache"));
+    assert!(!writer.has_logged("shared-cache"));
 }
 
 /// `variables` name the mock's service, and `token_variable` is for the file with the identity.
@@ -80,16 +80,18 @@ fn check_renewal(aws: &MockAws, source: &str, token_variable: &str, variables: &
     share(&server, number + 1);
     assert_eq!(aws.account().issued, first + 1);
     assert_eq!(aws.account().last_used, first + 1);
-    assert!(!server.log().contains("shared cache"));
+    assert!(!server.has_logged("shared-cache"));
 
     aws.account().identity_token = "third-identity".into();
     let refused = start();
     refused.compile(&version(3)).accepted();
-    let log = refused.log();
-    assert!(log.contains("cannot get credentials") && log.contains(GAVE_UP));
-    assert!(!log.contains("second-identity"));
+    assert!(
+        refused.has_logged("shared-cache-no-credentials")
+            && refused.has_logged("shared-cache-down")
+    );
+    assert!(!refused.log().contains("second-identity"));
     rotate("third-identity");
-    wait_until("it recovers", || refused.log().contains(IS_BACK));
+    wait_until("it recovers", || refused.has_logged("shared-cache-up"));
     assert!(refused.compile(&request(storing_module(0), "gfx942")).is_cached());
 }
 

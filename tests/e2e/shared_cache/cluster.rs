@@ -44,7 +44,7 @@ fn replicas_share_entries_and_work_through_a_cluster_needs_conda() {
         assert!(!redis_command::<Vec<String>>(url, &["KEYS", "*.entry"]).is_empty());
     }
     leases::check_each_unit_is_compiled_once(&replicas);
-    assert!(replicas.iter().all(|replica| !replica.log().contains(GAVE_UP)));
+    assert!(replicas.iter().all(|replica| !replica.has_logged("shared-cache-down")));
 
     Process(nodes[1].0.id()).kill();
     let expected = Server::shared().compile(&kernels(0..42)).accepted();

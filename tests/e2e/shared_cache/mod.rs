@@ -15,6 +15,7 @@ use std::{
     process::Command,
 };
 
+use expect_test::expect;
 use tempfile::tempdir;
 use wavesmith_client::{Compiled, Request};
 
@@ -26,8 +27,6 @@ use crate::support::{
 };
 
 const SECRET: &str = "hunter2-secret";
-const GAVE_UP: &str = "going on without the shared cache";
-const IS_BACK: &str = "the shared cache is back";
 
 fn free_ports<const N: usize>() -> [u16; N] {
     let listeners = [(); N].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
@@ -143,7 +142,7 @@ fn check_sharing_and_corruption(url: &str, corrupt: impl Fn(&str)) {
     let third = replica(url);
     let again = third.compile(&version(3)).accepted();
     assert!(units_compiled(&again) == 3 && again.output == cold.output);
-    assert!(third.log().contains("bad shared cache entry"));
+    assert!(third.has_logged("shared-cache-bad-entry"));
     let mended = replica(url).compile(&version(3));
     assert!(mended.is_cached() && mended.output == cold.output);
 }
@@ -157,7 +156,7 @@ fn check_outage(url: &str, number: u32, begin_outage: impl FnOnce()) {
     for server in [running, replica(url)] {
         assert!(server.compile(&version(number + 1)).output == expected.output);
         let log = server.log();
-        assert!(log.contains(GAVE_UP) && !log.contains(SECRET));
+        assert!(server.has_logged("shared-cache-down") && !log.contains(SECRET));
     }
 }
 
@@ -174,7 +173,9 @@ fn check_tls(url: &str, authority: &Authority) {
     let distrustful = trusting(&other_root);
     assert_eq!(units_compiled(&distrustful.compile(&version(30)).accepted()), 3);
     let log = distrustful.log();
-    assert!(log.contains(GAVE_UP) && log.contains("invalid peer certificate"));
+    assert!(
+        distrustful.has_logged("shared-cache-down") && log.contains("invalid peer certificate")
+    );
     assert!(!log.contains(SECRET));
 }
 
@@ -284,7 +285,7 @@ fn a_full_store_is_still_read() {
     redis_command::<()>(&url, &["config", "set", "maxmemory", "1"]);
     let server = replica(&url);
     server.compile(&version(4)).accepted();
-    wait_until("a write is refused", || server.log().contains("takes no writes"));
+    wait_until("a write is refused", || server.has_logged("shared-cache-write-failed"));
     assert!(server.compile(&version(3)).is_cached());
 }
 
@@ -294,9 +295,9 @@ fn a_store_that_comes_back_is_used_again() {
     let server = replica(&url);
     Process(store.id()).pause();
     server.compile(&version(3)).accepted();
-    assert!(server.log().contains(GAVE_UP));
+    assert!(server.has_logged("shared-cache-down"));
     Process(store.id()).resume();
-    wait_until("it is noticed with no request", || server.log().contains(IS_BACK));
+    wait_until("it is noticed with no request", || server.has_logged("shared-cache-up"));
     server.compile(&version(4)).accepted();
     assert!(replica(&url).compile(&version(4)).is_cached());
 }
@@ -312,25 +313,25 @@ fn a_malformed_url_is_an_error_that_keeps_its_secret() {
         assert!(!text.contains(SECRET), "{text}");
         (output.status.success(), text)
     };
-    for (url, complaint) in [
-        ("SECRET", "expected a redis://, rediss://, s3:// or file:// URL"),
-        ("ftp://me:SECRET@127.0.0.1", "expected a redis://, rediss://, s3:// or file:// URL"),
-        ("redis://:SECRET@127.0.0.1:port", "invalid port"),
-        ("redis://:SECRET@127.0.0.1/first", "[/DATABASE]"),
-        ("s3://cache?endpoint=http://127.0.0.1:1", "S3 needs keys"),
-        ("s3://cache?secret=SECRET", "region=NAME"),
-        ("s3://me:SECRET@cache?endpoint=nowhere", "the endpoint must be"),
-        ("s3://cache?endpoint=http://127.0.0.1:1&credentials=SECRET", "expected credentials="),
-        ("s3://cache?endpoint=http://127.0.0.1:1&credentials=web-identity", "needs AWS_ROLE_ARN"),
-        ("s3://cache?endpoint=http://127.0.0.1:1&credentials=container", "needs AWS_CONTAINER"),
-        ("s3://me:SECRET@cache?endpoint=http://127.0.0.1:1&credentials=container", "either"),
-        ("file://relative/path", "file:///ABSOLUTE/PATH"),
+    let mut said = String::new();
+    for url in [
+        "SECRET",
+        "ftp://me:SECRET@127.0.0.1",
+        "redis://:SECRET@127.0.0.1:port",
+        "redis://:SECRET@127.0.0.1/first",
+        "s3://cache?endpoint=http://127.0.0.1:1",
+        "s3://cache?secret=SECRET",
+        "s3://me:SECRET@cache?endpoint=nowhere",
+        "s3://cache?endpoint=http://127.0.0.1:1&credentials=SECRET",
+        "s3://cache?endpoint=http://127.0.0.1:1&credentials=web-identity",
+        "s3://cache?endpoint=http://127.0.0.1:1&credentials=container",
+        "s3://me:SECRET@cache?endpoint=http://127.0.0.1:1&credentials=container",
+        "file://relative/path",
     ] {
         let (is_success, text) = run(url, &[]);
-        assert!(
-            !is_success && text.contains("--shared-cache") && text.contains(complaint),
-            "{text}"
-        );
+        assert!(!is_success, "{text}");
+        said += &text;
     }
+    expect![[""]].assert_eq(&said);
     assert!(run("redis://:SECRET@127.0.0.1", &["--help"]).1.contains("WAVESMITH_SHARED_CACHE"));
 }

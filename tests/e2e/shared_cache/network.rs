@@ -26,7 +26,7 @@ fn check_distance(url: &str) {
 
     let reader = replica(&url);
     assert_eq!(units_compiled(&reader.compile(&kernels(0..UNITS + 1)).accepted()), 1);
-    assert!(!writer.log().contains("shared cache") && !reader.log().contains("shared cache"));
+    assert!(!writer.has_logged("shared-cache") && !reader.has_logged("shared-cache"));
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn a_dropped_connection_loses_nothing() {
             proxy.drop_connections();
             assert!(reader.compile(&version(number)).is_cached());
         }
-        assert!(!writer.log().contains(GAVE_UP) && !reader.log().contains(GAVE_UP));
+        assert!(!writer.has_logged("shared-cache-down") && !reader.has_logged("shared-cache-down"));
     }
 }
 

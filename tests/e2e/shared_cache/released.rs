@@ -48,6 +48,6 @@ fn the_cache_folder_and_the_shared_stores_of_the_release_still_open() {
         let hit = server.compile(&version(3));
         assert!(hit.is_cached() && hit.output == cold.output, "{flag}");
         assert_eq!(units_compiled(&server.compile(&version(4)).accepted()), 1, "{flag}");
-        assert!(!server.log().contains("entry"), "{flag}");
+        assert!(!server.has_logged("disk-cache") && !server.has_logged("shared-cache"), "{flag}");
     }
 }

@@ -56,7 +56,7 @@ fn a_name_must_fit_one_kernel() {
         server.compile(&request)
     };
     assert_eq!(limited("put<3>").accepted().report.register_limits[0].kernel, "_Z3putILi3EEvPi");
-    assert!(limited("fill").refused("register-limit").message.contains("names 2 kernels"));
+    limited("fill").refused("register-limit").assert_says("ambiguous_symbol(fill, 2, kernel)");
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn a_module_is_reduced_once_and_only_values_that_are_read_compile_anew() {
     assert!(compiled(&unread) == 0 && unread.output == first.output);
     assert!(compile("1", "0").is_cached());
     // One step to select, and one to read for each of the three.
-    let is_read = |line: &&str| line.contains("a step ended") && line.contains("read");
+    let is_read = |line: &&str| line.contains(" step=read micros=");
     wait_until("the reads are logged", || server.log().lines().filter(is_read).count() >= 4);
     assert_eq!(server.log().lines().filter(is_read).count(), 4);
 

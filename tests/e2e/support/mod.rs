@@ -11,10 +11,12 @@
 pub mod aws;
 mod certificates;
 mod command;
+mod log;
 mod modules;
 mod process;
 pub mod proxy;
 mod replies;
+mod said;
 mod server;
 pub mod services;
 mod tools;
@@ -32,7 +34,8 @@ use wavesmith_client::{
 };
 
 pub use self::{
-    certificates::*, command::*, modules::*, process::*, replies::*, server::*, tools::*,
+    certificates::*, command::*, log::*, modules::*, process::*, replies::*, said::*, server::*,
+    tools::*,
 };
 
 /// Makes two tests of a function that takes the default engine's major version.

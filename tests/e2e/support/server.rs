@@ -20,7 +20,8 @@ use wavesmith_client::{
 };
 
 use super::{
-    Process, RUNTIME, block_on, command::own_program, conda_tool, wait_until, wavesmith_in,
+    Process, RUNTIME, block_on, command::own_program, conda_tool, events, listening_address,
+    wait_until, wavesmith_in,
 };
 
 /// It runs in a temporary folder of its own, and is killed on drop.
@@ -187,6 +188,12 @@ impl Server {
         read_log(self.folder())
     }
 
+    /// Whether its log has an event whose name starts with this.
+    #[track_caller]
+    pub fn has_logged(&self, event: &str) -> bool {
+        !events(&self.log(), event).is_empty()
+    }
+
     pub fn process(&self) -> Process {
         Process(self.daemon.0.id())
     }
@@ -303,10 +310,7 @@ fn launch(
     command.args(arguments).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::null());
     let mut daemon = Daemon(command.stderr(log).spawn().unwrap());
 
-    let address = || {
-        let log = read_log(folder);
-        Some(log.split_once("listening on ")?.1.split_once(['\n', '"'])?.0.to_owned())
-    };
+    let address = || listening_address(&read_log(folder));
     wait_until("the server listens", || {
         let exit = daemon.0.try_wait().unwrap();
         assert!(exit.is_none(), "wavesmithd did not start:\n{}", read_log(folder));

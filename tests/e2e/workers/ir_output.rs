@@ -39,9 +39,13 @@ fn a_failure_to_generate_code_is_a_warning_beside_the_ir() {
 fn the_command_writes_the_ir_that_brought_llvm_down() {
     let server = Server::with(["--reproducers", "kept"]);
     let arguments = ["compile", "-", "--gpu", "gfx942", "--emit", "llvm", "-o", "out.ll"];
-    let finished =
-        server.wavesmith(arguments).run_with_input(assembly_module("s_nop $9")).exited(0);
-    assert!(finished.stderr.contains("LLVM gave up"), "{}", finished.stderr);
+    let finished = server
+        .wavesmith(arguments)
+        .args(["--report", "-"])
+        .run_with_input(assembly_module("s_nop $9"))
+        .exited(0);
+    assert!(finished.stderr.contains("warning[llvm]"), "{}", finished.stderr);
+    assert!(finished.text().contains(r#""kind": "llvm_gave_up""#), "{}", finished.text());
     assert!(fs::read_to_string(server.folder().join("out.ll")).unwrap().contains("s_nop $9"));
     assert_eq!(fs::read_dir(server.folder().join("kept")).unwrap().count(), 1);
 }

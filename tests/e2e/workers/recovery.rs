@@ -44,26 +44,23 @@ fn reproducers(server: &Server) -> usize {
 
 #[test]
 fn each_kind_of_fault_costs_only_a_warning() {
-    for (fault, phrase) in [
-        ("unit", "a unit does not parse"),
-        ("rewrite", "invalid IR"),
-        ("plan", "panicked"),
-        ("analyse", "panicked"),
-        ("worker", "panicked in the emit step"),
-        ("link", "do not link: undefined symbol `total`"),
+    for (fault, gist) in [
+        ("unit", "unit_unparsed()"),
+        ("rewrite", "rewrite_invalid()"),
+        ("plan", "quoted("),
+        ("analyse", "quoted("),
+        ("worker", "panicked(), emit"),
+        ("link", "units_do_not_link(undefined_symbol(total))"),
     ] {
         let server = faulty(fault);
         for _ in 0..2 {
             let compiled = server.compile(&sample()).accepted();
             let found = compiled.report.diagnostics.iter().find(|each| each.code == "internal");
-            assert!(
-                found.is_some_and(|each| each.message.contains(phrase)),
-                "{}",
-                compiled.messages()
-            );
+            found.expect(fault).assert_says(gist);
             assert!(!compiled.is_cached() && compiled.kernel_names() == ["a", "b"]);
         }
         assert_metrics(&server, &[r#"internal_faults_total{outcome="recovered"} 2"#]);
+        assert_eq!(server.has_logged("panic"), matches!(fault, "plan" | "analyse"), "{fault}");
         assert_eq!(reproducers(&server), 1, "{fault}");
     }
 }

@@ -118,10 +118,13 @@ mod tests {
         all.extend((1..=4).map(|line| finding("flat-access", "f", line, 100 * line)));
         all.extend([finding("flat-access", "g", 4, 50), finding("sunk", "f", 1, 0)]);
         let folds = top_findings(&all);
-        let shown: Vec<_> =
-            folds.iter().map(|fold| (fold.heaviest.weight, fold.note(&Prose::default()))).collect();
-        let spills = "8 more like this, in `k8`, `k7` and 6 other functions".to_owned();
-        let accesses = "1 more like this, in `g`".to_owned();
-        assert_eq!(shown, [(400, Some(accesses)), (300, None), (9, Some(spills))]);
+        let line =
+            |fold: &Fold| format!("{}: {:?}\n", fold.heaviest.weight, fold.note(&Prose::default()));
+        expect_test::expect![[r#"
+            400: Some("1 more like this, in `g`")
+            300: None
+            9: Some("8 more like this, in `k8`, `k7` and 6 other functions")
+        "#]]
+        .assert_eq(&folds.iter().map(line).collect::<String>());
     }
 }

@@ -209,7 +209,7 @@ mod tests {
         let text = kernels(&all, 20);
         let first: Vec<_> = text.lines().filter_map(|line| line.split(' ').next()).collect();
         assert_eq!((&first[1..3], first.len()), (&["spills", "slow"][..], 22));
-        assert!(text.contains("\nand 980 more"));
+        expect!["and 980 more, none worse; -v lists them"].assert_eq(text.lines().last().unwrap());
         assert!(text.lines().all(|line| line.chars().count() <= WIDTH), "{text}");
     }
 }

@@ -231,12 +231,10 @@ mod tests {
     #[test]
     fn names_are_quoted_and_demangled() {
         let path = ["_Z4blurPf", "my \"kernel\"", "é @x", "a\nb"].map(say::function).to_vec();
-        for (message, shown) in [
-            (say::call_path(path), "`blur` -> `my \"kernel\"` -> `é @x` -> `a\\nb`"),
-            (say::llvm_says("50% of @k %x in _Z4blurPf."), "50% of @k %x in blur."),
-        ] {
-            assert_eq!(Prose::default().message(&error(message)), shown);
-        }
+        let shown = |message| Prose::default().message(&error(message));
+        expect_test::expect![[r#"`blur` -> `my "kernel"` -> `é @x` -> `a\nb`"#]]
+            .assert_eq(&shown(say::call_path(path)));
+        assert_eq!(shown(say::llvm_says("50% of @k %x in _Z4blurPf.")), "50% of @k %x in blur.");
     }
 
     #[test]

@@ -134,8 +134,10 @@ mod tests {
             target: "gfx942".to_owned(),
             ..Report::default()
         };
-        let line = "k.hsaco: 4.50 KiB for gfx942, 0 of 2 units compiled, cached\n";
-        assert_eq!(compiled(&report, Path::new("k.hsaco"), 4608, false), line);
+        expect![[r#"
+            k.hsaco: 4.50 KiB for gfx942, 0 of 2 units compiled, cached
+        "#]]
+        .assert_eq(&compiled(&report, Path::new("k.hsaco"), 4608, false));
     }
 
     #[test]

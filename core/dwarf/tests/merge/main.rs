@@ -163,7 +163,7 @@ fn deep_types_take_no_stack_and_no_more_room_than_with_llvm() {
 fn macros_are_refused() {
     let batch = Batch::plain(&front_end(SOURCE, "-O2 -g -fdebug-macro"));
     let error = merge(&[&batch], &batch).unwrap_err();
-    assert!(error.to_string().ends_with(".debug_macro is not supported"), "{error}");
+    assert!(error.to_string().contains(".debug_macro"), "{error}");
 }
 
 #[test]

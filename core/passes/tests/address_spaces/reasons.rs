@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use expect_test::{Expect, expect};
-use wavesmith_ir::cancel::Cancel;
+use wavesmith_ir::{cancel::Cancel, say};
 use wavesmith_passes::address_spaces;
 
 use crate::{
@@ -128,7 +128,7 @@ fn a_deep_chain_of_calls_gives_bounded_output_and_can_be_cancelled() {
     assert!(
         remarks
             .iter()
-            .any(|each| each.notes.iter().any(|it| it.to_string().contains("more functions")))
+            .any(|each| each.notes.iter().any(|it| it.has(say::more_flat_functions::KIND)))
     );
 
     let cancel = Cancel::default();

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use expect_test::{Expect, expect};
-use wavesmith_ir::{Diagnostic, cancel::Cancel, settings::Settings};
+use wavesmith_ir::{Diagnostic, cancel::Cancel, phrase::Subject, say, settings::Settings};
 
 use crate::{divergence_of, support};
 
@@ -60,10 +60,13 @@ fn a_loop_counts_its_constant_trips() {
             "KERNEL(k) {{ int i = TID;
                if (i & 1) {{ _Pragma(\"nounroll\") for ({header}) {{ ROOT(j) A }} }} else {{ B }} }}"
         );
-        let message = findings(&source, true).remove(0).message;
-        let message = message.to_string();
-        let number = message.split_once("about ").unwrap().1.split(' ').next().unwrap();
-        number.parse::<f64>().unwrap()
+        let mut lengths = Vec::new();
+        findings(&source, true).remove(0).message.visit(&mut |subject| {
+            if let Subject::Number(length) = subject {
+                lengths.push(*length as f64);
+            }
+        });
+        lengths[0]
     };
     let trip = length("int j = 0; j < 64; j++") / 64.0;
     for (header, trips) in [
@@ -297,6 +300,10 @@ fn long_functions_give_few_findings_and_short_chains() {
     assert_eq!(found.len(), 32);
     for each in found {
         assert!(each.causes.len() <= 12 && (1..1000).contains(&each.weight), "{each}");
-        assert!(each.causes.last().unwrap().to_string().starts_with("workitem.id.x in"), "{each}");
+        let last = each.causes.last().unwrap();
+        assert!(
+            last.kind() == say::diverges_from::KIND && last.to_string().contains("workitem.id.x"),
+            "{each}"
+        );
     }
 }
