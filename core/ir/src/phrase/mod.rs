@@ -97,7 +97,7 @@ struct Entry {
     name: &'static str,
     is_help: bool,
     roles: &'static [&'static str],
-    /// Each template is in `⟦⟧`, by which `tests/e2e/wording.rs` finds it in a program's file.
+    /// Each template is in `⟦⟧`, by which `tests/e2e/wording` finds it in a program's file.
     template: &'static str,
     /// The templates of the languages that need their own.
     own: &'static [(Language, &'static str)],
