@@ -229,13 +229,18 @@ def test_its_proxies_find_new_replicas_in_dns_and_route_alike(
             keys / "client.key",
         )
         assert attempt(*job(early, EXAMPLE), "--retries", "0").returncode == 3
+
+        def is_cached(proxy: Container, module: Path) -> bool:
+            report = run(*job(proxy, module), *identity, "--report", "-")
+            return bool(json.loads(report)["stats"]["cached"])
+
         hits = []
         for number in range(12):
             module = tmp_path / f"module{number}.ll"
             module.write_text(f"{EXAMPLE.read_text()}; {number}\n")
-            assert "cached" not in run(*job(early, module), *identity)
+            assert not is_cached(early, module)
             # These replicas share no cache.
-            hits.append("cached" in run(*job(late, module), *identity))
+            hits.append(is_cached(late, module))
         # Chance gives a third. The bound on a replica's load may divert a few calls.
         assert sum(hits) >= 9, hits
 

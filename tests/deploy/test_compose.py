@@ -343,7 +343,7 @@ def test_tenants_need_their_tokens_and_share_nothing(
     refused = stack.compile(
         module, "--gpu", "gfx942", "-o", tmp_path, tenant="stranger"
     )
-    assert refused.returncode != 0 and "token" in refused.stderr
+    assert refused.returncode != 0 and "Unauthenticated" in refused.stderr
 
 
 def test_the_logs_share_request_ids_and_hold_no_secret(
