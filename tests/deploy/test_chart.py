@@ -1,5 +1,6 @@
 """The Helm chart."""
 
+import json
 import os
 import re
 import secrets

@@ -138,6 +138,9 @@ fn the_launcher_replaces_the_local_server() {
 
 fn stop_ends_the_local_server() {
     let (user, server) = frozen_local_server();
-    assert_eq!(user.run("stop").exited(0).text(), "stopped the server\n");
+    expect![[r#"
+        stopped the server
+    "#]]
+    .assert_eq(&user.run("stop").exited(0).text());
     server.wait_until_gone();
 }

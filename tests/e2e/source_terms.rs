@@ -307,11 +307,10 @@ fn a_librarys_branch_ranks_last_and_a_wait_is_no_finding() {
     assert!(loop_weight(&user, "app", chase, "-g").unwrap() > 100);
     assert!((1..20).contains(&loop_weight(&user, "rocprim", chase, "-g").unwrap()));
     let text = shown(&user);
-    expect!["  = note: `rocprim::walk` is a library's code: change it through its template arguments, or the"].assert_eq(
-        text.lines()
-            .find(|line| line.contains("= note: ") && line.contains("`rocprim::walk`"))
-            .expect(&text),
-    );
+    let note = user.json("report.json")["diagnostics"][0]["typed_notes"][0]["phrase"].take();
+    assert_eq!(note["kind"], "code_of_library", "{text}");
+    let shown_note = text.split("= ").find(|part| part.starts_with("note: ")).expect(&text);
+    assert!(shown_note.contains("`rocprim::walk`"), "{text}");
     assert_eq!(loop_weight(&user, "rocprim", chase, "-g0"), Some(0));
 
     let swap = "__atomic_exchange_n(next + at, 1, __ATOMIC_RELAXED)";

@@ -102,7 +102,7 @@ fn assert_turned_away(result: Result<Compiled, Error>, expected: Expect) {
     let error = result.unwrap_err();
     assert!(matches!(error, Error::Server { code: Code::ResourceExhausted, .. }), "{error}");
     assert!(error.retry_after().is_some(), "{error}");
-    expected.assert_eq(&steady(&error.to_string()));
+    expected.assert_eq(&steady(&format!("{error}\n")));
 }
 
 #[test]
@@ -187,9 +187,9 @@ fn a_tenants_full_queue_and_busy_workers_hold_up_no_other() {
     wait_until("both are in", || block_on(farm.alpha.status()).unwrap().requests_in_flight == 2);
     assert_turned_away(
         store(&farm.alpha, 1),
-        expect![
-            "the server could not do the work (ResourceExhausted): this tenant's share of the queue is full; retry later (request ID)"
-        ],
+        expect![[r#"
+            the server could not do the work (ResourceExhausted): this tenant's share of the queue is full; retry later (request ID)
+        "#]],
     );
 
     store(&farm.beta, 1).unwrap().accepted();
@@ -226,9 +226,9 @@ fn a_tenant_over_its_rate_is_told_when_to_return() {
     assert!(refused.as_ref().unwrap_err().retry_after().unwrap().as_secs() > 600);
     assert_turned_away(
         refused,
-        expect![
-            "the server could not do the work (ResourceExhausted): this tenant is over its rate of requests; retry later (request ID)"
-        ],
+        expect![[r#"
+            the server could not do the work (ResourceExhausted): this tenant is over its rate of requests; retry later (request ID)
+        "#]],
     );
     (0..3).for_each(|_| _ = farm.send(BETA, module()).unwrap());
     assert_eq!(block_on(farm.alpha.status()).unwrap().requests, 2);

@@ -156,41 +156,25 @@ mod tests {
 
     #[test]
     fn refusals_name_the_cause() {
-        let refusal = |text| {
+        let near = |name, gpus: &[&str]| say::unknown_gpu(name, say::near_gpus(gpus.to_vec()));
+        for (text, expected) in [
+            (" ", say::no_gpu()),
+            (":xnack+", say::no_gpu()),
+            ("gfx9999", near("'gfx9999'", &["gfx909"])),
+            ("gfx924", near("'gfx924'", &["gfx904", "gfx942"])),
+            ("sm_90a_ptx", say::unknown_gpu("'sm_90a_ptx'", say::target_examples())),
+            ("generic", say::unknown_gpu("'generic'", say::target_examples())),
+            ("Cayman", say::r600_gpu("cayman")),
+            ("gfx942:turbo+", say::unknown_setting("'turbo+'", "gfx942")),
+            ("gfx942:", say::unknown_setting("''", "gfx942")),
+            ("gfx942:xnack", say::setting_without_sign("xnack", "gfx942")),
+            ("gfx942:xnack+:xnack+", say::repeated_setting("xnack", "gfx942")),
+            ("gfx1100:xnack+", say::unsupported_setting("gfx1100", "xnack")),
+            ("gfx\x1b[2J", near("'gfx\\u{1b}[2j'", &["gfx602", "gfx702", "gfx802", "gfx902"])),
+        ] {
             let refusal = Target::parse(text).unwrap_err();
-            assert_eq!(refusal.code, Code::InvalidTarget);
-            format!("{text:?}: {}\n", refusal.message)
-        };
-        let texts = [
-            " ",
-            ":xnack+",
-            "gfx9999",
-            "gfx924",
-            "sm_90a_ptx",
-            "generic",
-            "Cayman",
-            "gfx942:turbo+",
-            "gfx942:",
-            "gfx942:xnack",
-            "gfx942:xnack+:xnack+",
-            "gfx1100:xnack+",
-            "gfx\x1b[2J",
-        ];
-        expect_test::expect![[r#"
-            " ": the target names no GPU; give one such as gfx942 or gfx1100
-            ":xnack+": the target names no GPU; give one such as gfx942 or gfx1100
-            "gfx9999": unknown GPU 'gfx9999'; did you mean gfx909?
-            "gfx924": unknown GPU 'gfx924'; did you mean gfx904, gfx942?
-            "sm_90a_ptx": unknown GPU 'sm_90a_ptx'; a target looks like gfx1100, gfx942:xnack- or gfx11-generic
-            "generic": unknown GPU 'generic'; a target looks like gfx1100, gfx942:xnack- or gfx11-generic
-            "Cayman": cayman is an R600 processor; only GCN, CDNA and RDNA GPUs (gfx600 and later) are supported
-            "gfx942:turbo+": unknown setting 'turbo+' for gfx942
-            "gfx942:": unknown setting '' for gfx942
-            "gfx942:xnack": the xnack setting for gfx942 must be xnack+ or xnack-
-            "gfx942:xnack+:xnack+": the xnack setting for gfx942 is given more than once
-            "gfx1100:xnack+": gfx1100 does not support the xnack setting
-            "gfx\u{1b}[2J": unknown GPU 'gfx\u{1b}[2j'; did you mean gfx602, gfx702, gfx802, gfx902?
-        "#]].assert_eq(&texts.map(refusal).concat());
+            assert_eq!((refusal.code, refusal.message), (Code::InvalidTarget, expected));
+        }
     }
 
     #[test]

@@ -96,10 +96,10 @@ impl Search<'_> {
 
     fn is_prose(&self, literal: Node, parts: &[Range<usize>]) -> bool {
         let text: String = parts.iter().map(|part| &self.source[part.clone()]).collect();
-        let call = self.call(literal).map(|(name, _)| name);
+        let (call, is_first) = self.call(literal).unwrap_or_default();
         // Python's documentation, and the likes of `#[must_use = "..."]`.
         let is_silent = matches!(kind(literal.parent()), "expression_statement" | "attribute")
-            || call.is_some_and(|name| is_listed(SILENT, name));
+            || is_listed(SILENT, call);
         if is_silent || self.text(literal).starts_with('b') {
             return false;
         }
@@ -108,7 +108,9 @@ impl Search<'_> {
             || match self.form {
                 Form::Renderer | Form::Catalogue => true,
                 Form::JavaScript if text.starts_with(char::is_uppercase) => true,
-                _ => !is_field && call.is_some_and(|name| is_listed(WRITERS, name)),
+                // An element's content follows its tag.
+                Form::JavaScript if call == "h" => !is_first,
+                _ => !is_field && is_listed(WRITERS, call),
             }
     }
 
@@ -124,6 +126,7 @@ impl Search<'_> {
                 | "tuple_struct_pattern"
                 | "switch_case"
         );
+        // Such a list holds what another program may say.
         let is_list_of_texts = parent == "array_expression";
         COMPARISONS.contains(&before)
             || COMPARISONS.contains(&after)

@@ -15,9 +15,9 @@ const NAMES: [&str; 9] = [
     // A tag of HTML.
     r"</?[a-z!][^>]*>",
     // The labels of a diagnostic's lines.
-    r"\b(?:error|warning|remark|cause|note|help)[:\[]|^cause$",
+    r"(?:error|warning|remark|cause|note|help)[:\[]|^cause$",
     // Programs, and the layers of the sandbox.
-    r"\b(?:[wW]avesmith[\w-]*|clang|seccomp|Landlock)\b",
+    r"(?:[wW]avesmith[\w-]*|clang|seccomp|Landlock)\b",
     // A flag, a symbol or a section, then any other name with a sign or a digit in it.
     r"(?:\B[-.]+|[%@$&\#/])\w[\w-]*",
     r"\w+(?:[-./:=]+\w+)+[/=(]?|\w+(?:[/=(]|://)|unix:|\w*[\d_]\w*",
