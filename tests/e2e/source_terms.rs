@@ -221,17 +221,18 @@ fn a_changed_file_is_not_quoted() {
         assert!(shown(&user).contains("Row sum"), "{kind}");
         user.write("k.hip", SPILL.replace("Row sum", "the secret"));
         let text = shown(&user);
-        notes.extend(text.split_inclusive('\n').filter(|line| line.contains("note: k.hip ")));
+        let lines = text.split_inclusive('\n').map(str::trim_start);
+        notes.extend(lines.filter(|line| line.contains("note: k.hip ")));
         let page = user.run("compile k.bc --gpu gfx906 --html - --html-gpus=").exited(0).text();
         assert!(!text.contains("the secret") && !page.contains("the secret"), "{kind}");
     }
     expect![[r#"
-         = note: k.hip has changed since it was compiled
-         = note: k.hip has changed since it was compiled
-         = note: k.hip has changed since it was compiled
-         = note: k.hip has changed since it was compiled
-         = note: k.hip has changed since it was compiled
-         = note: k.hip has changed since it was compiled
+        = note: k.hip has changed since it was compiled
+        = note: k.hip has changed since it was compiled
+        = note: k.hip has changed since it was compiled
+        = note: k.hip has changed since it was compiled
+        = note: k.hip has changed since it was compiled
+        = note: k.hip has changed since it was compiled
     "#]]
     .assert_eq(&notes);
 }

@@ -332,6 +332,19 @@ fn a_malformed_url_is_an_error_that_keeps_its_secret() {
         assert!(!is_success, "{text}");
         said += &text;
     }
-    expect![[""]].assert_eq(&said);
+    expect![[r#"
+        wavesmithd: bad --shared-cache: expected a redis://, rediss://, s3:// or file:// URL: relative URL without a base
+        wavesmithd: bad --shared-cache: expected a redis://, rediss://, s3:// or file:// URL
+        wavesmithd: bad --shared-cache: expected a redis://, rediss://, s3:// or file:// URL: invalid port number
+        wavesmithd: bad --shared-cache: expected redis[s]://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]: invalid digit found in string
+        wavesmithd: bad --shared-cache: S3 needs keys: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, give s3://KEY:SECRET@BUCKET, or add credentials=web-identity or credentials=container
+        wavesmithd: bad --shared-cache: expected s3://[KEY:SECRET@]BUCKET[/PREFIX][?endpoint=URL&region=NAME&credentials=SOURCE]
+        wavesmithd: bad --shared-cache: the endpoint must be http://HOST[:PORT] or https://HOST[:PORT]
+        wavesmithd: bad --shared-cache: expected credentials=web-identity or credentials=container
+        wavesmithd: bad --shared-cache: credentials=web-identity needs AWS_ROLE_ARN and AWS_WEB_IDENTITY_TOKEN_FILE
+        wavesmithd: bad --shared-cache: credentials=container needs AWS_CONTAINER_CREDENTIALS_FULL_URI or AWS_CONTAINER_CREDENTIALS_RELATIVE_URI
+        wavesmithd: bad --shared-cache: give either KEY:SECRET or credentials=SOURCE
+        wavesmithd: bad --shared-cache: expected file:///ABSOLUTE/PATH
+    "#]].assert_eq(&said);
     assert!(run("redis://:SECRET@127.0.0.1", &["--help"]).1.contains("WAVESMITH_SHARED_CACHE"));
 }

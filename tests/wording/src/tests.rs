@@ -99,6 +99,7 @@ def f(x: "int | None"):
 }
 
 /// This finds reading back on paths that no test takes. `tenant.rs` reads the words of serde.
+/// A known fault: `failure.rs` reads those of LLVM, but also a line of `api/mod.rs`.
 #[test]
 fn the_product_looks_for_no_words_of_its_own() {
     let sources = find(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")).unwrap();
