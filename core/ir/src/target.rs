@@ -156,24 +156,24 @@ mod tests {
 
     #[test]
     fn refusals_name_the_cause() {
+        let near = |name, gpus: &[&str]| say::unknown_gpu(name, say::near_gpus(gpus.to_vec()));
         for (text, expected) in [
-            (" ", "names no GPU"),
-            (":xnack+", "names no GPU"),
-            ("gfx9999", "unknown GPU 'gfx9999'; did you mean gfx909?"),
-            ("gfx924", "gfx942"),
-            ("sm_90a_ptx", "a target looks like"),
-            ("generic", "unknown GPU"),
-            ("Cayman", "cayman is an R600 processor"),
-            ("gfx942:turbo+", "unknown setting 'turbo+' for gfx942"),
-            ("gfx942:", "unknown setting '' for gfx942"),
-            ("gfx942:xnack", "must be xnack+ or xnack-"),
-            ("gfx942:xnack+:xnack+", "xnack setting for gfx942 is given more than once"),
-            ("gfx1100:xnack+", "gfx1100 does not support the xnack setting"),
-            ("gfx\x1b[2J", "'gfx\\u{1b}[2j'"),
+            (" ", say::no_gpu()),
+            (":xnack+", say::no_gpu()),
+            ("gfx9999", near("'gfx9999'", &["gfx909"])),
+            ("gfx924", near("'gfx924'", &["gfx904", "gfx942"])),
+            ("sm_90a_ptx", say::unknown_gpu("'sm_90a_ptx'", say::target_examples())),
+            ("generic", say::unknown_gpu("'generic'", say::target_examples())),
+            ("Cayman", say::r600_gpu("cayman")),
+            ("gfx942:turbo+", say::unknown_setting("'turbo+'", "gfx942")),
+            ("gfx942:", say::unknown_setting("''", "gfx942")),
+            ("gfx942:xnack", say::setting_without_sign("xnack", "gfx942")),
+            ("gfx942:xnack+:xnack+", say::repeated_setting("xnack", "gfx942")),
+            ("gfx1100:xnack+", say::unsupported_setting("gfx1100", "xnack")),
+            ("gfx\x1b[2J", near("'gfx\\u{1b}[2j'", &["gfx602", "gfx702", "gfx802", "gfx902"])),
         ] {
             let refusal = Target::parse(text).unwrap_err();
-            assert_eq!(refusal.code, Code::InvalidTarget);
-            assert!(refusal.message.to_string().contains(expected), "{text:?}: {refusal}");
+            assert_eq!((refusal.code, refusal.message), (Code::InvalidTarget, expected));
         }
     }
 
