@@ -2,6 +2,7 @@
 
 use std::{fs, path::Path};
 
+use expect_test::expect;
 use rustix::process::Signal;
 use wavesmith_client::{
     Compiled, Request,
@@ -106,7 +107,7 @@ fn details_show_a_shared_callee_once_and_leave_the_code_alone() {
     assert!(body.successors.contains(&(position as u32)));
     let branch = body.lines.last().unwrap();
     assert!(branch.text.starts_with("br i1 %"), "{branch:?}");
-    assert_eq!(branch.divergence.last().unwrap(), "a caller of @stage may pass anything");
+    expect!["a caller of @stage may pass anything"].assert_eq(branch.divergence.last().unwrap());
     let store = body.lines.iter().find(|line| !line.flat.is_empty()).unwrap();
     assert_eq!(store.text, "store volatile i32 %i, ptr %pointer, align 4");
 
@@ -114,7 +115,7 @@ fn details_show_a_shared_callee_once_and_leave_the_code_alone() {
     whole.options.whole_module = true;
     let report = Server::shared().compile(&whole).accepted().report;
     let argument = &function(&report, "stage").listings[0].arguments[0];
-    assert_eq!(argument.divergence.last().unwrap(), "workitem.id.x in @varies");
+    expect!["workitem.id.x in @varies"].assert_eq(argument.divergence.last().unwrap());
 }
 
 #[test]

@@ -9,8 +9,8 @@
 //! ; wrong: PATTERN      in the assembly or the complaints of a plain engine with the fault, and in
 //!                       no other's. They start with "crashed" if it did
 //! ; right: PATTERN      in our assembly
-//! ; said: TEXT          in a warning of ours
-//! ; refused: TEXT       in an error of ours
+//! ; said: KIND          of a phrase in a warning of ours
+//! ; refused: KIND       of a phrase in an error of ours
 //! ```
 
 use std::{fs, path::PathBuf, process::Command};
@@ -115,19 +115,20 @@ mod needs_conda {
             let (gpu, level) = case.gpu_and_level();
             let compile = |kind| {
                 let flags =
-                    format!("compile - -o - --gpu {gpu} -O{level} --llvm {engine} --emit {kind}");
+                    format!("compile - --gpu {gpu} -O{level} --llvm {engine} --emit {kind}");
                 server
                     .wavesmith(flags.split(' ').chain(case.header("flag")))
                     .run_with_input(&case.text)
             };
-            let (assembly, linked) = (compile("asm"), compile("hsaco"));
+            let (assembly, linked) =
+                (compile("asm -o -"), compile("hsaco -o /dev/null --report -"));
             let output = String::from_utf8_lossy(&assembly.stdout);
-            let said = &linked.stderr;
+            let said = linked.json()["diagnostics"].to_string();
             let holds = linked.status == i32::from(case.header("refused").is_some())
                 && case
                     .header("refused")
                     .or(case.header("said"))
-                    .is_none_or(|text| said.contains(text))
+                    .is_none_or(|kind| said.contains(&format!(r#""kind":"{kind}""#)))
                 && case.matches("wrong", &output) != Some(true)
                 && case.matches("right", &output) != Some(false);
             if holds { Ok(()) } else { Err(format!("{}{output}", linked.stderr)) }

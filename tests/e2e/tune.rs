@@ -173,7 +173,8 @@ fn it_says_what_caps_or_overrides_a_limit() {
         note: on this GPU a limit of N allows 2N VGPRs and AGPRs together
         note: amdgpu-num-vgpr=84 is overridden: doubled to 168, as AGPRs are counted in; lowered to 128, as the work-group size needs 4 waves per EU to fit
         note: it spills because it has no launch bound below 1024 work-items, so it is compiled for a work-group of that size, which leaves each wave 128 VGPRs
-        note: at the peak, about 202 VGPRs are live (an estimate on the IR):\n- 200 for values loaded from memory
+        note: at the peak, about 202 VGPRs are live (an estimate on the IR):
+            - 200 for values loaded from memory
         note: declare the size that it is launched with; 256 would allow 512 VGPRs: "amdgpu-flat-work-group-size"="1,256"
         No register limit improves it.
 

@@ -1,6 +1,6 @@
 ; gpu: gfx942
 ; wrong: failed to annotate|^crashed
-; refused: `k` has assembly that jumps to a label (callbr, or asm goto)
+; refused: has_asm_goto
 define amdgpu_kernel void @k(ptr addrspace(1) %flags) {
 entry:
   %id = call i32 @llvm.amdgcn.workitem.id.x()

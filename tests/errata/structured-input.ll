@@ -1,6 +1,6 @@
 ; gpu: gfx942
 ; wrong: Cannot select|no libcall|library call|^crashed
-; refused: `k` has control flow that LLVM's back end has already structured
+; refused: has_structured_flow
 define amdgpu_kernel void @k(ptr addrspace(1) %out) {
   %id = call i32 @llvm.amdgcn.workitem.id.x()
   %low = icmp ult i32 %id, 5

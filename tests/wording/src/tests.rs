@@ -99,7 +99,6 @@ def f(x: "int | None"):
 }
 
 /// This finds reading back on paths that no test takes. `tenant.rs` reads the words of serde.
-/// A known fault: `failure.rs` reads those of LLVM, but also a line of `api/mod.rs`.
 #[test]
 fn the_product_looks_for_no_words_of_its_own() {
     let sources = find(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")).unwrap();
@@ -115,7 +114,6 @@ fn the_product_looks_for_no_words_of_its_own() {
     expect![[r#"
         server/src/config/tenant.rs: "expected one of ", as in server/src/config/file.rs
         server/src/config/tenant.rs: "expected one of ", as in server/src/config/tenant.rs
-        server/src/workers/failure.rs: "out of memory", as in core/llvm/src/api/mod.rs
     "#]]
     .assert_eq(&overlaps);
 }

@@ -91,8 +91,7 @@ fn taken(message: *mut c_char) -> String {
 fn taken_buffer(buffer: Ref, limit: u64) -> Result<Vec<u8>, u64> {
     // This is the one allocation whose failure LLVM does not report itself.
     if buffer.is_null() {
-        eprintln!("out of memory for a copy of the output");
-        std::process::abort();
+        std::alloc::handle_alloc_error(std::alloc::Layout::new::<u8>());
     }
     let bytes = borrowed(llvm!(LLVMGetBufferStart(buffer)), llvm!(LLVMGetBufferSize(buffer)));
     let size = bytes.len() as u64;

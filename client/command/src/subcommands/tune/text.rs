@@ -55,7 +55,7 @@ fn tuning(report: &Report, names: &Names, tuning: &Tuning) -> String {
             "note: spills and code bytes are the kernel's own; a callee's spills show as scratch\n";
     }
     for note in &tuning.notes {
-        text += &format!("note: {}\n", escape::name(note));
+        text += &format!("note: {}\n", escape::message(note));
     }
     text + &advice(tuning, &report.language)
 }

@@ -120,7 +120,9 @@ fn judge(copy: &Module, doubts: Doubts) -> Verdict {
         let assembly = each.operands().next_back().and_then(Value::as_assembly);
         let is_test = assembly.is_some_and(|it| it.text == TESTED);
         let null = is_test.then(|| null_in_segment::risk(each.operand(0)?));
-        let offset = doubts.offset.then(|| wrapped_offset::risk(copy, each).or_else(|| wrapped_offset::risk_of_sum(each)));
+        let offset = doubts.offset.then(|| {
+            wrapped_offset::risk(copy, each).or_else(|| wrapped_offset::risk_of_sum(each))
+        });
         for sources in [null, offset].into_iter().flatten().flatten() {
             verdict.lds |= sources.has_lds || sources.is_untraced;
             verdict.stack |= sources.has_stack || sources.is_untraced;

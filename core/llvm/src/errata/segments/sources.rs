@@ -45,7 +45,8 @@ impl<'m> Sources<'m> {
     /// Returns the values that it is made from.
     fn step(&mut self, value: Value<'m>) -> Vec<Value<'m>> {
         let first = || value.operand(0).expect("it has an operand");
-        let pointers = || value.operands().filter(|&each| is_flat(each) || is_on_stack(each)).collect();
+        let pointers =
+            || value.operands().filter(|&each| is_flat(each) || is_on_stack(each)).collect();
         match segment_cast(value) {
             Some(AddressSpace::LDS) => self.has_lds = true,
             Some(_) => self.has_stack = true,
@@ -53,7 +54,9 @@ impl<'m> Sources<'m> {
             None => self.is_untraced |= is_assumed_in_segment(value),
         }
         match (opcode_of(value), value.as_instruction()) {
-            (Some(opcode::GEP | opcode::PHI | opcode::SELECT | opcode::ADDRSPACECAST), _) => pointers(),
+            (Some(opcode::GEP | opcode::PHI | opcode::SELECT | opcode::ADDRSPACECAST), _) => {
+                pointers()
+            }
             (Some(opcode::ALLOCA), _) => {
                 self.allocas.push(value);
                 Vec::new()

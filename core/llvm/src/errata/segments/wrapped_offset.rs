@@ -46,10 +46,13 @@ pub(super) fn risk<'m>(module: &'m Module, offset: Instruction<'m>) -> Option<So
 
 /// The same for a cast of a sum to a pointer, of which the optimiser makes an offset.
 pub(super) fn risk_of_sum(cast: Instruction<'_>) -> Option<Sources<'_>> {
-    let operand_if = |value, opcode| Value::operand(value, 0).filter(|_| opcode_of(value) == Some(opcode));
-    let sum = operand_if(*cast, opcode::INT_TO_PTR).filter(|&it| opcode_of(it) == Some(opcode::ADD))?;
+    let operand_if =
+        |value, opcode| Value::operand(value, 0).filter(|_| opcode_of(value) == Some(opcode));
+    let sum =
+        operand_if(*cast, opcode::INT_TO_PTR).filter(|&it| opcode_of(it) == Some(opcode::ADD))?;
     let base = sum.operands().find_map(|addend| operand_if(addend, opcode::PTR_TO_INT))?;
-    let is_short = sum.operands().any(|addend| bounds::most(addend).is_some_and(|it| it < MAX_STEP));
+    let is_short =
+        sum.operands().any(|addend| bounds::most(addend).is_some_and(|it| it < MAX_STEP));
     (!is_short && is_observed(*cast)).then(|| Sources::of(base)).filter(Sources::has_segment)
 }
 
