@@ -160,6 +160,7 @@ impl Flow {
                             Cause::Met([(first[edge.to], old), (index, brought)])
                         }
                         (Transfer::Load(_), ..) => Cause::Opaque(edge.site),
+                        _ if !self.sets[edge.from].is_mixed() => Cause::Opaque(edge.site),
                         (_, Link::Operand | Link::Store, Some(cause)) => cause,
                         _ => Cause::Arrived(index),
                     });

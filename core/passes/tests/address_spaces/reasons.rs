@@ -137,3 +137,31 @@ fn a_deep_chain_of_calls_gives_bounded_output_and_can_be_cancelled() {
         address_spaces::analyse(&loaded.view, &loaded.graph, &loaded.settings, &cancel).is_err()
     );
 }
+
+#[test]
+fn a_pointer_that_loses_its_space_in_a_loop_is_not_its_own_cause() {
+    check(
+        "gfx90a",
+        "@tile = addrspace(3) global i32 poison
+         define amdgpu_kernel void @k(i64 %step) {
+         entry:
+           %first = getelementptr i8, ptr addrspacecast (ptr addrspace(3) @tile to ptr), i64 %step
+           br label %loop
+         loop:
+           %p = phi ptr [ %first, %entry ], [ %next, %outside ]
+           %is.inside = call i1 @llvm.amdgcn.is.shared(ptr %p)
+           br i1 %is.inside, label %end, label %outside
+         outside:
+           %next = getelementptr i8, ptr %p, i64 %step
+           store i32 0, ptr %next
+           br label %loop
+         end:
+           ret void
+         }",
+        expect![[r#"
+            remark[flat-access]: an access in @k stays flat: the pointer is made from an integer
+              cause: %next in @k is made from an integer
+              help: add offsets to the pointer itself, with getelementptr, or give it its address space if that is always the same: addrspace(1) for global memory, 3 for LDS or 5 for the stack
+        "#]],
+    );
+}
