@@ -75,7 +75,7 @@ pub(crate) use cycles::cfg;
 pub(crate) use folded_reciprocal::{Optimised, optimise};
 pub(crate) use math_library::is_in_math_library;
 use repair::Repair;
-use segments::{null_in_segment, wrapped_offset};
+use segments::{null_in_segment, number_in_segment, wrapped_offset};
 
 pub const ERRATA: &[Erratum] = &[
     // While the module is read.
@@ -114,6 +114,7 @@ pub const ERRATA: &[Erratum] = &[
     odd_vector_extension::ERRATUM,
     half_of_wide_vector::ERRATUM,
     null_in_segment::BEFORE_CODE_GENERATOR,
+    number_in_segment::BEFORE_CODE_GENERATOR,
     wrapped_offset::BEFORE_CODE_GENERATOR,
     folded_reciprocal::ERRATUM,
     narrow_division::ERRATUM,

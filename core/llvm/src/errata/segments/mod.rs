@@ -9,6 +9,7 @@
 
 mod constants;
 pub mod null_in_segment;
+pub mod number_in_segment;
 mod rehearsal;
 mod sources;
 pub mod wrapped_offset;

@@ -14,7 +14,7 @@ use crate::{
     errata::{Erratum, Remedy, Stage, every_gpu},
 };
 
-/// This and the next serve `wrapped-offset` too.
+/// This and the next serve the other errata of segments too.
 pub const BEFORE_OPTIMISER: Erratum = Erratum {
     name: "null-in-segment",
     engines: &[22, 23],

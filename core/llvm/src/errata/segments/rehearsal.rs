@@ -9,8 +9,8 @@ use rustc_hash::FxHashSet;
 use wavesmith_ir::view::{AddressSpace, CallingConvention};
 
 use super::{
-    Repair, constants, is_flat, null_in_segment, opcode_of, segment_cast, sources::base, users,
-    veil, wrapped_offset,
+    Repair, constants, is_flat, null_in_segment, number_in_segment, opcode_of, segment_cast,
+    sources::base, users, veil, wrapped_offset,
 };
 use crate::{
     api::{Function, Instruction, Module, Value, opcode},
@@ -62,7 +62,8 @@ fn doubts(module: &Module) -> Doubts {
         doubts.null |= null_in_segment::tested(each).is_some();
         doubts.offset = doubts.offset
             || may_become_offset(each)
-            || wrapped_offset::is_seen_astray(module, each)
+            || wrapped_offset::is_seen_unchecked(each)
+            || each.operands().any(number_in_segment::is_number)
             || !wrapped_offset::stray_constants(module, each).is_empty();
     }
     doubts
@@ -123,7 +124,9 @@ fn judge(copy: &Module, doubts: Doubts) -> Verdict {
         let offset = doubts.offset.then(|| {
             wrapped_offset::risk(copy, each).or_else(|| wrapped_offset::risk_of_sum(each))
         });
-        for sources in [null, offset].into_iter().flatten().flatten() {
+        for sources in
+            [null, offset, Some(number_in_segment::risk(each))].into_iter().flatten().flatten()
+        {
             verdict.lds |= sources.has_lds || sources.is_untraced;
             verdict.stack |= sources.has_stack || sources.is_untraced;
             verdict.allocas.extend(sources.allocas.into_iter().filter_map(position));

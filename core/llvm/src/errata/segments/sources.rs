@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use wavesmith_ir::view::AddressSpace;
 
-use super::{is_flat, opcode_of, segment_cast, users};
+use super::{is_flat, number_in_segment::is_number, opcode_of, segment_cast, users};
 use crate::{
     api::{Instruction, Value, opcode},
     errata::flow,
@@ -14,6 +14,7 @@ const MAX_SOURCES: usize = 256;
 
 #[derive(Default)]
 pub struct Sources<'m> {
+    /// Or another constant number.
     pub has_null: bool,
     pub has_lds: bool,
     pub has_stack: bool,
@@ -50,7 +51,7 @@ impl<'m> Sources<'m> {
         match segment_cast(value) {
             Some(AddressSpace::LDS) => self.has_lds = true,
             Some(_) => self.has_stack = true,
-            None if value.is_constant() => self.has_null |= value.is_zero(),
+            None if value.is_constant() => self.has_null |= value.is_zero() || is_number(value),
             None => self.is_untraced |= is_assumed_in_segment(value),
         }
         match (opcode_of(value), value.as_instruction()) {

@@ -1,5 +1,6 @@
 //! LLVM adds an offset to a flat pointer into LDS or the stack in that segment's 32 bits, even
-//! without `inbounds`. An address below the segment then wraps round, or becomes null.
+//! without `inbounds`. An address below the segment then wraps round or becomes null, and an offset
+//! from null counts from all ones.
 //!
 //! An access cannot tell, since it must be in bounds. So the base is veiled only where the result is
 //! also compared, tested, made a number or handed on.
@@ -41,7 +42,8 @@ fn veil_bases<'m>(repair: &Repair<'m>, function: Function<'m>) {
 
 /// The sources of an offset that may wrap round, and would show it.
 pub(super) fn risk<'m>(module: &'m Module, offset: Instruction<'m>) -> Option<Sources<'m>> {
-    is_seen_astray(module, offset).then(|| Sources::of(*offset)).filter(Sources::has_segment)
+    let sources = is_seen_unchecked(offset).then(|| Sources::of(*offset))?;
+    (sources.has_segment() && (sources.has_null || may_stray(module, *offset))).then_some(sources)
 }
 
 /// The same for a cast of a sum to a pointer, of which the optimiser makes an offset.
@@ -56,9 +58,15 @@ pub(super) fn risk_of_sum(cast: Instruction<'_>) -> Option<Sources<'_>> {
     (!is_short && is_observed(*cast)).then(|| Sources::of(base)).filter(Sources::has_segment)
 }
 
-/// Whether it is an offset that may wrap round and would show it, were it in a segment.
-pub(super) fn is_seen_astray<'m>(module: &'m Module, offset: Instruction<'m>) -> bool {
-    may_stray(module, *offset) && is_observed(*offset)
+/// Whether it is an offset that nothing holds in bounds, and whose result shows.
+pub(super) fn is_seen_unchecked(offset: Instruction<'_>) -> bool {
+    is_unchecked(*offset) && is_observed(*offset)
+}
+
+fn is_unchecked(offset: Value<'_>) -> bool {
+    matches!(offset.gep_source(), Some((_, false)))
+        && is_flat(offset)
+        && !is_accessed_at_once(offset)
 }
 
 /// Its constant operands that hold such an offset.
@@ -73,10 +81,9 @@ pub(super) fn stray_constants<'m>(module: &'m Module, user: Instruction<'m>) -> 
 
 /// Whether it is a flat `getelementptr` that may leave the range of a segment's addresses.
 fn may_stray<'m>(module: &'m Module, offset: Value<'m>) -> bool {
-    let Some((source, false)) = offset.gep_source() else { return false };
-    if !is_flat(offset) || is_accessed_at_once(offset) {
+    let Some((source, _)) = offset.gep_source().filter(|_| is_unchecked(offset)) else {
         return false;
-    }
+    };
     let stride = module.layout().stride(source).max(1);
     let is_short =
         |index| bounds::most(index).is_some_and(|steps| steps.saturating_mul(stride) < MAX_STEP);
