@@ -6,9 +6,12 @@
 //! own, so that the side is no longer a branch's direct target and nothing is hoisted from it.
 
 use rustc_hash::FxHashSet;
-use wavesmith_ir::settings::Settings;
+use wavesmith_ir::{
+    settings::Settings,
+    view::{BlockId, EntityRef},
+};
 
-use super::{may_be_hoisted, shapes::Shapes};
+use super::{is_free, may_be_hoisted, shapes::Shapes};
 use crate::{
     api::{Block, Function, Instruction, Module, Value, opcode},
     errata::{Erratum, Remedy, Repair, Stage, Surroundings},
@@ -42,20 +45,43 @@ fn names(module: &Module, is_chosen: impl Fn(Function<'_>) -> bool) -> Names {
 }
 
 fn may_get_fault(function: Function<'_>, settings: &Settings) -> bool {
-    let ends = || function.blocks().map(|block| block.terminator());
-    if ends().any(|end| end.opcode() == opcode::SWITCH) {
-        return true;
-    }
-    if ends().nth(3).is_none() {
+    let blocks: Vec<_> = function.blocks().collect();
+    if blocks.len() < 3 {
         return false;
     }
+    let (shapes, ends) = (Shapes::new(function), || blocks.iter().map(|block| block.terminator()));
     // The shape changes where the code generator folds a branch, or gives two returns a phi.
     let is_settled = settings.optimises()
         && !function.has("optnone")
         && !ends().any(may_be_folded)
         && ends().filter(|end| end.opcode() == opcode::RET).nth(1).is_none();
-    let shapes = Shapes::new(function);
-    if is_settled { shapes.has_shared_side() } else { shapes.has_shared_block() }
+    if !is_settled {
+        return ends().any(|end| end.opcode() == opcode::SWITCH) || shapes.has_shared_block();
+    }
+    // A branch with one side gets the other only by having something put on its edge.
+    let has_array = blocks[0].instructions().any(|each| each.opcode() == opcode::ALLOCA);
+    let may_get_side =
+        |join: BlockId| has_array || blocks[join.index()].instructions().any(may_move_up);
+    blocks.iter().any(|&block| shapes.has_shared_side(block, may_get_side))
+}
+
+/// Whether it is free, and may be found to be computed already on one way into its block.
+fn may_move_up(instruction: Instruction<'_>) -> bool {
+    const MAX_USERS: usize = 64;
+    let is_twin = |other: Instruction<'_>| {
+        other.opcode() == instruction.opcode() && other.block() != instruction.block()
+    };
+    let has_twin = |value: Value<'_>| {
+        let mut users = value.users().filter_map(Value::as_instruction).enumerate();
+        !value.is_constant() && users.any(|(count, user)| count >= MAX_USERS || is_twin(user))
+    };
+    let Some(operand) = instruction.operand(0).filter(|_| is_free(instruction)) else {
+        return false;
+    };
+    match operand.as_instruction().filter(|made| made.block() == instruction.block()) {
+        Some(made) => made.opcode() == opcode::PHI && made.operands().any(has_twin),
+        None => has_twin(operand),
+    }
 }
 
 /// Our own passes decide some conditions, and leave the branch.

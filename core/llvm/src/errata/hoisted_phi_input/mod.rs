@@ -123,7 +123,13 @@ fn is_hoistable<'m>(input: Value<'m>, block: Block<'m>) -> bool {
 
 /// One that is elsewhere may be sunk into the block first.
 fn may_be_hoisted<'m>(input: Instruction<'m>, block: Block<'m>) -> bool {
-    let is_free = match input.opcode() {
+    let is_from_block =
+        |operand: Value<'m>| operand.as_instruction().is_some_and(|each| each.block() == block);
+    is_free(input) && !input.operands().any(is_from_block)
+}
+
+fn is_free(input: Instruction<'_>) -> bool {
+    match input.opcode() {
         opcode::GEP => input.operands().skip(1).all(Value::is_constant),
         opcode::CALL => input.intrinsic() == Some("llvm.fabs"),
         opcode::EXTRACT_ELEMENT
@@ -139,8 +145,5 @@ fn may_be_hoisted<'m>(input: Instruction<'m>, block: Block<'m>) -> bool {
         | opcode::FNEG
         | opcode::FREEZE => true,
         _ => false,
-    };
-    let is_from_block =
-        |operand: Value<'m>| operand.as_instruction().is_some_and(|each| each.block() == block);
-    is_free && !input.operands().any(is_from_block)
+    }
 }

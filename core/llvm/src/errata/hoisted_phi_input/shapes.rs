@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use wavesmith_ir::{cfg::Cfg, dominators::Dominators, view::BlockId};
 
 use crate::{
-    api::{self, Block, Function},
+    api::{self, Block, Function, opcode},
     errata::cycles,
 };
 
@@ -12,6 +12,8 @@ use crate::{
 const MAX_BLOCKS: usize = 1024;
 /// The optimiser merges blocks that follow each other, so only joins make such a row.
 const MAX_STRAIGHT: usize = 16;
+/// Every two of them are compared.
+const MAX_SIDES: usize = 64;
 
 pub struct Shapes<'m> {
     ids: FxHashMap<Block<'m>, BlockId>,
@@ -48,18 +50,26 @@ impl<'m> Shapes<'m> {
         self.cfg.reverse_post_order().iter().any(|&block| self.has_open_ways(block))
     }
 
-    /// Whether a [shared](Self::is_shared) block is one side of a branch, and goes straight on to
-    /// where the other side leads.
-    pub fn has_shared_side(&self) -> bool {
-        let mut sides = self.cfg.reverse_post_order().iter().copied();
-        sides.any(|side| {
-            let branches = self.cfg.predecessors(side);
-            let others = branches.iter().flat_map(|&branch| self.cfg.successors(branch));
-            let mut beyond = others.filter(|&&it| it != side).flat_map(|&it| self.straight_on(it));
-            branches.len() > 1
-                && beyond.any(|block| self.straight_on(side).skip(1).any(|it| it == block))
-                && self.has_open_ways(side)
-        })
+    /// Whether two of a branch's sides go straight on to one join, and the first is
+    /// [shared](Self::is_shared) or will be once a `switch` is lowered. Where the second side is the
+    /// join itself, `may_get_side` says whether it counts.
+    pub fn has_shared_side(
+        &self,
+        branch: Block<'m>,
+        may_get_side: impl Fn(BlockId) -> bool,
+    ) -> bool {
+        let is_switch = branch.terminator().opcode() == opcode::SWITCH;
+        let sides = self.cfg.successors(self.ids[&branch]);
+        let meets = |side: BlockId, other: BlockId| {
+            let is_reached = |&block: &BlockId| self.straight_on(other).any(|it| it == block);
+            let Some(join) = self.straight_on(side).skip(1).find(is_reached) else { return false };
+            let is_lowered = || is_switch && self.ways_into(join).len() == 2;
+            (join != other || may_get_side(join)) && (is_lowered() || self.has_open_ways(side))
+        };
+        let may_be_shared = |&&side: &&BlockId| is_switch || self.cfg.predecessors(side).len() > 1;
+        sides.len() > MAX_SIDES
+            || (sides.iter().filter(may_be_shared))
+                .any(|&side| sides.iter().any(|&other| other != side && meets(side, other)))
     }
 
     /// The block, and those that follow it without a branch.
