@@ -19,12 +19,22 @@ pub struct Shapes<'m> {
     ids: FxHashMap<Block<'m>, BlockId>,
     cfg: Cfg,
     dominators: Dominators,
+    /// Those that a lowered `switch` enters from several of its comparisons.
+    shared_cases: FxHashSet<BlockId>,
 }
 
 impl<'m> Shapes<'m> {
     pub fn new(function: Function<'m>) -> Self {
         let cfg = cycles::cfg(function);
-        Self { ids: cycles::block_ids(function), dominators: Dominators::new(&cfg), cfg }
+        let (ids, mut shared_cases) = (cycles::block_ids(function), FxHashSet::default());
+        let ends = function.blocks().map(|block| block.terminator());
+        for switch in ends.filter(|end| end.opcode() == opcode::SWITCH) {
+            // The default comes first, and is reached from every comparison that fails.
+            let mut seen = FxHashSet::from_iter(switch.successors().take(1));
+            shared_cases
+                .extend(switch.successors().filter(|&to| !seen.insert(to)).map(|to| ids[&to]));
+        }
+        Self { ids, dominators: Dominators::new(&cfg), cfg, shared_cases }
     }
 
     /// For a block with one successor.
@@ -34,6 +44,10 @@ impl<'m> Shapes<'m> {
         // The code generator merges blocks that follow each other without a branch.
         for _ in 0..MAX_BLOCKS {
             let [above] = self.ways_into(head)[..] else { return self.closes_region(head) };
+            // Under later versions, the rehearsal finds the few of these that go wrong.
+            if api::oldest_faults() == 22 && self.shared_cases.contains(&head) {
+                return false;
+            }
             match *self.cfg.successors(above) {
                 [_] => head = above,
                 [first, second] => {
