@@ -140,7 +140,7 @@ mod needs_conda {
             let has_role = |engine: &&Engine| doctor.contains(&format!("  {}, ", engine.version));
             assert_eq!(Vec::from_iter(engines.iter().filter(has_role)), [&engines[0]], "{doctor}");
             assert_eq!(doctor.contains("install-llvm"), sought == "22", "{doctor}");
-            assert!(doctor.contains("llvm.amdgcn.rcp"), "{doctor}");
+            assert!(doctor.contains("--no-opt"), "{doctor}");
             assert_eq!(doctor.contains("v_bitop3"), sought == "22", "{doctor}");
         }
     }

@@ -70,8 +70,8 @@ impl Pair {
             let done = done.exited(status);
             done.text() + &done.stderr
         });
-        let shape =
-            |text: &str| Vec::from_iter(text.lines().map(|it| it.split_whitespace().count()));
+        // A template of two lines is reversed as a whole, which moves words between them.
+        let shape = |text: &str| (text.lines().count(), text.split_whitespace().count());
         assert_eq!(shape(&real), shape(&other), "{arguments}\n{real}\n{other}");
         let mut words = real.split_whitespace().zip(other.split_whitespace());
         let is_reworded = words.any(|(old, new)| old != new && reword(old) == new);
