@@ -171,7 +171,7 @@ fn details_from_kept_bitcode_are_those_of_a_fresh_compile() {
         assert_eq!(compile_steps(&kept), before, "seed {seed}");
         listed += got.report.functions.iter().map(|it| it.listings.len()).sum::<usize>();
     }
-    assert!(listed > 0);
+    assert!(listed > 50, "{listed}");
 }
 
 /// The lines of the second module have moved, so its units have other stand-ins.

@@ -120,11 +120,8 @@ fn units_compiled(compiled: &Compiled) -> u32 {
 /// The entries on a replica's disk, but for bitcode. They have the same paths in the store.
 fn entries(server: &Server) -> Vec<String> {
     let folder = server.cache_folder();
-    let shards = fs::read_dir(&folder).unwrap();
-    let files = shards.flat_map(|shard| fs::read_dir(shard.unwrap().path()).unwrap());
-    let paths = files.map(|file| file.unwrap().path()).filter(|path| !holds_bitcode(path));
-    let names = paths.map(|path| path.strip_prefix(&folder).unwrap().display().to_string());
-    names.filter(|name| name.ends_with(".entry")).collect()
+    let paths = server.cache_entries().into_iter().filter(|path| !holds_bitcode(path));
+    paths.map(|path| path.strip_prefix(&folder).unwrap().display().to_string()).collect()
 }
 
 fn check_sharing_and_corruption(url: &str, corrupt: impl Fn(&str)) {

@@ -147,6 +147,11 @@ impl Module {
         list(first, |function| llvm!(LLVMGetNextFunction(function))).map(Function::new)
     }
 
+    /// Those of all its functions.
+    pub fn instructions(&self) -> impl Iterator<Item = super::Instruction<'_>> {
+        self.functions().flat_map(Function::instructions)
+    }
+
     pub fn variables(&self) -> impl Iterator<Item = Variable<'_>> {
         let first = llvm!(LLVMGetFirstGlobal(self.raw));
         list(first, |variable| llvm!(LLVMGetNextGlobal(variable))).map(Variable::new)

@@ -11,7 +11,7 @@ use super::{
     buffer_atomics::{bypass_caches, is_fat_pointer},
     weak_buffer_exchange::make_strong,
 };
-use crate::api::{Function, Instruction, Module, Value, opcode};
+use crate::api::{Instruction, Module, Value, opcode};
 
 pub const ERRATUM: Erratum = Erratum {
     name: "buffer-atomic-scope",
@@ -27,12 +27,12 @@ const SC1: u64 = 1 << 4;
 const SCOPE_SYSTEM: u64 = 3 << 3;
 
 fn widen_scope(module: &mut Module, surroundings: Surroundings<'_>) -> Result<(), String> {
-    if !instructions(module).any(|each| is_system_update(module, each)) {
+    if !module.instructions().any(|each| is_system_update(module, each)) {
         return Ok(());
     }
     let machine = surroundings.machine;
     machine.run_passes_on_all(module, "require<libcall-lowering-info>,function(atomic-expand)")?;
-    for each in instructions(module) {
+    for each in module.instructions() {
         if is_system_update(module, each) {
             each.make_volatile();
         }
@@ -47,7 +47,7 @@ fn widen_scope(module: &mut Module, surroundings: Surroundings<'_>) -> Result<()
 
     let scope = if surroundings.settings.target.gpu.major() >= 12 { SCOPE_SYSTEM } else { SC1 };
     let is_update = |name: &str| name.starts_with("llvm.amdgcn.raw.ptr.buffer.atomic.");
-    for call in instructions(module).filter(|each| each.intrinsic().is_some_and(is_update)) {
+    for call in module.instructions().filter(|each| each.intrinsic().is_some_and(is_update)) {
         let last = call.argument_count() as usize - 1;
         let policy = call.operand(last).and_then(Value::as_unsigned).unwrap_or(0);
         if policy & VOLATILE != 0 {
@@ -55,10 +55,6 @@ fn widen_scope(module: &mut Module, surroundings: Surroundings<'_>) -> Result<()
         }
     }
     Ok(())
-}
-
-fn instructions(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
-    module.functions().flat_map(Function::instructions)
 }
 
 fn is_system_update<'m>(module: &'m Module, instruction: Instruction<'m>) -> bool {

@@ -40,7 +40,7 @@ pub enum Optimised {
 
 /// Runs LLVM's pipeline, and lets it fold no reciprocal wrongly.
 pub fn optimise(module: &mut Module, around: Surroundings<'_>) -> Result<Optimised, String> {
-    let calls: Vec<_> = doubtful(module).filter(|_| around.settings.optimises()).collect();
+    let calls = if around.settings.optimises() { doubtful(module).collect() } else { Vec::new() };
     let has_marks = !calls.is_empty();
     calls.into_iter().for_each(|call| call.set_keyword(module, MARK));
     pipeline::run(around.machine, module, around.settings)?;

@@ -13,7 +13,7 @@ use super::{
     sources::base, users, veil, wrapped_offset,
 };
 use crate::{
-    api::{Function, Instruction, Module, Value, opcode},
+    api::{Instruction, Module, Value, opcode},
     errata::Surroundings,
     pipeline,
 };
@@ -40,7 +40,7 @@ struct Verdict {
 
 pub fn veil_those_at_risk(module: &mut Module, around: Surroundings<'_>) -> Result<(), String> {
     let doubts = doubts(module);
-    if !(doubts.null || doubts.offset) || !instructions(module).any(has_cast) {
+    if !(doubts.null || doubts.offset) || !module.instructions().any(has_cast) {
         return Ok(());
     }
     let mut copy = module.duplicate();
@@ -58,7 +58,7 @@ pub fn veil_those_at_risk(module: &mut Module, around: Surroundings<'_>) -> Resu
 
 fn doubts(module: &Module) -> Doubts {
     let mut doubts = Doubts::default();
-    for each in instructions(module) {
+    for each in module.instructions() {
         doubts.null |= null_in_segment::tested(each).is_some();
         doubts.offset = doubts.offset
             || may_become_offset(each)
@@ -85,7 +85,7 @@ fn disguise(copy: &mut Module) {
     copy.strip_debug_info();
     let definitions = copy.functions().filter(|each| !each.is_declaration());
     definitions.for_each(|function| function.set_calling_convention(CallingConvention::GFX));
-    for (position, each) in instructions(copy).enumerate() {
+    for (position, each) in copy.instructions().enumerate() {
         if each.opcode() == opcode::ALLOCA {
             each.set_name(format!("{position}.").as_bytes());
         } else if each.is_call() && each.callee().is_none_or(|callee| !callee.is_declaration()) {
@@ -97,7 +97,7 @@ fn disguise(copy: &mut Module) {
 /// In the copy, LLVM may rightly fold a test or a comparison that the inference would have reached
 /// first. So each such pointer gets a use that stays.
 fn add_witnesses<'m>(repair: &Repair<'m>, doubts: Doubts) {
-    for each in instructions(repair.module).collect::<Vec<_>>() {
+    for each in repair.module.instructions().collect::<Vec<_>>() {
         let witness = |pointer: Value<'m>, text: &str| {
             let ir = format!(
                 "call void asm sideeffect \"{text}\", \"v\"({} %a) nounwind willreturn memory(inaccessiblemem: write)",
@@ -117,7 +117,7 @@ fn add_witnesses<'m>(repair: &Repair<'m>, doubts: Doubts) {
 
 fn judge(copy: &Module, doubts: Doubts) -> Verdict {
     let mut verdict = Verdict::default();
-    for each in instructions(copy) {
+    for each in copy.instructions() {
         let assembly = each.operands().next_back().and_then(Value::as_assembly);
         let is_test = assembly.is_some_and(|it| it.text == TESTED);
         let null = is_test.then(|| null_in_segment::risk(each.operand(0)?));
@@ -141,7 +141,7 @@ fn position(alloca: Value<'_>) -> Option<usize> {
 }
 
 fn veil_casts(repair: &Repair<'_>, verdict: &Verdict) {
-    let all: Vec<_> = instructions(repair.module).collect();
+    let all: Vec<_> = repair.module.instructions().collect();
     let allocas: FxHashSet<_> =
         verdict.allocas.iter().filter_map(|&at| Some(**all.get(at)?)).collect();
     for each in all {
@@ -162,8 +162,4 @@ fn veil_casts(repair: &Repair<'_>, verdict: &Verdict) {
             constants::veil_casts(repair, each, operand);
         }
     }
-}
-
-fn instructions(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
-    module.functions().flat_map(Function::instructions)
 }
