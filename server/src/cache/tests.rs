@@ -101,19 +101,22 @@ async fn entries_survive_a_restart_and_are_promoted() {
 async fn a_bad_entry_is_a_miss_until_it_is_replaced() {
     let folder = tempdir().unwrap();
     let path = |number| path(folder.path(), number);
+    let resize = |number, length| {
+        File::options().write(true).open(path(number)).unwrap().set_len(length).unwrap()
+    };
     let cache = open(0, folder.path(), PLENTY);
-    fill(&cache, 0..4).await;
-    fs::copy(path(0), path(1)).unwrap();
-    for (number, length) in [(0, 0), (2, entry::HEADER_BYTES as u64 + 1), (3, 2 * PLENTY)] {
-        File::options().write(true).open(path(number)).unwrap().set_len(length).unwrap();
-    }
-    let keys = [0, 1, 2, 3].map(key);
-    assert_eq!(cache.get_many("unit", &keys).await, [None, None, None, None]);
     fill(&cache, 0..3).await;
-    assert_eq!(
-        cache.get_many("unit", &keys[..3]).await,
-        [0, 1, 2].map(|number| Some(value(number)))
-    );
+    fs::copy(path(0), path(1)).unwrap();
+    resize(0, 0);
+    resize(2, entry::HEADER_BYTES as u64 + 1);
+    let keys = [0, 1, 2].map(key);
+    assert_eq!(cache.get_many("unit", &keys).await, [None, None, None]);
+    fill(&cache, 0..3).await;
+    assert_eq!(cache.get_many("unit", &keys).await, [0, 1, 2].map(|number| Some(value(number))));
+
+    // Last, since the sweep at start-up may find the folder over its limit, and remove the others.
+    resize(0, 2 * PLENTY);
+    assert_eq!(cache.get(&key(0)).await, None);
 }
 
 #[tokio::test]
