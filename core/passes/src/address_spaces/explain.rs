@@ -2,12 +2,13 @@
 
 use wavesmith_ir::{
     Local, Phrase, say, source_terms,
-    view::{AddressSpace, CastOp, EntityRef, FunctionId, Module, Opcode},
+    view::{AddressSpace, EntityRef, FunctionId, Module, Opcode},
 };
 
 use super::{
     accesses::Role,
     flow::{Cause, Edge, Flow, Link, Site},
+    infer::is_from_integer,
     plan::FlatAccess,
     spaces::Spaces,
 };
@@ -128,7 +129,8 @@ fn opaque(module: &Module, site: Site) -> Phrase {
             );
         }
         Opcode::Load(_) | Opcode::AtomicRmw(..) | Opcode::VaArg => say::is_loaded(),
-        Opcode::Cast(CastOp::IntToPtr) | Opcode::Gep(_) => say::is_made_from_integer(),
+        _ if is_from_integer(module, value) => say::is_made_from_integer(),
+        Opcode::Gep(_) => say::may_leave_tested_space(),
         Opcode::ExtractValue(_) => say::is_extracted(),
         Opcode::Call(_) => match module.callee(value) {
             Some(callee) => say::is_returned_unseen(&module.functions[callee]),

@@ -7,7 +7,7 @@ use wavesmith_ir::{
     Code, Diagnostic, Local, Phrase,
     phrase::Subject,
     say,
-    view::{CastOp, Module, Opcode},
+    view::{Module, Opcode},
 };
 
 use super::{
@@ -15,6 +15,7 @@ use super::{
     accesses::Role,
     explain::{self, MAX_CAUSES},
     flow::{Cause, Flow, Link, Site},
+    infer::is_from_integer,
     plan::FlatAccess,
 };
 use crate::weight::{Group, group, keep_heaviest, rivals, weight};
@@ -35,6 +36,7 @@ enum Reason {
     AddressTaken,
     Loaded,
     Integer,
+    Offset,
     Untraced,
 }
 
@@ -112,14 +114,16 @@ fn reason(module: &Module, flow: &Flow, access: &FlatAccess) -> Reason {
 
 fn of_opaque(module: &Module, site: Site) -> Reason {
     let function = &module.functions[site.function];
-    match function.values[site.value].opcode {
+    let value = &function.values[site.value];
+    match value.opcode {
         Opcode::Argument(argument) if argument.by_value || argument.by_reference => {
             Reason::Untraced
         }
         Opcode::Argument(_) if function.symbol.linkage.is_local() => Reason::AddressTaken,
         Opcode::Argument(_) => Reason::Exported,
         Opcode::Load(_) | Opcode::AtomicRmw(..) | Opcode::VaArg => Reason::Loaded,
-        Opcode::Cast(CastOp::IntToPtr) | Opcode::Gep(_) => Reason::Integer,
+        _ if is_from_integer(module, value) => Reason::Integer,
+        Opcode::Gep(_) => Reason::Offset,
         _ => Reason::Untraced,
     }
 }
@@ -136,6 +140,7 @@ fn explained(reason: Reason) -> (Phrase, Phrase) {
         Reason::AddressTaken => (say::flat_through_pointer(), or_declare(say::call_directly())),
         Reason::Loaded => (say::flat_as_loaded(), or_declare(say::store_index())),
         Reason::Integer => (say::flat_from_integer(), or_declare(say::offset_pointer())),
+        Reason::Offset => (say::flat_after_offset(), or_declare(say::test_after_offset())),
         Reason::Untraced => (say::flat_untraced(), or_declare(say::pass_pointer_down())),
     }
 }

@@ -151,6 +151,14 @@ fn offset_transfer(gep: &Opcode) -> Transfer {
     }
 }
 
+/// An offset from null is an integer in disguise.
+pub fn is_from_integer(module: &Module, pointer: &Value) -> bool {
+    match pointer.opcode {
+        Opcode::Gep(_) => matches!(module.constant(pointer.operands[0]), Some(ConstantKind::Zero)),
+        _ => matches!(pointer.opcode, Opcode::Cast(CastOp::IntToPtr)),
+    }
+}
+
 /// The pointer whose flat address `integer` is, bit for bit.
 pub fn round_trip(
     module: &Module,
@@ -271,12 +279,7 @@ impl Connector<'_> {
                     None => self.seed(id, Spaces::UNKNOWN),
                 }
             }
-            // An offset from null is an integer in disguise.
-            Opcode::Gep(_)
-                if matches!(module.constant(value.operands[0]), Some(ConstantKind::Zero)) =>
-            {
-                self.seed(id, Spaces::UNKNOWN);
-            }
+            Opcode::Gep(_) if is_from_integer(module, value) => self.seed(id, Spaces::UNKNOWN),
             Opcode::Gep(_) => self.join(id, value, offset_transfer(&value.opcode)),
             Opcode::Phi(blocks) => {
                 for (&block, index) in blocks.iter().zip(0..) {

@@ -159,9 +159,9 @@ fn a_pointer_that_loses_its_space_in_a_loop_is_not_its_own_cause() {
            ret void
          }",
         expect![[r#"
-            remark[flat-access]: an access in @k stays flat: the pointer is made from an integer
-              cause: %next in @k is made from an integer
-              help: add offsets to the pointer itself, with getelementptr, or give it its address space if that is always the same: addrspace(1) for global memory, 3 for LDS or 5 for the stack
+            remark[flat-access]: an access in @k stays flat: the pointer is moved after its address space was tested
+              cause: %next in @k is an offset without inbounds, which may lead into a space that a test has ruled out
+              help: test the pointer after it is moved, or give it its address space if that is always the same: addrspace(1) for global memory, 3 for LDS or 5 for the stack
         "#]],
     );
 }

@@ -27,6 +27,8 @@ catalogue! {
     may_come_from_outside() = "may come from outside the module";
     is_loaded() = "is loaded from memory";
     is_made_from_integer() = "is made from an integer";
+    may_leave_tested_space() =
+        "is an offset without inbounds, which may lead into a space that a test has ruled out";
     is_extracted() = "is taken out of an aggregate";
     is_returned_unseen(callee: Function) =
         "is returned by {callee}, whose body is absent or replaceable";
@@ -44,6 +46,7 @@ catalogue! {
     flat_through_pointer() = "the pointer is an argument of a function that is called indirectly";
     flat_as_loaded() = "the pointer is loaded from memory";
     flat_from_integer() = "the pointer is made from an integer";
+    flat_after_offset() = "the pointer is moved after its address space was tested";
     flat_untraced() = "the pointer's origin cannot be followed";
     atomic_loops(
         count: Number,
@@ -96,6 +99,7 @@ catalogue! {
         "add offsets to the pointer itself, with getelementptr",
         Hip | OpenCl => "add offsets to the pointer itself, as a char pointer",
         Triton => "add offsets to the pointer itself";
+    test_after_offset() = "test the pointer after it is moved";
     pass_pointer_down() = "pass it down from the kernel as a plain argument";
     narrow_scope() =
         "if only this GPU uses the memory meanwhile, narrow the scope to syncscope(\"agent\")",
