@@ -286,8 +286,8 @@ fn what_is_not_understood_is_left_to_clang() {
                           1: -fsanitize
                           1: -mllvm -enable-misched
                           1: -save-temps
-                          1: compiled at link time
                           2: not one object file
+                          1: compiled at link time
     "#]]
     .assert_eq(status.rsplit_once("\n\n").unwrap().1);
 }
@@ -494,6 +494,28 @@ fn a_line_on_top_compiles_only_the_kernel_that_holds_its_line() {
     edit(&server.folder().join("k.hip"), "#define KERNEL", "// One more.\n#define KERNEL");
     let (units, listing) = build();
     assert!(units == 2 && listing.contains(&format!("{:#x}", 7010)), "{units}: {listing}");
+}
+
+#[test]
+fn a_moved_file_compiles_only_the_kernel_that_holds_its_name() {
+    let server = with_source("KERNEL says(const char **out) { *out = __FILE__; }");
+    let build = |folder: &str| {
+        let before = server.status().units_compiled;
+        let flags = format!("-O2 -g -ffile-prefix-map=k.hip={folder}/k.hip --cuda-device-only");
+        launcher(&server, &flags).run().exited(0);
+        let (bundle, name) = (take(&server, "k.o"), format!("{folder}/k.hip\0"));
+        let holds_name = |(_, code): &&(String, Vec<u8>)| {
+            let data = object::File::parse(&code[..]).ok().and_then(|elf| {
+                elf.section_by_name(".rodata").and_then(|section| section.data().ok())
+            });
+            data.is_some_and(|data| data.windows(name.len()).any(|it| it == name.as_bytes()))
+        };
+        assert_eq!(unbundle(&bundle).iter().filter(holds_name).count(), 2);
+        server.status().units_compiled - before
+    };
+    // The names are of one length, since the debug information of the variables has it.
+    assert!(build("near") > 2);
+    assert_eq!(build("away"), 2);
 }
 
 #[test]

@@ -119,7 +119,7 @@ async fn device_side(
             let module = (&device.back_end, mem::take(&mut trial.module));
             match remote.compile(&plan.source, &plan.output, [module]).await {
                 Ok(again) => trial.conclude(again[0].output == reply.output),
-                Err(Declined { cause: Cause::Refused(_), .. }) => trial.conclude(false),
+                Err(Declined { cause: Cause::Refused, .. }) => trial.conclude(false),
                 Err(_) => {}
             }
         }

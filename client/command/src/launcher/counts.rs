@@ -9,7 +9,7 @@ use wavesmith_client::Compiled;
 use super::{declined::Cause, records, variables};
 use crate::render::table::fields;
 
-const FILE: &str = "counts";
+const FILE: &str = "jobs";
 /// Flags are causes too, and there is no end of those.
 const MAX_CAUSES: usize = 40;
 
@@ -20,7 +20,8 @@ pub struct Counts {
     misses: u64,
     /// The jobs among those two that a precompiled header shortened.
     precompiled: u64,
-    fall_backs: BTreeMap<String, u64>,
+    /// `None` counts the causes for which there was no room.
+    fall_backs: BTreeMap<Option<Cause>, u64>,
 }
 
 impl Counts {
@@ -39,9 +40,9 @@ impl Counts {
 
     pub fn add_fall_back(cause: &Cause) {
         Self::change(|Self { fall_backs, .. }| {
-            let has_room = fall_backs.len() < MAX_CAUSES || fall_backs.contains_key(cause.label());
-            let label = if has_room { cause.label() } else { "other" };
-            *fall_backs.entry(label.to_owned()).or_default() += 1;
+            let cause = Some(cause.clone());
+            let has_room = fall_backs.len() < MAX_CAUSES || fall_backs.contains_key(&cause);
+            *fall_backs.entry(cause.filter(|_| has_room)).or_default() += 1;
         });
     }
 
@@ -54,7 +55,9 @@ impl Counts {
             ("  precompiled", self.precompiled),
             ("  fall-backs", left),
         ];
-        let causes = self.fall_backs.iter().map(|(cause, count)| ("", format!("{count}: {cause}")));
+        let causes = self.fall_backs.iter().map(|(cause, count)| {
+            ("", format!("{count}: {}", cause.as_ref().map_or("other", Cause::label)))
+        });
         fields(lines.into_iter().map(|(label, count)| (label, count.to_string())).chain(causes))
     }
 

@@ -2,13 +2,18 @@
 
 use std::fmt::Display;
 
+use serde::{Deserialize, Serialize};
+
 #[derive(Debug)]
 pub struct Declined {
     pub cause: Cause,
     pub reason: String,
+    /// What the server said of code that it refused, as rendered.
+    pub diagnostics: String,
 }
 
-#[derive(Debug, PartialEq)]
+/// The counts on disk know a cause by its position, so a new one goes last.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Cause {
     /// It is neither clang nor hipcc, or its driver does what the launcher cannot follow.
     Compiler,
@@ -26,20 +31,20 @@ pub enum Cause {
     Server,
     /// A token or certificate was refused, which no later job will find mended.
     Denied,
-    /// The server refused the device code, with these rendered diagnostics.
-    Refused(String),
+    /// The server refused the device code.
+    Refused,
 }
 
 impl Cause {
     pub fn because(self, reason: impl Display) -> Declined {
-        Declined { cause: self, reason: reason.to_string() }
+        Declined { cause: self, reason: reason.to_string(), diagnostics: String::new() }
     }
 
     pub fn decline<T>(self, reason: impl Display) -> Result<T, Declined> {
         Err(self.because(reason))
     }
 
-    /// What `wavesmith status` counts it as.
+    /// What `wavesmith status` calls it.
     pub fn label(&self) -> &str {
         match self {
             Self::Compiler => "unknown compiler",
@@ -51,7 +56,7 @@ impl Cause {
             Self::Warning => "warning under -Werror",
             Self::Server => "server down or late",
             Self::Denied => "access denied",
-            Self::Refused(_) => "code refused",
+            Self::Refused => "code refused",
         }
     }
 
@@ -59,7 +64,7 @@ impl Cause {
     pub fn strict_status(&self) -> Option<u8> {
         match self {
             Self::Server | Self::Denied => Some(3),
-            Self::Refused(_) => Some(1),
+            Self::Refused => Some(1),
             _ => None,
         }
     }

@@ -124,8 +124,10 @@ impl Remote {
             }
             if report.refused {
                 let errors = report.diagnostics.iter().filter(|each| each.severity == "error");
-                let text = errors.map(|each: &Diagnostic| printer::text(each, name)).collect();
-                return Cause::Refused(text).decline("the server refused the device code");
+                let diagnostics =
+                    errors.map(|each: &Diagnostic| printer::text(each, name)).collect();
+                let declined = Cause::Refused.because("the server refused the device code");
+                return Err(Declined { diagnostics, ..declined });
             }
         }
         Ok(replies.into_iter().map(|(_, reply)| reply).collect())

@@ -20,12 +20,10 @@ pub fn say(message: &str) {
 }
 
 /// Returns the status to fail with, if the job may not be left to the compiler.
-pub fn of_fall_back(Declined { cause, reason }: &Declined) -> Option<u8> {
+pub fn of_fall_back(Declined { cause, reason, diagnostics }: &Declined) -> Option<u8> {
     Counts::add_fall_back(cause);
     let status = cause.strict_status().filter(|_| is_strict());
-    if let Cause::Refused(diagnostics) = cause
-        && (status.is_some() || is_verbose())
-    {
+    if status.is_some() || is_verbose() {
         print_error(diagnostics);
     }
     if status.is_some() {
