@@ -107,12 +107,7 @@ fn suspects<'m>(module: &'m Module) -> Vec<Instruction<'m>> {
         let operands: Vec<_> = each.operands().map(shape).collect();
         seen.insert((each.opcode(), each.ty(), operands, atomic, scope))
     };
-    module
-        .functions()
-        .flat_map(Function::instructions)
-        .filter(can_stand_alone)
-        .filter(is_new)
-        .collect()
+    module.instructions().filter(can_stand_alone).filter(is_new).collect()
 }
 
 /// A constant that names no symbol may be an immediate, or what makes an operation simple.

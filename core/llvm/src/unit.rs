@@ -133,7 +133,7 @@ impl Unit {
                     .next_back()
                     .is_some_and(|callee| callee.as_instruction().is_some())
         };
-        if optimises && self.module.functions().flat_map(Function::instructions).any(is_indirect) {
+        if optimises && self.module.instructions().any(is_indirect) {
             self.machine
                 .run_passes(&mut self.module, "amdgpu-attributor,globaldce")
                 .map_err(failed)?;

@@ -57,7 +57,7 @@ fn uses(variable: Variable<'_>) -> Option<Vec<(Instruction<'_>, Value<'_>)>> {
     while let Some(pointer) = pointers.pop() {
         for user in pointer.users() {
             let instruction = user.as_instruction();
-            match instruction.map(Instruction::opcode).or(user.expression_opcode())? {
+            match user.operation()? {
                 opcode::GEP | opcode::ADDRSPACECAST => {
                     pointers.extend(seen.insert(user).then_some(user))
                 }

@@ -133,11 +133,15 @@ impl<'m> Value<'m> {
             .then(|| llvm!(LLVMGetConstOpcode(self.raw)))
     }
 
+    /// The [`super::opcode`] of an instruction or a constant expression.
+    pub fn operation(self) -> Option<i32> {
+        self.as_instruction().map(Instruction::opcode).or_else(|| self.expression_opcode())
+    }
+
     /// For a `getelementptr`, as an instruction or a constant: the type that it indexes, and
     /// whether it is `inbounds`.
     pub fn gep_source(self) -> Option<(Type<'m>, bool)> {
-        let opcode = self.as_instruction().map(Instruction::opcode).or(self.expression_opcode());
-        (opcode == Some(super::opcode::GEP)).then(|| {
+        (self.operation() == Some(super::opcode::GEP)).then(|| {
             let source = Type::new(llvm!(LLVMGetGEPSourceElementType(self.raw)));
             (source, llvm!(LLVMIsInBounds(self.raw)) != 0)
         })

@@ -11,8 +11,7 @@ pub fn repair(module: &Module) -> Option<Diagnostic> {
         instruction.opcode() == opcode::ALLOCA
             && instruction.ty().space() == Some(AddressSpace::FLAT)
     };
-    let allocas: Vec<_> =
-        module.functions().flat_map(Function::instructions).filter(is_flat_alloca).collect();
+    let allocas: Vec<_> = module.instructions().filter(is_flat_alloca).collect();
     for &alloca in &allocas {
         // A lifetime marker must name the alloca itself. It is only a hint, so it can go.
         let users: Vec<_> = alloca.users().filter_map(|user| user.as_instruction()).collect();

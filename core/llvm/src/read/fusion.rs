@@ -1,7 +1,7 @@
 //! `-fp-contract=fast`. The C API cannot set that on a target machine, so each operation says it.
 
-use crate::api::{Function, Instruction, Module};
+use crate::api::{Instruction, Module};
 
 pub fn allow(module: &Module) {
-    module.functions().flat_map(Function::instructions).for_each(Instruction::allow_contraction);
+    module.instructions().for_each(Instruction::allow_contraction);
 }

@@ -98,7 +98,7 @@ pub fn keep(symbol: Symbol<'_>) {
 pub fn words_of_assembly(module: &Module) -> Words {
     let mut words = Words::default();
     words.add(module.assembly());
-    let calls = module.functions().flat_map(Function::instructions).filter(|each| each.is_call());
+    let calls = module.instructions().filter(|each| each.is_call());
     for assembly in calls.filter_map(|call| call.operands().next_back()?.as_assembly()) {
         words.add(assembly.text.as_bytes());
     }

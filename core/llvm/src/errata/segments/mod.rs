@@ -46,14 +46,9 @@ fn is_flat(value: Value<'_>) -> bool {
     value.ty().element_space() == Some(AddressSpace::FLAT)
 }
 
-/// Of an instruction or a constant expression.
-fn opcode_of(value: Value<'_>) -> Option<i32> {
-    value.as_instruction().map(Instruction::opcode).or(value.expression_opcode())
-}
-
 /// LDS or the stack, if it is a cast from there to a flat pointer.
 fn segment_cast(value: Value<'_>) -> Option<AddressSpace> {
-    let is_cast = opcode_of(value) == Some(opcode::ADDRSPACECAST) && is_flat(value);
+    let is_cast = value.operation() == Some(opcode::ADDRSPACECAST) && is_flat(value);
     let from = is_cast.then(|| value.operand(0)?.ty().element_space())?;
     from.filter(|&space| matches!(space, AddressSpace::LDS | AddressSpace::PRIVATE))
 }

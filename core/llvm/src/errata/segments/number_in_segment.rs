@@ -3,7 +3,7 @@
 //!
 //! The constant is veiled.
 
-use super::{is_flat, opcode_of, sources::Sources, veil};
+use super::{is_flat, sources::Sources, veil};
 use crate::{
     api::{Instruction, Value, opcode},
     errata::{Erratum, Remedy, Stage, every_gpu},
@@ -39,7 +39,7 @@ pub(super) fn risk(user: Instruction<'_>) -> Option<Sources<'_>> {
 }
 
 pub(super) fn is_number(pointer: Value<'_>) -> bool {
-    opcode_of(pointer) == Some(opcode::INT_TO_PTR)
+    pointer.operation() == Some(opcode::INT_TO_PTR)
         && is_flat(pointer)
         && pointer.operands().all(Value::is_constant)
 }

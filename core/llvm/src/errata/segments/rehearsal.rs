@@ -9,8 +9,8 @@ use rustc_hash::FxHashSet;
 use wavesmith_ir::view::{AddressSpace, CallingConvention};
 
 use super::{
-    Repair, constants, is_flat, null_in_segment, number_in_segment, opcode_of, segment_cast,
-    sources::base, users, veil, wrapped_offset,
+    Repair, constants, is_flat, null_in_segment, number_in_segment, segment_cast, sources::base,
+    users, veil, wrapped_offset,
 };
 use crate::{
     api::{Instruction, Module, Value, opcode},
@@ -72,7 +72,7 @@ fn doubts(module: &Module) -> Doubts {
 /// The optimiser makes an offset of a sum that is cast to a pointer.
 fn may_become_offset(cast: Instruction<'_>) -> bool {
     let may_be_sum =
-        |number: Value<'_>| !number.is_constant() && opcode_of(number) != Some(opcode::AND);
+        |number: Value<'_>| !number.is_constant() && number.operation() != Some(opcode::AND);
     cast.opcode() == opcode::INT_TO_PTR && is_flat(*cast) && cast.operands().all(may_be_sum)
 }
 
@@ -148,7 +148,7 @@ fn veil_casts(repair: &Repair<'_>, verdict: &Verdict) {
         let is_at_risk = match segment_cast(*each) {
             None => false,
             Some(AddressSpace::LDS) => verdict.lds,
-            Some(_) if opcode_of(base(*each)) == Some(opcode::ALLOCA) => {
+            Some(_) if base(*each).operation() == Some(opcode::ALLOCA) => {
                 allocas.contains(&base(*each))
             }
             Some(_) => verdict.stack,

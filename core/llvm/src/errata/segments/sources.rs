@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use wavesmith_ir::view::AddressSpace;
 
-use super::{is_flat, number_in_segment::is_number, opcode_of, segment_cast, users};
+use super::{is_flat, number_in_segment::is_number, segment_cast, users};
 use crate::{
     api::{Instruction, Value, opcode},
     errata::flow,
@@ -54,7 +54,7 @@ impl<'m> Sources<'m> {
             None if value.is_constant() => self.has_null |= value.is_zero() || is_number(value),
             None => self.is_untraced |= is_assumed_in_segment(value),
         }
-        match (opcode_of(value), value.as_instruction()) {
+        match (value.operation(), value.as_instruction()) {
             (Some(opcode::GEP | opcode::PHI | opcode::SELECT | opcode::ADDRSPACECAST), _) => {
                 pointers()
             }
@@ -62,7 +62,7 @@ impl<'m> Sources<'m> {
                 self.allocas.push(value);
                 Vec::new()
             }
-            (Some(opcode::INT_TO_PTR), _) if opcode_of(first()) == Some(opcode::PTR_TO_INT) => {
+            (Some(opcode::INT_TO_PTR), _) if first().operation() == Some(opcode::PTR_TO_INT) => {
                 first().operands().collect()
             }
             (Some(opcode::LOAD), _) => self.stored_at(base(first())),
@@ -74,7 +74,7 @@ impl<'m> Sources<'m> {
 
     /// LLVM may yet keep a stack slot in registers.
     fn stored_at(&mut self, slot: Value<'m>) -> Vec<Value<'m>> {
-        if opcode_of(slot) != Some(opcode::ALLOCA) {
+        if slot.operation() != Some(opcode::ALLOCA) {
             return Vec::new();
         }
         let Some(accesses) = flow::accesses(slot, MAX_SOURCES) else {
@@ -94,7 +94,7 @@ impl<'m> Sources<'m> {
 /// What a pointer is an offset or a cast of.
 pub fn base(pointer: Value<'_>) -> Value<'_> {
     let inner =
-        |each: &Value<'_>| matches!(opcode_of(*each), Some(opcode::GEP | opcode::ADDRSPACECAST));
+        |each: &Value<'_>| matches!(each.operation(), Some(opcode::GEP | opcode::ADDRSPACECAST));
     let steps =
         std::iter::successors(Some(pointer), |each| each.operand(0).filter(|_| inner(each)));
     steps.take(MAX_SOURCES).last().unwrap_or(pointer)

@@ -7,7 +7,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Repair, constants, is_flat, opcode_of, sources::Sources, users, veil_first_operand};
+use super::{Repair, constants, is_flat, sources::Sources, users, veil_first_operand};
 use crate::{
     api::{Function, Instruction, Module, Value, opcode},
     errata::{Erratum, Remedy, Stage, bounds, every_gpu, flow},
@@ -49,9 +49,9 @@ pub(super) fn risk<'m>(module: &'m Module, offset: Instruction<'m>) -> Option<So
 /// The same for a cast of a sum to a pointer, of which the optimiser makes an offset.
 pub(super) fn risk_of_sum(cast: Instruction<'_>) -> Option<Sources<'_>> {
     let operand_if =
-        |value, opcode| Value::operand(value, 0).filter(|_| opcode_of(value) == Some(opcode));
+        |value, opcode| Value::operand(value, 0).filter(|_| value.operation() == Some(opcode));
     let sum =
-        operand_if(*cast, opcode::INT_TO_PTR).filter(|&it| opcode_of(it) == Some(opcode::ADD))?;
+        operand_if(*cast, opcode::INT_TO_PTR).filter(|&it| it.operation() == Some(opcode::ADD))?;
     let base = sum.operands().find_map(|addend| operand_if(addend, opcode::PTR_TO_INT))?;
     let is_short =
         sum.operands().any(|addend| bounds::most(addend).is_some_and(|it| it < MAX_STEP));

@@ -7,7 +7,7 @@
 use rustc_hash::FxHashSet;
 use wavesmith_ir::{Phrase, diagnostic::excerpt, say, view::AddressSpace};
 
-use crate::api::{Function, Layout, Module, Type, TypeShape, Value, opcode};
+use crate::api::{Layout, Module, Type, TypeShape, Value, opcode};
 
 /// `texts` are the module's layout and the target's. The module need not be valid.
 pub fn difference(module: &Module, texts: [&str; 2], target: Layout<'_>) -> Option<Phrase> {
@@ -66,7 +66,7 @@ pub fn difference(module: &Module, texts: [&str; 2], target: Layout<'_>) -> Opti
 
 /// A flat alloca is repaired later.
 fn has_alloca_in(module: &Module, space: Option<AddressSpace>) -> bool {
-    let mut instructions = module.functions().flat_map(Function::instructions);
+    let mut instructions = module.instructions();
     space != Some(AddressSpace::FLAT)
         && instructions.any(|each| each.opcode() == opcode::ALLOCA && each.ty().space() == space)
 }
