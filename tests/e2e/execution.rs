@@ -4,7 +4,7 @@
 //!
 //! `WAVESMITH_SEEDS=5000` tries more modules, and `WAVESMITH_SEEDS=17..18` just one.
 
-use std::{fs, path::Path};
+use std::{fs, path::Path, process::Command};
 
 use anyhow::{Context, Result, bail, ensure};
 use wavesmith_client::Request;
@@ -89,6 +89,18 @@ fn check(
 ) -> Result<usize> {
     let input = std::slice::from_ref(&program.text);
     let right = run(input, program, hardware).context("the generator is at fault")?;
+    let compare = |units: &[String], way: &'static str| {
+        // With another seed, so that what the IR leaves open comes out differently.
+        let got =
+            run(units, program, Hardware { seed: !hardware.seed, ..hardware }).context(way)?;
+        for ((right, got), launch) in right.iter().zip(&got).zip(&program.launches) {
+            let mut words = right.chunks(4).zip(got.chunks(4)).enumerate();
+            if let Some((index, (right, got))) = words.find(|(_, (right, got))| right != got) {
+                bail!("{way}, word {index} of {launch:?} is {got:?}, not {right:?}");
+            }
+        }
+        Ok(())
+    };
     let mut count = 0;
     for (is_whole, way) in [(false, "in units"), (true, "whole")] {
         request.options.whole_module = is_whole;
@@ -109,16 +121,15 @@ fn check(
         let text = |index| fs::read_to_string(folder.join(format!("{index}.ll")));
         let total = compiled.report.stats.unwrap_or_default().units_total;
         *units = (0..total).map(text).collect::<Result<Vec<_>, _>>()?;
-        // With another seed, so that what the IR leaves open comes out differently.
-        let got =
-            run(units, program, Hardware { seed: !hardware.seed, ..hardware }).context(way)?;
-        for ((right, got), launch) in right.iter().zip(&got).zip(&program.launches) {
-            let mut words = right.chunks(4).zip(got.chunks(4)).enumerate();
-            if let Some((index, (right, got))) = words.find(|(_, (right, got))| right != got) {
-                bail!("{way}, word {index} of {launch:?} is {got:?}, not {right:?}");
-            }
-        }
+        compare(units, way)?;
         count += units.len();
+    }
+    // The whole module is left in `units`. Only LLVM 22 has its tools here.
+    if request.options.llvm_major == 22 && request.options.opt_level != Some(0) {
+        let mut infer = Command::new("opt-22");
+        infer.args(["-S", "-passes=infer-address-spaces"]);
+        units[0] = infer.run_with_input(&units[0]).exited(0).text();
+        compare(units, "after the code generator's inference")?;
     }
     Ok(count)
 }

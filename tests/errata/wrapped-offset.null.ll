@@ -1,6 +1,6 @@
 ; gpu: gfx1100
 ; wrong: s_add_i32 .*\s+s_cmp_lg_u32 s\d+, -1
-; right: s_addc_u32
+; right: s_addc_u32|v_add_co_ci_u32
 @tile = internal addrspace(3) global [64 x i32] poison
 
 define amdgpu_kernel void @k(ptr addrspace(1) %out, i1 %is.set, i32 %any) {

@@ -17,11 +17,10 @@ use crate::{
     api::{Context, FileType, Function, Instruction, Module, TargetMachine},
     edit,
     engine::MachineKey,
-    errata::{self, Optimised, Stage, Surroundings},
+    errata::{self, Attempt, Stage, Surroundings},
     fold::fold_guards,
     lift::lift_with_variables,
     messages::{self, ours},
-    pipeline,
     quote::{add_texts, quote},
     roles::Roles,
     spills,
@@ -107,14 +106,12 @@ impl Unit {
     /// `afresh` gives the unit as it is now, should the pipeline have to start again.
     pub fn optimise(
         &mut self,
-        afresh: impl FnOnce() -> Result<Self, Diagnostic>,
+        afresh: impl Fn() -> Result<Self, Diagnostic>,
     ) -> Result<(), Diagnostic> {
         let optimises = self.settings.optimises();
-        self.prepare_for_pipeline()?;
-        if self.with_surroundings(errata::optimise).map_err(failed)? == Optimised::TooCautiously {
-            *self = afresh()?;
-            self.prepare_for_pipeline()?;
-            pipeline::run(&self.machine, &mut self.module, &self.settings).map_err(failed)?;
+        let mut attempt = Attempt::default();
+        while let Some(next) = self.run_pipeline(attempt)? {
+            (*self, attempt) = (afresh()?, next);
         }
         if self.settings.inline_all {
             let callees =
@@ -142,17 +139,15 @@ impl Unit {
         Ok(())
     }
 
-    fn prepare_for_pipeline(&mut self) -> Result<(), Diagnostic> {
+    fn run_pipeline(&mut self, attempt: Attempt) -> Result<Option<Attempt>, Diagnostic> {
         let optimises = self.settings.optimises();
         if self.settings.run_optimiser && !optimises {
             // First, since it inlines the `always_inline` functions that guards often sit in.
             self.machine.run_passes(&mut self.module, "default<O0>").map_err(failed)?;
         }
         fold_guards(&mut self.module, &self.machine, optimises).map_err(failed)?;
-        if optimises {
-            self.try_repair(Stage::Unoptimised)?;
-        }
-        Ok(())
+        self.with_surroundings(|module, around| errata::optimise(module, around, attempt))
+            .map_err(failed)
     }
 
     /// Deletes the shared functions that no call is left to. LLVM's warnings of transformations that

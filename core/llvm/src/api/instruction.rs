@@ -165,6 +165,13 @@ impl<'m> Instruction<'m> {
         llvm!(LLVMGetICmpPredicate(self.checked(&[opcode::ICMP])))
     }
 
+    /// Whether it is an `icmp` other than `eq` and `ne`.
+    pub fn compares_order(self) -> bool {
+        const EQUAL: i32 = 32;
+        const UNEQUAL: i32 = 33;
+        self.opcode() == opcode::ICMP && !matches!(self.predicate(), EQUAL | UNEQUAL)
+    }
+
     /// A value of `LLVMAtomicRMWBinOp`.
     pub fn atomic_operation(self) -> i32 {
         llvm!(LLVMGetAtomicRMWBinOp(self.checked(&[opcode::ATOMIC_RMW])))

@@ -6,7 +6,7 @@ use crate::api::{Instruction, Value, opcode};
 
 /// Of casts, moves and arithmetic between a number and the user that counts.
 const MAX_DEPTH: u32 = 5;
-/// How many instructions are searched for a lane's own number.
+/// How many values one search looks at.
 const MAX_SEARCHED: usize = 256;
 
 /// Whether it only moves numbers into, out of or within vectors, or passes one on.
@@ -15,6 +15,24 @@ pub fn is_move(instruction: Instruction<'_>) -> bool {
         instruction.opcode(),
         opcode::EXTRACT_ELEMENT | opcode::INSERT_ELEMENT | opcode::SHUFFLE_VECTOR | opcode::FREEZE
     )
+}
+
+/// Whether a search from `start` comes to a value that `is_sought`, or goes too far to tell.
+pub fn finds<'m>(
+    start: impl IntoIterator<Item = Value<'m>>,
+    next: impl Fn(Value<'m>) -> Vec<Value<'m>>,
+    is_sought: impl Fn(Value<'m>) -> bool,
+) -> bool {
+    let (mut seen, mut pending) = (FxHashSet::default(), Vec::from_iter(start));
+    while let Some(value) = pending.pop() {
+        if seen.insert(value) {
+            if is_sought(value) || seen.len() + pending.len() > MAX_SEARCHED {
+                return true;
+            }
+            pending.extend(next(value));
+        }
+    }
+    false
 }
 
 /// Whether an integer meets one of `bounds` in a minimum, a maximum or a comparison.

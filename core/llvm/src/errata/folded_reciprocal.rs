@@ -11,10 +11,7 @@
 use wavesmith_ir::view::AddressSpace;
 
 use super::{Erratum, Remedy, Repair, Stage, Surroundings, every_gpu, flow};
-use crate::{
-    api::{AttributeKind, Function, Instruction, Module, TypeShape, Value, opcode},
-    pipeline,
-};
+use crate::api::{AttributeKind, Function, Instruction, Module, TypeShape, Value, opcode};
 
 pub const ERRATUM: Erratum = Erratum {
     name: "folded-reciprocal",
@@ -30,32 +27,37 @@ const MAX_ROUNDS: usize = 64;
 /// Of the instructions that make an operand.
 const MAX_SEARCHED: usize = 256;
 
-/// What has come of [`optimise`].
-#[derive(PartialEq)]
-pub enum Optimised {
-    Fully,
-    /// The marks were needless and have cost something. The pipeline should start again without them.
-    TooCautiously,
+/// Before the optimiser. Returns whether there was any call to mark.
+pub fn mark(module: &Module) -> bool {
+    let calls: Vec<_> = doubtful(module).collect();
+    calls.iter().for_each(|call| call.set_keyword(module, MARK));
+    !calls.is_empty()
 }
 
-/// Runs LLVM's pipeline, and lets it fold no reciprocal wrongly.
-pub fn optimise(module: &mut Module, around: Surroundings<'_>) -> Result<Optimised, String> {
-    let calls = if around.settings.optimises() { doubtful(module).collect() } else { Vec::new() };
-    let has_marks = !calls.is_empty();
-    calls.into_iter().for_each(|call| call.set_keyword(module, MARK));
-    pipeline::run(around.machine, module, around.settings)?;
-    if has_marks && module.functions().flat_map(marked).any(is_held_back) {
-        let is_settled = fold_harmless(module, around)?;
-        let is_wrong = |call: Instruction<'_>| call.operand(0).and_then(Value::as_float).is_some();
-        if is_settled && !module.functions().flat_map(marked).any(is_wrong) {
-            return Ok(Optimised::TooCautiously);
-        }
+/// After the optimiser. Returns whether the marks were needless and have cost something, so that it
+/// should start again without them.
+pub fn unmark(module: &mut Module, around: Surroundings<'_>) -> Result<bool, String> {
+    if module.functions().flat_map(marked).any(is_held_back) {
         around.be_alone()?;
+        let is_settled = fold_harmless(module, around)?;
+        if is_settled && !module.functions().flat_map(marked).any(may_get_constant) {
+            return Ok(true);
+        }
     }
-    if has_marks {
-        module.functions().flat_map(marked).for_each(|call| call.remove_attribute(MARK));
+    module.functions().flat_map(marked).for_each(|call| call.remove_attribute(MARK));
+    Ok(false)
+}
+
+/// A call with a constant operand may have been merged with another, and then has a choice of them.
+fn may_get_constant(call: Instruction<'_>) -> bool {
+    fn choices(operand: Value<'_>) -> Vec<Value<'_>> {
+        match operand.operation() {
+            Some(opcode::PHI | opcode::FNEG | opcode::FREEZE) => operand.operands().collect(),
+            Some(opcode::SELECT) => operand.operands().skip(1).collect(),
+            _ => Vec::new(),
+        }
     }
-    Ok(Optimised::Fully)
+    flow::finds(call.operand(0), choices, |operand| operand.as_float().is_some())
 }
 
 fn doubtful(module: &Module) -> impl Iterator<Item = Instruction<'_>> {

@@ -39,6 +39,7 @@ mod narrow_division;
 mod narrow_product_overflow;
 mod narrowed_product;
 mod odd_vector_extension;
+mod optimiser;
 mod or_of_built_vectors;
 mod packed_saturation;
 mod packed_shift;
@@ -72,8 +73,8 @@ use wavesmith_ir::{Diagnostic, gpu::Gpu, say, settings::Settings};
 
 use crate::api::{self, Function, Instruction, Module, TargetMachine};
 pub(crate) use cycles::cfg;
-pub(crate) use folded_reciprocal::{Optimised, optimise};
 pub(crate) use math_library::is_in_math_library;
+pub(crate) use optimiser::{Attempt, optimise};
 use repair::Repair;
 use segments::{null_in_segment, number_in_segment, wrapped_offset};
 
@@ -88,8 +89,6 @@ pub const ERRATA: &[Erratum] = &[
     grid_dimensions::ERRATUM,
     funnel_shift_by_zero::ERRATUM,
     legacy_product::ERRATUM,
-    // Before the optimiser.
-    null_in_segment::BEFORE_OPTIMISER,
     // After the optimiser.
     null_in_segment::AFTER_OPTIMISER,
     kernel_without_end::ERRATUM,
@@ -166,8 +165,6 @@ pub(crate) enum Stage {
     /// The module with all that it needs of its libraries, before it is checked and cut. After an
     /// edit it may lack a function's callers, so no remedy may look at those.
     Linked,
-    /// A unit that is about to go through the optimiser, if that runs at all.
-    Unoptimised,
     /// A unit before our analyses, which must see what the remedy makes it need.
     Optimised,
     /// A unit with our edits made. No pass of the optimiser follows that could undo a remedy.

@@ -16,10 +16,6 @@ pub const ERRATUM: Erratum = Erratum {
     remedy: Remedy::Instruction(&[opcode::ICMP, opcode::FCMP, opcode::CALL], copy_for_branches),
 };
 
-/// Values of `LLVMIntPredicate`.
-const EQUAL: i32 = 32;
-const UNEQUAL: i32 = 33;
-
 fn copy_for_branches<'m>(repair: &Repair<'m>, test: Instruction<'m>) {
     if !needs_vector_unit(repair, test) || !repair.is_optimised(test.function()) {
         return;
@@ -41,8 +37,7 @@ fn needs_vector_unit(repair: &Repair<'_>, test: Instruction<'_>) -> bool {
         opcode::FCMP => true,
         opcode::ICMP => {
             let size = test.operand(0).map(|each| repair.module.layout().store_size(each.ty()));
-            let is_equality = matches!(test.predicate(), EQUAL | UNEQUAL);
-            size > Some(4) && !(is_equality && repair.settings.target.gpu.major() >= 8)
+            size > Some(4) && (test.compares_order() || repair.settings.target.gpu.major() < 8)
         }
         _ => matches!(test.intrinsic(), Some("llvm.is.fpclass" | "llvm.amdgcn.class")),
     }

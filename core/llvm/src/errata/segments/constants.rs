@@ -17,8 +17,13 @@ pub fn parts(operand: Value<'_>) -> Vec<Value<'_>> {
     found
 }
 
+/// Those of its parts that are casts from a segment.
+pub fn casts(operand: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+    parts(operand).into_iter().filter(|&part| segment_cast(part).is_some())
+}
+
 pub fn holds_cast(operand: Value<'_>) -> bool {
-    parts(operand).into_iter().any(|part| segment_cast(part).is_some())
+    casts(operand).next().is_some()
 }
 
 /// Veils the casts in a constant operand. That is done at the function's start, so it serves a phi too.

@@ -5,17 +5,24 @@
 //! before each. In between it is taken off, so our own analyses lose nothing.
 //!
 //! Before the code generator, a pointer's [sources] are plain to see. Before the optimiser, only a
-//! [rehearsal] can tell what they will be.
+//! [rehearsal] can tell what they will be, and there is one only if there are [doubts].
 
 mod constants;
+mod doubts;
 pub mod null_in_segment;
 pub mod number_in_segment;
 mod rehearsal;
 mod sources;
+mod split_offset;
 pub mod wrapped_offset;
 
 use wavesmith_ir::view::AddressSpace;
 
+pub use self::{
+    doubts::{Doubts, signs},
+    rehearsal::veil_those_at_risk,
+    split_offset::join_split_offsets,
+};
 use super::Repair;
 use crate::api::{Instruction, Value, opcode};
 
@@ -29,9 +36,9 @@ fn veil<'m>(repair: &Repair<'m>, before: Instruction<'m>, pointer: Value<'m>) ->
     repair.for_each_element(before, pointer.ty(), &[pointer], |it| repair.insert(before, it, &ir))
 }
 
-fn veil_first_operand<'m>(repair: &Repair<'m>, user: Instruction<'m>) {
-    let pointer = user.operand(0).expect("it takes a pointer");
-    user.set_operand(0, veil(repair, user, pointer));
+fn veil_operand<'m>(repair: &Repair<'m>, user: Instruction<'m>, index: usize) {
+    let pointer = user.operand(index).expect("it takes a pointer");
+    user.set_operand(index, veil(repair, user, pointer));
 }
 
 fn unveil<'m>(repair: &Repair<'m>, call: Instruction<'m>) {
@@ -46,11 +53,14 @@ fn is_flat(value: Value<'_>) -> bool {
     value.ty().element_space() == Some(AddressSpace::FLAT)
 }
 
+fn is_in_segment(value: Value<'_>) -> bool {
+    matches!(value.ty().element_space(), Some(AddressSpace::LDS | AddressSpace::PRIVATE))
+}
+
 /// LDS or the stack, if it is a cast from there to a flat pointer.
 fn segment_cast(value: Value<'_>) -> Option<AddressSpace> {
     let is_cast = value.operation() == Some(opcode::ADDRSPACECAST) && is_flat(value);
-    let from = is_cast.then(|| value.operand(0)?.ty().element_space())?;
-    from.filter(|&space| matches!(space, AddressSpace::LDS | AddressSpace::PRIVATE))
+    is_cast.then(|| value.operand(0).filter(|&from| is_in_segment(from))?.ty().element_space())?
 }
 
 fn users(value: Value<'_>) -> impl Iterator<Item = Instruction<'_>> {

@@ -1,42 +1,38 @@
 //! LLVM infers that a flat pointer which is either null or in LDS is in LDS, and likewise for the
-//! stack. It then folds `is.shared` or `is.private` of it to true, and does `llvm.ptrmask` in that
-//! space, where null is all ones and does not survive a mask.
+//! stack. It then folds `is.shared` or `is.private` of it to true, and does `llvm.ptrmask` and
+//! comparisons in that space. There null is all ones, so it survives no mask and is the greatest.
 //!
-//! The operand of such a call is veiled if a constant null can be traced to it.
+//! Such an operand is veiled if a constant null can be traced to it.
 
 use super::{
-    is_flat, rehearsal,
+    is_flat,
     sources::{Sources, tests_segment},
-    unveil, veil_first_operand,
+    unveil, veil_operand,
 };
 use crate::{
     api::{Instruction, Value, opcode},
     errata::{Erratum, Remedy, Stage, every_gpu},
 };
 
-/// This and the next serve the other errata of segments too.
-pub const BEFORE_OPTIMISER: Erratum = Erratum {
+/// It serves the other errata of segments too.
+pub const AFTER_OPTIMISER: Erratum = Erratum {
     name: "null-in-segment",
     engines: &[22, 23],
     gpus: every_gpu,
-    stage: Stage::Unoptimised,
-    remedy: Remedy::Module(rehearsal::veil_those_at_risk),
-};
-
-pub const AFTER_OPTIMISER: Erratum = Erratum {
     stage: Stage::Optimised,
     remedy: Remedy::Instruction(&[opcode::CALL], unveil),
-    ..BEFORE_OPTIMISER
 };
 
 pub const BEFORE_CODE_GENERATOR: Erratum = Erratum {
     stage: Stage::Edited,
-    remedy: Remedy::Instruction(&[opcode::CALL], |repair, call| {
-        if repair.settings.opt_level > 0 && tested(call).and_then(risk).is_some() {
-            veil_first_operand(repair, call);
+    remedy: Remedy::Instruction(&[opcode::CALL, opcode::ICMP], |repair, user| {
+        for (index, pointer) in tested(user).into_iter().chain(ordered(user)).enumerate() {
+            if repair.settings.opt_level > 0 && risk(pointer).is_some() {
+                veil_operand(repair, user, index);
+            }
         }
     }),
-    ..BEFORE_OPTIMISER
+    ..AFTER_OPTIMISER
 };
 
 /// The sources of a pointer that is a constant null on some paths, and in a segment on others.
@@ -48,4 +44,10 @@ pub(super) fn risk(pointer: Value<'_>) -> Option<Sources<'_>> {
 pub(super) fn tested(call: Instruction<'_>) -> Option<Value<'_>> {
     let is_folded = tests_segment(call) || call.intrinsic() == Some("llvm.ptrmask");
     is_folded.then(|| call.operand(0))?.filter(|&pointer| is_flat(pointer))
+}
+
+/// The two flat pointers whose order it compares.
+pub(super) fn ordered(comparison: Instruction<'_>) -> Vec<Value<'_>> {
+    let operands = comparison.compares_order().then(|| comparison.operands());
+    operands.into_iter().flatten().filter(|&pointer| is_flat(pointer)).collect()
 }

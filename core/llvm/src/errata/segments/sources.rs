@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use wavesmith_ir::view::AddressSpace;
 
-use super::{is_flat, number_in_segment::is_number, segment_cast, users};
+use super::{is_flat, is_in_segment, number_in_segment::is_number, segment_cast, users};
 use crate::{
     api::{Instruction, Value, opcode},
     errata::flow,
@@ -18,10 +18,12 @@ pub struct Sources<'m> {
     pub has_null: bool,
     pub has_lds: bool,
     pub has_stack: bool,
-    /// Those that it may point into.
-    pub allocas: Vec<Value<'m>>,
+    /// The `alloca`s and variables that it may point into.
+    pub objects: Vec<Value<'m>>,
     /// Whether it may be in a segment without a cast that was found.
     pub is_untraced: bool,
+    /// Whether it may be a flat pointer of no known segment.
+    has_other: bool,
 }
 
 impl<'m> Sources<'m> {
@@ -43,24 +45,30 @@ impl<'m> Sources<'m> {
         self.has_lds || self.is_untraced || self.has_stack
     }
 
+    /// Whether it may be in a segment, but is not sure to be in that one.
+    pub fn is_mixed(&self) -> bool {
+        let kinds = [self.has_lds, self.has_stack, self.has_other];
+        self.is_untraced || kinds.into_iter().filter(|&kind| kind).count() > 1
+    }
+
     /// Returns the values that it is made from.
     fn step(&mut self, value: Value<'m>) -> Vec<Value<'m>> {
         let first = || value.operand(0).expect("it has an operand");
         let pointers =
-            || value.operands().filter(|&each| is_flat(each) || is_on_stack(each)).collect();
+            || value.operands().filter(|&each| is_flat(each) || is_in_segment(each)).collect();
         match segment_cast(value) {
             Some(AddressSpace::LDS) => self.has_lds = true,
             Some(_) => self.has_stack = true,
             None if value.is_constant() => self.has_null |= value.is_zero() || is_number(value),
+            // Our own rewrites make such casts of pointers that may be null.
+            None if value.operation() == Some(opcode::ADDRSPACECAST) && is_in_segment(value) => {
+                self.has_null = true;
+            }
             None => self.is_untraced |= is_assumed_in_segment(value),
         }
-        match (value.operation(), value.as_instruction()) {
+        let made_from: Vec<_> = match (value.operation(), value.as_instruction()) {
             (Some(opcode::GEP | opcode::PHI | opcode::SELECT | opcode::ADDRSPACECAST), _) => {
                 pointers()
-            }
-            (Some(opcode::ALLOCA), _) => {
-                self.allocas.push(value);
-                Vec::new()
             }
             (Some(opcode::INT_TO_PTR), _) if first().operation() == Some(opcode::PTR_TO_INT) => {
                 first().operands().collect()
@@ -69,7 +77,13 @@ impl<'m> Sources<'m> {
             (_, Some(made)) if flow::is_move(made) || made.intrinsic().is_some() => pointers(),
             _ if value.is_aggregate() => pointers(),
             _ => Vec::new(),
+        };
+        if value.operation() == Some(opcode::ALLOCA) || value.as_variable().is_some() {
+            self.objects.push(value);
         }
+        self.has_other |=
+            made_from.is_empty() && is_flat(value) && !value.is_zero() && !value.is_undef();
+        made_from
     }
 
     /// LLVM may yet keep a stack slot in registers.
@@ -98,10 +112,6 @@ pub fn base(pointer: Value<'_>) -> Value<'_> {
     let steps =
         std::iter::successors(Some(pointer), |each| each.operand(0).filter(|_| inner(each)));
     steps.take(MAX_SOURCES).last().unwrap_or(pointer)
-}
-
-fn is_on_stack(pointer: Value<'_>) -> bool {
-    pointer.ty().element_space() == Some(AddressSpace::PRIVATE)
 }
 
 pub fn tests_segment(call: Instruction<'_>) -> bool {

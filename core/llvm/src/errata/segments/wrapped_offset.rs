@@ -3,11 +3,11 @@
 //! from null counts from all ones.
 //!
 //! An access cannot tell, since it must be in bounds. So the base is veiled only where the result is
-//! also compared, tested, made a number or handed on.
+//! also compared, tested, made a number, handed on, or moved further where the inference has stopped.
 
 use rustc_hash::FxHashSet;
 
-use super::{Repair, constants, is_flat, sources::Sources, users, veil_first_operand};
+use super::{Repair, constants, is_flat, sources::Sources, users, veil_operand};
 use crate::{
     api::{Function, Instruction, Module, Value, opcode},
     errata::{Erratum, Remedy, Stage, bounds, every_gpu, flow},
@@ -37,7 +37,7 @@ fn veil_bases<'m>(repair: &Repair<'m>, function: Function<'m>) {
     for (user, constant) in function.instructions().flat_map(with_constants).collect::<Vec<_>>() {
         constants::veil_casts(repair, user, constant);
     }
-    offsets.into_iter().for_each(|offset| veil_first_operand(repair, offset));
+    offsets.into_iter().for_each(|offset| veil_operand(repair, offset, 0));
 }
 
 /// The sources of an offset that may wrap round, and would show it.
@@ -81,19 +81,22 @@ pub(super) fn stray_constants<'m>(module: &'m Module, user: Instruction<'m>) -> 
 
 /// Whether it is a flat `getelementptr` that may leave the range of a segment's addresses.
 fn may_stray<'m>(module: &'m Module, offset: Value<'m>) -> bool {
-    let Some((source, _)) = offset.gep_source().filter(|_| is_unchecked(offset)) else {
-        return false;
-    };
-    let stride = module.layout().stride(source).max(1);
-    let is_short =
-        |index| bounds::most(index).is_some_and(|steps| steps.saturating_mul(stride) < MAX_STEP);
     // Short steps add up in a loop, unless an access on the way holds them in bounds.
     let may_add_up = |base: Instruction<'_>| {
         matches!(base.opcode(), opcode::PHI | opcode::LOAD)
             && !users(*base).take(MAX_USES).any(|user| is_access(user, *base))
     };
+    is_unchecked(offset)
+        && (is_long(module, offset)
+            || offset.operand(0).and_then(Value::as_instruction).is_some_and(may_add_up))
+}
+
+/// Whether a `getelementptr` may go backwards, or further than a short step.
+pub(super) fn is_long<'m>(module: &'m Module, offset: Value<'m>) -> bool {
+    let stride = offset.gep_source().map_or(1, |(source, _)| module.layout().stride(source).max(1));
+    let is_short =
+        |index| bounds::most(index).is_some_and(|steps| steps.saturating_mul(stride) < MAX_STEP);
     !offset.operands().skip(1).all(is_short)
-        || offset.operand(0).and_then(Value::as_instruction).is_some_and(may_add_up)
 }
 
 /// Whether its own block loads or stores through it, so that it is in bounds.
@@ -105,19 +108,27 @@ fn is_accessed_at_once(offset: Value<'_>) -> bool {
 }
 
 fn is_observed(pointer: Value<'_>) -> bool {
-    let (mut seen, mut pending, mut uses) = (FxHashSet::default(), vec![pointer], 0);
-    while let Some(pointer) = pending.pop() {
+    let (mut seen, mut pending, mut uses) = (FxHashSet::default(), vec![(pointer, false)], 0);
+    while let Some((pointer, stays_flat)) = pending.pop() {
         for user in users(pointer) {
             uses += 1;
-            if observes(user, pointer) || uses > MAX_USES {
+            let is_moved_flat = stays_flat && user.opcode() == opcode::GEP;
+            if observes(user, pointer) || is_moved_flat || uses > MAX_USES {
                 return true;
             }
             if derives(user) && seen.insert(user) {
-                pending.push(*user);
+                pending.push((*user, stays_flat || stops_inference(user)));
             }
         }
     }
     false
+}
+
+fn stops_inference(derived: Instruction<'_>) -> bool {
+    match derived.opcode() {
+        opcode::PHI | opcode::SELECT => Sources::of(*derived).is_mixed(),
+        _ => flow::is_move(derived),
+    }
 }
 
 /// A cast back into a segment keeps only the bits that are right either way.
@@ -125,7 +136,7 @@ fn observes<'m>(user: Instruction<'m>, pointer: Value<'m>) -> bool {
     !(derives(user) || is_access(user, pointer) || user.opcode() == opcode::ADDRSPACECAST)
 }
 
-fn derives(user: Instruction<'_>) -> bool {
+pub(super) fn derives(user: Instruction<'_>) -> bool {
     matches!(user.opcode(), opcode::GEP | opcode::PHI | opcode::SELECT)
         || flow::is_move(user)
         || user.intrinsic() == Some("llvm.ptrmask")

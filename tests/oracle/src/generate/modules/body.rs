@@ -48,6 +48,12 @@ impl Generator {
         cell
     }
 
+    /// The same pointer, of which the optimiser knows nothing.
+    pub(super) fn pass_through_memory(&mut self, pointer: &str) -> String {
+        let cell = self.log("ptr", pointer);
+        self.emit(format!("load volatile ptr, ptr addrspace(1) {cell}"))
+    }
+
     /// Branches, and joins again with the value of the arm that was taken.
     pub(super) fn either(
         &mut self,

@@ -4,6 +4,7 @@
 //! that it writes to `%out`, so no address and no `undef` goes there. `%log` takes whatever must
 //! merely be stored. A work-item has a `%slot`, and touches only that part of any shared memory.
 
+mod arrays;
 mod body;
 mod kernels;
 mod pointers;
@@ -40,6 +41,7 @@ pub struct Program {
 #[derive(Clone, Copy, PartialEq)]
 enum Topic {
     Pointers,
+    Arrays,
     Votes,
     Variables,
     Sections,
@@ -69,7 +71,7 @@ pub fn generate(seed: u64, wave_size: usize) -> Program {
     let mut rng = Rng::with_seed(seed);
     let all = [
         Pointers, Pointers, Pointers, Votes, Votes, Variables, Variables, Sections, Inputs, Types,
-        Calls,
+        Calls, Arrays, Arrays,
     ];
     let topics = (0..rng.usize(2..5)).map(|_| choose(&mut rng, &all)).collect();
     let (takes_addresses, names_types) = (rng.u8(..3) == 0, rng.bool());

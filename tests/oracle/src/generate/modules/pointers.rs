@@ -66,7 +66,12 @@ impl Generator {
         } else {
             self.choose(&[-4, -16, -8192, FAR, FAR])
         };
-        let name = self.displace(&name, stray);
+        let mut name = self.displace(&name, stray);
+        if stray != 0 && self.one_in(3) {
+            let (other, condition) = (self.source(access).0, self.condition());
+            let other = self.displace(&other, stray);
+            name = self.emit(format!("select i1 {condition}, ptr {name}, ptr {other}"));
+        }
         use Step::*;
         let all = [HandOver, Test, Test, Test, Test, Mask, Return, Return, Carry];
         let tested = if cell.starts_with("ptr addrspace(5)") { "private" } else { "shared" };
@@ -245,10 +250,7 @@ impl Generator {
             }
             2 => self.repeat("ptr", name, |it, name| it.stay(name, pointer)),
             3 => self.emit(format!("freeze ptr {name}")),
-            _ => {
-                let cell = self.log("ptr", name);
-                self.emit(format!("load volatile ptr, ptr addrspace(1) {cell}"))
-            }
+            _ => self.pass_through_memory(name),
         }
     }
 

@@ -21,6 +21,7 @@ impl Generator {
                 })
             }
             (_, Topic::Pointers) => self.through_pointer(),
+            (_, Topic::Arrays) => self.through_array(),
             (_, Topic::Variables) => self.use_variable(),
             (_, Topic::Sections) => self.walk_section(),
             (_, Topic::Types) => self.use_type(),
@@ -53,10 +54,7 @@ impl Generator {
     /// A way to call a function that does not name it at the call.
     pub(super) fn disguise(&mut self, function: &str) -> String {
         match self.rng.u8(..4) {
-            0 => {
-                let cell = self.log("ptr", function);
-                self.emit(format!("load volatile ptr, ptr addrspace(1) {cell}"))
-            }
+            0 => self.pass_through_memory(function),
             1 => {
                 let kind = self.choose(&["constant", "global"]);
                 let table = self.variable(
