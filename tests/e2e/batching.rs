@@ -147,6 +147,43 @@ fn what_llvm_decides_for_a_whole_module_does_not_show() {
 }
 
 #[test]
+fn a_neighbours_constant_does_not_change_how_reciprocals_are_folded() {
+    let inverse = |number: &str| {
+        format!("%r = call float @inverse(float {number})\nstore float %r, ptr addrspace(1) %out")
+    };
+    let merged = format!(
+        "%x = load volatile float, ptr addrspace(1) %out\n%is.zero = fcmp oeq float %x, 0.0
+         br i1 %is.zero, label %zero, label %other
+         zero:\nstore volatile i8 1, ptr addrspace(1) %out\nstore volatile i8 2, ptr addrspace(1) %out
+         {}\nret void
+         other:\nstore volatile i16 3, ptr addrspace(1) %out\n{}",
+        inverse("2.0").replace("%r", "%half"),
+        inverse("%x"),
+    );
+    let bodies = [merged, inverse("4.0")];
+    let module = "define internal float @inverse(float %x) {
+          %r = call float @llvm.amdgcn.rcp(float %x)\nret float %r\n}\n"
+        .to_owned()
+        + &kernels(2, |index| bodies[index].clone());
+    together_and_alone(&request(module, GPU)).accepted();
+}
+
+#[test]
+fn a_neighbours_required_size_costs_an_unoptimised_callee_no_repair() {
+    let body = "%n = call i32 @lane()\nstore i32 %n, ptr addrspace(1) %out";
+    let module = "define internal i32 @lane() noinline {
+          %y = call i32 @llvm.amdgcn.workitem.id.y()\n%x = call i32 @llvm.amdgcn.workitem.id.x()
+          %both = and i32 %x, %y\nret i32 %both\n}
+        define amdgpu_kernel void @sized() !reqd_work_group_size !0 {\nret void\n}
+        !0 = !{i32 64, i32 2, i32 1}\n"
+        .to_owned()
+        + &kernel("k", body);
+    let mut request = request(module, GPU);
+    request.options.no_opt = true;
+    together_and_alone(&request).accepted();
+}
+
+#[test]
 fn lds_that_nothing_reads_takes_no_room() {
     let callee = "@tile = internal addrspace(3) global [64 x i32] poison
         define internal i32 @f(i32 %i, i1 %reads) {

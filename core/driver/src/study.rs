@@ -16,6 +16,7 @@ use wavesmith_ir::{
 };
 use wavesmith_passes::{
     call_sites::{self, CallSite},
+    divergence::Exposure,
     kernel_findings::{Callees, Profile},
     legality::Survey,
     unit::{Analysed, FunctionFacts, analyse},
@@ -124,6 +125,7 @@ impl Study {
         let (Source::Cut(cut), 2..) = (&plan.source, units.len()) else { return Ok(()) };
         let by_name: FxHashMap<_, _> =
             view.definitions().map(|(id, it)| (it.symbol.raw_name(), id)).collect();
+        let exposure = Exposure::of_callees(view.definitions().map(|it| it.1), &plan.settings);
         for (place, &unit) in units.iter().enumerate() {
             cancel.check()?;
             let roots =
@@ -134,6 +136,8 @@ impl Study {
             for &id in &defined {
                 self.users.entry(view.functions[id].name().to_owned()).or_default().push(place);
             }
+            let functions = defined.iter().map(|&id| &view.functions[id]);
+            let is_exposed = Exposure::of_callees(functions, &plan.settings) != exposure;
             let callees: Vec<_> =
                 defined.into_iter().filter(|&id| !view.functions[id].is_kernel()).collect();
             if callees.is_empty() {
@@ -144,7 +148,8 @@ impl Study {
                 cut.functions(unit).map(|id| &plan.module.summary.function(id).name[..]).collect();
             let has_new = callees.iter().any(|&id| !own.contains(view.functions[id].name()));
             let variables = Reach::from_functions(view, callees).variables;
-            if has_new || variables.iter().any(|id| view.variables[id].space == AddressSpace::LDS) {
+            let has_lds = variables.iter().any(|id| view.variables[id].space == AddressSpace::LDS);
+            if has_new || has_lds || is_exposed {
                 self.entangled.insert(place);
             }
         }

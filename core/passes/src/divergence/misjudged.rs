@@ -67,24 +67,27 @@ pub struct Misjudged {
 }
 
 /// Which of LLVM's rules for ids may apply to a function once the back end has simplified it.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Exposure {
     required_size: bool,
     short_rows: bool,
 }
 
 impl Exposure {
-    /// For code that may be inlined into any function of the module.
-    pub fn of_module(module: &Module) -> Self {
-        let all = || module.definitions().map(|(_, function)| Self::of(function));
-        Self {
-            required_size: all().any(|each| each.required_size),
-            short_rows: all().any(|each| each.short_rows),
-        }
+    /// For a callee, which the back end may yet inline into any of `functions`.
+    pub fn of_callees<'m>(
+        functions: impl IntoIterator<Item = &'m Function>,
+        settings: &Settings,
+    ) -> Self {
+        let callers = functions.into_iter().take_while(|_| !settings.run_optimiser);
+        callers.map(Self::of).fold(Self::default(), |all, each| Self {
+            required_size: all.required_size || each.required_size,
+            short_rows: all.short_rows || each.short_rows,
+        })
     }
 
-    /// The part of a module's exposure that one function has.
-    pub fn narrowed_to(self, function: &Function, settings: &Settings) -> Self {
+    /// That of one function, in a module whose callees have this one.
+    pub(super) fn narrowed_to(self, function: &Function, settings: &Settings) -> Self {
         if !settings.run_optimiser && !function.calling_convention.is_entry() {
             self
         } else if !settings.optimises() || function.attributes.has("optnone") {

@@ -41,6 +41,7 @@ use wavesmith_ir::{
     view::{AddressSpace, EntityRef, FunctionId, Module, Operand, ValueId},
 };
 
+pub use self::misjudged::Exposure;
 use self::{explain::Explainer, graph::Graph, mask::Mask, reductions::Reduced};
 
 /// The most warnings of one kind for a function.
@@ -225,7 +226,7 @@ impl Divergence {
             .then(|| self.trusted(module, space_of, cancel))
             .transpose()?;
         let (divergence, mut found) = (trusted.as_ref().unwrap_or(self), Repairs::default());
-        let exposure = misjudged::Exposure::of_module(module);
+        let exposure = Exposure::of_callees(module.definitions().map(|it| it.1), &self.settings);
         for (id, function) in module.definitions() {
             cancel.check()?;
             let most = found.diagnostics.len() + MAX_WARNINGS;
