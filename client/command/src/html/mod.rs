@@ -21,6 +21,7 @@ use wavesmith_client::{
 };
 use wavesmith_ir::gpu::Gpu;
 
+use self::pack::{Position, Table};
 use crate::{
     arguments,
     exit::Failure,
@@ -123,9 +124,8 @@ impl Page {
             }
         }
         let parts = jobs.iter().map(Job::named).zip(others);
-        let page = whole(
-            parts.map(|((module, report), others)| part(module, report, others, &self.given)),
-        );
+        let parts = parts.map(|((module, report), others)| (module, report, others));
+        let page = whole(parts, &self.given);
         self.destination.write(page.as_bytes())
     }
 
@@ -150,23 +150,45 @@ impl Page {
         report: &Report,
         others: Vec<legality::Answer>,
     ) -> Result<(), Failure> {
-        self.destination.write(whole([part(module, report, others, &self.given)]).as_bytes())
+        self.destination.write(whole([(module, report, others)], &self.given).as_bytes())
     }
 }
 
 /// The page of several jobs, whose modules are not checked against other GPUs.
 pub fn of_jobs(jobs: &[Job], roots: &[PathBuf]) -> String {
     let given = &Given { flags: Vec::new(), roots: roots.to_vec() };
-    whole(
-        jobs.iter().map(Job::named).map(|(module, report)| part(module, report, Vec::new(), given)),
-    )
+    whole(jobs.iter().map(Job::named).map(|(module, report)| (module, report, Vec::new())), given)
 }
 
-fn whole(parts: impl IntoIterator<Item = Value>) -> String {
-    page::assemble(&pack::pack(&parts.into_iter().collect()))
+/// Each part is a module's name, its report, and the verdicts of other GPUs.
+fn whole<'a>(
+    parts: impl IntoIterator<Item = (&'a str, &'a Report, Vec<legality::Answer>)>,
+    given: &Given,
+) -> String {
+    let mut table = Table::default();
+    let add_part = |(module, report, others)| {
+        let packed = add_report(&mut table, report);
+        table.add_with(&beside(module, report, others, given), ("report", packed))
+    };
+    let parts: Vec<_> = parts.into_iter().map(add_part).collect();
+    table.add_array(&parts);
+    page::assemble(&table.finish())
 }
 
-fn part(module: &str, report: &Report, others: Vec<legality::Answer>, given: &Given) -> Value {
+/// Function by function, since the JSON of a whole report can take seventy times the page's bytes.
+fn add_report(table: &mut Table, report: &Report) -> Position {
+    let mut rest = report.clone();
+    let add_function = |function| {
+        let alone = report_value(&Report { functions: vec![function], ..Report::default() });
+        table.add(&alone["functions"][0])
+    };
+    let functions: Vec<_> = rest.functions.drain(..).map(add_function).collect();
+    let functions = table.add_array(&functions);
+    table.add_with(&report_value(&rest), ("functions", functions))
+}
+
+/// What the page needs beside the report.
+fn beside(module: &str, report: &Report, others: Vec<legality::Answer>, given: &Given) -> Value {
     let names: Vec<_> = report.functions.iter().map(|each| demangled(&each.name)).collect();
     let mut data = json!({ "module": module, "demangled": names });
     let short = Names::of(report);
@@ -187,6 +209,5 @@ fn part(module: &str, report: &Report, others: Vec<legality::Answer>, given: &Gi
     };
     data["sources"] = report.diagnostics.iter().map(source).collect();
     data["legality"] = legality::matrix(report, others);
-    data["report"] = report_value(report);
     data
 }

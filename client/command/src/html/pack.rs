@@ -5,56 +5,66 @@
 //! entries by position, and whose last entry is the whole. An array is `[item, ...]`. An object is
 //! `[-1 - keys, value, ...]`, where `keys` is the array of its keys. `script/model.js` reads it.
 
-use std::collections::HashMap;
-
+use rustc_hash::FxHashMap;
+use serde::Serialize;
 use serde_json::Value;
 
-pub fn pack(value: &Value) -> String {
-    let mut table = Table::default();
-    table.add(value);
-    format!("[{}]", table.text)
-}
+pub type Position = i64;
 
 #[derive(Default)]
-struct Table<'a> {
-    positions: HashMap<Entry<'a>, i64>,
-    text: String,
+pub struct Table {
+    /// By each entry's text.
+    positions: FxHashMap<Box<[u8]>, Position>,
+    text: Vec<u8>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-enum Entry<'a> {
-    Scalar(&'a Value),
-    Key(&'a str),
-    Container(Vec<i64>),
-}
-
-impl<'a> Table<'a> {
-    fn add(&mut self, value: &'a Value) -> i64 {
-        let entry = match value {
-            Value::Array(items) => Entry::Container(items.iter().map(|it| self.add(it)).collect()),
-            Value::Object(fields) => {
-                let keys = fields.keys().map(|key| self.intern(Entry::Key(key))).collect();
-                let mut parts = vec![-1 - self.intern(Entry::Container(keys))];
-                parts.extend(fields.values().map(|field| self.add(field)));
-                Entry::Container(parts)
+impl Table {
+    pub fn add(&mut self, value: &Value) -> Position {
+        match value {
+            Value::Array(items) => {
+                let items: Vec<_> = items.iter().map(|item| self.add(item)).collect();
+                self.add_array(&items)
             }
-            scalar => Entry::Scalar(scalar),
-        };
-        self.intern(entry)
+            Value::Object(_) => self.add_object(value, None),
+            scalar => self.intern(scalar),
+        }
     }
 
-    fn intern(&mut self, entry: Entry<'a>) -> i64 {
-        let next = self.positions.len() as i64;
-        *self.positions.entry(entry).or_insert_with_key(|entry| {
-            let json = match entry {
-                Entry::Scalar(value) => serde_json::to_string(value),
-                Entry::Key(key) => serde_json::to_string(key),
-                Entry::Container(parts) => serde_json::to_string(parts),
-            };
-            self.text += if next == 0 { "" } else { "," };
-            self.text += &json.expect("these are all JSON");
-            next
-        })
+    pub fn add_array(&mut self, items: &[Position]) -> Position {
+        self.intern(items)
+    }
+
+    /// `object` with one field set to a value that is in the table already.
+    pub fn add_with(&mut self, object: &Value, field: (&str, Position)) -> Position {
+        self.add_object(object, Some(field))
+    }
+
+    fn add_object(&mut self, object: &Value, given: Option<(&str, Position)>) -> Position {
+        let fields = object.as_object().into_iter().flatten();
+        let own = fields.filter(|(key, _)| given.is_none_or(|(name, _)| name != *key));
+        let (keys, values): (Vec<_>, Vec<_>) =
+            own.map(|(key, value)| (key.as_str(), self.add(value))).chain(given).unzip();
+        let keys: Vec<_> = keys.into_iter().map(|key| self.intern(key)).collect();
+        let entry = [&[-1 - self.intern(&keys)], &values[..]].concat();
+        self.intern(&entry)
+    }
+
+    pub fn finish(self) -> String {
+        let entries = str::from_utf8(&self.text).expect("JSON is UTF-8");
+        format!("[{}]", entries.trim_end_matches(','))
+    }
+
+    fn intern(&mut self, entry: &(impl Serialize + ?Sized)) -> Position {
+        let start = self.text.len();
+        serde_json::to_writer(&mut self.text, entry).expect("these are all JSON");
+        if let Some(&position) = self.positions.get(&self.text[start..]) {
+            self.text.truncate(start);
+            return position;
+        }
+        let position = self.positions.len() as Position;
+        self.positions.insert(self.text[start..].into(), position);
+        self.text.push(b',');
+        position
     }
 }
 
@@ -66,7 +76,8 @@ mod tests {
 
     #[test]
     fn a_repeated_value_is_written_once() {
-        let packed = pack(&json!([{ "k": "v" }, { "k": "v" }, { "k": 7 }]));
-        assert_eq!(packed, r#"["k",[0],"v",[-2,2],7,[-2,4],[3,3,5]]"#);
+        let mut table = Table::default();
+        table.add(&json!([{ "k": "v" }, { "k": "v" }, { "k": 7 }]));
+        assert_eq!(table.finish(), r#"["v","k",[1],[-3,0],7,[-3,4],[3,3,5]]"#);
     }
 }
