@@ -17,6 +17,15 @@ pub fn is_move(instruction: Instruction<'_>) -> bool {
     )
 }
 
+/// What a `phi` or a `select` chooses from.
+pub fn options(choice: Value<'_>) -> Vec<Value<'_>> {
+    match choice.operation() {
+        Some(opcode::PHI) => choice.operands().collect(),
+        Some(opcode::SELECT) => choice.operands().skip(1).collect(),
+        _ => Vec::new(),
+    }
+}
+
 /// Whether a search from `start` comes to a value that `is_sought`, or goes too far to tell.
 pub fn finds<'m>(
     start: impl IntoIterator<Item = Value<'m>>,

@@ -52,9 +52,8 @@ pub fn unmark(module: &mut Module, around: Surroundings<'_>) -> Result<bool, Str
 fn may_get_constant(call: Instruction<'_>) -> bool {
     fn choices(operand: Value<'_>) -> Vec<Value<'_>> {
         match operand.operation() {
-            Some(opcode::PHI | opcode::FNEG | opcode::FREEZE) => operand.operands().collect(),
-            Some(opcode::SELECT) => operand.operands().skip(1).collect(),
-            _ => Vec::new(),
+            Some(opcode::FNEG | opcode::FREEZE) => operand.operands().collect(),
+            _ => flow::options(operand),
         }
     }
     flow::finds(call.operand(0), choices, |operand| operand.as_float().is_some())

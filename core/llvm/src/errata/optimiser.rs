@@ -26,9 +26,9 @@ pub fn optimise(
     let has_marks = !attempt.folds_reciprocals && folded_reciprocal::mark(module);
     pipeline::run(around.machine, module, around.settings)?;
 
-    segments::join_split_offsets(module);
-    let signs = segments::signs(module);
-    if signs != segments::Doubts::NONE {
+    segments::join_split_offsets(module, around.machine)?;
+    let signs = segments::Doubts::shown_by(module);
+    if signs.any() {
         around.be_alone()?;
     }
     if rehearsed | signs != rehearsed {

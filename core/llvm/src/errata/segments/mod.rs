@@ -12,17 +12,15 @@ mod doubts;
 pub mod null_in_segment;
 pub mod number_in_segment;
 mod rehearsal;
+mod signs;
 mod sources;
 mod split_offset;
+mod verdict;
 pub mod wrapped_offset;
 
 use wavesmith_ir::view::AddressSpace;
 
-pub use self::{
-    doubts::{Doubts, signs},
-    rehearsal::veil_those_at_risk,
-    split_offset::join_split_offsets,
-};
+pub use self::{doubts::Doubts, rehearsal::veil_those_at_risk, split_offset::join_split_offsets};
 use super::Repair;
 use crate::api::{Instruction, Value, opcode};
 

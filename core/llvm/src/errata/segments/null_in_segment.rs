@@ -26,8 +26,9 @@ pub const AFTER_OPTIMISER: Erratum = Erratum {
 pub const BEFORE_CODE_GENERATOR: Erratum = Erratum {
     stage: Stage::Edited,
     remedy: Remedy::Instruction(&[opcode::CALL, opcode::ICMP], |repair, user| {
-        for (index, pointer) in tested(user).into_iter().chain(ordered(user)).enumerate() {
-            if repair.settings.opt_level > 0 && risk(pointer).is_some() {
+        let compared = user.operands().filter(|_| user.compares_order());
+        for (index, pointer) in tested(user).into_iter().chain(compared).enumerate() {
+            if repair.settings.opt_level > 0 && is_flat(pointer) && risk(pointer).is_some() {
                 veil_operand(repair, user, index);
             }
         }
@@ -44,10 +45,4 @@ pub(super) fn risk(pointer: Value<'_>) -> Option<Sources<'_>> {
 pub(super) fn tested(call: Instruction<'_>) -> Option<Value<'_>> {
     let is_folded = tests_segment(call) || call.intrinsic() == Some("llvm.ptrmask");
     is_folded.then(|| call.operand(0))?.filter(|&pointer| is_flat(pointer))
-}
-
-/// The two flat pointers whose order it compares.
-pub(super) fn ordered(comparison: Instruction<'_>) -> Vec<Value<'_>> {
-    let operands = comparison.compares_order().then(|| comparison.operands());
-    operands.into_iter().flatten().filter(|&pointer| is_flat(pointer)).collect()
 }

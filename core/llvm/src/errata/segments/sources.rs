@@ -28,7 +28,9 @@ pub struct Sources<'m> {
 
 impl<'m> Sources<'m> {
     pub fn of(pointer: Value<'m>) -> Self {
-        let mut found = Self::default();
+        let is_in = |space| pointer.ty().element_space() == Some(space);
+        let (has_lds, has_stack) = (is_in(AddressSpace::LDS), is_in(AddressSpace::PRIVATE));
+        let mut found = Self { has_lds, has_stack, ..Self::default() };
         let (mut seen, mut pending) = (FxHashSet::default(), vec![pointer]);
         while let Some(value) = pending.pop() {
             if seen.len() + pending.len() > MAX_SOURCES {
@@ -54,8 +56,8 @@ impl<'m> Sources<'m> {
     /// Returns the values that it is made from.
     fn step(&mut self, value: Value<'m>) -> Vec<Value<'m>> {
         let first = || value.operand(0).expect("it has an operand");
-        let pointers =
-            || value.operands().filter(|&each| is_flat(each) || is_in_segment(each)).collect();
+        let is_followed = |&each: &Value<'m>| is_flat(each) || is_in_segment(each);
+        let pointers = || value.operands().filter(is_followed).collect();
         match segment_cast(value) {
             Some(AddressSpace::LDS) => self.has_lds = true,
             Some(_) => self.has_stack = true,
@@ -71,7 +73,7 @@ impl<'m> Sources<'m> {
                 pointers()
             }
             (Some(opcode::INT_TO_PTR), _) if first().operation() == Some(opcode::PTR_TO_INT) => {
-                first().operands().collect()
+                first().operands().filter(is_followed).collect()
             }
             (Some(opcode::LOAD), _) => self.stored_at(base(first())),
             (_, Some(made)) if flow::is_move(made) || made.intrinsic().is_some() => pointers(),

@@ -12,7 +12,7 @@ impl Generator {
         let (space, other) = (self.choose(&[3, 3, 5]), self.choose(&[1, 1, 3, 5]));
         let pointer = self.element(space, step);
         let condition = self.condition();
-        match self.rng.u8(..7) {
+        match self.rng.u8(..9) {
             0 => {
                 let same = self.pass_through_memory(&pointer);
                 self.emit(format!("load i32, ptr {same}"))
@@ -43,6 +43,10 @@ impl Generator {
                 self.truth(format!("icmp {order} ptr {next}, {best}"))
             }
             5 => self.beside_sentinel(&pointer, &condition),
+            6 | 7 => {
+                let chosen = self.same_element([space, other], step, &condition);
+                self.emit(format!("load i32, ptr {chosen}"))
+            }
             _ => {
                 let frozen = self.emit(format!("freeze ptr {pointer}"));
                 self.emit(format!("load i32, ptr {frozen}"))
@@ -50,8 +54,34 @@ impl Generator {
         }
     }
 
-    /// A flat pointer to a word of this slot's that is set.
     fn element(&mut self, space: u32, step: i64) -> String {
+        let (array, word) = self.array(space);
+        let index = self.index(&word, step);
+        self.emit(format!("getelementptr inbounds i32, ptr {array}, i64 {index}"))
+    }
+
+    /// One index into either of two arrays, as in `inside ? tile[i + 1] : image[i + 1]`.
+    fn same_element(&mut self, spaces: [u32; 2], step: i64, condition: &str) -> String {
+        let arrays = spaces.map(|space| {
+            let (array, word) = self.array(space);
+            self.emit(format!("getelementptr inbounds i32, ptr {array}, i64 {word}"))
+        });
+        let index = self.index("0", step);
+        let element = |it: &mut Self, holds: bool| {
+            let array = &arrays[usize::from(holds)];
+            it.emit(format!("getelementptr inbounds i32, ptr {array}, i64 {index}"))
+        };
+        let is_branch = self.rng.bool();
+        self.either(condition, "ptr", |it, holds| {
+            if is_branch {
+                it.log("i32", &u8::from(holds).to_string());
+            }
+            element(it, holds)
+        })
+    }
+
+    /// A flat pointer to an array, and the index of a word of this slot's that is set.
+    fn array(&mut self, space: u32) -> (String, String) {
         let (array, cell) = match space {
             5 => (self.alloca("[4 x i32]"), "%zero".to_owned()),
             1 => ("%log".to_owned(), self.emit(format!("add i32 %slot, {SLOTS}"))),
@@ -62,7 +92,11 @@ impl Generator {
         let place = self.emit(format!("getelementptr inbounds i32, {array}, i64 {word}"));
         let mark = self.rng.u16(..);
         self.line(format!("store i32 {mark}, ptr addrspace({space}) {place}"));
+        (self.emit(format!("addrspacecast {array} to ptr")), word)
+    }
 
+    /// `word` as the sum of `step` and a number that the optimiser does not know.
+    fn index(&mut self, word: &str, step: i64) -> String {
         let below = self.emit(format!("sub nsw i64 {word}, {step}"));
         let logged = self.log("i64", &below);
         let below = self.emit(format!("load volatile i64, ptr addrspace(1) {logged}"));
@@ -71,9 +105,7 @@ impl Generator {
             true => self.emit(format!("xor i64 {zero}, {step}")),
             false => step.to_string(),
         };
-        let index = self.emit(format!("add nsw i64 {below}, {step}"));
-        let flat = self.emit(format!("addrspacecast {array} to ptr"));
-        self.emit(format!("getelementptr inbounds i32, ptr {flat}, i64 {index}"))
+        self.emit(format!("add nsw i64 {below}, {step}"))
     }
 
     /// A slot is filled with a number, and then gets the pointer on some paths.
