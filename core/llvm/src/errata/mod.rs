@@ -63,6 +63,7 @@ mod store_hazard;
 mod structured_input;
 mod subtraction_from_zero;
 mod three_input_logic;
+mod vast_index;
 mod weak_buffer_exchange;
 mod weak_symbols;
 mod wide_byte_swap;
@@ -116,6 +117,8 @@ pub const ERRATA: &[Erratum] = &[
     number_in_segment::BEFORE_CODE_GENERATOR,
     wrapped_offset::BEFORE_CODE_GENERATOR,
     folded_reciprocal::ERRATUM,
+    vast_index::IN_REGISTERS,
+    vast_index::ON_STACK,
     narrow_division::ERRATUM,
     byte_dot_product::ERRATUM,
     multiply_add_masks::ERRATUM,

@@ -1,0 +1,13 @@
+; gpu: gfx942
+; flag: --no-opt
+; wrong: 0xf5000000
+; right: scratch_load_dword
+define amdgpu_kernel void @k(ptr addrspace(1) %out, <4 x i32> %values, i32 %bits) {
+  %table = alloca [4 x i32], align 16, addrspace(5)
+  store <4 x i32> %values, ptr addrspace(5) %table
+  %first = getelementptr i32, ptr addrspace(5) %table, i32 %bits
+  %cell = getelementptr i8, ptr addrspace(5) %first, i32 -738197504
+  %value = load i32, ptr addrspace(5) %cell
+  store i32 %value, ptr addrspace(1) %out
+  ret void
+}
