@@ -16,11 +16,14 @@ use tokio::{
     time::sleep,
 };
 use tokio_util::sync::CancellationToken;
-use tonic::{service::Routes, transport::Server};
+use tonic::{
+    service::Routes,
+    transport::{Server, server::Connected},
+};
 
 use crate::{
     loopback,
-    peer::{Connection, Peer},
+    socket::{Peer, Socket},
 };
 
 /// Out of descriptors, `accept` fails at once for as long as anybody waits.
@@ -44,7 +47,11 @@ pub async fn serve_unix(listener: UnixListener, routes: Routes, closing: Cancell
     let listener = Arc::new(listener);
     let accept = move || {
         let listener = Arc::clone(&listener);
-        async move { Ok(listener.accept().await?.0) }
+        async move {
+            let (stream, _) = listener.accept().await?;
+            let peer = stream.connect_info();
+            Ok(Socket::new(stream, peer))
+        }
     };
     let router = transport().add_routes(routes);
     _ = router.serve_with_incoming_shutdown(incoming(accept, closing), pending()).await;
@@ -69,7 +76,7 @@ pub async fn serve_tcp(
                 true => loopback::guest(address, stream.local_addr()?)?,
                 false => None,
             };
-            Ok(Connection { stream, peer: Peer { address, guest } })
+            Ok(Socket::new(stream, Peer { address, guest }))
         }
     };
     let mut generations = JoinSet::new();

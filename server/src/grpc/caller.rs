@@ -7,7 +7,7 @@ use std::{
 
 use tonic::{Request, transport::server::UdsConnectInfo};
 
-use crate::{peer::Peer, workers::Caller};
+use crate::{socket::Peer, workers::Caller};
 
 /// A client is a TCP connection, or a process at a Unix socket.
 pub fn of<T>(request: &Request<T>) -> Caller {

@@ -22,7 +22,7 @@ use crate::{
     error::{Error, Excess},
     lifetime::{Busy, Lifetime},
     logging::REQUESTS,
-    peer::Peer,
+    socket::Peer,
     tenants::TenantId,
 };
 

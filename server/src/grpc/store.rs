@@ -23,7 +23,7 @@ use crate::{
     cache::Key,
     client_store::{Claim, KIND},
     metrics::METRICS,
-    peer::Peer,
+    socket::Peer,
     tenants::{Tenant, TenantId},
 };
 
