@@ -199,6 +199,11 @@ impl<'m> Instruction<'m> {
         (index < length).then(|| llvm!(LLVMGetMaskValue(raw, index)))?.try_into().ok()
     }
 
+    /// Whether it is a copy of memory, from its second operand to its first.
+    pub fn copies(self) -> bool {
+        matches!(self.intrinsic(), Some("llvm.memcpy" | "llvm.memcpy.inline" | "llvm.memmove"))
+    }
+
     pub fn is_call(self) -> bool {
         matches!(self.opcode(), opcode::CALL | opcode::INVOKE | opcode::CALLBR)
     }

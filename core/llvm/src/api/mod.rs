@@ -22,6 +22,7 @@ mod instruction;
 mod lanes;
 mod machine;
 mod module;
+mod offsets;
 mod rewriting;
 mod symbol;
 mod types;

@@ -5,7 +5,7 @@ use wavesmith_ir::view::{
 };
 
 use super::{Lifter, function::Numbering};
-use crate::api::{Instruction, TypeShape, Value, opcode};
+use crate::api::{Instruction, Value, opcode};
 
 impl<'m> Lifter<'m> {
     pub(super) fn opcode(&mut self, each: Instruction<'m>, numbering: &Numbering<'m>) -> Opcode {
@@ -77,30 +77,8 @@ impl<'m> Lifter<'m> {
     }
 
     fn gep(&mut self, value: Value<'m>) -> Option<Gep> {
-        let (mut ty, in_bounds) = value.gep_source()?;
-        self.stride(ty)?;
-        value.ty().space()?;
-        let mut gep = Gep { in_bounds, ..Gep::default() };
-        for (index, position) in value.operands().zip(0..).skip(1) {
-            match ty.shape() {
-                _ if position == 1 => {}
-                TypeShape::Struct(_) => {
-                    let field = u32::try_from(index.as_unsigned()?).ok()?;
-                    let offset = self.module.layout().field_offset(ty, field)?;
-                    gep.offset = gep.offset.wrapping_add_unsigned(offset);
-                    ty = ty.field(field)?;
-                    continue;
-                }
-                TypeShape::Array(element, _) | TypeShape::Vector(element, _) => ty = element,
-                _ => return None,
-            }
-            let stride = self.stride(ty)?;
-            match index.as_signed() {
-                Some(n) => gep.offset = gep.offset.wrapping_add(n.wrapping_mul(stride as i64)),
-                None => gep.scaled.push((position, stride)),
-            }
-        }
-        Some(gep)
+        self.stride(value.gep_source()?.0)?;
+        value.as_gep(self.module.layout())
     }
 
     fn call(&mut self, call: Instruction<'m>) -> Call {

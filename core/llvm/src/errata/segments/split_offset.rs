@@ -47,7 +47,7 @@ pub(super) fn is_parted<'m>(module: &'m Module, cast: Value<'m>) -> bool {
     let goes_on = |pointer: Value<'m>| {
         users(pointer).any(|user| match user.opcode() {
             opcode::ICMP => !user.operands().any(Value::is_zero),
-            _ => is_unchecked(*user),
+            _ => user.lacks_inbounds(),
         })
     };
     let passed_on = |pointer: Value<'m>| {
@@ -60,7 +60,7 @@ pub(super) fn is_parted<'m>(module: &'m Module, cast: Value<'m>) -> bool {
 /// Returns whether it changed anything.
 fn join_in<'m>(module: &'m Module, function: Function<'m>) -> bool {
     let is_flat_offset = |each: &Instruction<'_>| {
-        is_unchecked(**each) && each.ty().space() == Some(AddressSpace::FLAT)
+        each.lacks_inbounds() && each.ty().space() == Some(AddressSpace::FLAT)
     };
     let (mut left, mut has_joined): (Vec<_>, _) =
         (function.instructions().filter(is_flat_offset).collect(), false);
@@ -141,15 +141,11 @@ fn wrapped_operand<'m>(module: &'m Module, cast: Value<'m>) -> Option<Value<'m>>
     finds([inner], made_from, |each| may_wrap(module, each)).then_some(inner)
 }
 
-fn is_unchecked(offset: Value<'_>) -> bool {
-    matches!(offset.gep_source(), Some((_, false)))
-}
-
 fn may_wrap<'m>(module: &'m Module, offset: Value<'m>) -> bool {
-    is_unchecked(offset) && is_long(module, offset)
+    offset.lacks_inbounds() && is_long(module, offset)
 }
 
 /// The pointers that may have wrapped round before this one was made of them.
 fn made_from(pointer: Value<'_>) -> Vec<Value<'_>> {
-    if is_unchecked(pointer) { pointer.operands().take(1).collect() } else { options(pointer) }
+    if pointer.lacks_inbounds() { pointer.operands().take(1).collect() } else { options(pointer) }
 }

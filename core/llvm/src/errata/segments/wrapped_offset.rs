@@ -64,9 +64,7 @@ pub(super) fn is_seen_unchecked(offset: Instruction<'_>) -> bool {
 }
 
 fn is_unchecked(offset: Value<'_>) -> bool {
-    matches!(offset.gep_source(), Some((_, false)))
-        && is_flat(offset)
-        && !is_accessed_at_once(offset)
+    offset.lacks_inbounds() && is_flat(offset) && !is_accessed_at_once(offset)
 }
 
 /// Its constant operands that hold such an offset.

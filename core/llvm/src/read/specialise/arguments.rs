@@ -114,7 +114,7 @@ impl Argument<'_> {
     fn is_read(&self) -> bool {
         let ends = flow::ends(self.module, flow::uses(self.value));
         ends.into_iter().any(|(user, index)| {
-            let copy = user.operand(0).filter(|_| flow::copies(user) && index == 1);
+            let copy = user.operand(0).filter(|_| user.copies() && index == 1);
             !copy.and_then(flow::alloca_at).is_some_and(|copy| {
                 let ends = flow::ends(self.module, flow::uses(*copy));
                 ends.iter().all(|&(other, _)| other == user || flow::marks_lifetime(other))
@@ -183,7 +183,7 @@ fn homes<'m>(module: &'m Module, parameter: Value<'m>) -> impl Iterator<Item = V
         let address = match (user.opcode(), index) {
             (opcode::ZEXT | opcode::ADDRSPACECAST, _) => return Some(*user),
             (opcode::STORE, 0) => user.operand(1),
-            (_, 1) if flow::copies(user) => user.operand(0),
+            (_, 1) if user.copies() => user.operand(0),
             _ => None,
         };
         Some(*flow::alloca_at(address?)?)

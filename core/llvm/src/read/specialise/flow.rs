@@ -120,11 +120,6 @@ pub fn marks_lifetime(call: Instruction<'_>) -> bool {
     matches!(call.intrinsic(), Some("llvm.lifetime.start" | "llvm.lifetime.end"))
 }
 
-/// Whether it is a copy of memory, from its second operand to its first.
-pub fn copies(call: Instruction<'_>) -> bool {
-    matches!(call.intrinsic(), Some("llvm.memcpy" | "llvm.memcpy.inline" | "llvm.memmove"))
-}
-
 /// Whether a load or a store is neither volatile nor atomic.
 pub fn is_plain<'m>(module: &'m Module, access: Instruction<'m>) -> bool {
     let access = access.access(module);

@@ -17,7 +17,7 @@ use super::{
     refusal, values,
 };
 use crate::{
-    api::{Function, Instruction, Module, TypeShape, Value, opcode},
+    api::{Function, Instruction, Module, Value, opcode},
     dialect,
 };
 
@@ -222,26 +222,6 @@ impl<'m> Launch<'m> {
 
     /// What a `getelementptr` with constant indices adds.
     fn offset(&self, gep: Value<'m>) -> Option<i64> {
-        let (layout, (mut ty, _)) = (self.module.layout(), gep.gep_source()?);
-        let mut sum = 0i64;
-        for (position, index) in gep.operands().skip(1).enumerate() {
-            let index = index.as_signed()?;
-            let (count, bytes) = match ty.shape() {
-                TypeShape::ScalableVector => return None,
-                _ if position == 0 => (index, layout.stride(ty)),
-                TypeShape::Array(element, _) => {
-                    ty = element;
-                    (index, layout.stride(element))
-                }
-                _ => {
-                    let field = index.try_into().ok()?;
-                    let offset = layout.field_offset(ty, field)?;
-                    ty = ty.field(field)?;
-                    (1, offset)
-                }
-            };
-            sum = sum.checked_add(count.checked_mul(bytes.try_into().ok()?)?)?;
-        }
-        Some(sum)
+        gep.as_gep(self.module.layout()).filter(|it| it.scaled.is_empty()).map(|it| it.offset)
     }
 }

@@ -139,7 +139,7 @@ fn rebase<'m>(builder: &Builder<'m>, address: Value<'m>, copy: Value<'m>) -> Val
 fn is_plain_read<'m>(module: &'m Module, (user, index): Use<'m>) -> bool {
     match user.opcode() {
         opcode::LOAD => flow::is_plain(module, user),
-        _ => flow::copies(user) && index == 1 && user.operand(3).is_some_and(Value::is_zero),
+        _ => user.copies() && index == 1 && user.operand(3).is_some_and(Value::is_zero),
     }
 }
 
@@ -162,7 +162,7 @@ fn check_unwritten<'m>(
     }
     let uses = addresses.iter().flat_map(|&address| flow::uses(address)).filter(is_run);
     let is_harmless = |&(user, index): &Use<'m>| {
-        matches!(user.opcode(), opcode::LOAD | opcode::ICMP) || (flow::copies(user) && index == 1)
+        matches!(user.opcode(), opcode::LOAD | opcode::ICMP) || (user.copies() && index == 1)
     };
     let writes = flow::ends(module, uses).into_iter().filter(|it| is_run(it) && !is_harmless(it));
     if let Some((user, _)) = writes.min_by_key(|(user, _)| user.function().name()) {
