@@ -3,7 +3,7 @@
 //! Some precautions cost time or make the code worse, and only the result shows whether they are
 //! needed. So the pipeline may have to start again. Each precaution changes at most once.
 
-use super::{Surroundings, folded_reciprocal, segments};
+use super::{Surroundings, folded_reciprocal, segments, vast_index};
 use crate::{api::Module, pipeline};
 
 #[derive(Clone, Copy, Default)]
@@ -24,7 +24,7 @@ pub fn optimise(
     }
     let rehearsed = segments::veil_those_at_risk(module, around, attempt.doubts)?;
     let has_marks = !attempt.folds_reciprocals && folded_reciprocal::mark(module);
-    pipeline::run(around.machine, module, around.settings)?;
+    vast_index::guard(module, around, |it| pipeline::run(around.machine, it, around.settings))?;
 
     segments::join_split_offsets(module, around.machine)?;
     let signs = segments::Doubts::shown_by(module);

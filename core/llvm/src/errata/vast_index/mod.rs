@@ -3,12 +3,17 @@
 //! lacks its highest bits and is out of range. A round constant wraps to nothing, and leaves no trace.
 //!
 //! The low bits are right, and an index that is out of range gives poison, so a mask is always sound.
-//! An array that is still on the stack has a vast constant hidden, and stays there.
+//! In an array that is still on the stack, a doubtful index is worked out anew from the whole offset.
+//!
+//! If the optimiser finds a wrong index to be constant, it folds the poison and no mask comes in time.
+//! So where an index has a vast constant among its [terms], the optimiser leaves the arrays alone.
+
+mod terms;
 
 use wavesmith_ir::view::AddressSpace;
 
-use super::{Erratum, Remedy, Repair, Stage, bounds, every_gpu};
-use crate::api::{Instruction, TypeShape, Value, opcode};
+use super::{Erratum, Remedy, Repair, Stage, Surroundings, bounds, every_gpu};
+use crate::api::{Builder, Function, Instruction, Module, TypeShape, Value, opcode};
 
 pub const IN_REGISTERS: Erratum = Erratum {
     name: "vast-index",
@@ -19,19 +24,60 @@ pub const IN_REGISTERS: Erratum = Erratum {
 };
 
 pub const ON_STACK: Erratum =
-    Erratum { remedy: Remedy::Instruction(&[opcode::GEP], hide_offset), ..IN_REGISTERS };
+    Erratum { remedy: Remedy::Instruction(&[opcode::GEP], mend_offset), ..IN_REGISTERS };
 
 /// More than any array on the stack has, in elements or in bytes.
 const VAST: u64 = 1 << 20;
+/// A function's limit on the registers for one array.
+const LIMIT: &str = "amdgpu-promote-alloca-to-vector-max-regs";
+const DEFAULT_LIMIT: u64 = 32;
+
+/// Does `optimise`, with the arrays kept on the stack if they must be.
+pub fn guard(
+    module: &mut Module,
+    around: Surroundings<'_>,
+    optimise: impl FnOnce(&mut Module) -> Result<(), String>,
+) -> Result<(), String> {
+    /// Where the function's own limit waits.
+    const OWN_LIMIT: &str = "wavesmith-array-registers";
+    if !module.instructions().any(|each| fits_registers(module, *each)) || !terms::any_vast(module)
+    {
+        return optimise(module);
+    }
+    around.be_alone()?;
+    for function in module.functions().filter(|each| !each.is_declaration()) {
+        move_attribute(module, function, LIMIT, OWN_LIMIT);
+        function.set_attribute(module, LIMIT, "0");
+    }
+    optimise(module)?;
+    module.functions().for_each(|function| move_attribute(module, function, OWN_LIMIT, LIMIT));
+    Ok(())
+}
+
+fn move_attribute<'m>(module: &'m Module, function: Function<'m>, from: &str, to: &str) {
+    match function.string_attribute(from) {
+        Some(value) => function.set_attribute(module, to, &String::from_utf8_lossy(value)),
+        None => function.remove_attribute(to),
+    }
+    function.remove_attribute(from);
+}
+
+/// Whether it is an array or the like on the stack, and small enough to be moved.
+fn fits_registers<'m>(module: &'m Module, value: Value<'m>) -> bool {
+    value.as_instruction().filter(|each| each.opcode() == opcode::ALLOCA).is_some_and(|slot| {
+        let ty = slot.allocated_type();
+        matches!(ty.shape(), TypeShape::Array(..) | TypeShape::Vector(..) | TypeShape::Struct(_))
+            && (module.layout().stride(ty) <= DEFAULT_LIMIT * 4
+                || slot.function().string_attribute(LIMIT).is_some())
+    })
+}
 
 fn mask_index<'m>(repair: &Repair<'m>, access: Instruction<'m>) {
     let last = access.operands().len() - 1;
     let (Some(vector), Some(index)) = (access.operand(0), access.operand(last)) else { return };
     if let TypeShape::Vector(_, length) = vector.ty().shape()
         && repair.settings.optimises()
-        && !index.is_constant()
-        && index.ty().integer_bits() >= Some(32)
-        && bounds::most(index).is_none_or(|most| most >= VAST)
+        && may_be_vast(index)
     {
         let (ty, mask) = (index.ty().print(), u64::from(length).next_power_of_two() - 1);
         let low = repair.insert(access, &[index], &format!("%low = and {ty} %a, {mask}"));
@@ -39,11 +85,75 @@ fn mask_index<'m>(repair: &Repair<'m>, access: Instruction<'m>) {
     }
 }
 
-fn hide_offset<'m>(repair: &Repair<'m>, offset: Instruction<'m>) {
-    let is_vast = |index: Value<'_>| index.as_signed().is_some_and(|it| it.unsigned_abs() >= VAST);
-    if offset.ty().space() == Some(AddressSpace::PRIVATE) && repair.is_optimised(offset.function())
+fn mend_offset<'m>(repair: &Repair<'m>, offset: Instruction<'m>) {
+    if offset.ty().space() != Some(AddressSpace::PRIVATE) || !repair.is_optimised(offset.function())
     {
-        let vast = offset.operands().enumerate().skip(1).filter(|&(_, index)| is_vast(index));
-        vast.for_each(|(position, _)| repair.hide_operand(offset, position, 32));
+        return;
     }
+    match Cell::at(repair.module, *offset) {
+        Some(cell) if offset.lacks_inbounds() => index_by_bytes(repair, offset, &cell),
+        Some(_) => {}
+        // The code generator may yet find the array behind it.
+        None => {
+            let is_vast = |index: Value<'_>| index.as_signed().is_some_and(is_vast);
+            let vast = offset.operands().enumerate().skip(1).filter(|&(_, index)| is_vast(index));
+            vast.for_each(|(position, _)| repair.hide_operand(offset, position, 32));
+        }
+    }
+}
+
+/// An address in an array that may be moved to registers.
+struct Cell<'m> {
+    array: Value<'m>,
+    bytes: i32,
+    /// Each variable index, and the bytes that it counts in.
+    scaled: Vec<(Value<'m>, i32)>,
+}
+
+impl<'m> Cell<'m> {
+    fn at(module: &'m Module, address: Value<'m>) -> Option<Self> {
+        // Code that cannot run may hold an address that is made from itself.
+        const MAX_STEPS: usize = 64;
+        let mut cell = Self { array: address, bytes: 0, scaled: Vec::new() };
+        for _ in 0..MAX_STEPS {
+            let step = cell.array;
+            let Some(gep) = step.as_gep(module.layout()) else { break };
+            for (position, stride) in gep.scaled {
+                cell.scaled.push((step.operand(position as usize)?, stride as i32));
+            }
+            (cell.array, cell.bytes) =
+                (step.operand(0)?, cell.bytes.wrapping_add(gep.offset as i32));
+        }
+        fits_registers(module, cell.array).then_some(cell)
+    }
+}
+
+/// The address stays the same, but its index has wrapped round as the bytes do.
+fn index_by_bytes<'m>(repair: &Repair<'m>, offset: Instruction<'m>, cell: &Cell<'m>) {
+    // An array with two variable indices in one address stays on the stack.
+    let &[(index, stride)] = &cell.scaled[..] else { return };
+    let shift = (stride | cell.bytes).trailing_zeros();
+    let is_new = offset.operands().any(|each| each == index) && (1..32).contains(&shift);
+    if may_be_vast(index) && (is_new || is_vast(cell.bytes.into())) {
+        let narrow = Builder::before(repair.module, offset).truncate(index, 32);
+        let ir = format!(
+            "%scaled = mul i32 %b, {stride}
+             %bytes = add i32 %scaled, {}
+             %steps = ashr exact i32 %bytes, {shift}
+             %cell = getelementptr [{} x i8], ptr addrspace(5) %a, i32 %steps",
+            cell.bytes,
+            1u32 << shift
+        );
+        repair.replace(offset, repair.insert(offset, &[cell.array, narrow], &ir));
+    }
+}
+
+fn is_vast(number: i64) -> bool {
+    number.unsigned_abs() >= VAST
+}
+
+fn may_be_vast(index: Value<'_>) -> bool {
+    !index.is_constant()
+        && index.ty().integer_bits() >= Some(32)
+        && bounds::most(index).is_none_or(|most| most >= VAST)
 }
