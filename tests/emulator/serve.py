@@ -82,7 +82,9 @@ class Steps:
         step = mending.step(instruction, start.ljust(16, b"\0"), isa) or self._decode(
             code, isa
         )
-        self._known[isa, start[: instruction.size()]] = (name, step)
+        # Decoding a flat access rewrites it in place, so each needs its own turn.
+        if not name.startswith("flat_"):
+            self._known[isa, start[: instruction.size()]] = (name, step)
         return step
 
 
