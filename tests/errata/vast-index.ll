@@ -1,6 +1,6 @@
 ; gpu: gfx942
 ; wrong: 0xf5000000\s+s_cmp_eq
-; right: 0xd4000000\s+s_ashr_i32 s\d+, s\d+, 2
+; right: s_and_b32 s\d+, s\d+, 3
 define amdgpu_kernel void @k(ptr addrspace(1) %out, <4 x i32> %values, i32 %bits) {
   %table = alloca [4 x i32], align 16, addrspace(5)
   store <4 x i32> %values, ptr addrspace(5) %table

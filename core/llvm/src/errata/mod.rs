@@ -117,6 +117,7 @@ pub const ERRATA: &[Erratum] = &[
     number_in_segment::BEFORE_CODE_GENERATOR,
     wrapped_offset::BEFORE_CODE_GENERATOR,
     folded_reciprocal::ERRATUM,
+    vast_index::SHIFTED,
     vast_index::IN_REGISTERS,
     vast_index::ON_STACK,
     narrow_division::ERRATUM,

@@ -22,9 +22,10 @@ pub fn optimise(
     if !around.settings.optimises() {
         return pipeline::run(around.machine, module, around.settings).map(|()| None);
     }
+    vast_index::hide_from_optimiser(module, around)?;
     let rehearsed = segments::veil_those_at_risk(module, around, attempt.doubts)?;
     let has_marks = !attempt.folds_reciprocals && folded_reciprocal::mark(module);
-    vast_index::guard(module, around, |it| pipeline::run(around.machine, it, around.settings))?;
+    pipeline::run(around.machine, module, around.settings)?;
 
     segments::join_split_offsets(module, around.machine)?;
     let signs = segments::Doubts::shown_by(module);

@@ -5,15 +5,18 @@
 //! The low bits are right, and an index that is out of range gives poison, so a mask is always sound.
 //! In an array that is still on the stack, a doubtful index is worked out anew from the whole offset.
 //!
-//! If the optimiser finds a wrong index to be constant, it folds the poison and no mask comes in time.
-//! So where an index has a vast constant among its [terms], the optimiser leaves the arrays alone.
+//! Its alias analysis errs at such an index too, if that is shifted: it takes the shift of each term
+//! not to overflow, and then finds the access to be outside its array.
+//!
+//! What the optimiser folds for either reason is gone. So before it runs, an index is hidden if it
+//! may have a vast constant among its [terms].
 
 mod terms;
 
 use wavesmith_ir::view::AddressSpace;
 
 use super::{Erratum, Remedy, Repair, Stage, Surroundings, bounds, every_gpu};
-use crate::api::{Builder, Function, Instruction, Module, TypeShape, Value, opcode};
+use crate::api::{Builder, Instruction, Module, TypeShape, Value, opcode};
 
 pub const IN_REGISTERS: Erratum = Erratum {
     name: "vast-index",
@@ -26,47 +29,63 @@ pub const IN_REGISTERS: Erratum = Erratum {
 pub const ON_STACK: Erratum =
     Erratum { remedy: Remedy::Instruction(&[opcode::GEP], mend_offset), ..IN_REGISTERS };
 
-/// More than any array on the stack has, in elements or in bytes.
+pub const SHIFTED: Erratum = Erratum {
+    name: "shifted-index",
+    remedy: Remedy::Instruction(&[opcode::GEP], hide_shifted_index),
+    ..IN_REGISTERS
+};
+
+/// More than any array in LDS or on the stack has, in elements or in bytes.
 const VAST: u64 = 1 << 20;
 /// A function's limit on the registers for one array.
 const LIMIT: &str = "amdgpu-promote-alloca-to-vector-max-regs";
 const DEFAULT_LIMIT: u64 = 32;
 
-/// Does `optimise`, with the arrays kept on the stack if they must be.
-pub fn guard(
-    module: &mut Module,
-    around: Surroundings<'_>,
-    optimise: impl FnOnce(&mut Module) -> Result<(), String>,
-) -> Result<(), String> {
-    /// Where the function's own limit waits.
-    const OWN_LIMIT: &str = "wavesmith-array-registers";
-    if !module.instructions().any(|each| fits_registers(module, *each)) || !terms::any_vast(module)
-    {
-        return optimise(module);
+pub fn hide_from_optimiser(module: &Module, around: Surroundings<'_>) -> Result<(), String> {
+    let repair = Repair::new(module, around);
+    for (offset, position) in terms::doubtful_indices(module) {
+        around.be_alone()?;
+        repair.hide_operand(offset, position, 32);
     }
-    around.be_alone()?;
-    for function in module.functions().filter(|each| !each.is_declaration()) {
-        move_attribute(module, function, LIMIT, OWN_LIMIT);
-        function.set_attribute(module, LIMIT, "0");
-    }
-    optimise(module)?;
-    module.functions().for_each(|function| move_attribute(module, function, OWN_LIMIT, LIMIT));
     Ok(())
 }
 
-fn move_attribute<'m>(module: &'m Module, function: Function<'m>, from: &str, to: &str) {
-    match function.string_attribute(from) {
-        Some(value) => function.set_attribute(module, to, &String::from_utf8_lossy(value)),
-        None => function.remove_attribute(to),
+fn hide_shifted_index<'m>(repair: &Repair<'m>, offset: Instruction<'m>) {
+    if offset.ty().space().is_some_and(terms::is_segment) && repair.is_optimised(offset.function())
+    {
+        let shifted = offset.operands().enumerate().skip(1).filter(|&(_, it)| shifts_vast_term(it));
+        shifted.for_each(|(position, _)| repair.hide_operand(offset, position, 32));
     }
-    function.remove_attribute(from);
+}
+
+/// It follows the steps that alias analysis takes apart: casts, and arithmetic with a constant.
+fn shifts_vast_term(mut index: Value<'_>) -> bool {
+    const MAX_STEPS: usize = 8;
+    let mut scale = None;
+    for _ in 0..MAX_STEPS {
+        let Some(step) = index.as_instruction() else { break };
+        match (step.opcode(), step.operand(1).and_then(Value::as_signed)) {
+            (opcode::SEXT | opcode::ZEXT | opcode::TRUNC, _) | (opcode::MUL, Some(_)) => {}
+            (opcode::SHL, Some(amount @ 0..32)) => {
+                scale = Some(scale.unwrap_or(1i64).saturating_mul(1 << amount));
+            }
+            (opcode::ADD | opcode::SUB | opcode::OR, Some(term)) => {
+                if scale.is_some_and(|scale| is_vast(term.saturating_mul(scale))) {
+                    return true;
+                }
+            }
+            _ => break,
+        }
+        index = step.operand(0).expect("each of those has an operand");
+    }
+    false
 }
 
 /// Whether it is an array or the like on the stack, and small enough to be moved.
 fn fits_registers<'m>(module: &'m Module, value: Value<'m>) -> bool {
     value.as_instruction().filter(|each| each.opcode() == opcode::ALLOCA).is_some_and(|slot| {
         let ty = slot.allocated_type();
-        matches!(ty.shape(), TypeShape::Array(..) | TypeShape::Vector(..) | TypeShape::Struct(_))
+        terms::is_compound(ty)
             && (module.layout().stride(ty) <= DEFAULT_LIMIT * 4
                 || slot.function().string_attribute(LIMIT).is_some())
     })

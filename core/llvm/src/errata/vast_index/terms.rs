@@ -1,111 +1,202 @@
-//! The terms of a unit's indices, in IR that may still keep everything in memory and in calls.
+//! Finds the indices into LDS or the stack that may have a vast constant among their terms, in IR that
+//! still keeps everything in memory and in calls.
 //!
-//! The search goes backwards, and takes a pointer for what it points to. It tells neither one call
-//! from another, nor one structure from another of its type.
+//! The search goes backwards. It tells neither one call from another, nor one structure from another
+//! of its type.
 
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use wavesmith_ir::view::AddressSpace;
 
+use super::is_vast;
 use crate::{
     api::{Instruction, Module, Type, TypeShape, Value, opcode},
     errata::flow,
 };
 
-/// Only an index from here on can wrap round, in an array that fits in registers.
-const WRAPS: u32 = 1 << 24;
-/// Those that make so much of a byte.
-const FAR_SHIFTS: Range<u64> = 17..32;
+/// Those that can make a vast number of a byte, or the other way round.
+const FAR_SHIFTS: Range<u64> = 13..32;
+/// Of pointers to pointers.
+const MAX_DEPTH: u8 = 3;
 
-/// Whether a vast constant may be added into an index.
-pub fn any_vast(module: &Module) -> bool {
+/// Each is a `getelementptr` and the position of an operand.
+pub fn doubtful_indices(module: &Module) -> Vec<(Instruction<'_>, usize)> {
     let (mut inputs, mut indices) = (Inputs::default(), Vec::new());
     for each in module.instructions() {
         inputs.note(each);
-        if each.opcode() == opcode::GEP {
-            indices.extend(each.operands().skip(1));
+        let space = (each.opcode() == opcode::GEP).then(|| each.ty().element_space()).flatten();
+        if space.is_some_and(|space| space == AddressSpace::FLAT || is_segment(space)) {
+            let own = each.operands().enumerate().skip(1);
+            indices.extend(own.map(|(position, index)| (each, position, index)));
         }
     }
-    let terms = inputs.terms(indices);
-    let shifts = terms.iter().filter(|term| term.operation() == Some(opcode::SHL));
-    // A front end folds a constant's shift by a constant.
-    let amounts = shifts.filter_map(|shift| shift.operand(1)).filter(|it| !it.is_constant());
-    let is_far = |term: Value<'_>| term.as_unsigned().is_some_and(|it| FAR_SHIFTS.contains(&it));
-    terms.iter().copied().any(is_vast) || inputs.terms(amounts.collect()).into_iter().any(is_far)
+
+    let terms = inputs.search(indices.iter().map(|&(.., index)| index));
+    let far = inputs
+        .search(terms.values().filter_map(amount))
+        .leading_to(|term| term.as_unsigned().is_some_and(|it| FAR_SHIFTS.contains(&it)));
+    let vast = terms.leading_to(|term| {
+        // A `float` is reached where its bits are taken for an integer.
+        term.as_signed().is_some_and(is_vast)
+            || term.as_float().is_some_and(|number| number != 0.0)
+            || amount(term).is_some_and(|amount| far.contains(&amount))
+    });
+    indices.retain(|(.., index)| vast.contains(index));
+
+    let in_segment = inputs
+        .search(indices.iter().map(|&(offset, ..)| *offset))
+        .leading_to(|pointer| pointer.ty().element_space().is_some_and(is_segment));
+    indices.retain(|&(offset, ..)| in_segment.contains(&*offset));
+    indices.into_iter().map(|(offset, position, _)| (offset, position)).collect()
 }
 
-/// A `float` is reached only where its bits are taken for an integer, and those are vast.
-fn is_vast(term: Value<'_>) -> bool {
-    term.as_signed().is_some_and(|number| (number as i32).unsigned_abs() >= WRAPS)
-        || term.as_float().is_some_and(|number| number != 0.0)
+/// That of a shift to the left. A front end folds a constant's shift by a constant.
+fn amount(shift: Value<'_>) -> Option<Value<'_>> {
+    let amount = (shift.operation() == Some(opcode::SHL)).then(|| shift.operand(1))?;
+    amount.filter(|amount| !amount.is_constant())
+}
+
+pub fn is_segment(space: AddressSpace) -> bool {
+    matches!(space, AddressSpace::LDS | AddressSpace::PRIVATE)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Place<'m> {
-    /// A variable, a parameter, or a function for its result.
-    Named(Value<'m>),
+enum Holder<'m> {
+    Value(Value<'m>),
+    /// A parameter, or a function for its result.
+    Passed(Value<'m>),
+    Variable(Value<'m>),
     Field(Type<'m>, Value<'m>),
-    /// All integers that are stored through any other pointer.
-    BehindPointer,
+    /// The constants that are stored through any other pointer. More would take in all of a
+    /// program's data.
+    Elsewhere,
 }
 
-/// What is put into each place.
+/// What is found after so many loads from what a holder has.
+type Node<'m> = (Holder<'m>, u8);
+
+/// What is put into each holder.
 #[derive(Default)]
-struct Inputs<'m>(FxHashMap<Place<'m>, Vec<Value<'m>>>);
+struct Inputs<'m>(FxHashMap<Holder<'m>, Vec<Node<'m>>>);
 
 impl<'m> Inputs<'m> {
     fn note(&mut self, instruction: Instruction<'m>) {
-        let mut put = |place, input: Value<'m>| {
-            if place != Place::BehindPointer || input.ty().integer_bits().is_some() {
-                self.0.entry(place).or_default().push(input);
+        let mut put = |holder, input: Value<'m>, loads| {
+            if holder != Holder::Elsewhere || input.as_signed().is_some() {
+                self.0.entry(holder).or_default().push((Holder::Value(input), loads));
             }
         };
-        let operands = || instruction.operand(0).zip(instruction.operand(1));
+        let operands = || instruction.operand(0).zip(instruction.operand(1)).into_iter();
         match instruction.opcode() {
-            opcode::STORE => operands().into_iter().for_each(|(value, to)| put(place(to), value)),
+            opcode::STORE => operands().for_each(|(value, to)| put(holder_at(to), value, 0)),
             opcode::RET => {
-                let function = Place::Named(instruction.function().value());
-                instruction.operands().for_each(|result| put(function, result));
+                let function = Holder::Passed(instruction.function().value());
+                instruction.operands().for_each(|result| put(function, result, 0));
             }
-            opcode::CALL if instruction.copies() => {
-                operands().into_iter().for_each(|(to, from)| put(place(to), from));
-            }
-            opcode::CALL => {
-                let callee = instruction.callee().filter(|callee| !callee.is_declaration());
-                let parameters = callee.into_iter().flat_map(|callee| callee.parameters());
-                let passed = parameters.zip(instruction.arguments());
-                passed.for_each(|(parameter, argument)| put(Place::Named(parameter), argument));
-            }
+            opcode::CALL => match instruction.callee().filter(|callee| !callee.is_declaration()) {
+                Some(callee) => {
+                    for (parameter, argument) in callee.parameters().zip(instruction.arguments()) {
+                        put(Holder::Passed(parameter), argument, 0);
+                    }
+                }
+                None if instruction.copies() => {
+                    operands().for_each(|(to, from)| put(holder_at(to), from, 1));
+                }
+                None => {}
+            },
             _ => {}
         }
     }
 
-    /// These numbers, and all that goes into them whole.
-    fn terms(&self, mut pending: Vec<Value<'m>>) -> FxHashSet<Value<'m>> {
-        let (mut terms, mut read) = (FxHashSet::default(), FxHashSet::default());
-        while let Some(term) = pending.pop() {
-            if !terms.insert(term) {
-                continue;
+    fn search(&self, start: impl Iterator<Item = Value<'m>>) -> Graph<'m> {
+        let mut takers: FxHashMap<_, _> =
+            start.map(|value| ((Holder::Value(value), 0), Vec::new())).collect();
+        let mut pending = Vec::from_iter(takers.keys().copied());
+        while let Some(node) = pending.pop() {
+            for input in self.of(node).into_iter().filter(|&(_, loads)| loads <= MAX_DEPTH) {
+                let is_new = || {
+                    pending.push(input);
+                    Vec::new()
+                };
+                takers.entry(input).or_insert_with(is_new).push(node);
             }
-            let places = [field(term).unwrap_or(Place::Named(term))].into_iter();
-            for place in places.chain(is_lent(term).then_some(Place::BehindPointer)) {
-                pending.extend(
-                    self.0.get(&place).filter(|_| read.insert(place)).into_iter().flatten(),
-                );
-            }
-            pending.extend(parts(term));
         }
-        terms
+        Graph { takers }
+    }
+
+    fn of(&self, (holder, loads): Node<'m>) -> Vec<Node<'m>> {
+        let Holder::Value(value) = holder else {
+            let inputs = self.0.get(&holder).into_iter().flatten();
+            return inputs.map(|&(input, more)| (input, loads + more)).collect();
+        };
+        let mut found =
+            Vec::from_iter(parts(value).into_iter().map(|it| (Holder::Value(it), loads)));
+        match value.operation() {
+            Some(opcode::LOAD) => {
+                found.extend(value.operand(0).map(|it| (Holder::Value(it), loads + 1)))
+            }
+            Some(opcode::CALL) => {
+                found.extend(value.operands().next_back().map(|it| (Holder::Passed(it), loads)));
+            }
+            None if !value.is_constant() => found.push((Holder::Passed(value), loads)),
+            _ => {}
+        }
+        if let Some(loads) = loads.checked_sub(1) {
+            let initial = value.as_variable().and_then(|variable| variable.initializer());
+            let holders = [
+                own_holder(value),
+                initial.map(Holder::Value),
+                is_lent(value).then_some(Holder::Elsewhere),
+            ];
+            found.extend(holders.into_iter().flatten().map(|holder| (holder, loads)));
+        }
+        found
     }
 }
 
+/// What a search has come to, each with the nodes that it goes into.
+struct Graph<'m> {
+    takers: FxHashMap<Node<'m>, Vec<Node<'m>>>,
+}
+
+impl<'m> Graph<'m> {
+    fn values(&self) -> impl Iterator<Item = Value<'m>> {
+        self.takers.keys().copied().filter_map(plain)
+    }
+
+    /// The values that are sought, or have one that is among their terms.
+    fn leading_to(&self, is_sought: impl Fn(Value<'m>) -> bool) -> FxHashSet<Value<'m>> {
+        let sought = self.values().filter(|&value| is_sought(value));
+        let mut pending = Vec::from_iter(sought.map(|value| (Holder::Value(value), 0)));
+        let mut found = FxHashSet::default();
+        while let Some(node) = pending.pop() {
+            if found.insert(node) {
+                pending.extend(&self.takers[&node]);
+            }
+        }
+        found.into_iter().filter_map(plain).collect()
+    }
+}
+
+fn plain(node: Node<'_>) -> Option<Value<'_>> {
+    if let (Holder::Value(value), 0) = node { Some(value) } else { None }
+}
+
+/// The operands of which a vast one can leave it vast, or the base of a pointer.
 fn parts(term: Value<'_>) -> Vec<Value<'_>> {
+    let constant = || term.operand(1).and_then(Value::as_unsigned);
+    let variables = || term.operands().filter(|each| !each.is_constant()).collect();
     match term.operation() {
         Some(opcode::ADD | opcode::SUB | opcode::OR | opcode::INSERT_VALUE) => {
             term.operands().collect()
         }
         Some(opcode::INSERT_ELEMENT | opcode::SHUFFLE_VECTOR) => term.operands().take(2).collect(),
-        Some(opcode::MUL) => term.operands().filter(|factor| !factor.is_constant()).collect(),
+        Some(opcode::MUL | opcode::XOR) => variables(),
+        Some(opcode::AND) if constant().is_some_and(|mask| mask >= super::VAST) => variables(),
+        Some(opcode::LSHR | opcode::ASHR) if constant().is_some_and(|it| it < FAR_SHIFTS.start) => {
+            variables()
+        }
         Some(
             opcode::SHL
             | opcode::TRUNC
@@ -116,52 +207,50 @@ fn parts(term: Value<'_>) -> Vec<Value<'_>> {
             | opcode::FREEZE
             | opcode::EXTRACT_ELEMENT
             | opcode::EXTRACT_VALUE
-            | opcode::LOAD
             | opcode::GEP,
         ) => term.operands().take(1).collect(),
-        Some(opcode::CALL) => term.operands().rev().take(1).collect(),
         Some(_) => flow::options(term),
-        None if term.is_zero() || term.is_undef() => Vec::new(),
-        None => match term.as_variable() {
-            Some(variable) => Vec::from_iter(variable.initializer()),
-            None => term.constant_elements(),
-        },
+        None if is_compound(term.ty()) && !term.is_zero() && !term.is_undef() => {
+            term.constant_elements()
+        }
+        None => Vec::new(),
     }
 }
 
-fn place(address: Value<'_>) -> Place<'_> {
+pub fn is_compound(ty: Type<'_>) -> bool {
+    matches!(ty.shape(), TypeShape::Array(..) | TypeShape::Vector(..) | TypeShape::Struct(_))
+}
+
+fn holder_at(address: Value<'_>) -> Holder<'_> {
     // Code that cannot run may hold an address that is made from itself.
     const MAX_STEPS: usize = 16;
     let is_step =
         |it: &Value<'_>| matches!(it.operation(), Some(opcode::GEP | opcode::ADDRSPACECAST));
-    let is_variable =
-        |it: Value<'_>| it.operation() == Some(opcode::ALLOCA) || it.as_variable().is_some();
-    std::iter::successors(Some(address), |each| is_step(each).then(|| each.operand(0))?)
-        .take(MAX_STEPS)
-        .find_map(|each| field(each).or_else(|| is_variable(each).then_some(Place::Named(each))))
-        .unwrap_or(Place::BehindPointer)
+    let way =
+        std::iter::successors(Some(address), |each| is_step(each).then(|| each.operand(0))?);
+    way.take(MAX_STEPS).find_map(own_holder).unwrap_or(Holder::Elsewhere)
 }
 
-fn field(address: Value<'_>) -> Option<Place<'_>> {
-    let (source, _) =
-        address.gep_source().filter(|it| matches!(it.0.shape(), TypeShape::Struct(_)))?;
-    Some(Place::Field(source, address.operand(2)?))
+fn own_holder(address: Value<'_>) -> Option<Holder<'_>> {
+    match address.gep_source() {
+        Some((source, _)) if matches!(source.shape(), TypeShape::Struct(_)) => {
+            Some(Holder::Field(source, address.operand(2)?))
+        }
+        _ => (address.operation() == Some(opcode::ALLOCA) || address.as_variable().is_some())
+            .then_some(Holder::Variable(address)),
+    }
 }
 
-/// Whether a variable of integers may be written through a pointer that is kept elsewhere.
+/// Whether it is an integer's variable that may be written through a pointer that is kept elsewhere.
 fn is_lent(variable: Value<'_>) -> bool {
     const MAX_USES: usize = 256;
     let slot = variable.as_instruction().filter(|each| each.opcode() == opcode::ALLOCA);
-    let Some(mut ty) = slot.map(Instruction::allocated_type) else { return false };
-    while let TypeShape::Array(element, _) = ty.shape() {
-        ty = element;
-    }
     let takes_address = |user: Instruction<'_>| match user.opcode() {
         opcode::STORE => user.operand(0).is_some_and(|value| value.ty().space().is_some()),
         opcode::LOAD => false,
         _ => user.intrinsic().is_none(),
     };
-    ty.integer_bits().is_some()
+    slot.is_some_and(|slot| slot.allocated_type().integer_bits().is_some())
         && flow::accesses(variable, MAX_USES)
             .is_none_or(|users| users.into_iter().any(takes_address))
 }
