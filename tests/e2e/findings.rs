@@ -193,3 +193,57 @@ fn the_language_of_real_modules_is_known_needs_conda() {
         assert_eq!(block_on(server.client.analyze(&request)).unwrap().language, language, "{file}");
     }
 }
+
+/// The first finding with this code, as compiled for gfx942 without the optimiser.
+fn finding_of(module: String, code: &str) -> Value {
+    let server = Server::shared();
+    let user = User::of(&server);
+    user.write("k.ll", module);
+    let compiled = user.run("compile k.ll --gpu gfx942 --no-opt --report -");
+    with_code(&compiled.exited(0).json(), code)[0].clone()
+}
+
+#[test]
+fn the_blank_elements_of_a_vector_take_no_registers() {
+    let mask = format!("i32 0{}", ", i32 poison".repeat(15));
+    let load = |at| {
+        format!(
+            "%v{at} = load volatile <1 x i32>, ptr addrspace(1) %p
+             %w{at} = shufflevector <1 x i32> %v{at}, <1 x i32> poison, <16 x i32> <{mask}>\n"
+        )
+    };
+    let store = |at| {
+        format!(
+            "%e{at} = extractelement <16 x i32> %w{at}, i32 0
+             store volatile i32 %e{at}, ptr addrspace(1) %p\n"
+        )
+    };
+    let address = "%id = call i32 @llvm.amdgcn.workitem.id.x()
+                   %p = getelementptr i32, ptr addrspace(1) %out, i32 %id\n";
+    let body: String = (0..200).map(load).chain((0..200).map(store)).collect();
+    let spill = finding_of(kernel("k", &(address.to_owned() + &body)), "spill");
+    let peak = &spill["typed_notes"][0]["phrase"];
+    assert_eq!((&peak["kind"], &peak["subjects"][0]["number"]), (&json!("vgpr_peak"), &json!(202)));
+}
+
+#[test]
+fn sgprs_that_the_ir_does_not_show_are_laid_to_the_code_generator() {
+    let step = |at: u32| {
+        format!(
+            "%s{} = call double @llvm.fma.f64(double %x, double {at}.1, double %s{at})\n",
+            at + 1
+        )
+    };
+    let steps: String = (0..80).map(step).collect();
+    let body = format!(
+        "br label %loop
+         loop: %x = load volatile double, ptr addrspace(1) %out
+         %s0 = fneg double %x
+         {steps} %again = fcmp ult double %s80, 0.0
+         br i1 %again, label %loop, label %end
+         end:"
+    );
+    let spill = finding_of(kernel("k", &body), "spill");
+    assert_eq!(spill["typed_message"]["kind"], "spills_sgprs");
+    assert_eq!(spill["typed_causes"][0]["kind"], "sgprs_of_code_generator");
+}

@@ -50,10 +50,12 @@ pub fn explained(mut diagnostic: Diagnostic) -> Diagnostic {
     let inner: Vec<_> = inner.iter().rev().collect();
     let outer: Vec<_> = outer.iter().collect();
     let is_librarys = diagnostic.weight > 0 && is_in_library(&diagnostic);
+    let function = diagnostic.function.as_ref().filter(|_| is_librarys);
+    let is_short_of_room = matches!(diagnostic.code, Code::Spill | Code::LowOccupancy);
     let notes = [
         (!inner.is_empty()).then(|| say::way_in(steps(&inner))),
         (!outer.is_empty()).then(|| say::reached_from(steps(&outer))),
-        diagnostic.function.as_ref().filter(|_| is_librarys).map(say::code_of_library),
+        function.map(|it| say::code_of_library(it, is_short_of_room.then(say::fewer_items))),
     ];
     diagnostic.notes.splice(..0, notes.into_iter().flatten());
     diagnostic

@@ -58,3 +58,20 @@ fn a_builds_reports_are_merged_compared_and_never_stale() {
     build("-O3 -Rpass=inline -o build/k.o");
     merge("").exited(2);
 }
+
+#[test]
+fn a_report_says_how_to_get_the_file_of_a_suggested_command() {
+    let server = with_source(
+        r#"extern "C" __attribute__((global, amdgpu_num_vgpr(16))) void held(volatile int *out) {
+             int all[64]; out += __builtin_amdgcn_workitem_id_x();
+             _Pragma("unroll") for (int at = 0; at < 64; at++) all[at] = *out;
+             _Pragma("unroll") for (int at = 0; at < 64; at++) *out = all[at];
+           }"#,
+    );
+    launcher(&server, "-O3").env("WAVESMITH_REPORTS", "1").run().exited(0);
+    let report = server.wavesmith(["report", ".", "--report", "-"]).run().exited(0).json();
+    let mut all = report["jobs"][0]["report"]["diagnostics"].as_array().unwrap().iter();
+    let notes = all.find(|it| it["code"] == "spill").unwrap()["typed_notes"].as_array().unwrap();
+    let kinds = Vec::from_iter(notes.iter().map(|note| note["phrase"]["kind"].as_str().unwrap()));
+    assert_eq!(kinds[kinds.len() - 2..], ["raise_vgpr_limit", "ir_of_source"]);
+}

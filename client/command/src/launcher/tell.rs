@@ -2,7 +2,11 @@
 
 use std::{fs, path::Path};
 
-use wavesmith_client::Compiled;
+use wavesmith_client::{
+    Compiled,
+    proto::{Diagnostic, Phrase, subject::Is},
+};
+use wavesmith_ir::phrase::types::File;
 
 use super::{
     counts::Counts,
@@ -35,7 +39,7 @@ pub fn of_fall_back(Declined { cause, reason, diagnostics }: &Declined) -> Optio
 }
 
 /// `replies` are those from which `output` was made.
-pub fn of_job(source: &str, output: &Path, replies: Vec<Compiled>, is_precompiled: bool) {
+pub fn of_job(source: &str, output: &Path, mut replies: Vec<Compiled>, is_precompiled: bool) {
     Counts::add_job(&replies, is_precompiled);
     for Compiled { report, .. } in replies.iter().filter(|_| is_verbose()) {
         let stats = report.stats.unwrap_or_default();
@@ -52,6 +56,7 @@ pub fn of_job(source: &str, output: &Path, replies: Vec<Compiled>, is_precompile
     }
     let file = std::path::absolute(source).unwrap_or_else(|_| source.into());
     let output_digest = jobs::digest(output);
+    replies.iter_mut().flat_map(|reply| &mut reply.report.diagnostics).for_each(say_where_ir_is);
     let job = |Compiled { report, .. }| Job {
         file: Some(file.to_string_lossy().into()),
         gpu: report.target.clone(),
@@ -63,6 +68,14 @@ pub fn of_job(source: &str, output: &Path, replies: Vec<Compiled>, is_precompile
     let (path, all) = (jobs::beside(output), Vec::from_iter(replies.into_iter().map(job)));
     if let Err(error) = output::replace(&path, jobs::json(&all).as_bytes()) {
         say(&format!("warning: cannot write {path:?}: {error}"));
+    }
+}
+
+/// A suggested command takes a file of IR, and the launcher leaves none.
+fn say_where_ir_is(diagnostic: &mut Diagnostic) {
+    let notes = diagnostic.typed_notes.iter().flat_map(|note| &note.phrase);
+    if notes.flat_map(Phrase::all_subjects).any(|subject| matches!(subject.is, Some(Is::File(_)))) {
+        diagnostic.add_note(&wavesmith_ir::say::ir_of_source(File), Default::default());
     }
 }
 

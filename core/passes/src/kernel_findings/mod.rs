@@ -14,6 +14,7 @@ use wavesmith_ir::{
     code_object::KernelResources,
     occupancy::{DEFAULT_WORK_GROUP, Limit, Limits, Resource, Usage, effective_work_group},
     phrase::types::File,
+    pressure::Peak,
     say,
     target::Target,
 };
@@ -80,8 +81,19 @@ impl Finished<'_> {
 
     /// What is live where the most is.
     fn peak(&self, register: Register) -> Option<Phrase> {
-        let peak = self.profile.peaks[usize::from(register == Register::Sgpr)].as_ref()?;
-        Some(peak.note(&self.resources.name))
+        Some(self.credible_peak(register)?.note(&self.resources.name))
+    }
+
+    /// The code belies an estimate of over twice its registers and all that it may have spilled.
+    fn credible_peak(&self, register: Register) -> Option<&Peak> {
+        let KernelResources { vgprs, agprs, sgprs, sgpr_spills, scratch_bytes, .. } =
+            self.resources;
+        let room = match register {
+            Register::Vgpr => (vgprs + agprs).saturating_add(scratch_bytes / 4),
+            Register::Sgpr => sgprs.saturating_add(*sgpr_spills),
+        };
+        let peak = self.profile.peaks[usize::from(register == Register::Sgpr)].as_ref();
+        peak.filter(|peak| peak.registers / 2 <= room)
     }
 
     /// The waves that the register allocator must leave room for.
@@ -148,7 +160,7 @@ impl Finished<'_> {
 
     /// SGPRs spill to the lanes of a VGPR, which is cheap. A few are no finding.
     fn scalar_spill(&self) -> Option<Diagnostic> {
-        let KernelResources { name, sgpr_spills, .. } = self.resources;
+        let KernelResources { name, sgprs, sgpr_spills, .. } = self.resources;
         if *sgpr_spills == 0 {
             return None;
         }
@@ -156,10 +168,14 @@ impl Finished<'_> {
         let mut found =
             Diagnostic::remark(Code::Spill, message).weighing((sgpr_spills / 8).min(99));
         found.notes.extend(self.peak(Register::Sgpr));
+        let live = self.credible_peak(Register::Sgpr).map_or(0, |peak| peak.registers);
         Some(match self.budget(Register::Sgpr) {
             Some(own) => found
                 .because(vec![say::held_by_sgpr_limit(own.requested, own.effective)])
                 .note(say::raise_sgpr_limit()),
+            None if live < sgprs * 3 / 4 => {
+                found.because(vec![say::sgprs_of_code_generator()]).note(say::unroll_less())
+            }
             None => found.note(say::keep_fewer_uniform_values()),
         })
     }

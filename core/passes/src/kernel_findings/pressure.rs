@@ -14,8 +14,8 @@ use wavesmith_ir::{
     pressure::{Live, Peak},
     references::Reach,
     view::{
-        BlockId, CastOp, EntityRef, Function, FunctionId, Module, Opcode, Operand, Position,
-        TypeKind, Value, ValueId,
+        BlockId, CastOp, ConstantKind, EntityRef, Function, FunctionId, Module, Opcode, Operand,
+        Position, TypeKind, Value, ValueId,
     },
 };
 
@@ -63,11 +63,12 @@ fn peaks(module: &Module, id: FunctionId, divergence: &Divergence) -> Peaks {
     let function = &module.functions[id];
     let is_scalar =
         |value| !divergence.is_divergent(id, value) || is_mask(module, &function.values[value]);
-    let size = |(value, each): (ValueId, &Value)| {
-        let bytes = bytes(module, function, each, divergence.is_divergent(id, value));
-        if is_scalar(value) { [0, bytes] } else { [bytes, 0] }
-    };
-    let sizes: Vec<_> = function.values.iter().map(size).collect();
+    let mut sizes = Vec::<[u64; 2]>::with_capacity(function.values.len());
+    for (value, each) in function.values.iter() {
+        let whole = bytes(module, function, each, divergence.is_divergent(id, value));
+        let bytes = filled_bytes(module, each, &sizes).map_or(whole, |filled| filled.min(whole));
+        sizes.push(if is_scalar(value) { [0, bytes] } else { [bytes, 0] });
+    }
     let Some(liveness) = Liveness::new(module, function, divergence.control_flow(id).0) else {
         return Peaks::default();
     };
@@ -99,8 +100,23 @@ fn bytes(module: &Module, function: &Function, value: &Value, is_divergent: bool
         }
         // An element stays where it is, beside its neighbours.
         Opcode::Vector => size,
+        _ if matches!(module.types[value.ty].kind, TypeKind::Vector { .. }) => size,
         _ => size.next_multiple_of(4),
     }
+}
+
+/// A vector that is put together takes no more than its parts, since its blank elements are nowhere.
+fn filled_bytes(module: &Module, value: &Value, sizes: &[[u64; 2]]) -> Option<u64> {
+    let bytes = |part: &Operand| match *part {
+        Operand::Value(id) => Some(sizes.get(id.index())?.iter().sum()),
+        Operand::Constant(id) => {
+            matches!(module.constants[id].kind, ConstantKind::Undef | ConstantKind::Poison)
+                .then_some(0)
+        }
+    };
+    let is_built = value.opcode == Opcode::Vector
+        && matches!(module.types[value.ty].kind, TypeKind::Vector { .. });
+    is_built.then(|| value.operands.iter().take(2).map(bytes).sum())?
 }
 
 struct Liveness<'a> {

@@ -31,6 +31,9 @@ catalogue! {
         "{kernel} spills {sgprs} SGPR{sgprs||s} to the lanes of VGPRs";
     held_by_sgpr_limit(requested: Number, effective: Number) =
         "its limit of {requested} (amdgpu-num-sgpr) holds it to {effective} SGPRs";
+    sgprs_of_code_generator() =
+        "the code generator fills them with the constants, offsets and masks that it keeps \
+         for later";
     recursive_callee() = "a function that it calls is recursive";
     unbounded_stack(kernel: Function, aside: Option<Phrase>) =
         "{kernel} has a stack of unknown size{aside}";
@@ -85,6 +88,11 @@ catalogue! {
     keep_fewer_uniform_values() =
         "keep fewer uniform values live: kernel arguments, pointers and the masks of nested \
          divergent branches all take SGPRs";
+    unroll_less() =
+        "such a spill touches no memory, and matters only in a hot loop; less unrolling, or fewer \
+         items for each work-item, leaves less to keep",
+        Triton => "such a spill touches no memory, and matters only in a hot loop; smaller blocks \
+                   leave less to keep";
     bound_stack() =
         "the runtime must guess the stack's size, and an overflow goes unchecked: use loops, \
          direct calls and arrays of fixed size";

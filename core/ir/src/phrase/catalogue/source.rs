@@ -22,10 +22,12 @@ catalogue! {
     bare_frame(place: Location) = "{place}";
     way_in(steps: Vec<Phrase>) = "that line leads to it through {steps* → }";
     reached_from(steps: Vec<Phrase>) = "that line is reached from {steps* ← }";
-    code_of_library(instance: Function) =
-        "{instance} is a library's code: change it through its arguments or its configuration",
+    code_of_library(instance: Function, aside: Option<Phrase>) =
+        "{instance} is a library's code: change it through its arguments or its \
+         configuration{aside}",
         Hip => "{instance} is a library's code: change it through its template arguments, or \
-                the config that its caller takes";
+                the config that its caller takes{aside}";
+    fewer_items() = ", where fewer items for each work-item are the first thing to try";
     lds_held_by(variables: Vec<Phrase>, aside: Option<Phrase>) =
         "the LDS is taken by {variables* and }{aside}";
     lds_share(name: Text, bytes: Number) = "`{name}` ({bytes} bytes)";
@@ -43,4 +45,7 @@ catalogue! {
         "- {registers} for {what}{aside}";
 
     @help
+    ir_of_source(file: File) =
+        "{file} is the source's IR, which its compile command writes when it also has \
+         --cuda-device-only --no-gpu-bundle-output -emit-llvm -Xclang -disable-llvm-passes";
 }
