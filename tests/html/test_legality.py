@@ -119,3 +119,11 @@ def test_several_files_and_gpus_share_a_page(visit: Visit, command: Command) -> 
     expect(page.locator("h1")).to_have_text("gfx12.ll")
     assert matrix(page)["gfx12"] == "✓✕✕"
     expect(view(page, "code")).to_contain_text("s.barrier.signal")
+
+
+def test_no_other_gpu_is_checked_when_none_is_named(
+    visit: Visit, command: Command
+) -> None:
+    page = command.folder / "no-gpu.html"
+    assert command.run("compile", SCENE, "--html", page).returncode == 1
+    assert all(len(signs) <= 1 for signs in matrix(visit(page)).values())

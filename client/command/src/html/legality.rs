@@ -33,6 +33,10 @@ pub async fn ask(
     own: &[TargetVerdict],
     gpus: &[String],
 ) -> Vec<Answer> {
+    // A forgotten `--gpu` should not take so long to be told of.
+    if request.target.is_empty() && own.iter().all(|own| own.target.is_empty()) {
+        return Vec::new();
+    }
     let mut known: HashSet<_> = own.iter().map(|own| own.target.clone()).collect();
     let gpus: Vec<_> = gpus.iter().filter(|&gpu| known.insert(gpu.clone())).cloned().collect();
     let mut request = request.clone();

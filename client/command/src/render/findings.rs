@@ -6,6 +6,7 @@ use std::{
 };
 
 use wavesmith_client::proto::Diagnostic;
+use wavesmith_ir::say;
 
 use super::{
     escape,
@@ -33,7 +34,9 @@ pub fn is_finding(diagnostic: &Diagnostic) -> bool {
 
 pub fn top_findings<'a>(diagnostics: &'a [Diagnostic]) -> Vec<Fold<'a>> {
     let mut findings: Vec<_> = diagnostics.iter().filter(|each| is_finding(each)).collect();
-    findings.sort_by_key(|finding| Reverse(finding.weight));
+    // Among findings of one grade, as the page calls it, the user's own come first.
+    let grade = |finding: &Diagnostic| finding.weight.ilog10().clamp(1, 3);
+    findings.sort_by_key(|it| (Reverse(grade(it)), is_librarys(it), Reverse(it.weight)));
 
     let (mut folds, mut positions) = (Vec::<Fold>::new(), HashMap::new());
     for finding in findings {
@@ -42,21 +45,30 @@ pub fn top_findings<'a>(diagnostics: &'a [Diagnostic]) -> Vec<Fold<'a>> {
         // Kernels that spill for different reasons need different advice.
         let cause = finding.typed_causes.first().filter(|_| finding.code == "spill");
         let likeness =
-            (&finding.code, line, finding.typed_message.as_ref().map(shape), cause.map(shape));
+            (kind(finding), line, finding.typed_message.as_ref().map(shape), cause.map(shape));
         let position = *positions.entry(likeness).or_insert(folds.len());
         match folds.get_mut(position) {
             Some(fold) => fold.others.push(finding),
             None => folds.push(Fold { heaviest: finding, others: Vec::new() }),
         }
     }
-    let mut counts = HashMap::<&str, usize>::new();
+    let mut counts = HashMap::<_, usize>::new();
     folds.retain(|fold| {
-        let count = counts.entry(&fold.heaviest.code).or_default();
+        let count = counts.entry(kind(fold.heaviest)).or_default();
         *count += 1;
         *count <= MAX_OF_A_CODE
     });
     folds.truncate(MAX_SHOWN);
     folds
+}
+
+fn is_librarys(finding: &Diagnostic) -> bool {
+    let mut notes = finding.typed_notes.iter().flat_map(|note| &note.phrase);
+    notes.any(|note| note.kind == say::code_of_library::KIND.name())
+}
+
+fn kind(finding: &Diagnostic) -> (&str, bool) {
+    (&finding.code, is_librarys(finding))
 }
 
 impl Fold<'_> {
@@ -126,5 +138,19 @@ mod tests {
             9: Some("8 more like this, in `k8`, `k7` and 6 other functions")
         "#]]
         .assert_eq(&folds.iter().map(line).collect::<String>());
+    }
+
+    #[test]
+    fn a_library_hides_none_of_the_users_own() {
+        let mut all = [("own", 120), ("small", 5), ("theirs", 900), ("vast", 2000)]
+            .map(|(name, weight)| finding("flat-access", name, weight, weight));
+        for each in &mut all[2..] {
+            each.add_note(
+                &say::code_of_library(&each.function, None::<wavesmith_ir::Phrase>),
+                Default::default(),
+            );
+        }
+        let shown = Vec::from_iter(top_findings(&all).iter().map(|it| &it.heaviest.function));
+        assert_eq!(shown, ["vast", "own", "theirs", "small"]);
     }
 }

@@ -32,8 +32,7 @@ function findingsPanel() {
 }
 
 function grade({ severity, weight }) {
-  if (severity !== 'remark' || weight === 0) return severity;
-  return weight >= 1000 ? 'major' : weight >= 100 ? 'notable' : 'minor';
+  return severity === 'remark' ? [severity, 'minor', 'notable', 'major'][gradeOf({ weight })] : severity;
 }
 
 function badge(diagnostic) {

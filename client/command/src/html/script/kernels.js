@@ -12,7 +12,13 @@ function distanceToGain({ figures }) {
   return Math.max(...cuts.map(({ used, needed }) => Math.abs(used - needed) / used));
 }
 
-const NAME_COLUMN = { title: 'Kernel', kind: 'text', key: (fn) => briefName(fn), draw: (fn) => functionLink(fn, undefined, fn.tight) };
+/** In a narrow column the stem gives way, since only the rest tells namesakes apart. */
+function stemAndRest(name) {
+  const [stem] = name.match(/^[^<(]*/);
+  return h('span.parted', h('span', stem), h('span', name.slice(stem.length)));
+}
+
+const NAME_COLUMN = { title: 'Kernel', kind: 'text', key: (fn) => briefName(fn), draw: (fn) => functionLink(fn, undefined, stemAndRest(fn.tight)) };
 const FINDINGS_COLUMN = {
   title: 'Findings',
   hint: 'In the kernel and the functions that it calls directly or through others',

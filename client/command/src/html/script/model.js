@@ -61,7 +61,17 @@ const SEVERITIES = ['error', 'warning', 'remark'];
 const ranked = [...report.diagnostics].sort(byRank);
 
 function byRank(a, b) {
-  return SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) || b.weight - a.weight;
+  return SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity)
+    || gradeOf(b) - gradeOf(a) || isLibrarys(a) - isLibrarys(b) || b.weight - a.weight;
+}
+
+/** From 0, for what is no finding, to 3. */
+function gradeOf({ weight }) {
+  return [1, 100, 1000].filter((least) => weight >= least).length;
+}
+
+function isLibrarys({ typed_notes: notes = [] }) {
+  return notes.some((note) => note.phrase?.kind === 'code_of_library');
 }
 
 function isFinding(diagnostic) {

@@ -61,7 +61,7 @@ function verdict(figures) {
   return h('dl.verdict',
     fact('Waves per SIMD', figures.occupancy, h('span.faint', ` of ${figures.max_occupancy}`)),
     fact('Limited by', limitedBy(figures) || 'nothing'),
-    !isFull && fact('To gain a wave', toGain(figures) || 'no single step'),
+    !isFull && fact('To gain a wave', toGain(figures) || (isShortOfVgprs(figures) ? 'end the spills first' : 'no single step')),
     fact('LDS', `${number(countedLds(figures))} B`, hasUncountedLds(figures) && ' + dynamic'),
     fact('Spills', `${number(figures.vgpr_spills)} VGPR, ${number(figures.sgpr_spills)} SGPR`),
     fact('Scratch', `${number(figures.scratch_bytes)} B`, figures.dynamic_stack && ' + dynamic'),

@@ -45,7 +45,14 @@ function hasUncountedLds(figures) {
 }
 
 function limitedBy(figures) {
+  if (isShortOfVgprs(figures)) return 'VGPRs (spilling)';
   return limiters(figures).map((limit) => resource(limit).title).join(', ');
+}
+
+/** Fewer registers are the last thing that such a kernel needs. */
+function isShortOfVgprs(figures) {
+  const counts = (limit) => limit.resource === 'vgprs' && (limit.limiting || limit.needed !== undefined);
+  return figures.vgpr_spills > 0 && ownLimits(figures).some(counts);
 }
 
 /** What must go for the next step in occupancy, or nothing if there is no such step. */
@@ -54,7 +61,7 @@ function toGain(figures) {
     limit.needed < limit.used
       ? `−${number(limit.used - limit.needed)} ${resource(limit).unit}`
       : `${resource(limit).title} up to ${number(limit.needed)}`);
-  if (!figures.next_occupancy || !cuts.length) return '';
+  if (!figures.next_occupancy || !cuts.length || isShortOfVgprs(figures)) return '';
   return `${cuts.join(', ')} → ${count(figures.next_occupancy, 'wave')}`;
 }
 

@@ -81,9 +81,9 @@ fn rows(tuning: &Tuning) -> String {
             Some((vgprs, None)) => format!("{vgprs}{}", if has_sgprs { "/-" } else { "" }),
         };
         let mark = match (trial.is_none(), tuning.best == Some(index)) {
-            (true, true) => "<- current, and the best without spills",
+            (true, true) => "<- current, and the best without VGPR spills",
             (true, false) => "<- current",
-            (false, true) => "<- best without spills",
+            (false, true) => "<- best without VGPR spills",
             (false, false) => "",
         };
         [
