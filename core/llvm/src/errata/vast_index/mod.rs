@@ -9,7 +9,8 @@
 //! not to overflow, and then finds the access to be outside its array.
 //!
 //! What the optimiser folds for either reason is gone. So before it runs, an index is hidden if it
-//! may have a vast constant among its [terms].
+//! may have a vast constant among its [terms]. Until calls are inlined, that takes in harmless
+//! indices too, which need to fold. So the search is repeated on the result, and the optimiser runs again.
 
 mod terms;
 
@@ -41,13 +42,33 @@ const VAST: u64 = 1 << 20;
 const LIMIT: &str = "amdgpu-promote-alloca-to-vector-max-regs";
 const DEFAULT_LIMIT: u64 = 32;
 
-pub fn hide_from_optimiser(module: &Module, around: Surroundings<'_>) -> Result<(), String> {
-    let repair = Repair::new(module, around);
-    for (offset, position) in terms::doubtful_indices(module) {
+/// A comment, by which the assembly that hides an index from the optimiser is known again.
+const MARK: &str = "; index";
+
+/// Before the optimiser. Returns whether there was any such index.
+pub fn hide_doubtful(module: &Module, around: Surroundings<'_>) -> Result<bool, String> {
+    let (repair, doubtful) = (Repair::new(module, around), terms::doubtful_indices(module));
+    for &(offset, position) in &doubtful {
         around.be_alone()?;
-        repair.hide_operand(offset, position, 32);
+        let index = offset.operand(position).expect("it was found there");
+        offset.set_operand(position, repair.hide_behind(MARK, offset, index, 32));
     }
-    Ok(())
+    Ok(!doubtful.is_empty())
+}
+
+/// The inverse of [`hide_doubtful`].
+pub fn reveal(module: &mut Module, around: Surroundings<'_>) -> Result<(), String> {
+    let is_ours = |call: &Instruction<'_>| {
+        let assembly = call.operands().next_back().and_then(Value::as_assembly);
+        assembly.is_some_and(|it| it.text == MARK && it.constraints == "=s,0" && !it.side_effects)
+    };
+    for call in module.instructions().filter(is_ours).collect::<Vec<_>>() {
+        if let Some(zero) = call.arguments().next().filter(|zero| zero.ty() == call.ty()) {
+            call.replace_uses_with(zero);
+            call.erase();
+        }
+    }
+    around.machine.run_passes(module, "function(instsimplify)")
 }
 
 fn hide_shifted_index<'m>(repair: &Repair<'m>, offset: Instruction<'m>) {
