@@ -144,3 +144,24 @@ define amdgpu_kernel void @shifted(ptr addrspace(1) %out, <4 x i32> %values, i32
   store i32 %value, ptr addrspace(1) %out
   ret void
 }
+
+; Out of sight, but the index itself comes from a sum of floats.
+define internal i32 @in_sum.pick(<4 x i32> %values, i32 %bits) {
+  %table = alloca [4 x i32], align 16, addrspace(5)
+  store <4 x i32> %values, ptr addrspace(5) %table
+  %bias = mul i32 153600, 8192
+  %index = sub nsw i32 %bits, %bias
+  %cell = getelementptr inbounds i32, ptr addrspace(5) %table, i32 %index
+  %value = load i32, ptr addrspace(5) %cell
+  ret i32 %value
+}
+
+define amdgpu_kernel void @in_sum(ptr addrspace(1) %out, <4 x i32> %values, i32 %bits) {
+  %sum = fadd float 1.0, 8388608.0
+  %known = bitcast float %sum to i32
+  %fixed = call i32 @in_sum.pick(<4 x i32> %values, i32 %known)
+  %free = call i32 @in_sum.pick(<4 x i32> %values, i32 %bits)
+  %value = add i32 %fixed, %free
+  store i32 %value, ptr addrspace(1) %out
+  ret void
+}

@@ -10,7 +10,8 @@
 //!
 //! What the optimiser folds for either reason is gone. So before it runs, an index is hidden if it
 //! may have a vast constant among its [terms]. Until calls are inlined, that takes in harmless
-//! indices too, which need to fold. So the search is repeated on the result, and the optimiser runs again.
+//! indices too, which need to fold. So the search is repeated on the result, and the optimiser runs
+//! again.
 
 mod terms;
 

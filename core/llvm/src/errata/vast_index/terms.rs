@@ -191,6 +191,8 @@ fn parts(term: Value<'_>) -> Vec<Value<'_>> {
         Some(opcode::ADD | opcode::SUB | opcode::OR | opcode::INSERT_VALUE) => {
             term.operands().collect()
         }
+        // Adding 2²³ to a `float` is how an index gets into its bits.
+        Some(opcode::FADD | opcode::FSUB) => term.operands().collect(),
         Some(opcode::INSERT_ELEMENT | opcode::SHUFFLE_VECTOR) => term.operands().take(2).collect(),
         Some(opcode::MUL | opcode::XOR) => variables(),
         Some(opcode::AND) if constant().is_some_and(|mask| mask >= super::VAST) => variables(),
