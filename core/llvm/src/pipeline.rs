@@ -2,25 +2,26 @@
 
 use wavesmith_ir::settings::{Lto, Settings, Tuning};
 
-use crate::api::{Module, TargetMachine};
+use crate::api::{Module, Supervision, TargetMachine};
 
 /// Where the optimiser is not wanted, only dead code goes.
 pub fn run(
     machine: &TargetMachine,
     module: &mut Module,
     settings: &Settings,
+    mut supervision: Supervision<'_>,
 ) -> Result<(), String> {
-    let (level, tuning) = (settings.opt_level, settings.tuning);
-    match settings.lto {
-        _ if !settings.optimises() => machine.run_passes(module, "globaldce"),
-        None => machine.run_tuned_passes(module, &format!("default<O{level}>"), tuning),
-        Some(lto) => {
-            if lto == Lto::Full {
-                machine.run_tuned_passes(module, &format!("lto-pre-link<O{level}>"), tuning)?;
-            }
-            // lld unrolls at any level.
-            let tuning = Tuning { unroll_loops: Some(true), ..Tuning::default() };
-            machine.run_tuned_passes(module, &format!("lto<O{level}>"), tuning)
-        }
+    if !settings.optimises() {
+        return machine.run_passes(module, "globaldce");
     }
+    let mut run = |name: &str, tuning| {
+        let pipeline = format!("{name}<O{}>", settings.opt_level);
+        machine.run_supervised_passes(module, &pipeline, tuning, &mut supervision)
+    };
+    let Some(lto) = settings.lto else { return run("default", settings.tuning) };
+    if lto == Lto::Full {
+        run("lto-pre-link", settings.tuning)?;
+    }
+    // lld unrolls at any level.
+    run("lto", Tuning { unroll_loops: Some(true), ..Tuning::default() })
 }

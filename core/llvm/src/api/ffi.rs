@@ -61,7 +61,7 @@ macro_rules! functions {
         impl Api {
             fn resolve(library: Library) -> Result<Self, libloading::Error> {
                 Ok(Self {
-                    // SAFETY: each signature below is that of the function in `llvm-c/*.h`, and the
+                    // SAFETY: each signature below is that of the function in LLVM's headers, and the
                     // library lives as long as the pointers do.
                     $($name: unsafe { *library.get(concat!(stringify!($name), "\0").as_bytes())? },)*
                     library,
@@ -302,6 +302,8 @@ functions! {
     fn LLVMGetAllocatedType(Ref) -> Ref;
     fn LLVMGetFastMathFlags(Ref) -> c_uint;
     fn LLVMSetFastMathFlags(Ref, c_uint);
+    fn LLVMGetIsDisjoint(Ref) -> Bool;
+    fn LLVMGetNSW(Ref) -> Bool;
     fn LLVMGetVolatile(Ref) -> Bool;
     fn LLVMSetVolatile(Ref, Bool);
     fn LLVMSetWeak(Ref, Bool);
@@ -422,6 +424,11 @@ functions! {
     fn LLVMDisposePassBuilderOptions(Ref);
     fn LLVMPassBuilderOptionsSetLoopInterleaving(Ref, Bool);
     fn LLVMPassBuilderOptionsSetLoopUnrolling(Ref, Bool);
+    fn LLVMPassBuilderOptionsSetAAPipeline(Ref, Text);
     fn LLVMRunPasses(Ref, Text, Ref, Ref) -> Ref;
     fn LLVMRunPassesOnFunction(Ref, Text, Ref, Ref) -> Ref;
+
+    // Two methods of `llvm::LLVMContext`, for `gate.rs`
+    fn _ZNK4llvm11LLVMContext14getOptPassGateEv(Ref) -> Ref;
+    fn _ZN4llvm11LLVMContext14setOptPassGateERNS_11OptPassGateE(Ref, Ref);
 }

@@ -1,7 +1,7 @@
 //! The AMDGPU back end: its start-up, its passes and its code generator.
 
 use std::{
-    ffi::CString,
+    ffi::{CStr, CString},
     path::{Path, PathBuf},
     ptr::null_mut,
     sync::{OnceLock, PoisonError, RwLock},
@@ -10,9 +10,9 @@ use std::{
 use wavesmith_ir::settings::Tuning;
 
 use super::{
-    Module, c_string, copied,
+    Module, Watcher, c_string, copied,
     ffi::{self, Ref, llvm},
-    taken, taken_buffer,
+    gate, taken, taken_buffer,
 };
 
 /// Loads LLVM into this process and sets its process-wide `cl::opt` flags. Doing so again with the
@@ -71,6 +71,13 @@ pub enum FileType {
     Object = 1,
 }
 
+/// What the errata ask of a run of the optimiser.
+pub struct Supervision<'w> {
+    pub watcher: &'w mut Watcher<'w>,
+    /// In place of the usual ones, as `opt -aa-pipeline=` takes them.
+    pub alias_analyses: Option<&'static CStr>,
+}
+
 pub struct TargetMachine {
     raw: Ref,
     opt_level: u8,
@@ -121,18 +128,27 @@ impl TargetMachine {
 
     /// Runs a pipeline, written as `opt -passes=` takes it.
     pub fn run_passes(&self, module: &mut Module, pipeline: &str) -> Result<(), String> {
-        self.run_tuned_passes(module, pipeline, Tuning::default())
+        let pipeline = c_string(pipeline);
+        self.with_options(Tuning::default(), |options| {
+            llvm!(LLVMRunPasses(module.raw, pipeline.as_ptr(), self.raw, options))
+        })
     }
 
-    pub fn run_tuned_passes(
+    pub fn run_supervised_passes(
         &self,
         module: &mut Module,
         pipeline: &str,
         tuning: Tuning,
+        supervision: &mut Supervision<'_>,
     ) -> Result<(), String> {
         let pipeline = c_string(pipeline);
         self.with_options(tuning, |options| {
-            llvm!(LLVMRunPasses(module.raw, pipeline.as_ptr(), self.raw, options))
+            if let Some(analyses) = supervision.alias_analyses {
+                llvm!(LLVMPassBuilderOptionsSetAAPipeline(options, analyses.as_ptr()));
+            }
+            gate::watching(module, supervision.watcher, || {
+                llvm!(LLVMRunPasses(module.raw, pipeline.as_ptr(), self.raw, options))
+            })
         })
     }
 

@@ -18,6 +18,7 @@ mod copying;
 mod debug;
 mod facts;
 mod ffi;
+mod gate;
 mod instruction;
 mod lanes;
 mod machine;
@@ -33,8 +34,11 @@ pub use context::Context;
 pub use debug::{
     DebugExpression, DebugFile, DebugLocation, DebugRecord, DebugScope, DebugVariable,
 };
+pub use gate::Watcher;
 pub use instruction::{Block, Instruction, opcode};
-pub use machine::{FileType, TargetMachine, initialise, is_rocm, oldest_faults, version};
+pub use machine::{
+    FileType, Supervision, TargetMachine, initialise, is_rocm, oldest_faults, version,
+};
 pub use module::Module;
 pub use symbol::{AttributeKind, Function, Symbol, Variable};
 pub use types::{Layout, OwnedLayout, Type, TypeShape};

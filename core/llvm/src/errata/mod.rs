@@ -55,6 +55,7 @@ mod shared_comparison;
 mod shared_header;
 mod shared_negation;
 mod shifted_in_bytes;
+mod shifted_index;
 mod signed_high_byte;
 mod simulated_trap;
 mod spills_in_loop;
@@ -64,6 +65,7 @@ mod structured_input;
 mod subtraction_from_zero;
 mod three_input_logic;
 mod vast_index;
+mod watch;
 mod weak_buffer_exchange;
 mod weak_symbols;
 mod wide_byte_swap;
@@ -117,7 +119,7 @@ pub const ERRATA: &[Erratum] = &[
     number_in_segment::BEFORE_CODE_GENERATOR,
     wrapped_offset::BEFORE_CODE_GENERATOR,
     folded_reciprocal::ERRATUM,
-    vast_index::SHIFTED,
+    shifted_index::ERRATUM,
     vast_index::IN_REGISTERS,
     vast_index::ON_STACK,
     narrow_division::ERRATUM,
@@ -197,11 +199,19 @@ pub(crate) struct Surroundings<'a> {
     pub is_offered: &'a dyn Fn(&str) -> bool,
     /// Whether the module is a batch of several units.
     pub has_neighbours: bool,
+    /// Whether the optimiser must do without the alias analysis that compares offsets.
+    pub distrusts_offsets: bool,
 }
 
 impl<'a> Surroundings<'a> {
     pub fn new(settings: &'a Settings, machine: &'a TargetMachine) -> Self {
-        Self { settings, machine, is_offered: &|_| false, has_neighbours: false }
+        Self {
+            settings,
+            machine,
+            is_offered: &|_| false,
+            has_neighbours: false,
+            distrusts_offsets: false,
+        }
     }
 
     /// For a remedy that would change the other units of a batch. After any error they are compiled

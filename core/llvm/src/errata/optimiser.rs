@@ -6,15 +6,16 @@
 use super::{
     Surroundings, folded_reciprocal,
     segments::{self, Doubts},
-    vast_index,
+    watch,
 };
-use crate::{api::Module, pipeline};
+use crate::api::Module;
 
 #[derive(Clone, Copy, Default)]
 pub struct Attempt {
     /// Those that an earlier result has raised.
     doubts: Doubts,
     folds_reciprocals: bool,
+    distrusts_offsets: bool,
 }
 
 /// Returns the attempt to make on the module as it was, if this result will not do.
@@ -23,39 +24,24 @@ pub fn optimise(
     around: Surroundings<'_>,
     attempt: Attempt,
 ) -> Result<Option<Attempt>, String> {
+    let around = Surroundings { distrusts_offsets: attempt.distrusts_offsets, ..around };
     if !around.settings.optimises() {
-        return pipeline::run(around.machine, module, around.settings).map(|()| None);
+        return watch::optimise(module, around).map(|_| None);
     }
     let has_marks = !attempt.folds_reciprocals && folded_reciprocal::mark(module);
-    let mut unforeseen = None;
-    if vast_index::hide_doubtful(module, around)? {
-        // Its warnings are the next run's too, if they still hold.
-        unforeseen = module.context().clone().quietly(|| run(module, around, attempt.doubts))?;
-        vast_index::reveal(module, around)?;
-        vast_index::hide_doubtful(module, around)?;
+    let rehearsed = segments::veil_those_at_risk(module, around, attempt.doubts)?;
+    if watch::optimise(module, around)? {
+        around.be_alone()?;
+        return Ok(Some(Attempt { distrusts_offsets: true, ..attempt }));
     }
-    if unforeseen.is_none() {
-        unforeseen = run(module, around, attempt.doubts)?;
-    }
-    if let Some(signs) = unforeseen {
-        return Ok(Some(Attempt { doubts: attempt.doubts | signs, ..attempt }));
-    }
-    let was_needless = has_marks && folded_reciprocal::unmark(module, around)?;
-    Ok(was_needless.then_some(Attempt { folds_reciprocals: true, ..attempt }))
-}
-
-/// Returns the doubts that the result raises, unless they had all been seen to.
-fn run(
-    module: &mut Module,
-    around: Surroundings<'_>,
-    doubts: Doubts,
-) -> Result<Option<Doubts>, String> {
-    let rehearsed = segments::veil_those_at_risk(module, around, doubts)?;
-    pipeline::run(around.machine, module, around.settings)?;
     segments::join_split_offsets(module, around.machine)?;
     let signs = Doubts::shown_by(module);
     if signs.any() {
         around.be_alone()?;
     }
-    Ok((rehearsed | signs != rehearsed).then_some(signs))
+    if rehearsed | signs != rehearsed {
+        return Ok(Some(Attempt { doubts: attempt.doubts | signs, ..attempt }));
+    }
+    let was_needless = has_marks && folded_reciprocal::unmark(module, around)?;
+    Ok(was_needless.then_some(Attempt { folds_reciprocals: true, ..attempt }))
 }

@@ -117,21 +117,8 @@ impl<'m> Repair<'m> {
     /// the lowest `bits` bits, of at most 32. It is mixed with a zero that comes from assembly in a
     /// scalar register, so it stays uniform if it was, and costs one instruction.
     pub fn hide(&self, before: Instruction<'m>, value: Value<'m>, bits: u32) -> Value<'m> {
-        self.hide_behind("", before, value, bits)
-    }
-
-    /// The same, with a comment in the assembly.
-    pub fn hide_behind(
-        &self,
-        comment: &str,
-        before: Instruction<'m>,
-        value: Value<'m>,
-        bits: u32,
-    ) -> Value<'m> {
-        let zero = format!(
-            "%opaque = call i32 asm \"{comment}\", \"=s,0\"(i32 0) nounwind willreturn memory(none)"
-        );
-        self.mix(before, value, bits, &zero)
+        let zero = "%opaque = call i32 asm \"\", \"=s,0\"(i32 0) nounwind willreturn memory(none)";
+        self.mix(before, value, bits, zero)
     }
 
     /// The same for the passes on IR alone. The selector sees the zero, so it costs nothing.

@@ -87,7 +87,7 @@ impl Machine<'_> {
     /// An empty statement passes its operand on, and a load from LDS is done behind LLVM's back.
     pub(super) fn assembly(&mut self, text: &str, it: Use) -> Result<Value> {
         match text.split(r"\0A").collect::<Vec<_>>()[..] {
-            ["" | ";" | "; index" | "s_nop 0"] => {
+            ["" | ";" | "s_nop 0"] => {
                 Ok(it.inputs.first().map_or(Value::Poison, |&input| input.clone()))
             }
             ["ds_read_b32 $0, $1", "s_waitcnt lgkmcnt(0)"] => {

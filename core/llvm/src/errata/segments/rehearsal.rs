@@ -17,8 +17,7 @@ use super::{
 };
 use crate::{
     api::{Instruction, Module, Value, opcode},
-    errata::Surroundings,
-    pipeline,
+    errata::{Surroundings, watch},
 };
 
 /// The assembly that witnesses a test.
@@ -72,7 +71,7 @@ fn trace_suspects(
 }
 
 fn optimise(copy: &mut Module, around: Surroundings<'_>) -> Result<(), String> {
-    copy.context().clone().quietly(|| pipeline::run(around.machine, copy, around.settings))
+    copy.context().clone().quietly(|| watch::optimise(copy, around)).map(drop)
 }
 
 fn has_cast(instruction: Instruction<'_>) -> bool {

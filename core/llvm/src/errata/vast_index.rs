@@ -5,109 +5,87 @@
 //! The low bits are right, and an index that is out of range gives poison, so a mask is always sound.
 //! In an array that is still on the stack, a doubtful index is worked out anew from the whole offset.
 //!
-//! Its alias analysis errs at such an index too, if that is shifted: it takes the shift of each term
-//! not to overflow, and then finds the access to be outside its array.
-//!
-//! What the optimiser folds for either reason is gone. So before it runs, an index is hidden if it
-//! may have a vast constant among its [terms]. Until calls are inlined, that takes in harmless
-//! indices too, which need to fold. So the search is repeated on the result, and the optimiser runs
-//! again.
-
-mod terms;
+//! The optimiser folds such an access as soon as it knows the index. So there the mask comes straight
+//! after the pass that moves arrays. That pass itself learns what a load from another array gives, so
+//! while it runs, such a load goes into an index through a `freeze`. LLVM 22 would otherwise use the
+//! load after deleting it, whatever the index's size.
 
 use wavesmith_ir::view::AddressSpace;
 
-use super::{Erratum, Remedy, Repair, Stage, Surroundings, bounds, every_gpu};
-use crate::api::{Builder, Instruction, Module, TypeShape, Value, opcode};
+use super::{Erratum, Remedy, Repair, Stage, bounds, every_gpu};
+use crate::api::{Builder, Function, Instruction, Module, TypeShape, Value, opcode};
 
 pub const IN_REGISTERS: Erratum = Erratum {
     name: "vast-index",
     engines: &[22, 23],
     gpus: every_gpu,
     stage: Stage::Edited,
-    remedy: Remedy::Instruction(&[opcode::EXTRACT_ELEMENT, opcode::INSERT_ELEMENT], mask_index),
+    remedy: Remedy::Instruction(ACCESSES, mask_index),
 };
 
 pub const ON_STACK: Erratum =
     Erratum { remedy: Remedy::Instruction(&[opcode::GEP], mend_offset), ..IN_REGISTERS };
 
-pub const SHIFTED: Erratum = Erratum {
-    name: "shifted-index",
-    remedy: Remedy::Instruction(&[opcode::GEP], hide_shifted_index),
-    ..IN_REGISTERS
-};
+const ACCESSES: &[i32] = &[opcode::EXTRACT_ELEMENT, opcode::INSERT_ELEMENT];
+/// The optimiser's pass that has the fault.
+pub const PASS: &str = "amdgpu-promote-alloca-to-vector";
+/// Starts the name of each `freeze` that is there for [`PASS`] alone.
+const HELD: &str = "wavesmith.held";
 
-/// More than any array in LDS or on the stack has, in elements or in bytes.
+/// More than any array on the stack has, in elements or in bytes.
 const VAST: u64 = 1 << 20;
 /// A function's limit on the registers for one array.
 const LIMIT: &str = "amdgpu-promote-alloca-to-vector-max-regs";
 const DEFAULT_LIMIT: u64 = 32;
 
-/// A comment, by which the assembly that hides an index from the optimiser is known again.
-const MARK: &str = "; index";
-
-/// Before the optimiser. Returns whether there was any such index.
-pub fn hide_doubtful(module: &Module, around: Surroundings<'_>) -> Result<bool, String> {
-    let (repair, doubtful) = (Repair::new(module, around), terms::doubtful_indices(module));
-    for &(offset, position) in &doubtful {
-        around.be_alone()?;
-        let index = offset.operand(position).expect("it was found there");
-        offset.set_operand(position, repair.hide_behind(MARK, offset, index, 32));
+/// Before [`PASS`], for any `getelementptr`. Returns whether its function needs a [`release`].
+pub fn hold<'m>(repair: &Repair<'m>, offset: Instruction<'m>) -> bool {
+    /// Deeper than that pass folds.
+    const MAX_DEPTH: usize = 4;
+    let is_doubtful =
+        offset.ty().space() == Some(AddressSpace::PRIVATE) && offset.operands().any(may_be_vast);
+    if is_doubtful {
+        freeze_loads(repair, offset, MAX_DEPTH);
     }
-    Ok(!doubtful.is_empty())
+    is_doubtful
 }
 
-/// The inverse of [`hide_doubtful`].
-pub fn reveal(module: &mut Module, around: Surroundings<'_>) -> Result<(), String> {
-    let is_ours = |call: &Instruction<'_>| {
-        let assembly = call.operands().next_back().and_then(Value::as_assembly);
-        assembly.is_some_and(|it| it.text == MARK && it.constraints == "=s,0" && !it.side_effects)
+fn freeze_loads<'m>(repair: &Repair<'m>, user: Instruction<'m>, depth: usize) {
+    let numbers = user.operands().enumerate().filter(|(_, it)| it.ty().integer_bits().is_some());
+    for (position, made) in numbers.filter_map(|(at, it)| Some((at, it.as_instruction()?))) {
+        let source = made.operand(0).and_then(|it| it.ty().space());
+        match made.opcode() {
+            opcode::LOAD if source == Some(AddressSpace::PRIVATE) => {
+                let ir = format!("%{HELD} = freeze {} %a", made.ty().print());
+                user.set_operand(position, repair.insert(user, &[*made], &ir));
+            }
+            opcode::PHI | opcode::FREEZE | opcode::CALL => {}
+            _ if depth > 0 => freeze_loads(repair, made, depth - 1),
+            _ => {}
+        }
+    }
+}
+
+/// After [`PASS`]. `may_wrap` if an offset that was held lacked `inbounds`.
+pub fn release<'m>(repair: &Repair<'m>, function: Function<'m>, may_wrap: bool) {
+    let is_held = |each: &Instruction<'_>| {
+        each.opcode() == opcode::FREEZE && each.name().starts_with(HELD.as_bytes())
     };
-    for call in module.instructions().filter(is_ours).collect::<Vec<_>>() {
-        if let Some(zero) = call.arguments().next().filter(|zero| zero.ty() == call.ty()) {
-            call.replace_uses_with(zero);
-            call.erase();
-        }
+    for each in function.instructions().filter(is_held) {
+        each.replace_uses_with(each.operand(0).expect("a freeze has an operand"));
+        each.erase();
     }
-    around.machine.run_passes(module, "function(instsimplify)")
-}
-
-fn hide_shifted_index<'m>(repair: &Repair<'m>, offset: Instruction<'m>) {
-    if offset.ty().space().is_some_and(terms::is_segment) && repair.is_optimised(offset.function())
-    {
-        let shifted = offset.operands().enumerate().skip(1).filter(|&(_, it)| shifts_vast_term(it));
-        shifted.for_each(|(position, _)| repair.hide_operand(offset, position, 32));
+    if may_wrap {
+        let accesses = function.instructions().filter(|each| ACCESSES.contains(&each.opcode()));
+        accesses.for_each(|access| mask_index(repair, access));
     }
-}
-
-/// It follows the steps that alias analysis takes apart: casts, and arithmetic with a constant.
-fn shifts_vast_term(mut index: Value<'_>) -> bool {
-    const MAX_STEPS: usize = 8;
-    let mut scale = None;
-    for _ in 0..MAX_STEPS {
-        let Some(step) = index.as_instruction() else { break };
-        match (step.opcode(), step.operand(1).and_then(Value::as_signed)) {
-            (opcode::SEXT | opcode::ZEXT | opcode::TRUNC, _) | (opcode::MUL, Some(_)) => {}
-            (opcode::SHL, Some(amount @ 0..32)) => {
-                scale = Some(scale.unwrap_or(1i64).saturating_mul(1 << amount));
-            }
-            (opcode::ADD | opcode::SUB | opcode::OR, Some(term)) => {
-                if scale.is_some_and(|scale| is_vast(term.saturating_mul(scale))) {
-                    return true;
-                }
-            }
-            _ => break,
-        }
-        index = step.operand(0).expect("each of those has an operand");
-    }
-    false
 }
 
 /// Whether it is an array or the like on the stack, and small enough to be moved.
 fn fits_registers<'m>(module: &'m Module, value: Value<'m>) -> bool {
     value.as_instruction().filter(|each| each.opcode() == opcode::ALLOCA).is_some_and(|slot| {
         let ty = slot.allocated_type();
-        terms::is_compound(ty)
+        matches!(ty.shape(), TypeShape::Array(..) | TypeShape::Vector(..) | TypeShape::Struct(_))
             && (module.layout().stride(ty) <= DEFAULT_LIMIT * 4
                 || slot.function().string_attribute(LIMIT).is_some())
     })
