@@ -45,27 +45,24 @@ impl v1::Diagnostic {
 
     /// Has its message speak of `other` wherever it names the function `name`.
     pub fn replace_function(&mut self, name: &str, other: &Phrase) {
-        let Some(typed) = &mut self.typed_message else { return };
-        let is_it = |it: &&v1::Subject| matches!(&it.is, Some(Is::Function(own)) if own == name);
-        let (words, replacement) = word(other, Language::Ir);
-        while let Some(found) = typed.all_subjects().into_iter().find(is_it).cloned() {
-            let (start, end) = (found.start, found.end);
-            let words = if start == end { "" } else { &words };
-            let old = || self.message.chars();
-            self.message = old()
-                .take(start as usize)
-                .chain(words.chars())
-                .chain(old().skip(end as usize))
-                .collect();
-            let shift = |at: u32| {
-                if at > start { at - end + start + words.chars().count() as u32 } else { at }
-            };
-            typed.visit(&mut |subject| {
-                if *subject == found {
-                    subject.is = Some(Is::Phrase(replacement.clone()));
-                }
-                (subject.start, subject.end) = (shift(subject.start), shift(subject.end));
-            });
+        if let Some(typed) = &mut self.typed_message {
+            let is_it = |it: &Is| matches!(it, Is::Function(own) if own == name);
+            typed.replace(&mut self.message, is_it, other);
+        }
+    }
+
+    /// Whether a note speaks of the module's file, which only the client knows.
+    pub fn names_file(&self) -> bool {
+        let notes = self.typed_notes.iter().flat_map(|note| &note.phrase);
+        notes.flat_map(v1::Phrase::all_subjects).any(|it| matches!(it.is, Some(Is::File(_))))
+    }
+
+    /// Has its notes speak of `other` in place of that file.
+    pub fn replace_file(&mut self, other: &Phrase) {
+        for (text, note) in self.notes.iter_mut().zip(&mut self.typed_notes) {
+            if let Some(typed) = &mut note.phrase {
+                typed.replace(text, |it| matches!(it, Is::File(_)), other);
+            }
         }
     }
 
@@ -80,6 +77,30 @@ impl v1::Phrase {
         let holds =
             |subject: &v1::Subject| matches!(&subject.is, Some(Is::Phrase(it)) if it.has(kind));
         self.kind == kind.name() || self.subjects.iter().any(holds)
+    }
+
+    /// `text` is this phrase's own, and `other` must hold nothing that `is_it`.
+    fn replace(&mut self, text: &mut String, is_it: impl Fn(&Is) -> bool, other: &Phrase) {
+        let (words, replacement) = word(other, Language::Ir);
+        let is_it = |it: &&v1::Subject| it.is.as_ref().is_some_and(&is_it);
+        while let Some(found) = self.all_subjects().into_iter().find(is_it).cloned() {
+            let (start, end) = (found.start, found.end);
+            let words = if start == end { "" } else { &words };
+            let (before, after) =
+                (text.chars().take(start as usize), text.chars().skip(end as usize));
+            *text = before.chain(words.chars()).chain(after).collect();
+            let length = words.chars().count() as u32;
+            let mut placed = replacement.clone();
+            let place = |at: u32| start + at.min(length);
+            placed.visit(&mut |it| (it.start, it.end) = (place(it.start), place(it.end)));
+            let shift = |at: u32| if at > start { at - end + start + length } else { at };
+            self.visit(&mut |subject| {
+                if *subject == found {
+                    subject.is = Some(Is::Phrase(placed.clone()));
+                }
+                (subject.start, subject.end) = (shift(subject.start), shift(subject.end));
+            });
+        }
     }
 
     fn visit(&mut self, visit: &mut impl FnMut(&mut v1::Subject)) {

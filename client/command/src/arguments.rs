@@ -184,6 +184,15 @@ pub struct Options {
     /// After the optimiser, inline every function that is not noinline, as Triton does
     #[arg(long)]
     inline_all: bool,
+    /// Whether to unroll the loops that do not ask for it [default: from -O2]
+    #[arg(long, value_name = "BOOL")]
+    unroll_loops: Option<bool>,
+    /// Turn off the loop vectoriser
+    #[arg(long)]
+    no_vectorize_loops: bool,
+    /// Turn off the vectoriser of straight-line code
+    #[arg(long)]
+    no_vectorize_slp: bool,
     /// Run LLVM's pipelines for link-time optimisation
     #[arg(long, value_enum, value_name = "WHICH")]
     lto: Option<Lto>,
@@ -272,6 +281,9 @@ impl Options {
             whole_module: self.whole_module,
             fuse_fp: self.fuse_fp,
             inline_all: self.inline_all,
+            unroll_loops: self.unroll_loops,
+            no_vectorize_loops: self.no_vectorize_loops,
+            no_vectorize_slp: self.no_vectorize_slp,
             lto: self.lto.map_or(proto::Lto::Unspecified, Lto::to_proto).into(),
             llvm_flags: self.llvm_flag.clone(),
             priority: self.priority.map_or(proto::Priority::Unspecified, Priority::to_proto).into(),
@@ -297,6 +309,31 @@ impl Options {
             })
             .collect()
     }
+}
+
+/// The inverse of [`Options::to_proto`], for those of the launcher's options that shape the code.
+pub fn flags_for(options: &proto::Options) -> Vec<String> {
+    let lto = Lto::value_variants().iter().find(|it| it.to_proto() == options.lto());
+    let nonzero = |number: u32| (number > 0).then(|| number.to_string());
+    let single = [
+        ("llvm", nonzero(options.llvm_major)),
+        ("wavefront-size", nonzero(options.wavefront_size)),
+        ("code-object-version", nonzero(options.code_object_version)),
+        ("unroll-loops", options.unroll_loops.map(|is_on| is_on.to_string())),
+        ("lto", lto.and_then(Lto::to_possible_value).map(|it| it.get_name().to_owned())),
+    ];
+    let switches = [
+        ("rocm-llvm", options.rocm_llvm),
+        ("fuse-fp", options.fuse_fp),
+        ("no-vectorize-loops", options.no_vectorize_loops),
+        ("no-vectorize-slp", options.no_vectorize_slp),
+    ];
+    let mut flags = Vec::from_iter(options.opt_level.map(|level| format!("-O{level}")));
+    flags.extend(single.into_iter().filter_map(|(name, it)| Some(format!("--{name}={}", it?))));
+    flags.extend(switches.iter().filter(|(_, is_on)| *is_on).map(|(name, _)| format!("--{name}")));
+    flags.extend(options.features.iter().map(|it| format!("--feature={it}")));
+    flags.extend(options.llvm_flags.iter().map(|it| format!("--llvm-flag={it}")));
+    flags
 }
 
 impl Machine {
@@ -373,6 +410,20 @@ fn milliseconds(seconds: &str) -> Result<u32, &'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_launchers_options_survive_as_flags() {
+        let parse = |flags: &[String]| {
+            let command = Options::augment_args(Command::new("").no_binary_name(true));
+            Options::from_arg_matches(&command.get_matches_from(flags)).unwrap().to_proto()
+        };
+        let line = "-O2 --llvm=22 --wavefront-size=64 --code-object-version=5 --unroll-loops=false \
+                    --lto=link --rocm-llvm --fuse-fp --no-vectorize-loops --no-vectorize-slp \
+                    --feature=-cumode --llvm-flag=-some=1";
+        let flags = Vec::from_iter(line.split(' ').map(str::to_owned));
+        assert_eq!(flags_for(&parse(&flags)), flags);
+        assert!(flags_for(&parse(&[])).is_empty());
+    }
 
     #[test]
     fn a_timeout_never_becomes_no_limit() {

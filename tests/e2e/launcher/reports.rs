@@ -60,7 +60,7 @@ fn a_builds_reports_are_merged_compared_and_never_stale() {
 }
 
 #[test]
-fn a_report_says_how_to_get_the_file_of_a_suggested_command() {
+fn a_suggested_command_runs_on_the_ir_that_was_kept() {
     let server = with_source(
         r#"extern "C" __attribute__((global, amdgpu_num_vgpr(16))) void held(volatile int *out) {
              int all[64]; out += __builtin_amdgcn_workitem_id_x();
@@ -68,10 +68,24 @@ fn a_report_says_how_to_get_the_file_of_a_suggested_command() {
              _Pragma("unroll") for (int at = 0; at < 64; at++) *out = all[at];
            }"#,
     );
-    launcher(&server, "-O3").env("WAVESMITH_REPORTS", "1").run().exited(0);
+    launcher(&server, "-O2 -fno-slp-vectorize").env("WAVESMITH_REPORTS", "1").run().exited(0);
     let report = server.wavesmith(["report", ".", "--report", "-"]).run().exited(0).json();
-    let mut all = report["jobs"][0]["report"]["diagnostics"].as_array().unwrap().iter();
-    let notes = all.find(|it| it["code"] == "spill").unwrap()["typed_notes"].as_array().unwrap();
-    let kinds = Vec::from_iter(notes.iter().map(|note| note["phrase"]["kind"].as_str().unwrap()));
-    assert_eq!(kinds[kinds.len() - 2..], ["raise_vgpr_limit", "ir_of_source"]);
+    let report = &report["jobs"][0]["report"];
+    let spill = report["diagnostics"].as_array().unwrap().iter().find(|it| it["code"] == "spill");
+    let notes = spill.unwrap()["typed_notes"].as_array().unwrap();
+    let at = notes.iter().position(|it| it["phrase"]["kind"] == "raise_vgpr_limit").unwrap();
+    let place = &notes[at]["phrase"]["subjects"][0];
+    let [start, end] = ["start", "end"].map(|key| place[key].as_u64().unwrap() as usize);
+    let text = spill.unwrap()["notes"][at].as_str().unwrap();
+    let command = String::from_iter(text.chars().take(end).skip(start));
+    let words = Vec::from_iter(command.split(' ').skip_while(|it| !it.ends_with("tune")).skip(1));
+    assert!(words.contains(&"-O2") && words.contains(&"--no-vectorize-slp"), "{command}");
+    server.wavesmith([&["tune"], &words[..]].concat()).run().exited(0);
+    let again = [&["compile"], &words[..], &["-o", "again.hsaco", "--report", "-"]].concat();
+    let again = server.wavesmith(again).run().exited(0).json();
+    let held = report["kernels"].as_array().unwrap().iter().find(|it| it["name"] == "held");
+    assert_eq!(again["kernels"][0]["vgpr_spills"], held.unwrap()["vgpr_spills"]);
+
+    launcher(&server, "-O2").run().exited(0);
+    assert!(!std::path::Path::new(words[0]).parent().unwrap().exists());
 }

@@ -21,7 +21,6 @@ use std::{
 };
 
 use futures::{StreamExt, future::OptionFuture, stream};
-use wavesmith_client::Compiled;
 
 use super::{
     declined::{Cause, Declined},
@@ -29,7 +28,7 @@ use super::{
     fat_binary::{self, Slot},
     headers::{Headers, Parsed},
     plan::Plan,
-    remote::Remote,
+    remote::{Exchange, Remote},
     tell, warnings,
     words::Words,
 };
@@ -69,7 +68,7 @@ pub async fn run(
         let host = OptionFuture::from(plan.host.as_ref().map(|job| headers.compile_host(job)));
         Ok(host.await.transpose()?)
     };
-    let ((replies, device_code), host) = match tokio::try_join!(device_side, host_side) {
+    let ((exchanges, device_code), host) = match tokio::try_join!(device_side, host_side) {
         Ok(both) => both,
         Err(Stop::Errors) => return Ok(finish(&messages, ExitCode::FAILURE)),
         Err(Stop::Declined(declined)) => return Err(declined),
@@ -90,7 +89,7 @@ pub async fn run(
         return Cause::Files.decline(format!("cannot write {:?}: {error}", plan.output));
     }
     let status = finish(&messages, ExitCode::SUCCESS);
-    tell::of_job(&plan.source, &plan.output, replies, headers.have_helped());
+    tell::of_job(&plan.source, &plan.output, exchanges, headers.have_helped());
     Ok(status)
 }
 
@@ -101,7 +100,7 @@ async fn device_side(
     clang: &Clang,
     headers: &Headers<'_>,
     messages: &mut Vec<u8>,
-) -> Result<(Vec<Compiled>, Vec<u8>), Stop> {
+) -> Result<(Vec<Exchange>, Vec<u8>), Stop> {
     let back_ends = || plan.devices.iter().map(|device| &device.back_end);
     let connected = async {
         let remote = Remote::connect(server, clang).await?;
@@ -111,14 +110,14 @@ async fn device_side(
     let (parsed, remote) = tokio::try_join!(front_ends(plan, headers, messages), connected)?;
     let (modules, trials): (Vec<_>, Vec<_>) =
         parsed.into_iter().map(|Parsed { output, trial }| (output.stdout, trial)).unzip();
-    let replies = remote.compile(&plan.source, &plan.output, back_ends().zip(modules)).await?;
+    let exchanges = remote.compile(&plan.source, &plan.output, back_ends().zip(modules)).await?;
 
     for (index, trial) in trials.into_iter().enumerate() {
-        let (device, reply) = (&plan.devices[index], &replies[index]);
+        let (device, reply) = (&plan.devices[index], &exchanges[index].reply);
         if let Some(mut trial) = trial {
             let module = (&device.back_end, mem::take(&mut trial.module));
             match remote.compile(&plan.source, &plan.output, [module]).await {
-                Ok(again) => trial.conclude(again[0].output == reply.output),
+                Ok(again) => trial.conclude(again[0].reply.output == reply.output),
                 Err(Declined { cause: Cause::Refused, .. }) => trial.conclude(false),
                 Err(_) => {}
             }
@@ -130,10 +129,10 @@ async fn device_side(
         messages.extend(warnings::text(&warnings, &plan.source).bytes());
     }
     let code = match &plan.bundler {
-        Some(bundler) => fat_binary::bundle(bundler, &replies).await?,
-        None => replies[0].output.to_vec(),
+        Some(bundler) => fat_binary::bundle(bundler, &exchanges).await?,
+        None => exchanges[0].reply.output.to_vec(),
     };
-    Ok((replies, code))
+    Ok((exchanges, code))
 }
 
 /// Like the driver, it says nothing of the jobs after the first that fails.

@@ -11,11 +11,12 @@ use object::{
     elf::SectionHeader64,
     read::elf::{ElfFile64, FileHeader},
 };
-use wavesmith_client::{Compiled, bundle};
+use wavesmith_client::bundle;
 
 use super::{
     declined::{Cause, Declined},
     driver::Job,
+    remote::Exchange,
 };
 
 pub const PLACEHOLDER: &[u8] = b"Wavesmith puts the offload bundle here";
@@ -71,19 +72,19 @@ impl Slot {
 }
 
 /// Starting clang's bundler takes longer than most edits, so it runs only for more than a plain bundle.
-pub async fn bundle(bundler: &Job, replies: &[Compiled]) -> Result<Vec<u8>, Declined> {
+pub async fn bundle(bundler: &Job, exchanges: &[Exchange]) -> Result<Vec<u8>, Declined> {
     if let [kind, alignment, targets] = bundler.arguments.as_slice()
         && (kind.as_str(), alignment.as_str()) == ("-type=o", "-bundle-align=4096")
         && let Some(targets) = targets.strip_prefix("-targets=")
     {
         let ids = targets.split(',').skip(1).map(str::to_owned);
-        return Ok(bundle::with_ids(ids.zip(replies.iter().map(|reply| &reply.output[..]))));
+        return Ok(bundle::with_ids(ids.zip(exchanges.iter().map(|it| &it.reply.output[..]))));
     }
     let failed = |error| Cause::Files.because(format!("cannot use a temporary file: {error}"));
     let folder = tempfile::tempdir().map_err(failed)?;
     let mut job = bundler.clone();
     job.arguments.push("-input=/dev/null".to_owned());
-    for (index, reply) in replies.iter().enumerate() {
+    for (index, Exchange { reply, .. }) in exchanges.iter().enumerate() {
         let path = folder.path().join(index.to_string());
         fs::write(&path, &reply.output).map_err(failed)?;
         job.arguments.push(format!("-input={}", path.display()));

@@ -13,6 +13,7 @@ mod driver;
 mod fat_binary;
 mod flags;
 mod headers;
+mod kept_ir;
 mod linker;
 mod outage;
 mod plan;

@@ -19,14 +19,13 @@ use tokio::{
     net::{UnixListener, UnixStream},
     process::Command,
 };
-use wavesmith_client::Compiled;
 
 use super::{
     ccache,
     declined::{Cause, Declined},
     driver::{self, Job},
     linker::{Link, is_for_gpu},
-    remote::Remote,
+    remote::{Exchange, Remote},
     stand_in::{self, Verdict},
     tell, warnings,
     words::Words,
@@ -59,7 +58,7 @@ pub async fn link(
 
     let name = output.to_string_lossy();
     let mut links =
-        Links { remote, lld, name: &name, replies: Vec::new(), declined: None, failure: None };
+        Links { remote, lld, name: &name, exchanges: Vec::new(), declined: None, failure: None };
     let status = loop {
         tokio::select! {
             status = driver.wait() => break status.map_err(unusable)?,
@@ -67,9 +66,9 @@ pub async fn link(
         }
     };
     if status.success() && links.declined.is_none() {
-        match links.replies.is_empty() {
+        match links.exchanges.is_empty() {
             true => _ = tell::of_fall_back(&Cause::OtherJob.because("no device code was linked")),
-            false => tell::of_job(&name, output, links.replies, false),
+            false => tell::of_job(&name, output, links.exchanges, false),
         }
     }
     // As a shell would.
@@ -98,7 +97,7 @@ struct Links<'a> {
     remote: Remote,
     lld: PathBuf,
     name: &'a str,
-    replies: Vec<Compiled>,
+    exchanges: Vec<Exchange>,
     /// After one has been declined, so are the rest.
     declined: Option<Verdict>,
     failure: Option<u8>,
@@ -140,15 +139,15 @@ impl Links<'_> {
         let Some(module) = module else {
             return Cause::OtherJob.decline("lld does not join the device code");
         };
-        let reply = self
+        let exchange = self
             .remote
             .compile(self.name, self.name.as_ref(), [(&back_end, module)])
             .await?
             .remove(0);
-        fs::write(output, &reply.output).map_err(unusable)?;
+        fs::write(output, &exchange.reply.output).map_err(unusable)?;
         print_error(&String::from_utf8_lossy(&joined.stderr));
-        print_error(&warnings::text(&warnings::chosen(None, &reply)?, self.name));
-        self.replies.push(reply);
+        print_error(&warnings::text(&warnings::chosen(None, &exchange.reply)?, self.name));
+        self.exchanges.push(exchange);
         Ok(())
     }
 }

@@ -22,6 +22,11 @@ const GREETING_TIME: Duration = Duration::from_secs(10);
 /// A failure that comes sooner costs the next job too little to be worth a note.
 const NOTABLE_TIME: Duration = Duration::from_millis(150);
 
+pub struct Exchange {
+    pub request: Request,
+    pub reply: Compiled,
+}
+
 /// A server that has an engine for this clang.
 pub struct Remote {
     client: Client,
@@ -84,7 +89,7 @@ impl Remote {
         name: &str,
         output: &Path,
         modules: impl IntoIterator<Item = (&'a BackEnd, Vec<u8>)>,
-    ) -> Result<Vec<Compiled>, Declined> {
+    ) -> Result<Vec<Exchange>, Declined> {
         let output = std::path::absolute(output).unwrap_or_else(|_| output.to_owned());
         let request = |(back_end, bitcode): (&BackEnd, Vec<u8>)| {
             let mut request = Request::new(Module::new(name, bitcode), back_end.target());
@@ -130,7 +135,8 @@ impl Remote {
                 return Err(Declined { diagnostics, ..declined });
             }
         }
-        Ok(replies.into_iter().map(|(_, reply)| reply).collect())
+        let exchange = |(request, (_, reply))| Exchange { request, reply };
+        Ok(requests.into_iter().zip(replies).map(exchange).collect())
     }
 }
 

@@ -2,15 +2,13 @@
 
 use std::{fs, path::Path};
 
-use wavesmith_client::{
-    Compiled,
-    proto::{Diagnostic, Phrase, subject::Is},
-};
-use wavesmith_ir::phrase::types::File;
+use wavesmith_client::Compiled;
 
 use super::{
     counts::Counts,
     declined::{Cause, Declined},
+    kept_ir,
+    remote::Exchange,
     variables::{self, is_strict, is_verbose},
 };
 use crate::{
@@ -38,10 +36,11 @@ pub fn of_fall_back(Declined { cause, reason, diagnostics }: &Declined) -> Optio
     status
 }
 
-/// `replies` are those from which `output` was made.
-pub fn of_job(source: &str, output: &Path, mut replies: Vec<Compiled>, is_precompiled: bool) {
-    Counts::add_job(&replies, is_precompiled);
-    for Compiled { report, .. } in replies.iter().filter(|_| is_verbose()) {
+/// `exchanges` are those from which `output` was made.
+pub fn of_job(source: &str, output: &Path, mut exchanges: Vec<Exchange>, is_precompiled: bool) {
+    let replies = exchanges.iter().map(|it| &it.reply);
+    Counts::add_job(replies.clone(), is_precompiled);
+    for Compiled { report, .. } in replies.filter(|_| is_verbose()) {
         let stats = report.stats.unwrap_or_default();
         let (compiled, total, target) = (stats.units_compiled, stats.units_total, &report.target);
         let llvm = report.compiler.as_ref().map_or(0, |compiler| compiler.llvm_major);
@@ -56,8 +55,10 @@ pub fn of_job(source: &str, output: &Path, mut replies: Vec<Compiled>, is_precom
     }
     let file = std::path::absolute(source).unwrap_or_else(|_| source.into());
     let output_digest = jobs::digest(output);
-    replies.iter_mut().flat_map(|reply| &mut reply.report.diagnostics).for_each(say_where_ir_is);
-    let job = |Compiled { report, .. }| Job {
+    if let Err(error) = exchanges.iter_mut().try_for_each(|it| kept_ir::keep(output, it)) {
+        say(&format!("warning: cannot keep the IR of {output:?}: {error}"));
+    }
+    let job = |Exchange { reply: Compiled { report, .. }, .. }| Job {
         file: Some(file.to_string_lossy().into()),
         gpu: report.target.clone(),
         output: Some(output.to_string_lossy().into()),
@@ -65,21 +66,14 @@ pub fn of_job(source: &str, output: &Path, mut replies: Vec<Compiled>, is_precom
         status: 0,
         report,
     };
-    let (path, all) = (jobs::beside(output), Vec::from_iter(replies.into_iter().map(job)));
+    let (path, all) = (jobs::beside(output), Vec::from_iter(exchanges.into_iter().map(job)));
     if let Err(error) = output::replace(&path, jobs::json(&all).as_bytes()) {
         say(&format!("warning: cannot write {path:?}: {error}"));
-    }
-}
-
-/// A suggested command takes a file of IR, and the launcher leaves none.
-fn say_where_ir_is(diagnostic: &mut Diagnostic) {
-    let notes = diagnostic.typed_notes.iter().flat_map(|note| &note.phrase);
-    if notes.flat_map(Phrase::all_subjects).any(|subject| matches!(subject.is, Some(Is::File(_)))) {
-        diagnostic.add_note(&wavesmith_ir::say::ir_of_source(File), Default::default());
     }
 }
 
 /// A report must not outlive the code that it describes.
 pub fn forget_report(output: &Path) {
     _ = fs::remove_file(jobs::beside(output));
+    kept_ir::forget(output);
 }
