@@ -38,6 +38,20 @@ fn assert_blames_callee(stderr: &str, case: &str) {
 }
 
 #[test]
+fn a_lost_wave_is_said_to_come_with_another_bound() {
+    let [mut old, mut new] = [4, 1].map(|waves| report(&[("k", waves, 0, 0)]));
+    old["kernels"][0]["max_work_group_size"] = 1024.into();
+    new["kernels"][0]["max_work_group_size"] = 256.into();
+    expect![[r#"
+        error[occupancy-lost]: `k` falls from 4 waves to 1 on gfx942
+        --> new.json, in `k`
+         |
+         = note: its largest work-group went from 1024 work-items to 256, and each figure is for the best size within its bound
+
+    "#]].assert_eq(&diff(old, new).exited(1).stderr);
+}
+
+#[test]
 fn fails_when_a_real_kernel_loses_occupancy_or_is_refused() {
     let server = Server::shared();
     let user = User::of(&server);

@@ -161,9 +161,9 @@ fn advice_is_in_the_modules_language() {
     ];
     expect![[r#"
         "hip"
-          an array stays in registers if every index is a constant (#pragma unroll its loops) and no call takes its address; or make it __shared__
+          with such an index, only an array of up to about 128 bytes fits in registers: shrink it, or make it __shared__, with a slice for each thread or as one copy that atomics update
         "opencl"
-          an array stays in registers if every index is a constant (#pragma unroll its loops) and no call takes its address; or put it in local memory
+          with such an index, only an array of up to about 128 bytes fits in registers: shrink it, or put it in local memory, with a slice for each work-item or as one copy that atomics update
         "triton"
           at the peak, about 202 VGPRs are live (an estimate on the IR):
         - 200 for values loaded from memory

@@ -189,6 +189,65 @@ fn scratch_is_laid_to_an_array_or_to_the_stack() {
 }
 
 #[test]
+fn an_array_is_laid_to_the_use_that_is_hardest_to_remove() {
+    let start = "%table = alloca [1024 x i32], addrspace(5)
+        %count = load i32, ptr addrspace(1) %out
+        br label %before\nbefore:\n";
+    let counter = "br label %loop
+      loop:
+        %at = phi i32 [0, %before], [%next, %loop]
+        %cell = getelementptr i32, ptr addrspace(5) %table, i32 %at
+        store volatile i32 1, ptr addrspace(5) %cell
+        %next = add i32 %at, 1
+        %more = icmp ult i32 %next, %count
+        br i1 %more, label %loop, label %after
+      after:\n";
+    let call = "call void @fill(ptr addrspace(5) %table)\n";
+    let data = "%slot = getelementptr i32, ptr addrspace(5) %table, i32 %count
+        store volatile i32 2, ptr addrspace(5) %slot";
+    let callee = "define internal void @fill(ptr addrspace(5) %to) noinline {
+          store volatile i32 3, ptr addrspace(5) %to
+          ret void
+        }\n";
+    for (uses, parts) in [
+        ([counter, "", ""], ["indexed_by_counter(", "unroll_loop_of_array()"]),
+        ([counter, call, ""], ["address_in_call(", "inline_callees_of_array()"]),
+        ([counter, call, data], ["indexed_by_data(", "shrink_or_share_array()"]),
+    ] {
+        let ir = callee.to_owned() + &kernel("k", &(start.to_owned() + &uses.concat()));
+        weight(&ir, "scratch", &parts);
+    }
+}
+
+#[test]
+fn advice_for_a_bound_says_what_the_lds_allows_at_that_size() {
+    let store = "store volatile i8 0, ptr addrspace(3) @lds\n ret void";
+    let ir = "@lds = internal addrspace(3) global [33792 x i8] poison\n".to_owned()
+        + &holding("k", 230, "").replace("ret void", store);
+    weight(&ir, "spill", &["lds_limit_at_size(256, 33792, 1, 4)"]);
+}
+
+#[test]
+fn a_goal_admits_a_whole_work_group_and_no_limit_is_offered_against_lds() {
+    let bound = r#""amdgpu-flat-work-group-size"="1,512""#;
+    let goal = ["low_occupancy(@k, 2, 8, cut_vgprs(128, 252), 4)", "step_adds_no_group(3, 512)"];
+    weight(&using(&["v251"], 0, bound), "low-occupancy", &[goal[0], goal[1], "limit_vgprs(64, "]);
+
+    let both = using(&["v251"], 40_000, bound);
+    weight(&both, "low-occupancy", &["cut_vgprs(128, 252)", "cut_lds(32768, 40000)"]);
+    assert!(!remarks(&both, "low-occupancy")[0].names_file());
+}
+
+#[test]
+fn advice_for_a_kernel_of_rocprim_is_about_its_config_alone() {
+    let ir = using(&["v129"], 0, BOUNDED).replace("@k(", "@_ZN7rocprim6detail1kEv(");
+    let [found] = &remarks(&ir, "low-occupancy")[..] else { panic!("expected one finding") };
+    let helps = found.typed_notes.iter().filter(|note| note.help).flat_map(|note| &note.phrase);
+    assert_eq!(Vec::from_iter(helps.map(|it| &it.kind)), ["configure_rocprim"]);
+    found.assert_says("code_of_library(");
+}
+
+#[test]
 fn scratch_on_the_way_to_a_trap_is_no_finding() {
     let prints = "define internal void @print(ptr %text) noinline {
           %buffer = alloca [64 x i8], addrspace(5)

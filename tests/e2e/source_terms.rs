@@ -252,8 +252,8 @@ fn memory_goes_by_its_names_or_its_lines() {
         15 |     out[0] = pick(Cells{{out[2]}}, out + 3) + pick(*(Cells *)(out + 4), &first);
            |
            = cause: the local object at k.hip:15 in `passes`, of 320 bytes, is still in memory after the optimiser
-           = help: an array stays in registers if every index is a constant (#pragma unroll its loops)
-                   and no call takes its address; or make it __shared__
+                    ← its address goes to a call at k.hip:15 that was not inlined
+           = help: inline the callee, with __forceinline__
 
         remark[low-occupancy]: `turn<8000>` has an occupancy of 2 of 10 waves; 21504 bytes of LDS in place of 32008 would give 3
          --> k.hip:2:81
@@ -262,7 +262,7 @@ fn memory_goes_by_its_names_or_its_lines() {
           |                                                                                 ^^^^
           |
           = note: the LDS is taken by `tile` (32000 bytes) and `ends` (8 bytes); in all, about 125 bytes
-                  for each of 256 work-items
+                  for each of 256 work-items, where 84 would do
           = help: use smaller tiles, reuse one buffer for several stages, or share the same LDS among
                   more work-items
 
@@ -301,17 +301,12 @@ fn loop_weight(user: &User, home: &str, body: &str, debug: &str) -> Option<u64> 
 }
 
 #[test]
-fn a_librarys_branch_ranks_last_and_a_wait_is_no_finding() {
+fn a_librarys_branch_and_a_wait_are_no_findings() {
     let server = Server::shared();
     let user = User::of(&server);
     let chase = "while (next[at] > 0) at = next[at] / (at + 3);";
     assert!(loop_weight(&user, "app", chase, "-g").unwrap() > 100);
-    assert!((1..20).contains(&loop_weight(&user, "rocprim", chase, "-g").unwrap()));
-    let text = shown(&user);
-    let note = user.json("report.json")["diagnostics"][0]["typed_notes"][0]["phrase"].take();
-    assert_eq!(note["kind"], "code_of_library", "{text}");
-    let shown_note = text.split("= ").find(|part| part.starts_with("note: ")).expect(&text);
-    assert!(shown_note.contains("`rocprim::walk`"), "{text}");
+    assert_eq!(loop_weight(&user, "rocprim", chase, "-g"), Some(0));
     assert_eq!(loop_weight(&user, "rocprim", chase, "-g0"), Some(0));
 
     let swap = "__atomic_exchange_n(next + at, 1, __ATOMIC_RELAXED)";

@@ -158,12 +158,12 @@ fn is_library(folders: &[&[u8]]) -> bool {
     }
 }
 
-/// Whether a symbol is in the C++ namespace of a known library.
-pub fn is_library_symbol(symbol: &str) -> bool {
-    let Some(scope) = symbol.strip_prefix("_ZN") else { return false };
+/// The known library in whose C++ namespace a symbol is.
+pub fn library_of_symbol(symbol: &str) -> Option<&str> {
+    let scope = symbol.strip_prefix("_ZN")?;
     let name = scope.trim_start_matches(|c: char| c.is_ascii_digit());
-    let length = scope[..scope.len() - name.len()].parse().ok();
-    length.and_then(|length| name.as_bytes().get(..length)).is_some_and(|it| INCLUDED.contains(&it))
+    let length = scope[..scope.len() - name.len()].parse().ok()?;
+    name.get(..length).filter(|it| INCLUDED.contains(&it.as_bytes()))
 }
 
 /// Header libraries that device code uses, by their folder in `include`, wherever that is.
@@ -242,7 +242,7 @@ mod tests {
     fn a_symbol_goes_by_its_outermost_namespace() {
         let symbols =
             ["_ZN7rocprim6detail1kEv", "_ZN3app7rocprim1kEv", "_ZN8rocprims1kEv", "_ZN99"];
-        assert_eq!(symbols.map(is_library_symbol), [true, false, false, false]);
+        assert_eq!(symbols.map(library_of_symbol), [Some("rocprim"), None, None, None]);
     }
 
     #[test]

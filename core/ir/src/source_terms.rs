@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::{
     Code, Diagnostic, Local, Location, Phrase,
-    location::{Frame, is_library_symbol},
+    location::{Frame, library_of_symbol},
     origin::{Operation, Origin},
     phrase::Subject,
     say,
@@ -16,8 +16,6 @@ pub const CHAIN_FACTOR: usize = 4;
 const MAX_LINKS: usize = 10;
 /// A longer way keeps this many calls at either end.
 const END_FRAMES: usize = 2;
-/// Below the lightest finding of occupancy, scratch or a spill of VGPRs.
-const MAX_LIBRARY_WEIGHT: u32 = 19;
 
 /// By its name too, if debug information gives one.
 pub fn argument(module: &Module, id: FunctionId, index: usize) -> Phrase {
@@ -28,17 +26,15 @@ pub fn argument(module: &Module, id: FunctionId, index: usize) -> Phrase {
     }
 }
 
-/// How a library branches is seldom for its user to change, so that ranks below what is. Without a
-/// line its own author could not find the branch either, and it is a plain remark.
+/// How a library branches is not for its user to change, so that is a plain remark.
 pub fn discount(diagnostic: &mut Diagnostic) {
     if diagnostic.code == Code::DivergentBranch && is_in_library(diagnostic) {
-        let most = if diagnostic.location.is_some() { MAX_LIBRARY_WEIGHT } else { 0 };
-        diagnostic.weight = diagnostic.weight.div_ceil(16).min(most);
+        diagnostic.weight = 0;
     }
 }
 
 fn is_in_library(diagnostic: &Diagnostic) -> bool {
-    let by_name = || diagnostic.function.as_deref().is_some_and(is_library_symbol);
+    let by_name = || diagnostic.function.as_deref().and_then(library_of_symbol).is_some();
     diagnostic.location.as_ref().map_or_else(by_name, Location::is_in_library)
 }
 
@@ -50,14 +46,24 @@ pub fn explained(mut diagnostic: Diagnostic) -> Diagnostic {
     let inner: Vec<_> = inner.iter().rev().collect();
     let outer: Vec<_> = outer.iter().collect();
     let is_librarys = diagnostic.weight > 0 && is_in_library(&diagnostic);
-    let function = diagnostic.function.as_ref().filter(|_| is_librarys);
+    let function = diagnostic.function.as_deref().filter(|_| is_librarys);
     let is_short_of_room = matches!(diagnostic.code, Code::Spill | Code::LowOccupancy);
+    let is_rocprims = function.and_then(library_of_symbol) == Some("rocprim");
     let notes = [
         (!inner.is_empty()).then(|| say::way_in(steps(&inner))),
         (!outer.is_empty()).then(|| say::reached_from(steps(&outer))),
-        function.map(|it| say::code_of_library(it, is_short_of_room.then(say::fewer_items))),
+        function.map(say::code_of_library),
     ];
     diagnostic.notes.splice(..0, notes.into_iter().flatten());
+    if is_rocprims && is_short_of_room {
+        // All other advice is for one who can edit the kernel.
+        diagnostic
+            .notes
+            .retain(|it| !it.kind().is_help() || it.kind() == say::give_dynamic_lds::KIND);
+        diagnostic.notes.push(say::configure_rocprim());
+    } else if is_librarys {
+        diagnostic.notes.push(say::configure_library());
+    }
     diagnostic
 }
 

@@ -28,7 +28,7 @@ define amdgpu_kernel void @keeps() "amdgpu-num-vgpr"="16" "amdgpu-flat-work-grou
 ; warning[register-limit]: @names uses 55 SGPRs, above its limit of 32
 ;   note: LLVM cannot keep to a limit where assembly names a register, a callee is defined elsewhere, a callee's VGPRs come on top of AGPRs, or an array is moved to LDS
 ; remark[low-occupancy]: @names has an occupancy of 5 of 10 waves; 40 VGPRs in place of 41 would give 6
-;   note: enforce that with "amdgpu-num-vgpr"="40"; it may spill, and to see how much, run wavesmith tune FILE --gpu gfx906 --kernel names
+;   note: cap its VGPRs with "amdgpu-num-vgpr"="40"; it may spill, and to see how much, run wavesmith tune FILE --gpu gfx906 --kernel names
 ; remark[register-limit]: @calls uses 36 VGPRs, above its limit of 16
 ;   causes: the limit was raised to 40, which a call needs unless it is inlined
 ; kernel "calls" for gfx906: wave64, 0 bytes of LDS

@@ -15,7 +15,7 @@ define amdgpu_kernel void @wide(ptr addrspace(1) %data) "amdgpu-flat-work-group-
 ; remark[low-occupancy]: @wide has an occupancy of 5 of 10 waves; 40 VGPRs in place of 42 would give 6
 ;   note: at the peak, about 42 VGPRs are live (an estimate on the IR):
 ; - 40 for values loaded from memory
-;   note: enforce that with "amdgpu-num-vgpr"="40"; it may spill, and to see how much, run wavesmith tune FILE --gpu gfx906 --kernel wide
+;   note: cap its VGPRs with "amdgpu-num-vgpr"="40"; it may spill, and to see how much, run wavesmith tune FILE --gpu gfx906 --kernel wide
 ; kernel "wide" for gfx906: wave64, 0 bytes of LDS
 ; $ compile --gpu gfx906 --max-vgprs wide=24
 ; exit 0

@@ -145,10 +145,7 @@ mod tests {
         let mut all = [("own", 120), ("small", 5), ("theirs", 900), ("vast", 2000)]
             .map(|(name, weight)| finding("flat-access", name, weight, weight));
         for each in &mut all[2..] {
-            each.add_note(
-                &say::code_of_library(&each.function, None::<wavesmith_ir::Phrase>),
-                Default::default(),
-            );
+            each.add_note(&say::code_of_library(&each.function), Default::default());
         }
         let shown = Vec::from_iter(top_findings(&all).iter().map(|it| &it.heaviest.function));
         assert_eq!(shown, ["vast", "own", "theirs", "small"]);

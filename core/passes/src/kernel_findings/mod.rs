@@ -4,15 +4,17 @@
 //! code generator was given. LLVM counts the spills of a kernel's own code only, so a callee's show
 //! as scratch.
 
+mod arrays;
 mod callees;
 mod fatal;
+mod occupancy;
 mod pressure;
 mod profile;
 
 use wavesmith_ir::{
     Code, Diagnostic, Phrase,
     code_object::KernelResources,
-    occupancy::{DEFAULT_WORK_GROUP, Limit, Limits, Resource, Usage, effective_work_group},
+    occupancy::{DEFAULT_WORK_GROUP, Limits, Resource, Usage, effective_work_group},
     phrase::types::File,
     pressure::Peak,
     say,
@@ -81,7 +83,9 @@ impl Finished<'_> {
 
     /// What is live where the most is.
     fn peak(&self, register: Register) -> Option<Phrase> {
-        Some(self.credible_peak(register)?.note(&self.resources.name))
+        let peak =
+            self.credible_peak(register).filter(|it| it.registers >= pressure::FEW_REGISTERS);
+        Some(peak?.note(&self.resources.name))
     }
 
     /// The code belies an estimate of over twice its registers and all that it may have spilled.
@@ -106,15 +110,6 @@ impl Finished<'_> {
         let Launch { subtarget, work_group, waves_per_eu } = self.profile.launch;
         let own = self.budget(Register::Vgpr).map_or(u32::MAX, |own| own.effective);
         subtarget.max_vgprs(self.fewest_waves(waves_per_eu, work_group)).min(own)
-    }
-
-    /// Whether `waves` on each SIMD let one more work-group in. LLVM's figure does not ask.
-    fn gains_a_work_group(&self, waves: u32) -> bool {
-        let Launch { subtarget, work_group, .. } = self.profile.launch;
-        let (smallest, _) = effective_work_group(work_group);
-        let groups =
-            |waves: u32| waves * subtarget.eus_per_cu() / subtarget.waves_per_work_group(smallest);
-        groups(waves) > groups(self.limits.waves)
     }
 
     /// The tightest of the things that bound the register allocator, and what to do about it.
@@ -145,7 +140,7 @@ impl Finished<'_> {
             };
             let waves = subtarget.waves_per_work_group(smaller);
             let advice = say::bound_work_group(advice, smaller, more, waves);
-            return (cause, vec![advice]);
+            return (cause, [advice].into_iter().chain(self.lds_limit_at(smaller)).collect());
         }
         let cause = say::held_by_gpu(
             subtarget.gpu,
@@ -158,6 +153,15 @@ impl Finished<'_> {
         (cause, vec![advice])
     }
 
+    /// The occupancy is that of the most favourable size, so a bound can seem to lower it.
+    fn lds_limit_at(&self, size: u32) -> Option<Phrase> {
+        let subtarget = &self.profile.launch.subtarget;
+        let waves =
+            self.usage.with(subtarget, Resource::WorkGroup, size).occupancy(subtarget).by_lds;
+        (waves < self.limits.waves)
+            .then(|| say::lds_limit_at_size(size, self.usage.lds_bytes, waves, self.limits.waves))
+    }
+
     /// SGPRs spill to the lanes of a VGPR, which is cheap. A few are no finding.
     fn scalar_spill(&self) -> Option<Diagnostic> {
         let KernelResources { name, sgprs, sgpr_spills, .. } = self.resources;
@@ -168,12 +172,12 @@ impl Finished<'_> {
         let mut found =
             Diagnostic::remark(Code::Spill, message).weighing((sgpr_spills / 8).min(99));
         found.notes.extend(self.peak(Register::Sgpr));
-        let live = self.credible_peak(Register::Sgpr).map_or(0, |peak| peak.registers);
+        let is_low = |peak: &Peak| peak.registers < sgprs * 3 / 4;
         Some(match self.budget(Register::Sgpr) {
             Some(own) => found
                 .because(vec![say::held_by_sgpr_limit(own.requested, own.effective)])
                 .note(say::raise_sgpr_limit()),
-            None if live < sgprs * 3 / 4 => {
+            None if self.credible_peak(Register::Sgpr).is_some_and(is_low) => {
                 found.because(vec![say::sgprs_of_code_generator()]).note(say::unroll_less())
             }
             None => found.note(say::keep_fewer_uniform_values()),
@@ -185,7 +189,7 @@ impl Finished<'_> {
             return None;
         }
         let KernelResources { name, scratch_bytes, dynamic_stack, .. } = self.resources;
-        let Profile { arrays, calls, unbounded, .. } = self.profile;
+        let Profile { arrays, hold, calls, unbounded, .. } = self.profile;
         let unexplained = profile::scratch_besides_spills(self.resources);
         let has_arrays = unexplained > 0 && !arrays.is_empty();
         let has_frames = unexplained > 0 && *calls;
@@ -211,11 +215,12 @@ impl Finished<'_> {
             found = found.note(say::bound_stack());
         }
         if has_arrays {
-            // A chain of causes has one link here, so the other arrays are notes.
-            let others = &arrays[usize::from(causes.is_empty())..];
-            causes.extend(arrays.first().filter(|_| causes.is_empty()).cloned());
-            found.notes.extend(others.iter().cloned());
-            found = found.note(say::keep_array_in_registers());
+            // A chain of causes speaks of one thing, so the other arrays are notes.
+            let told = if causes.is_empty() { &mut causes } else { &mut found.notes };
+            told.extend(arrays[..1].iter().chain(hold.iter().map(|it| &it.cause)).cloned());
+            found.notes.extend(arrays[1..].iter().cloned());
+            let advice = hold.as_ref().map(|it| it.advice.clone());
+            found = found.note(advice.unwrap_or_else(say::keep_array_in_registers));
         } else if !dynamic_stack {
             causes.push(say::callees_use_scratch());
             if self.resources.vgprs >= self.allowed_vgprs() {
@@ -228,120 +233,6 @@ impl Finished<'_> {
             }
         }
         Some(found.because(causes))
-    }
-
-    /// Only where the occupancy is a quarter of the GPU's or less, or a fifth more is within reach.
-    fn low_occupancy(&self) -> Option<Diagnostic> {
-        let &Limits { waves, max_waves, next_waves, .. } = self.limits;
-        let next = next_waves?;
-        let limits_by = |resource| self.limits.limiting().any(|it| it.resource == resource);
-        let is_own_choice = limits_by(Resource::WavesPerEu);
-        let needs_registers = limits_by(Resource::Vgprs) || limits_by(Resource::Agprs);
-        if is_own_choice || (needs_registers && self.resources.vgpr_spills > 0) {
-            return None;
-        }
-
-        // In a shared file the VGPRs' count includes the AGPRs, so that one limit says it all.
-        let shares_file = self.profile.launch.subtarget.agprs_share_file();
-        let limits =
-            self.limits.limiting().filter(|it| !(shares_file && it.resource == Resource::Agprs));
-        let is_close = |limit: &Limit| {
-            let excess = limit.used - limit.needed.unwrap_or(0);
-            limit.resource != Resource::WorkGroup && excess <= (limit.used / 16).max(2)
-        };
-        let is_real = self.gains_a_work_group(next);
-        let is_near = is_real && 5 * next >= 6 * waves && limits.clone().all(is_close);
-        let weight = match (4 * waves <= max_waves, is_near) {
-            (true, true) => 400,
-            (true, false) => 100 + 100 * (next - waves).min(waves) / waves,
-            (false, true) => (150 * (next - waves) / waves).min(99),
-            (false, false) => return None,
-        };
-
-        let cuts: Vec<_> = limits.clone().filter_map(|limit| self.cut(limit)).collect();
-        let message = say::low_occupancy(&self.resources.name, waves, max_waves, cuts, next);
-        let mut found = Diagnostic::remark(Code::LowOccupancy, message).weighing(weight);
-        let needed = |resource| limits.clone().find(|it| it.resource == resource)?.needed;
-        if let Some(vgprs) = needed(Resource::Vgprs).or(needed(Resource::Agprs)) {
-            let limit = vgprs / self.profile.launch.subtarget.registers_per_vgpr();
-            let doubled = (limit < vgprs).then(say::counts_double);
-            found.notes.extend(self.peak(Register::Vgpr));
-            // A limit alone would turn so many into spills.
-            let is_far = |it: &Limit| it.resource == Resource::Vgprs && !is_close(it);
-            found.notes.extend(limits.clone().any(is_far).then(say::keep_fewer_values));
-            found = found.note(say::limit_vgprs(limit, doubled, next, self.tune_command()));
-        } else if let Some(sgprs) = needed(Resource::Sgprs) {
-            found.notes.extend(self.peak(Register::Sgpr));
-            found = found.note(say::limit_sgprs(sgprs, next, self.tune_command()));
-        }
-        if !is_real {
-            found = found.note(say::aim_for_whole_group());
-        }
-        if needed(Resource::Lds).is_some() {
-            found.notes.extend(self.lds_shares());
-            found = found.note(say::use_less_lds());
-        }
-        if self.has_uncounted_lds() {
-            let room = self.room_for_dynamic_lds(next);
-            found =
-                found.note(say::give_dynamic_lds(room.map(|bytes| say::room_for_lds(next, bytes))));
-        }
-        Some(found)
-    }
-
-    fn lds_shares(&self) -> Option<Phrase> {
-        let Profile { lds_variables, launch, .. } = self.profile;
-        let work_group = effective_work_group(launch.work_group);
-        let bytes = self.usage.lds_bytes / work_group.1.max(1);
-        let each = (work_group != DEFAULT_WORK_GROUP && bytes > 0)
-            .then(|| say::lds_for_each(bytes, work_group.1));
-        (!lds_variables.is_empty()).then(|| say::lds_held_by(lds_variables, each))
-    }
-
-    fn cut(&self, limit: &Limit) -> Option<Phrase> {
-        let (used, needed) = (limit.used, limit.needed?);
-        let shares_file = self.profile.launch.subtarget.agprs_share_file();
-        Some(match limit.resource {
-            Resource::Vgprs if shares_file && self.usage.agprs > 0 => {
-                say::cut_vgprs_and_agprs(needed, used)
-            }
-            Resource::Vgprs => say::cut_vgprs(needed, used),
-            Resource::Agprs => say::cut_agprs(needed, used),
-            Resource::Sgprs => say::cut_sgprs(needed, used),
-            Resource::Lds => say::cut_lds(needed, used),
-            Resource::WorkGroup => say::resize_work_group(needed, used),
-            Resource::WavesPerEu => return None,
-        })
-    }
-
-    fn has_uncounted_lds(&self) -> bool {
-        self.profile.dynamic_lds && self.dynamic_lds_bytes.is_none()
-    }
-
-    fn room_for_dynamic_lds(&self, waves: u32) -> Option<u32> {
-        let most = self.usage.most_lds(&self.profile.launch.subtarget, waves)?;
-        most.checked_sub(self.resources.lds_bytes)
-    }
-
-    /// It has no weight, since only the launch can tell whether there is anything to change.
-    fn uncounted_lds(&self) -> Option<Diagnostic> {
-        if !self.has_uncounted_lds() {
-            return None;
-        }
-        let (name, waves) = (&self.resources.name, self.limits.waves);
-        let room = self.room_for_dynamic_lds(waves).map(say::lds_that_lowers);
-        let message = say::lds_uncounted(name, waves, room);
-        Some(Diagnostic::remark(Code::LowOccupancy, message).note(say::state_dynamic_lds()))
-    }
-
-    /// No error, since the code is sound and another launch may add less.
-    fn excess_lds(&self) -> Option<Diagnostic> {
-        let (gpu, added) = (self.profile.launch.subtarget.gpu, self.dynamic_lds_bytes?);
-        let KernelResources { name, lds_bytes, .. } = self.resources;
-        (self.usage.lds_bytes > gpu.lds_bytes()).then(|| {
-            let message = say::launch_exceeds_lds(name, added, lds_bytes, gpu, gpu.lds_bytes());
-            Diagnostic::warning(Code::LdsLimit, message)
-        })
     }
 
     /// A warning if LLVM did not keep to the limit that it was given, and a remark if that limit had to

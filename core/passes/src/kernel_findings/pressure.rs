@@ -27,10 +27,10 @@ const MAX_LIVE_OUT: usize = 2 << 20;
 const MAX_GROUPS: usize = 40;
 /// How far a value is followed to what it is made from.
 const MAX_STEPS: usize = 24;
-/// A lower peak explains neither a spill nor a loss of waves.
-const FEW_REGISTERS: u32 = 16;
+/// A lower peak explains neither a spill nor a loss of waves, so it has only its figure.
+pub(super) const FEW_REGISTERS: u32 = 16;
 
-/// For VGPRs, then for SGPRs.
+/// For VGPRs, then for SGPRs. `None` where no estimate is made.
 pub type Peaks = [Option<Peak>; 2];
 
 /// Each function is measured once, however many kernels reach it.
@@ -75,7 +75,11 @@ fn peaks(module: &Module, id: FunctionId, divergence: &Divergence) -> Peaks {
     let fullest = liveness.fullest(&sizes);
     [0, 1].map(|file| {
         let (bytes, at) = fullest[file];
-        let registers = u32::try_from(bytes.div_ceil(4)).ok().filter(|&it| it >= FEW_REGISTERS)?;
+        let registers = u32::try_from(bytes.div_ceil(4)).ok()?;
+        if registers < FEW_REGISTERS {
+            let (function, live) = Default::default();
+            return Some(Peak { is_scalar: file == 1, registers, function, location: None, live });
+        }
         let live = liveness.after(at).into_iter().map(|value| (value, sizes[value.index()][file]));
         Some(Peak {
             is_scalar: file == 1,

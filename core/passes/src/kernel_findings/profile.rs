@@ -2,10 +2,9 @@
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use wavesmith_ir::{
-    Local, Location, Phrase,
+    Location, Phrase,
     code_object::{CalleeSpills, KernelResources},
     gpu::Gpu,
     naming::declared_name,
@@ -14,7 +13,11 @@ use wavesmith_ir::{
     view::{AddressSpace, EntityRef, FunctionId, Module, Opcode, Operand, Value, ValueId},
 };
 
-use super::{fatal, pressure::Peaks};
+use super::{
+    arrays::{Hold, array},
+    fatal,
+    pressure::Peaks,
+};
 use crate::{advice::ArgumentAdvice, launch::Launch};
 
 /// What a frame may hold besides its arrays and spills: alignment, a slot for emergencies, and in
@@ -38,6 +41,8 @@ pub struct Profile {
     pub(super) frame_is_fatal: bool,
     /// The largest allocas that the optimiser left, largest first. The back end may yet remove some.
     pub(super) arrays: Vec<Phrase>,
+    /// What keeps the first of those in memory.
+    pub(super) hold: Option<Hold>,
     /// Its largest variables in LDS, largest first.
     pub(super) lds_variables: Vec<Phrase>,
     /// The most scratch that all of its frames could take if no register went to memory. `None` if
@@ -118,6 +123,7 @@ impl Profile {
             callee_spills: None,
             frame_is_fatal: (calls || !arrays.is_empty())
                 && fatal::has_frame_only_to_trap(module, kernel),
+            hold: arrays.first().and_then(|&(_, owner, alloca)| Hold::of(module, owner, alloca)),
             arrays: arrays.into_iter().take(MAX_NAMED_ARRAYS).map(describe).collect(),
             lds_variables: sized
                 .map(|it| say::lds_share(declared_name(&it.symbol.name), it.size))
@@ -129,7 +135,8 @@ impl Profile {
     }
 
     pub fn phrases_mut(&mut self) -> impl Iterator<Item = &mut Phrase> {
-        self.arrays.iter_mut().chain(&mut self.unbounded)
+        let hold = self.hold.iter_mut().map(|it| &mut it.cause);
+        self.arrays.iter_mut().chain(hold).chain(&mut self.unbounded)
     }
 
     /// The scratch that only the registers of callees can account for. It errs on the low side,
@@ -138,21 +145,6 @@ impl Profile {
         let frames = self.frame_bytes.filter(|_| !kernel.dynamic_stack)?;
         Some(if self.calls { scratch_besides_spills(kernel).saturating_sub(frames) } else { 0 })
     }
-}
-
-/// An alloca has no line, so one that the source does not name goes by that of its first use.
-fn array(module: &Module, id: FunctionId, alloca: ValueId) -> Local {
-    let (function, mut local) = (&module.functions[id], Local::value(module, id, alloca));
-    if function.position.is_some() && local.origin.location.is_none() {
-        let mut addresses = FxHashSet::from_iter([alloca]);
-        let position = function.instructions().find_map(|(id, user)| {
-            user.operands.iter().filter_map(|it| it.value()).find(|it| addresses.contains(it))?;
-            addresses.insert(id);
-            user.position
-        });
-        local.origin.location = module.place(position);
-    }
-    local
 }
 
 /// Whether it calls a function, as opposed to an intrinsic or assembly.

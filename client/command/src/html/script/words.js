@@ -6,7 +6,7 @@ const RESOURCES = new Map([
   ['vgprs', { title: 'VGPRs', unit: 'VGPRs' }],
   ['agprs', { title: 'AGPRs', unit: 'AGPRs' }],
   ['sgprs', { title: 'SGPRs', unit: 'SGPRs' }],
-  ['lds', { title: 'LDS', unit: 'bytes of LDS' }],
+  ['lds', { title: 'LDS', unit: 'bytes of LDS', brief: 'B LDS' }],
   ['work-group', { title: 'Work-group size', unit: 'work-items' }],
   ['waves-per-eu', { title: 'amdgpu-waves-per-eu', unit: 'waves' }],
 ]);
@@ -59,7 +59,7 @@ function isShortOfVgprs(figures) {
 function toGain(figures) {
   const cuts = ownLimits(figures).filter((limit) => limit.needed !== undefined).map((limit) =>
     limit.needed < limit.used
-      ? `−${number(limit.used - limit.needed)} ${resource(limit).unit}`
+      ? `−${number(limit.used - limit.needed)} ${resource(limit).brief ?? resource(limit).unit}`
       : `${resource(limit).title} up to ${number(limit.needed)}`);
   if (!figures.next_occupancy || !cuts.length || isShortOfVgprs(figures)) return '';
   return `${cuts.join(', ')} → ${count(figures.next_occupancy, 'wave')}`;

@@ -45,6 +45,10 @@ pub fn failures(change: &Change<'_>) -> Vec<Diagnostic> {
         if let Some(limit) = limit {
             failure.add_note(&say::limited_by(limit), Default::default());
         }
+        let (before, after) = (old.max_work_group_size, new.max_work_group_size);
+        if before != after && before.min(after) > 0 {
+            failure.add_note(&say::bound_changed(before, after), Default::default());
+        }
         failures.push(failure);
     }
     if starts_to_spill(old, new) {

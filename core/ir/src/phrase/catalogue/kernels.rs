@@ -8,6 +8,12 @@ catalogue! {
         "{caller} calls {callee}, which is defined elsewhere";
     array_in_memory(value: Local, function: Function, bytes: Number) =
         "{value} in {function}, of {bytes} bytes, is still in memory after the optimiser";
+    indexed_by_data(aside: Option<Phrase>) =
+        "its index{aside} is known only when the kernel runs";
+    indexed_by_counter(aside: Option<Phrase>) =
+        "its index{aside} counts a loop that was not unrolled";
+    address_in_call(aside: Option<Phrase>) =
+        "its address goes to a call{aside} that was not inlined";
     spills_vgprs(kernel: Function, vgprs: Number, bytes: Number, aside: Option<Phrase>) =
         "{kernel} spills {vgprs} VGPR{vgprs||s}, and has {bytes} bytes of scratch for each \
          lane{aside}";
@@ -17,12 +23,18 @@ catalogue! {
     held_by_vgpr_limit(requested: Number, effective: Number) =
         "its limit of {requested} (amdgpu-num-vgpr) holds it to {effective} VGPRs";
     held_by_waves(waves: Number, allowed: Number) =
-        "amdgpu-waves-per-eu asks for at least {waves} waves, which leaves each {allowed} VGPRs";
+        "amdgpu-waves-per-eu asks for at least {waves} waves, which leaves each {allowed} VGPRs",
+        Triton => "waves_per_eu={waves} leaves each wave {allowed} VGPRs";
     held_by_default_work_group(size: Number, allowed: Number) =
         "it has no launch bound below {size} work-items, so it is compiled for a work-group of \
-         that size, which leaves each wave {allowed} VGPRs";
+         that size, which leaves each wave {allowed} VGPRs",
+        Triton => "its num_warps make a work-group of {size} work-items, which leaves each wave \
+                   {allowed} VGPRs";
     held_by_work_group(size: Number, allowed: Number) =
         "a work-group of {size} work-items must fit, which leaves each wave {allowed} VGPRs";
+    lds_limit_at_size(size: Number, bytes: Number, waves: Number, now: Number) =
+        "in groups of {size}, its {bytes} bytes of LDS allow {waves} wave{waves||s}, with or \
+         without that bound; the figure of {now} is for larger groups";
     held_by_gpu(gpu: Text, most: Phrase) =
         "it needs more at once than a wave can have on {gpu}, which is {most}";
     vgprs_and_agprs_of_gpu() = "256 VGPRs and 256 AGPRs";
@@ -33,7 +45,7 @@ catalogue! {
         "its limit of {requested} (amdgpu-num-sgpr) holds it to {effective} SGPRs";
     sgprs_of_code_generator() =
         "the code generator fills them with the constants, offsets and masks that it keeps \
-         for later";
+         for later; such a spill touches no memory, and matters only in a hot loop";
     recursive_callee() = "a function that it calls is recursive";
     unbounded_stack(kernel: Function, aside: Option<Phrase>) =
         "{kernel} has a stack of unknown size{aside}";
@@ -43,6 +55,8 @@ catalogue! {
     callees_use_scratch() = "functions that were not inlined save or spill registers there";
     low_occupancy(kernel: Function, waves: Number, most: Number, cuts: Vec<Phrase>, next: Number) =
         "{kernel} has an occupancy of {waves} of {most} waves; {cuts* and } would give {next}";
+    step_adds_no_group(waves: Number, size: Number) =
+        "waves come in whole work-groups of {size} work-items, so room for {waves} would add none";
     counts_double() = " (it counts double on this GPU)";
     room_for_lds(waves: Number, bytes: Number) = ": {waves} waves leave it {bytes} bytes";
     cut_vgprs_and_agprs(needed: Number, used: Number) =
@@ -89,40 +103,46 @@ catalogue! {
         "keep fewer uniform values live: kernel arguments, pointers and the masks of nested \
          divergent branches all take SGPRs";
     unroll_less() =
-        "such a spill touches no memory, and matters only in a hot loop; less unrolling, or fewer \
-         items for each work-item, leaves less to keep",
-        Triton => "such a spill touches no memory, and matters only in a hot loop; smaller blocks \
-                   leave less to keep";
+        "less unrolling, or fewer items for each work-item, leaves less to keep",
+        Triton => "smaller blocks leave less to keep";
     bound_stack() =
         "the runtime must guess the stack's size, and an overflow goes unchecked: use loops, \
          direct calls and arrays of fixed size";
     keep_array_in_registers() =
-        "an array stays in registers if every index is a constant (unroll its loops) and no call \
-         takes its address; or put it in LDS",
-        Hip => "an array stays in registers if every index is a constant (#pragma unroll its \
-                loops) and no call takes its address; or make it __shared__",
-        OpenCl => "an array stays in registers if every index is a constant (#pragma unroll its \
-                   loops) and no call takes its address; or put it in local memory";
+        "an array stays in registers if every index is a constant and its address goes nowhere else";
+    shrink_or_share_array() =
+        "with such an index, only an array of up to about 128 bytes fits in registers: shrink it, \
+         or put it in LDS, with a slice for each work-item or as one copy that atomics update",
+        Hip => "with such an index, only an array of up to about 128 bytes fits in registers: \
+                shrink it, or make it __shared__, with a slice for each thread or as one copy that \
+                atomics update",
+        OpenCl => "with such an index, only an array of up to about 128 bytes fits in registers: \
+                   shrink it, or put it in local memory, with a slice for each work-item or as one \
+                   copy that atomics update";
+    unroll_loop_of_array() =
+        "give that loop a constant count, and unroll it",
+        Hip | OpenCl => "give that loop a constant count, and #pragma unroll";
+    inline_callees_of_array() =
+        "inline the callee, with alwaysinline",
+        Hip => "inline the callee, with __forceinline__",
+        OpenCl => "inline the callee, with __attribute__((always_inline))";
     inline_callees() =
         "inline them, with alwaysinline",
         Hip => "inline them, with __forceinline__",
         OpenCl => "inline them, with __attribute__((always_inline))",
         Triton => "inline them: drop noinline=True";
     limit_vgprs(limit: Number, aside: Option<Phrase>, waves: Number, command: Phrase) =
-        "enforce that with \"amdgpu-num-vgpr\"=\"{limit}\"{aside}; it may spill, and to see how \
+        "cap its VGPRs with \"amdgpu-num-vgpr\"=\"{limit}\"{aside}; it may spill, and to see how \
          much, run {command}",
-        Hip | OpenCl => "enforce that with __attribute__((amdgpu_num_vgpr({limit}))){aside}; it \
+        Hip | OpenCl => "cap its VGPRs with __attribute__((amdgpu_num_vgpr({limit}))){aside}; it \
                          may spill, and to see how much, run {command}",
-        Triton => "enforce that with waves_per_eu={waves}; it may spill, and to see how much, \
+        Triton => "cap its VGPRs with waves_per_eu={waves}; it may spill, and to see how much, \
                    run {command}";
     limit_sgprs(limit: Number, waves: Number, command: Phrase) =
-        "enforce that with \"amdgpu-num-sgpr\"=\"{limit}\"; to see what it costs, run {command}",
-        Hip | OpenCl => "enforce that with __attribute__((amdgpu_num_sgpr({limit}))); to see \
+        "cap its SGPRs with \"amdgpu-num-sgpr\"=\"{limit}\"; to see what it costs, run {command}",
+        Hip | OpenCl => "cap its SGPRs with __attribute__((amdgpu_num_sgpr({limit}))); to see \
                          what it costs, run {command}",
-        Triton => "enforce that with waves_per_eu={waves}; to see what it costs, run {command}";
-    aim_for_whole_group() =
-        "waves come in whole work-groups, and that is too few for another: aim higher, or launch \
-         smaller groups";
+        Triton => "cap its SGPRs with waves_per_eu={waves}; to see what it costs, run {command}";
     use_less_lds() =
         "use smaller tiles, reuse one buffer for several stages, or share the same LDS among \
          more work-items",

@@ -22,17 +22,12 @@ catalogue! {
     bare_frame(place: Location) = "{place}";
     way_in(steps: Vec<Phrase>) = "that line leads to it through {steps* → }";
     reached_from(steps: Vec<Phrase>) = "that line is reached from {steps* ← }";
-    code_of_library(instance: Function, aside: Option<Phrase>) =
-        "{instance} is a library's code: change it through its arguments or its \
-         configuration{aside}",
-        Hip => "{instance} is a library's code: change it through its template arguments, or \
-                the config that its caller takes{aside}";
-    fewer_items() = ", where fewer items for each work-item are the first thing to try";
+    code_of_library(instance: Function) = "{instance} is a library's code";
     lds_held_by(variables: Vec<Phrase>, aside: Option<Phrase>) =
         "the LDS is taken by {variables* and }{aside}";
     lds_share(name: Text, bytes: Number) = "`{name}` ({bytes} bytes)";
-    lds_for_each(bytes: Number, size: Number) =
-        "; in all, about {bytes} bytes for each of {size} work-items";
+    lds_for_each(bytes: Number, size: Number, needed: Number) =
+        "; in all, about {bytes} bytes for each of {size} work-items, where {needed} would do";
     vgpr_peak(registers: Number, aside: Option<Phrase>, live: Vec<Phrase>) =
         "at the peak, about {registers} VGPRs are live{aside} (an estimate on the IR):\n{live*\n}";
     sgpr_peak(registers: Number, aside: Option<Phrase>, live: Vec<Phrase>) =
@@ -45,7 +40,11 @@ catalogue! {
         "- {registers} for {what}{aside}";
 
     @help
-    ir_of_source(file: File) =
-        "{file} is the source's IR, which its compile command writes when it also has \
-         --cuda-device-only --no-gpu-bundle-output -emit-llvm -Xclang -disable-llvm-passes";
+    configure_library() =
+        "change it through its arguments or its configuration",
+        Hip => "change it through its template arguments, or the config that its caller takes";
+    configure_rocprim() =
+        "give the device-wide call with these types a Config with fewer items for each thread; a \
+         radix sort's histograms shrink only with fewer radix bits. hipCUB and Thrust take no \
+         Config, so call rocPRIM itself";
 }
