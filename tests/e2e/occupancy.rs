@@ -209,13 +209,23 @@ fn an_array_is_laid_to_the_use_that_is_hardest_to_remove() {
           store volatile i32 3, ptr addrspace(5) %to
           ret void
         }\n";
-    for (uses, parts) in [
-        ([counter, "", ""], ["indexed_by_counter(", "unroll_loop_of_array()"]),
-        ([counter, call, ""], ["address_in_call(", "inline_callees_of_array()"]),
-        ([counter, call, data], ["indexed_by_data(", "shrink_or_share_array()"]),
+    let sometimes = counter.replace(
+        "%next = add i32 %at, 1",
+        "%takes = load volatile i1, ptr addrspace(1) %out
+         %step = zext i1 %takes to i32
+         %next = add i32 %at, %step",
+    );
+    for (cells, uses, parts) in [
+        (64, [counter, "", ""], ["indexed_by_counter(", "unroll_loop_of_array()"]),
+        (1024, [counter, "", ""], ["indexed_by_counter(", "array_exceeds_vgprs(1024, 128)"]),
+        (64, [&sometimes, "", ""], ["indexed_by_data(", "room_with_data_index("]),
+        (64, [counter, call, ""], ["address_in_call(", "inline_callees_of_array()"]),
+        (64, [counter, call, data], ["indexed_by_data(", "room_with_data_index("]),
+        (16, ["", call, data], ["address_in_call(", "inline_callees_of_array()"]),
+        (16, ["", "", data], ["indexed_by_data(", "flatten_array()"]),
     ] {
-        let ir = callee.to_owned() + &kernel("k", &(start.to_owned() + &uses.concat()));
-        weight(&ir, "scratch", &parts);
+        let body = start.replace("1024", &cells.to_string()) + &uses.concat();
+        weight(&(callee.to_owned() + &kernel("k", &body)), "scratch", &parts);
     }
 }
 
@@ -228,14 +238,16 @@ fn advice_for_a_bound_says_what_the_lds_allows_at_that_size() {
 }
 
 #[test]
-fn a_goal_admits_a_whole_work_group_and_no_limit_is_offered_against_lds() {
+fn a_goal_admits_a_whole_work_group_and_no_limit_is_offered_in_vain() {
     let bound = r#""amdgpu-flat-work-group-size"="1,512""#;
     let goal = ["low_occupancy(@k, 2, 8, cut_vgprs(128, 252), 4)", "step_adds_no_group(3, 512)"];
-    weight(&using(&["v251"], 0, bound), "low-occupancy", &[goal[0], goal[1], "limit_vgprs(64, "]);
-
-    let both = using(&["v251"], 40_000, bound);
-    weight(&both, "low-occupancy", &["cut_vgprs(128, 252)", "cut_lds(32768, 40000)"]);
-    assert!(!remarks(&both, "low-occupancy")[0].names_file());
+    let far = using(&["v251"], 0, bound);
+    weight(&far, "low-occupancy", &goal);
+    let both = using(&["v129"], 33_000, bound);
+    weight(&both, "low-occupancy", &["cut_vgprs(128, 130)", "cut_lds(32768, 33000)"]);
+    for ir in [far, both] {
+        assert!(!remarks(&ir, "low-occupancy")[0].names_file(), "{ir}");
+    }
 }
 
 #[test]

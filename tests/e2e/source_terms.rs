@@ -253,7 +253,8 @@ fn memory_goes_by_its_names_or_its_lines() {
            |
            = cause: the local object at k.hip:15 in `passes`, of 320 bytes, is still in memory after the optimiser
                     ← its address goes to a call at k.hip:15 that was not inlined
-           = help: inline the callee, with __forceinline__
+           = help: it would take 80 VGPRs, and the kernel may have 64: shrink it, or make it __shared__,
+                   with a slice for each thread or as one copy that atomics update
 
         remark[low-occupancy]: `turn<8000>` has an occupancy of 2 of 10 waves; 21504 bytes of LDS in place of 32008 would give 3
          --> k.hip:2:81
@@ -261,7 +262,7 @@ fn memory_goes_by_its_names_or_its_lines() {
         2 | template <int Size> __attribute__((amdgpu_flat_work_group_size(1, 256))) KERNEL turn(int *out) {
           |                                                                                 ^^^^
           |
-          = note: the LDS is taken by `tile` (32000 bytes) and `ends` (8 bytes); in all, about 125 bytes
+          = note: the LDS is taken by `tile` (32000 bytes) and `ends` (8 bytes); in all, about 126 bytes
                   for each of 256 work-items, where 84 would do
           = help: use smaller tiles, reuse one buffer for several stages, or share the same LDS among
                   more work-items

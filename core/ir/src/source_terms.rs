@@ -60,7 +60,8 @@ pub fn explained(mut diagnostic: Diagnostic) -> Diagnostic {
         diagnostic
             .notes
             .retain(|it| !it.kind().is_help() || it.kind() == say::give_dynamic_lds::KIND);
-        diagnostic.notes.push(say::configure_rocprim());
+        let needs_lds = diagnostic.notes.iter().any(|it| it.kind() == say::lds_held_by::KIND);
+        diagnostic.notes.push(say::configure_rocprim(needs_lds.then(say::fewer_radix_bits)));
     } else if is_librarys {
         diagnostic.notes.push(say::configure_library());
     }

@@ -86,6 +86,9 @@ fn a_suggested_command_runs_on_the_ir_that_was_kept() {
     let held = report["kernels"].as_array().unwrap().iter().find(|it| it["name"] == "held");
     assert_eq!(again["kernels"][0]["vgpr_spills"], held.unwrap()["vgpr_spills"]);
 
+    let kept = std::path::Path::new(words[0]);
+    let copy = kept.with_file_name("my-copy.bc");
+    fs::copy(kept, &copy).unwrap();
     launcher(&server, "-O2").run().exited(0);
-    assert!(!std::path::Path::new(words[0]).parent().unwrap().exists());
+    assert!(!kept.exists() && copy.exists());
 }

@@ -28,7 +28,7 @@ use crate::{
     jobs::Job,
     output::{Destination, Inputs},
     progress,
-    render::{Names, Prose, names::demangled, with_flags},
+    render::{Names, Prose, adds_work_group, names::demangled, with_flags},
     sources::Sources,
 };
 
@@ -200,6 +200,8 @@ fn beside(module: &str, report: &Report, others: Vec<legality::Answer>, given: &
     data["instance"] = names.map(|it| found.contains(it).then(|| Prose::instance(it))).collect();
     let gpu = report.target.split(':').next().and_then(Gpu::find);
     data["agprs_share_file"] = gpu.is_some_and(|gpu| gpu.has("gfx90a-insts")).into();
+    let idle = report.kernels.iter().filter(|it| !adds_work_group(it, it.next_occupancy));
+    data["steps_without_group"] = idle.map(|it| it.name.as_str()).collect();
     data["module_word"] = Prose::file(module).map(|file| with_flags(file, &given.flags)).into();
     let mut sources = Sources::new(Path::new(module), &given.roots);
     let source = |each: &Diagnostic| {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use wavesmith_client::proto::Diagnostic;
-use wavesmith_ir::say;
+use wavesmith_ir::{say, target::Target};
 
 use super::remote::Exchange;
 use crate::{arguments, output};
@@ -39,12 +39,15 @@ pub fn keep(output: &Path, Exchange { request, reply }: &mut Exchange) -> io::Re
     Ok(())
 }
 
+/// Whatever else a user has put there stays.
 pub fn forget(output: &Path) {
     let folder = folder(output);
     let Ok(entries) = fs::read_dir(&folder) else { return };
-    let files = entries.flatten().map(|entry| entry.path());
-    files
-        .filter(|it| it.extension() == Some(EXTENSION.as_ref()))
-        .for_each(|it| _ = fs::remove_file(it));
+    for file in entries.flatten().map(|entry| entry.path()) {
+        let target = file.file_stem().and_then(|stem| Target::parse(stem.to_str()?).ok());
+        if target.is_some() && file.extension() == Some(EXTENSION.as_ref()) {
+            _ = fs::remove_file(file);
+        }
+    }
     _ = fs::remove_dir(folder);
 }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use wavesmith_client::proto::{Kernel, ResourceLimit};
+use wavesmith_ir::occupancy::DEFAULT_WORK_GROUP;
 
 use super::{
     WIDTH, escape,
@@ -67,10 +68,23 @@ pub fn limited_by(kernel: &Kernel) -> String {
     match (names.is_empty(), changes.is_empty() || kernel.next_occupancy == 0) {
         (true, _) => "-".to_owned(),
         (false, true) => names.join(", "),
+        (false, false) if !adds_work_group(kernel, kernel.next_occupancy) => {
+            format!("{} ({} adds no group)", names.join(", "), kernel.next_occupancy)
+        }
         (false, false) => {
             format!("{} ({} for {})", names.join(", "), changes.join(", "), kernel.next_occupancy)
         }
     }
+}
+
+/// Whether room for `waves` lets in one more work-group of its bound, or it has no bound. A report
+/// does not say whether a group has two SIMDs or four, and with four this errs towards yes.
+pub fn adds_work_group(kernel: &Kernel, waves: u32) -> bool {
+    const SIMDS: u64 = 4;
+    let size = kernel.max_work_group_size;
+    let each = u64::from(size.div_ceil(kernel.wavefront_size.max(1)).max(1));
+    let groups = |waves: u32| u64::from(waves) * SIMDS / each;
+    size == DEFAULT_WORK_GROUP.1 || groups(waves) > groups(kernel.occupancy)
 }
 
 fn resource(limit: &ResourceLimit) -> &str {

@@ -21,7 +21,7 @@ pub use self::{
     build::build,
     diagnostic::{Setting, annotated, path_of, quoted_line},
     findings::{Fold, footer, is_finding, top_findings},
-    kernels::{lds, limited_by, spills},
+    kernels::{adds_work_group, lds, limited_by, spills},
     misses::misses,
     names::bare_name,
     prose::{Prose, identity, with_flags},

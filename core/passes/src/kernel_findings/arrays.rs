@@ -9,14 +9,17 @@ use wavesmith_ir::{
 
 use super::profile::needs_frame;
 
+/// What LLVM keeps in registers in spite of a variable index.
+const SMALL_BYTES: u64 = 128;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Hold {
     pub cause: Phrase,
-    pub advice: Phrase,
+    obstacle: Obstacle,
+    bytes: u64,
 }
 
-/// The hardest to be rid of comes first: while it stays, removing the others gains nothing.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Obstacle {
     DataIndex,
     Call,
@@ -24,7 +27,7 @@ enum Obstacle {
 }
 
 impl Hold {
-    pub fn of(module: &Module, id: FunctionId, alloca: ValueId) -> Option<Self> {
+    pub fn of(module: &Module, id: FunctionId, alloca: ValueId, bytes: u64) -> Option<Self> {
         let function = &module.functions[id];
         let obstacle = |user: &Value| match &user.opcode {
             Opcode::Gep(Some(gep)) if !gep.scaled.is_empty() => {
@@ -36,15 +39,39 @@ impl Hold {
             }
             _ => needs_frame(module, user).then_some(Obstacle::Call),
         };
-        let found = users(function, alloca).filter_map(|user| Some((obstacle(user)?, user)));
-        let (obstacle, user) = found.min_by_key(|&(it, user)| (it, user.position.is_none()))?;
-        let place = module.place(user.position).map(say::at_place);
-        let (cause, advice) = match obstacle {
-            Obstacle::DataIndex => (say::indexed_by_data(place), say::shrink_or_share_array()),
-            Obstacle::Call => (say::address_in_call(place), say::inline_callees_of_array()),
-            Obstacle::CounterIndex => (say::indexed_by_counter(place), say::unroll_loop_of_array()),
+        // While the hardest to be rid of stays, removing the others gains nothing.
+        let ease = |obstacle| match obstacle {
+            Obstacle::DataIndex if bytes > SMALL_BYTES => 0,
+            Obstacle::Call => 1,
+            Obstacle::DataIndex => 2,
+            Obstacle::CounterIndex => 3,
         };
-        Some(Self { cause, advice })
+        let found = users(function, alloca).filter_map(|user| Some((obstacle(user)?, user)));
+        let (obstacle, user) =
+            found.min_by_key(|&(it, user)| (ease(it), user.position.is_none()))?;
+        let place = module.place(user.position).map(say::at_place);
+        let cause = match obstacle {
+            Obstacle::DataIndex => say::indexed_by_data(place),
+            Obstacle::Call => say::address_in_call(place),
+            Obstacle::CounterIndex => say::indexed_by_counter(place),
+        };
+        Some(Self { cause, obstacle, bytes })
+    }
+
+    /// `vgprs` are those that the kernel may have.
+    pub fn advice(&self, vgprs: u32) -> Phrase {
+        let needed = self.bytes.div_ceil(4);
+        match self.obstacle {
+            Obstacle::DataIndex if self.bytes <= SMALL_BYTES => say::flatten_array(),
+            Obstacle::DataIndex => {
+                say::shrink_or_share_array(say::room_with_data_index(SMALL_BYTES))
+            }
+            _ if needed >= vgprs.into() => {
+                say::shrink_or_share_array(say::array_exceeds_vgprs(needed, vgprs))
+            }
+            Obstacle::Call => say::inline_callees_of_array(),
+            Obstacle::CounterIndex => say::unroll_loop_of_array(),
+        }
     }
 }
 
@@ -76,20 +103,25 @@ fn depends_on_data(function: &Function, indices: impl Iterator<Item = ValueId>) 
     let (mut pending, mut seen) = (Vec::from_iter(indices), FxHashSet::default());
     while let Some(id) = pending.pop() {
         let value = &function.values[id];
-        let is_arithmetic = matches!(
-            value.opcode,
-            Opcode::Phi(_)
-                | Opcode::Binary(_)
-                | Opcode::Cast(_)
-                | Opcode::Select
-                | Opcode::Compare(_)
-        );
-        if !is_arithmetic {
+        if !matches!(value.opcode, Opcode::Binary(_) | Opcode::Cast(_)) && !is_counter(function, id)
+        {
             return true;
         }
-        pending.extend(
-            value.operands.iter().filter_map(|it| it.value()).filter(|&it| seen.insert(it)),
-        );
+        let operands = value.operands.iter().filter_map(|it| it.value());
+        pending.extend(operands.filter(|&it| seen.insert(it)));
     }
     false
+}
+
+/// A phi of a start, and of itself after a step that every trip takes.
+fn is_counter(function: &Function, id: ValueId) -> bool {
+    let phi = &function.values[id];
+    let is_step = |next: ValueId| {
+        let next = &function.values[next];
+        matches!(next.opcode, Opcode::Binary(_))
+            && next.operands.iter().filter_map(|it| it.value()).eq([id])
+    };
+    matches!(phi.opcode, Opcode::Phi(_))
+        && phi.operands.len() == 2
+        && phi.operands.iter().filter_map(|it| it.value()).any(is_step)
 }

@@ -219,7 +219,7 @@ impl Finished<'_> {
             let told = if causes.is_empty() { &mut causes } else { &mut found.notes };
             told.extend(arrays[..1].iter().chain(hold.iter().map(|it| &it.cause)).cloned());
             found.notes.extend(arrays[1..].iter().cloned());
-            let advice = hold.as_ref().map(|it| it.advice.clone());
+            let advice = hold.as_ref().map(|it| it.advice(self.allowed_vgprs()));
             found = found.note(advice.unwrap_or_else(say::keep_array_in_registers));
         } else if !dynamic_stack {
             causes.push(say::callees_use_scratch());

@@ -110,10 +110,9 @@ impl Finished<'_> {
                 (Register::Sgpr, say::limit_sgprs(sgprs, goal.waves, self.tune_command()))
             }
         };
-        // A limit alone would turn so many into spills.
         let is_far = goal.cuts.iter().any(|it| it.resource == Resource::Vgprs && !is_close(it));
-        // While the LDS stands in the way, a limit brings spills and no wave.
-        let helps = goal.needed(Resource::Lds).is_none();
+        // A limit would turn so many into spills, and gains no wave while the LDS is in the way.
+        let helps = !is_far && goal.needed(Resource::Lds).is_none();
         let notes =
             [self.peak(register), is_far.then(say::keep_fewer_values), helps.then_some(limit)];
         notes.into_iter().flatten().collect()
@@ -121,8 +120,9 @@ impl Finished<'_> {
 
     fn lds_shares(&self, needed: u32) -> Option<Phrase> {
         let (variables, size) = (&self.profile.lds_variables, self.launched_size());
-        let bytes = self.usage.lds_bytes / size;
-        let each = (size > 1 && bytes > 0).then(|| say::lds_for_each(bytes, size, needed / size));
+        let bytes = self.usage.lds_bytes.div_ceil(size);
+        let each =
+            (size > 1 && needed >= size).then(|| say::lds_for_each(bytes, size, needed / size));
         (!variables.is_empty()).then(|| say::lds_held_by(variables, each))
     }
 

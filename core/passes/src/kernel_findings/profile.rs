@@ -123,7 +123,7 @@ impl Profile {
             callee_spills: None,
             frame_is_fatal: (calls || !arrays.is_empty())
                 && fatal::has_frame_only_to_trap(module, kernel),
-            hold: arrays.first().and_then(|&(_, owner, alloca)| Hold::of(module, owner, alloca)),
+            hold: arrays.first().and_then(|&(bytes, owner, it)| Hold::of(module, owner, it, bytes)),
             arrays: arrays.into_iter().take(MAX_NAMED_ARRAYS).map(describe).collect(),
             lds_variables: sized
                 .map(|it| say::lds_share(declared_name(&it.symbol.name), it.size))

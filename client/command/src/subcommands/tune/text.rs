@@ -8,7 +8,7 @@ use super::{
     tuning::{Row, Spellings, Tuning},
 };
 use crate::render::{
-    Names, escape,
+    Names, adds_work_group, escape,
     table::{
         Column::{Number, Text},
         table,
@@ -106,7 +106,10 @@ fn advice(tuning: &Tuning, language: &str) -> String {
     let rows = &tuning.rows;
     let (row, opening) = match tuning.best {
         Some(best) if rows[best].trial.is_some() => (rows.get(best), "For"),
-        Some(best) => (rows.get(best + 1), "Every row with more waves spills. To try"),
+        Some(best) => {
+            let gains = |row: &&Row| adds_work_group(&rows[best].kernel, row.kernel.occupancy);
+            (rows[best + 1..].iter().find(gains), "Every row with more waves spills. To try")
+        }
         None if rows[0].trial.is_some() => (rows.first(), "Every row spills. For the least, at"),
         None => (None, ""),
     };

@@ -12,6 +12,10 @@ catalogue! {
         "its index{aside} is known only when the kernel runs";
     indexed_by_counter(aside: Option<Phrase>) =
         "its index{aside} counts a loop that was not unrolled";
+    room_with_data_index(bytes: Number) =
+        "with such an index, only an array of up to about {bytes} bytes fits in registers";
+    array_exceeds_vgprs(needed: Number, allowed: Number) =
+        "it would take {needed} VGPRs, and the kernel may have {allowed}";
     address_in_call(aside: Option<Phrase>) =
         "its address goes to a call{aside} that was not inlined";
     spills_vgprs(kernel: Function, vgprs: Number, bytes: Number, aside: Option<Phrase>) =
@@ -110,15 +114,16 @@ catalogue! {
          direct calls and arrays of fixed size";
     keep_array_in_registers() =
         "an array stays in registers if every index is a constant and its address goes nowhere else";
-    shrink_or_share_array() =
-        "with such an index, only an array of up to about 128 bytes fits in registers: shrink it, \
-         or put it in LDS, with a slice for each work-item or as one copy that atomics update",
-        Hip => "with such an index, only an array of up to about 128 bytes fits in registers: \
-                shrink it, or make it __shared__, with a slice for each thread or as one copy that \
-                atomics update",
-        OpenCl => "with such an index, only an array of up to about 128 bytes fits in registers: \
-                   shrink it, or put it in local memory, with a slice for each work-item or as one \
-                   copy that atomics update";
+    shrink_or_share_array(reason: Phrase) =
+        "{reason}: shrink it, or put it in LDS, with a slice for each work-item or as one copy \
+         that atomics update",
+        Hip => "{reason}: shrink it, or make it __shared__, with a slice for each thread or as one \
+                copy that atomics update",
+        OpenCl => "{reason}: shrink it, or put it in local memory, with a slice for each work-item \
+                   or as one copy that atomics update";
+    flatten_array() =
+        "with such an index, only a flat array of plain numbers stays in registers: make one for \
+         each field, and do not cast it or mark it volatile";
     unroll_loop_of_array() =
         "give that loop a constant count, and unroll it",
         Hip | OpenCl => "give that loop a constant count, and #pragma unroll";

@@ -23,6 +23,7 @@ catalogue! {
     way_in(steps: Vec<Phrase>) = "that line leads to it through {steps* → }";
     reached_from(steps: Vec<Phrase>) = "that line is reached from {steps* ← }";
     code_of_library(instance: Function) = "{instance} is a library's code";
+    fewer_radix_bits() = "; a radix sort's histograms shrink only with fewer radix bits";
     lds_held_by(variables: Vec<Phrase>, aside: Option<Phrase>) =
         "the LDS is taken by {variables* and }{aside}";
     lds_share(name: Text, bytes: Number) = "`{name}` ({bytes} bytes)";
@@ -43,8 +44,7 @@ catalogue! {
     configure_library() =
         "change it through its arguments or its configuration",
         Hip => "change it through its template arguments, or the config that its caller takes";
-    configure_rocprim() =
-        "give the device-wide call with these types a Config with fewer items for each thread; a \
-         radix sort's histograms shrink only with fewer radix bits. hipCUB and Thrust take no \
-         Config, so call rocPRIM itself";
+    configure_rocprim(aside: Option<Phrase>) =
+        "give the device-wide call with these types a Config with fewer items for each \
+         thread{aside}. hipCUB and Thrust take no Config, so call rocPRIM itself";
 }
