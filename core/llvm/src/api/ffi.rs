@@ -302,8 +302,6 @@ functions! {
     fn LLVMGetAllocatedType(Ref) -> Ref;
     fn LLVMGetFastMathFlags(Ref) -> c_uint;
     fn LLVMSetFastMathFlags(Ref, c_uint);
-    fn LLVMGetIsDisjoint(Ref) -> Bool;
-    fn LLVMGetNSW(Ref) -> Bool;
     fn LLVMGetVolatile(Ref) -> Bool;
     fn LLVMSetVolatile(Ref, Bool);
     fn LLVMSetWeak(Ref, Bool);
@@ -424,7 +422,6 @@ functions! {
     fn LLVMDisposePassBuilderOptions(Ref);
     fn LLVMPassBuilderOptionsSetLoopInterleaving(Ref, Bool);
     fn LLVMPassBuilderOptionsSetLoopUnrolling(Ref, Bool);
-    fn LLVMPassBuilderOptionsSetAAPipeline(Ref, Text);
     fn LLVMRunPasses(Ref, Text, Ref, Ref) -> Ref;
     fn LLVMRunPassesOnFunction(Ref, Text, Ref, Ref) -> Ref;
 

@@ -6,7 +6,7 @@ use std::{cell::RefCell, ffi::c_char};
 use super::{Function, Module, borrowed, ffi::llvm};
 
 /// Is told the name of the pass that is about to run, and its function if it is a function pass.
-/// It may rewrite that function's arithmetic, but not its blocks, calls or accesses to memory, for
+/// It may rewrite that function's arithmetic, but not its blocks, callees or accesses to memory, for
 /// LLVM keeps its analyses of those.
 pub type Watcher<'w> = dyn for<'m> FnMut(&'m Module, &[u8], Option<Function<'m>>) + 'w;
 

@@ -1,7 +1,7 @@
 //! The AMDGPU back end: its start-up, its passes and its code generator.
 
 use std::{
-    ffi::{CStr, CString},
+    ffi::CString,
     path::{Path, PathBuf},
     ptr::null_mut,
     sync::{OnceLock, PoisonError, RwLock},
@@ -71,13 +71,6 @@ pub enum FileType {
     Object = 1,
 }
 
-/// What the errata ask of a run of the optimiser.
-pub struct Supervision<'w> {
-    pub watcher: &'w mut Watcher<'w>,
-    /// In place of the usual ones, as `opt -aa-pipeline=` takes them.
-    pub alias_analyses: Option<&'static CStr>,
-}
-
 pub struct TargetMachine {
     raw: Ref,
     opt_level: u8,
@@ -134,19 +127,16 @@ impl TargetMachine {
         })
     }
 
-    pub fn run_supervised_passes(
+    pub fn run_watched_passes(
         &self,
         module: &mut Module,
         pipeline: &str,
         tuning: Tuning,
-        supervision: &mut Supervision<'_>,
+        watcher: &mut Watcher<'_>,
     ) -> Result<(), String> {
         let pipeline = c_string(pipeline);
         self.with_options(tuning, |options| {
-            if let Some(analyses) = supervision.alias_analyses {
-                llvm!(LLVMPassBuilderOptionsSetAAPipeline(options, analyses.as_ptr()));
-            }
-            gate::watching(module, supervision.watcher, || {
+            gate::watching(module, watcher, || {
                 llvm!(LLVMRunPasses(module.raw, pipeline.as_ptr(), self.raw, options))
             })
         })

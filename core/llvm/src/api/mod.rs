@@ -36,9 +36,7 @@ pub use debug::{
 };
 pub use gate::Watcher;
 pub use instruction::{Block, Instruction, opcode};
-pub use machine::{
-    FileType, Supervision, TargetMachine, initialise, is_rocm, oldest_faults, version,
-};
+pub use machine::{FileType, TargetMachine, initialise, is_rocm, oldest_faults, version};
 pub use module::Module;
 pub use symbol::{AttributeKind, Function, Symbol, Variable};
 pub use types::{Layout, OwnedLayout, Type, TypeShape};

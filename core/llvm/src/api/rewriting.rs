@@ -47,16 +47,6 @@ impl<'m> Instruction<'m> {
             && llvm!(LLVMGetFastMathFlags(self.raw)) & flag != 0
     }
 
-    /// Whether an `or` has the `disjoint` flag.
-    pub fn is_disjoint(self) -> bool {
-        llvm!(LLVMGetIsDisjoint(self.checked(&[opcode::OR]))) != 0
-    }
-
-    /// Whether a `shl` has the `nsw` flag.
-    pub fn has_no_signed_wrap(self) -> bool {
-        llvm!(LLVMGetNSW(self.checked(&[opcode::SHL]))) != 0
-    }
-
     pub fn make_volatile(self) {
         let accesses = [opcode::LOAD, opcode::STORE, opcode::ATOMIC_RMW, opcode::CMPXCHG];
         llvm!(LLVMSetVolatile(self.checked(&accesses), 1));

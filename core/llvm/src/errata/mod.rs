@@ -24,6 +24,7 @@ mod grid_dimensions;
 mod half_dot_product;
 mod half_of_wide_vector;
 mod hoisted_phi_input;
+mod index_from_array;
 mod integer_to_bfloat;
 mod irreducible_cycle;
 mod kernel_alias;
@@ -122,6 +123,7 @@ pub const ERRATA: &[Erratum] = &[
     shifted_index::ERRATUM,
     vast_index::IN_REGISTERS,
     vast_index::ON_STACK,
+    index_from_array::ERRATUM,
     narrow_division::ERRATUM,
     byte_dot_product::ERRATUM,
     multiply_add_masks::ERRATUM,
@@ -199,19 +201,11 @@ pub(crate) struct Surroundings<'a> {
     pub is_offered: &'a dyn Fn(&str) -> bool,
     /// Whether the module is a batch of several units.
     pub has_neighbours: bool,
-    /// Whether the optimiser must do without the alias analysis that compares offsets.
-    pub distrusts_offsets: bool,
 }
 
 impl<'a> Surroundings<'a> {
     pub fn new(settings: &'a Settings, machine: &'a TargetMachine) -> Self {
-        Self {
-            settings,
-            machine,
-            is_offered: &|_| false,
-            has_neighbours: false,
-            distrusts_offsets: false,
-        }
+        Self { settings, machine, is_offered: &|_| false, has_neighbours: false }
     }
 
     /// For a remedy that would change the other units of a batch. After any error they are compiled

@@ -15,7 +15,6 @@ pub struct Attempt {
     /// Those that an earlier result has raised.
     doubts: Doubts,
     folds_reciprocals: bool,
-    distrusts_offsets: bool,
 }
 
 /// Returns the attempt to make on the module as it was, if this result will not do.
@@ -24,16 +23,12 @@ pub fn optimise(
     around: Surroundings<'_>,
     attempt: Attempt,
 ) -> Result<Option<Attempt>, String> {
-    let around = Surroundings { distrusts_offsets: attempt.distrusts_offsets, ..around };
     if !around.settings.optimises() {
-        return watch::optimise(module, around).map(|_| None);
+        return watch::optimise(module, around).map(|()| None);
     }
     let has_marks = !attempt.folds_reciprocals && folded_reciprocal::mark(module);
     let rehearsed = segments::veil_those_at_risk(module, around, attempt.doubts)?;
-    if watch::optimise(module, around)? {
-        around.be_alone()?;
-        return Ok(Some(Attempt { distrusts_offsets: true, ..attempt }));
-    }
+    watch::optimise(module, around)?;
     segments::join_split_offsets(module, around.machine)?;
     let signs = Doubts::shown_by(module);
     if signs.any() {

@@ -7,12 +7,13 @@
 //!
 //! The optimiser folds such an access as soon as it knows the index. So there the mask comes straight
 //! after the pass that moves arrays. That pass itself learns what a load from another array gives, so
-//! while it runs, such a load goes into an index through a `freeze`. LLVM 22 would otherwise use the
-//! load after deleting it, whatever the index's size.
+//! while it runs, such a load goes into an index through a `freeze`.
 
 use wavesmith_ir::view::AddressSpace;
 
-use super::{Erratum, Remedy, Repair, Stage, bounds, every_gpu};
+use super::{
+    Erratum, Remedy, Repair, Stage, bounds, every_gpu, index_from_array::is_load_from_stack,
+};
 use crate::api::{Builder, Function, Instruction, Module, TypeShape, Value, opcode};
 
 pub const IN_REGISTERS: Erratum = Erratum {
@@ -53,9 +54,8 @@ pub fn hold<'m>(repair: &Repair<'m>, offset: Instruction<'m>) -> bool {
 fn freeze_loads<'m>(repair: &Repair<'m>, user: Instruction<'m>, depth: usize) {
     let numbers = user.operands().enumerate().filter(|(_, it)| it.ty().integer_bits().is_some());
     for (position, made) in numbers.filter_map(|(at, it)| Some((at, it.as_instruction()?))) {
-        let source = made.operand(0).and_then(|it| it.ty().space());
         match made.opcode() {
-            opcode::LOAD if source == Some(AddressSpace::PRIVATE) => {
+            opcode::LOAD if is_load_from_stack(*made) => {
                 let ir = format!("%{HELD} = freeze {} %a", made.ty().print());
                 user.set_operand(position, repair.insert(user, &[*made], &ir));
             }

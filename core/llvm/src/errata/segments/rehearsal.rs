@@ -71,7 +71,7 @@ fn trace_suspects(
 }
 
 fn optimise(copy: &mut Module, around: Surroundings<'_>) -> Result<(), String> {
-    copy.context().clone().quietly(|| watch::optimise(copy, around)).map(drop)
+    copy.context().clone().quietly(|| watch::optimise(copy, around))
 }
 
 fn has_cast(instruction: Instruction<'_>) -> bool {
