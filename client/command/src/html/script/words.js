@@ -62,7 +62,7 @@ function toGain(figures) {
       ? `−${number(limit.used - limit.needed)} ${resource(limit).brief ?? resource(limit).unit}`
       : `${resource(limit).title} up to ${number(limit.needed)}`);
   if (!figures.next_occupancy || !cuts.length || isShortOfVgprs(figures)) return '';
-  if (data.steps_without_group.includes(figures.name)) return `${count(figures.next_occupancy, 'wave')} would add no work-group`;
+  if (data.steps_without_group.includes(figures.name)) return `${count(figures.next_occupancy, 'wave')} add no group`;
   return `${cuts.join(', ')} → ${count(figures.next_occupancy, 'wave')}`;
 }
 
