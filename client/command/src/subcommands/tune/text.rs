@@ -107,7 +107,7 @@ fn advice(tuning: &Tuning, language: &str) -> String {
     let (row, opening) = match tuning.best {
         Some(best) if rows[best].trial.is_some() => (rows.get(best), "For"),
         Some(best) => {
-            let gains = |row: &&Row| adds_work_group(&rows[best].kernel, row.kernel.occupancy);
+            let gains = |row: &&Row| adds_work_group(rows[best].kernel, row.kernel.occupancy);
             (rows[best + 1..].iter().find(gains), "Every row with more waves spills. To try")
         }
         None if rows[0].trial.is_some() => (rows.first(), "Every row spills. For the least, at"),
